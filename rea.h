@@ -12491,6 +12491,9 @@ typedef struct rea__call_effects {
     uint8_t kind, place;
 } rea__call_effects;
 
+/* The effect of an ordinary call. */
+REA__INTERNAL void rea__clobber(const rea__machine *machine, rea__state *state);
+
 REA__INTERNAL void rea__step_call(rea__machine *machine, rea__state *state, const rea__insn *call,
                                   const rea__call_effects *effects);
 
@@ -12602,7 +12605,7 @@ static bool rea__may_be_spared(const rea__value *value) {
     return rea__is_constant(value) && value->low > 0xfff;
 }
 
-static void rea__clobber(const rea__machine *machine, rea__state *state) {
+void rea__clobber(const rea__machine *machine, rea__state *state) {
     const rea__abi *abi = machine->abi;
     bool is_go = machine->image && machine->image->is_go;
     state->known &= ~((is_go ? abi->clobbered : REA__BIT(REA__RAX)) | REA__FLAGS);
@@ -13125,7 +13128,6 @@ static void rea__step_exchange(rea__machine *machine, rea__state *state, const r
 }
 
 void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    static const rea__call_effects ordinary = {0, 0, REA__ORDINARY_CALL, 0};
     const rea__shape *shape = &insn->shape;
     rea__value value = rea__unknown();
     switch (shape->op) {
@@ -13157,7 +13159,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
                             rea__register(state, REA__RBP));
         rea__set_register(state, REA__RBP, rea__pop_value(machine, state, shape->width));
         return;
-    case REA__OP_CALL: rea__step_call(machine, state, insn, &ordinary); return;
+    case REA__OP_CALL: rea__clobber(machine, state); return;
     default:
         if (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)
             rea__step_arithmetic(machine, state, insn);
@@ -13819,9 +13821,29 @@ rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_
     return rea__with_tag_of(bound, &value, 8);
 }
 
-/* ---- src/cfg/cfg.c ---- */
-/* Freezing the builder's nodes into a CFG: sort them by address, find the leaders of the basic
- * blocks, and group the edges. */
+/* ---- src/cfg/builder/builder.c ---- */
+/* The builder's life, its queue, and questions about the instructions that it has so far. */
+
+/* ---- src/cfg/builder/builder.h ---- */
+/* What the files that build a CFG share. Nothing outside this layer may include it.
+ *
+ * The builder is a recursive-traversal disassembler joined to an abstract interpreter: it decodes
+ * what the entry reaches while it evaluates that. passes.c has the main loop. */
+#ifndef REA__BUILDER_H
+#define REA__BUILDER_H
+
+
+/* ---- src/cfg/builder/state.h ---- */
+/* The builder's state, by how long each part lives: a thread, a function, or one pass over it. */
+#ifndef REA__BUILDER_STATE_H
+#define REA__BUILDER_STATE_H
+
+
+/* ---- src/cfg/code.h ---- */
+/* Reading a module's code outside any function, through a builder's caches. */
+#ifndef REA__CODE_H
+#define REA__CODE_H
+
 
 /* ---- src/cfg/cfg.h ---- */
 /* The control-flow graph (CFG) of one function: its instructions in basic blocks, with the edges of
@@ -13832,16 +13854,11 @@ rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_
 #define REA__CFG_H
 
 
-/* ---- src/flow/facts.h ---- */
-/* What is known of a program's functions. Walks only read it; it changes between rounds of them. */
+/* ---- src/cfg/facts.h ---- */
+/* What is known of a program's functions. The builder only reads it, and
+ * discover changes it between rounds. */
 #ifndef REA__FACTS_H
 #define REA__FACTS_H
-
-
-/* ---- src/flow/flow.h ---- */
-/* What the flow layer finds in the images of one program: functions, frames and call sites. */
-#ifndef REA__FLOW_H
-#define REA__FLOW_H
 
 
 /* A function, or an import that no module defines. Stubs, thunks and bound imports are already
@@ -13861,90 +13878,6 @@ REA__INLINE rea_id rea__target_function(rea__target target) {
     return target.module == REA_NONE ? target.id : REA_NONE;
 }
 
-typedef enum rea__site_kind {
-    REA__SITE_DIRECT,
-    REA__SITE_PROVEN, /* through a pointer or an IFUNC; one site for each target */
-    REA__SITE_OPEN
-} rea__site_kind;
-
-#define REA__NO_SLOT (-1)
-
-/* There are about as many bytes of these as of code, so they are kept small. */
-typedef struct rea__site {
-    uint64_t address;
-    rea__target target; /* none for an open call */
-    /* Bytes that the caller holds under the callee's frame: the depth through this site is `height`
-     * plus the callee's. A plain tail call has 0. After an alloca it is the fixed part. */
-    uint32_t height;
-    int16_t slot;     /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
-    uint8_t kind;     /* rea__site_kind */
-    bool is_tail : 1; /* a jump */
-    bool is_dynamic : 1; /* an alloca may lie under it */
-} rea__site;
-
-/* An instruction that makes the address of a function into a value, or reads it from a slot. */
-typedef struct rea__taking {
-    uint64_t address;
-    rea__target target;
-} rea__taking;
-
-typedef struct rea__routine {
-    uint64_t address;
-    rea_id module;
-    bool returns;
-    bool calls_out; /* it has a site or a taking whose target is no function */
-    bool realigns;  /* its frame counts on the alignment with which it is called */
-    uint64_t size;  /* of its ranges */
-    rea_frame frame;
-    const rea__site *sites;     /* by address */
-    const rea__taking *takings; /* of functions and imports only, by address */
-    const rea__range *ranges;   /* its code, by address, with the padding inside it */
-    const uint64_t *allocas;    /* the adjustments that have no bound */
-    uint32_t site_count, taking_count, range_count, alloca_count;
-} rea__routine;
-
-/* The red zone that a depth counts. */
-REA__INLINE uint32_t rea__counted_red_zone(const rea_frame *frame) {
-    return frame->is_red_zone_open ? REA__MAX(frame->red_zone, (uint32_t)REA_RED_ZONE)
-                                   : frame->red_zone;
-}
-
-typedef struct rea__facts rea__facts;
-
-typedef struct rea__flow {
-    rea__routine *functions; /* by module, then address; no stubs and no cold parts */
-    size_t function_count;
-    rea__facts *facts; /* what it takes to walk a function again */
-} rea__flow;
-
-/* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
-REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
-
-/* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
-REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
-
-/* A quick test: false when that is surely no import. */
-REA__INTERNAL bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address);
-
-/* Reads pointers at rising places with few lookups. Zeroed but for the image, it is ready. */
-typedef struct rea__pointer_reader {
-    const rea__image *image;
-    rea__reader bytes;
-    uint64_t start;
-} rea__pointer_reader;
-
-REA__HOT uint64_t rea__read_pointer(rea__pointer_reader *reader, uint64_t place) {
-    if (place - reader->start >= reader->bytes.size)
-        reader->bytes = rea__reader_at(reader->image, reader->start = place);
-    rea__seek(&reader->bytes, place - reader->start);
-    return reader->image->bits == 64 ? rea__u64(&reader->bytes) : rea__u32(&reader->bytes);
-}
-
-/* Whether an import of this name is known never to return. */
-REA__INTERNAL bool rea__never_returns(const char *name);
-
-#endif
-
 enum {
     REA__NAMED = 1,      /* a symbol, or the file's header, says that a function starts here */
     REA__CALLED = 2,     /* some code calls it */
@@ -13955,9 +13888,9 @@ enum {
 
     REA__TAKEN = 64, /* a relocation, a label or an instruction surely gives its address */
     REA__TAIL_CALLED = 128,
-    REA__ABSORBED = 256, /* another function's walk goes through it */
+    REA__ABSORBED = 256, /* another function's build goes through it */
     REA__QUEUED = 512,
-    REA__WALKED = 1024,
+    REA__SUMMARIZED = 1024,
     REA__OWNS_EXTENT = 2048,  /* one of the extents is exactly its own */
     REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
     REA__RESUMES = 8192,      /* a handler of an exception may continue it */
@@ -13965,7 +13898,7 @@ enum {
     REA__HAS_FUNCLETS = 32768 /* an exception may run filters or catch blocks below its frame */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
-#define REA__UNKNOWN_POPS UINT16_MAX
+#define REA__UNKNOWN_POPPED UINT16_MAX
 
 /* A place where a function may start. */
 typedef struct rea__entry {
@@ -13975,9 +13908,9 @@ typedef struct rea__entry {
     rea_id module;
     rea_id owner; /* the function whose cold part this may be, or REA_NONE */
     uint16_t flags;
-    uint16_t pops; /* bytes of arguments that it removes */
-    bool returns;  /* true until a walk shows otherwise */
-    uint8_t skips; /* bytes of data after a call to it, which it returns beyond */
+    uint16_t popped; /* bytes of arguments that it removes */
+    bool returns;    /* true until a build shows otherwise */
+    uint8_t skips;   /* bytes of data after a call to it, which it returns beyond */
 } rea__entry;
 
 typedef struct rea__extent {
@@ -13994,19 +13927,20 @@ typedef struct rea__module_facts {
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
-    rea__addresses landmarks; /* see landmarks.c; sorted, and empty where it does not apply */
+    rea__addresses
+        landmarks; /* see discover/references.c; sorted, and empty where it does not apply */
     const rea__segment *last_seeded; /* or NULL */
 } rea__module_facts;
 
-struct rea__facts {
+typedef struct rea__facts {
     rea__module_facts *modules;
     size_t module_count;
     REA__ARRAY(rea__entry) entries;
     REA__ARRAY(rea__target) stubs; /* where each leads, once the analysis is over */
     rea__decoder
-        decoders[2]; /* what the analysis of a small program learned, for later walks; or zero */
+        decoders[2]; /* what the analysis of a small program learned, for later builds; or zero */
     rea_id *function_of; /* for each entry, once the analysis is over; or REA_NONE */
-};
+} rea__facts;
 
 /* A stretch of code that control does not simply run out of: an extent, or else the space between
  * two sure starts. */
@@ -14015,17 +13949,6 @@ typedef struct rea__region {
     rea_id entry;                /* of an extent; else REA_NONE */
     const rea__segment *segment; /* NULL when the address is not in code */
 } rea__region;
-
-/* The facts that symbols, unwind tables and headers give, in job->keep. */
-REA__INTERNAL rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count);
-
-/* The same in two steps, of which the second is a task that takes the first's result. */
-REA__INTERNAL rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count);
-REA__INTERNAL void rea__seed_facts(rea__job *job, void *context);
-
-/* The entry at an address in code, which is made if it is new, with `flags` added. */
-REA__INTERNAL rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module,
-                                    uint64_t address, unsigned flags);
 
 REA__INTERNAL rea__region rea__region_at(const rea__module_facts *module, uint64_t address);
 
@@ -14046,6 +13969,20 @@ REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
 
 /* The first symbol at exactly this address, or NULL. */
 REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address);
+
+/* Reads pointers at rising places with few lookups. Zeroed but for the image, it is ready. */
+typedef struct rea__pointer_reader {
+    const rea__image *image;
+    rea__reader bytes;
+    uint64_t start;
+} rea__pointer_reader;
+
+REA__HOT uint64_t rea__read_pointer(rea__pointer_reader *reader, uint64_t place) {
+    if (place - reader->start >= reader->bytes.size)
+        reader->bytes = rea__reader_at(reader->image, reader->start = place);
+    rea__seek(&reader->bytes, place - reader->start);
+    return reader->image->bits == 64 ? rea__u64(&reader->bytes) : rea__u32(&reader->bytes);
+}
 
 #endif
 
@@ -14118,7 +14055,8 @@ typedef enum rea__cfg_detail {
 } rea__cfg_detail;
 
 /* For one thread. It keeps caches from one function to the next, in job->scratch. */
-typedef struct rea__walker rea__cfg_builder;
+typedef struct rea__builder rea__cfg_builder;
+typedef struct rea__builder rea__builder;
 
 REA__INTERNAL rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts);
 
@@ -14150,34 +14088,185 @@ REA__INTERNAL const char *rea__dump_cfg(rea__arena *arena, const rea__cfg *cfg);
 
 #endif
 
-/* ---- src/flow/summary.h ---- */
-/* What is kept of a walk. */
+/* Chooses the module that the rest read, and returns its decoder. So does each build. */
+REA__INTERNAL rea__decoder *rea__enter_module(rea__builder *builder, rea_id module);
+
+/* Decodes at any address; REA__OP_INVALID outside code. */
+REA__INTERNAL void rea__decode_at(rea__builder *builder, uint64_t address, rea__insn *insn);
+
+/* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
+REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
+
+/* The first address from `start`, and at most `end`, that is not padding. */
+REA__INTERNAL uint64_t rea__skip_padding(rea__builder *builder, uint64_t start, uint64_t end);
+
+/* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
+REA__INTERNAL bool rea__looks_like_pad(rea__builder *builder, uint64_t address);
+
+/* Whether a direct call is to a thunk that lies right beside it. */
+REA__INTERNAL bool rea__is_inline_thunk(rea__builder *builder, const rea__insn *call);
+
+/* Whether a call to an address may return, by the facts so far. */
+REA__INTERNAL bool rea__call_returns(rea__builder *builder, uint64_t address);
+
+/* Whether an address is that of a stub. `target` is then the entry or import that it leads to. */
+REA__INTERNAL bool rea__find_stub_target(rea__builder *builder, uint64_t address,
+                                         rea__target *target);
+
+/* Makes a new builder keep its decoders in job->keep, for rea__release_builder to hand on. */
+REA__INTERNAL void rea__keep_decoders(rea__builder *builder);
+
+/* Gives back the room that the largest function so far needed. */
+REA__INTERNAL void rea__shrink_builder(rea__builder *builder);
+
+/* Gives back its caches too, after which it cannot be used. Kept decoders go to `facts`. */
+REA__INTERNAL void rea__release_builder(rea__builder *builder, rea__facts *facts);
+
+#endif
+
+/* ---- src/cfg/summary.h ---- */
+/* The summary of a function: what is kept of its CFG. Making one is much faster than making a CFG.
+ */
 #ifndef REA__SUMMARY_H
 #define REA__SUMMARY_H
 
 
-/* ---- src/flow/walk.h ---- */
-/* Walking one function: decoding what its entry reaches while the evaluator runs over it.
- *
- * A walk starts at the cheapest level and starts again at a higher one when that loses something
- * that matters. What a level does not carry, such as the bound of a switch, is found by replaying
- * the few instructions before the place in question with the whole evaluator. */
-#ifndef REA__WALK_H
-#define REA__WALK_H
+typedef enum rea__site_kind {
+    REA__SITE_DIRECT,
+    REA__SITE_PROVEN, /* through a pointer or an IFUNC; one site for each target */
+    REA__SITE_OPEN
+} rea__site_kind;
 
+#define REA__NO_SLOT (-1)
+
+/* There are about as many bytes of these as of code, so they are kept small. */
+typedef struct rea__site {
+    uint64_t address;
+    rea__target target; /* none for an open call */
+    /* Bytes that the caller holds under the callee's frame: the depth through this site is `height`
+     * plus the callee's. A plain tail call has 0. After an alloca it is the fixed part. */
+    uint32_t height;
+    int16_t slot;     /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
+    uint8_t kind;     /* rea__site_kind */
+    bool is_tail : 1; /* a jump */
+    bool is_dynamic : 1; /* an alloca may lie under it */
+} rea__site;
+
+/* An instruction that makes the address of a function into a value, or reads it from a slot. */
+typedef struct rea__taking {
+    uint64_t address;
+    rea__target target;
+} rea__taking;
+
+typedef struct rea__routine {
+    uint64_t address;
+    rea_id module;
+    bool returns;
+    bool calls_out; /* it has a site or a taking whose target is no function */
+    bool realigns;  /* its frame counts on the alignment with which it is called */
+    uint64_t size;  /* of its ranges */
+    rea_frame frame;
+    const rea__site *sites;     /* by address */
+    const rea__taking *takings; /* of functions and imports only, by address */
+    const rea__range *ranges;   /* its code, by address, with the padding inside it */
+    const uint64_t *allocas;    /* the adjustments that have no bound */
+    uint32_t site_count, taking_count, range_count, alloca_count;
+} rea__routine;
+
+/* The red zone that a depth counts. */
+REA__INLINE uint32_t rea__counted_red_zone(const rea_frame *frame) {
+    return frame->is_red_zone_open ? REA__MAX(frame->red_zone, (uint32_t)REA_RED_ZONE)
+                                   : frame->red_zone;
+}
+
+/* A candidate function start: a target that had no entry. */
+typedef struct rea__candidate_start {
+    uint64_t address;
+    rea__target *target; /* in the site or the taking */
+    rea_id module;
+    uint16_t flags; /* of the entry to make; a taking makes none, and has 0 or REA__TAKEN */
+} rea__candidate_start;
+
+/* What few functions have. */
+typedef struct rea__findings {
+    const rea__candidate_start *candidates;
+    const uint64_t *absorbed; /* the entries of its cold parts */
+    const uint64_t *splits;   /* places in its code where another function seems to start */
+    const rea__range *tables; /* data in its code */
+    rea__range results;       /* around all that a resolver returns; empty when that is not known */
+    uint32_t candidate_count, absorbed_count, split_count, table_count;
+} rea__findings;
+
+/* A summary, with what it adds to the facts. Its targets name entries, and not yet functions. */
+typedef struct rea__result {
+    rea__routine routine;
+    const rea__findings *found;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
+    uint32_t unsettled_count;
+    uint16_t popped;
+    uint8_t skips;
+    bool has_ifunc_sites : 1, has_tail_to_guess : 1, has_lost_jump : 1;
+    bool is_settled : 1; /* it returns, whatever else comes to be known */
+    /* For the caller. A sure start, or one with an extent, is always plausible as a function. */
+    bool is_plausible : 1, is_vouched : 1, is_named : 1;
+} rea__result;
+
+/* A site whose target is the resolver of an IFUNC, until that is expanded. */
+#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+
+typedef struct rea__register_use {
+    uint32_t written, saved;
+    uint32_t used; /* read, other than to be saved */
+} rea__register_use;
+
+REA__INTERNAL void rea__note_register_use(rea__register_use *use, const rea__shape *shape);
+
+/* How some code behaves, for telling whether it is a function. */
+typedef struct rea__traits {
+    rea__register_use registers;
+    uint32_t instruction_count;
+    bool has_calls, has_orphans, has_privileged, opens_with_push;
+    bool leaves_frame;        /* it loses the stack pointer, or pops its return address */
+    bool has_unbalanced_jump; /* to another function */
+    bool has_unaligned_call;  /* of a kind that a compiler makes on a frame */
+    bool leaves_as_interrupt; /* by `iret`, or by pushing a number for another function */
+} rea__traits;
+
+typedef struct rea__request {
+    uint64_t address;
+    rea_id module;
+    rea__cfg_detail detail;
+    bool ignores_reach; /* it takes no orphans from the code that was offered to it */
+    bool is_trial;      /* it is given up at its first doubt */
+    bool is_strict;     /* a jump into another function is a doubt */
+    size_t most_far;    /* if not 0, it is given up past so many instructions outside its region */
+} rea__request;
+
+/* Summarizes the function at an address in code, in job->keep. `result` is zeroed or an earlier
+ * one, whose memory is used again. `traits` may be NULL. Returns false, with neither changed, when
+ * it was given up. */
+REA__INTERNAL bool rea__summarize(rea__builder *builder, const rea__request *request,
+                                  rea__result *result, rea__traits *traits);
+
+/* Gives back the memory of a result, and zeroes it. */
+REA__INTERNAL void rea__release_result(rea__builder *builder, rea__result *result);
+
+/* The steps that the last function took. It does not depend on the thread or its caches. */
+REA__INTERNAL int64_t rea__work_of(const rea__builder *builder);
+
+#endif
 
 typedef enum rea__level {
-    REA__HEIGHTS, /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
-                   */
-    REA__EVERYTHING
+    REA__HEIGHTS, /* the fast path: edges carry rsp and rbp alone */
+    REA__VALUES   /* edges carry the evaluator's whole state */
 } rea__level;
 
-/* The kinds of code that no known edge reaches. */
+/* The kinds of orphan: code that no known edge reaches. */
 typedef enum rea__adoption {
     REA__NO_ORPHANS,
     REA__ORPHANS,
     REA__DEAD_CODE, /* after a call that never returns, which the compiler did not know */
-    REA__MISFITS    /* what fits at no height; its edges change nothing, and the frame is unknown */
+    REA__UNPLACED   /* what fits at no height; its edges change nothing, and the frame is unknown */
 } rea__adoption;
 
 enum {
@@ -14187,7 +14276,7 @@ enum {
     REA__GOES_ON = 8,   /* control was followed to the next instruction */
     REA__BRANCHES = 16, /* and to the target of this direct jump */
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
-    REA__LISTED_NODE = 64,
+    REA__IS_LISTED = 64,
     REA__ON_PATH = 128,
     REA__LIVE = 256,          /* a way out that was found before any dead code was taken in */
     REA__MOVED_RETURN = 512,  /* it leaves through the return address, which the code has moved */
@@ -14201,26 +14290,29 @@ enum {
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 
-typedef struct rea__node {
+/* An instruction, with what the builder has found out about it. */
+typedef struct rea__instr {
     rea__insn insn;
-    rea_id label;          /* its stored state; at REA__HEIGHTS, the last search that passed it */
-    rea_id callee;         /* of a call with one known target; of an indirect jump, its record */
-    int32_t frame_pointer; /* rbp as an offset, at REA__HEIGHTS */
+    rea_id state;  /* its rea__block_state, if it has one; at REA__HEIGHTS, the last search that
+                      passed it */
+    rea_id callee; /* of a call with one known target; of an indirect jump, its record */
+    int32_t frame_pointer; /* rbp as an offset */
     uint16_t marks;
-    uint16_t pops;      /* what its callee is taken to remove, when nothing tells */
+    uint16_t popped;    /* what its callee is taken to remove, when nothing tells */
     int64_t height;     /* before it runs */
-    rea_id previous;    /* the node from which it was first reached */
+    rea_id previous;    /* the instruction from which it was first reached */
     uint8_t certainty;  /* 0 when the height is exact */
     uint8_t deepenings; /* of its height, at REA__HEIGHTS */
     uint16_t got;       /* see got.c */
-} rea__node;
+} rea__instr;
 
-typedef struct rea__label {
-    rea__packed_state state;
-    rea_id source; /* the node whose edge gave it its stack pointer */
+/* The state at the entry of a block, at REA__VALUES. */
+typedef struct rea__block_state {
+    rea__packed_state packed;
+    rea_id source; /* the instruction whose edge gave it its stack pointer */
     uint16_t changes, stack_changes;
     bool is_queued;
-} rea__label;
+} rea__block_state;
 
 typedef enum rea__callee_kind {
     REA__CALLEE_NOWHERE, /* not code */
@@ -14235,9 +14327,9 @@ typedef struct rea__callee {
     uint64_t address; /* of a function */
     uint64_t called;  /* what the code names, which may be a stub */
     rea_id module;
-    rea_id id;     /* its entry, or REA_NONE while it has none; or the import */
-    int32_t pops;  /* of an import, or -1 */
-    uint8_t kind;  /* rea__callee_kind */
+    rea_id id;      /* its entry, or REA_NONE while it has none; or the import */
+    int32_t popped; /* of an import, or -1 */
+    uint8_t kind;   /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
     bool is_plain : 1;      /* a function or an import, with none of the oddities below */
     bool is_settled : 1;    /* it is ordinary, and will stay so */
@@ -14255,443 +14347,382 @@ typedef struct rea__callee {
 
 /* An indirect jump or call. */
 typedef struct rea__indirect {
-    rea_id node;
+    rea_id instr;
     rea__value target;
-    uint8_t replayed; /* how many nodes `target` was worked out from */
+    uint8_t replayed; /* how many instructions `target` was worked out from */
     bool is_stale, is_resolved;
     bool is_local; /* not resolved, but taken to stay inside the function */
 } rea__indirect;
 
+/* Two edges that bring an instruction different heights. */
 typedef struct rea__conflict {
-    rea_id node, sources[2];
+    rea_id instr, sources[2];
     int64_t heights[2];
 } rea__conflict;
 
-/* An edge that its node's `previous` does not hold. */
+/* An edge that its instruction's `previous` does not hold. */
 typedef struct rea__join_edge {
     rea_id from, to;
-    rea_id earlier; /* to the same node, once it is linked */
+    rea_id earlier; /* to the same instruction, once it is linked */
 } rea__join_edge;
 
-/* That a register holds an address before a node, as it did on every way known at the time. */
+/* That a register holds an address before an instruction, as it did on every way known at the time.
+ */
 typedef struct rea__assumption {
     uint64_t address;
-    rea_id node;
+    rea_id instr;
     unsigned place;
 } rea__assumption;
 
 typedef struct rea__taken {
-    uint64_t node, address;
+    uint64_t instr, address;
 } rea__taken;
 
 typedef struct rea__draft_site {
     uint64_t address;
-    rea_id node, callee; /* no callee for an open call */
+    rea_id instr, callee; /* no callee for an open call */
     int32_t slot;
     uint8_t kind;
 } rea__draft_site;
-
-/* A target that had no entry when the walk ran. */
-typedef struct rea__wish {
-    uint64_t address;
-    rea__target *target;
-    rea_id module;
-    uint16_t flags; /* of the entry to make; a taking makes none, and has 0 or REA__TAKEN */
-} rea__wish;
 
 typedef struct rea__doubt {
     const char *reason;
     uint64_t address;
 } rea__doubt;
 
-/* Code of the function in hand whose nodes are found by their offset from `start`. */
+/* An index of the code after the entry, by offset. Its memory is used again for each function. */
 typedef struct rea__area {
-    const uint8_t *code; /* at `start` */
-    /* A node's id plus `first_serial`, or a leaf of the decoder's trie for an instruction that has
-     * no node yet. Less is left from an earlier walk. */
+    const uint8_t *code; /* at the entry */
+    /* An instruction's id plus `first_serial`, or the decoder's leaf for bytes that are no
+     * instruction yet. A smaller number is left from an earlier function. */
     rea__ids index;
     size_t looked_ahead; /* the offset up to which there may be leaves */
     size_t skim_limit;   /* the offset up to which decoding needs no further check */
-    size_t first_landing, landing_count; /* those of its region */
+    size_t first_landing, landing_count; /* those of the function's region */
 } rea__area;
 
-/* For one thread. It keeps its memory and caches from one walk to the next. */
-typedef struct rea__walker {
+/* What lasts across the passes over one function. A pass that finds one of these assumptions wrong
+ * changes it, and asks for a restart. */
+typedef struct rea__function_state {
+    rea_id entry_id; /* REA_NONE for a trial */
+    rea__entry entry;
+    rea__region home, away; /* its own region, and the last other one that it was in */
+    rea__range inside;      /* `home` if that is an extent, else empty */
+    REA__ARRAY(rea__instr) instrs;
+    rea__map distant; /* those outside the area, by address */
+    int64_t work;     /* steps so far */
+    bool has_thunks;
+
+    rea__level next_level;
+    rea__adoption adopts; /* the orphans that are taken to fit */
+    bool
+        trusts_alignment; /* i386 calls are made at multiples of 16, which tells what callees pop */
+    bool follows_return;  /* the return address is tracked as a value, since the code moves it */
+    bool doubts_tables;   /* a bound that the code tests may be another than the table's */
+    bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
+
+    /* A linear sweep of `home`, made when a table has no checked bound. */
+    uint64_t swept;      /* bytes so far */
+    rea__ids boundaries; /* by offset */
+    rea__addresses references;
+    uint32_t far_cases; /* in the table that is being measured */
+} rea__function_state;
+
+/* Zeroed for each pass. */
+typedef struct rea__pass {
+    rea__level level;
+    rea__adoption adopted; /* the most that it has taken in */
+    bool must_restart;
+    bool copies_top;        /* another register got an address on the stack */
+    bool may_touch_return;  /* a quick sign that the code uses its return address */
+    bool may_resume;        /* it may go on to return by a way that the builder cannot follow */
+    bool has_trusted_table; /* a table's size was taken from a bound that the code tests */
+    bool has_handler;       /* it installs a handler of exceptions */
+    bool has_inexact;       /* some height at REA__HEIGHTS is only a bound */
+    bool has_sorted_edges;
+    uint8_t skips;      /* by how much it returns beyond its return address */
+    rea__doubt doubt;   /* the first reason why the frame is unknown */
+    bool has_lost_jump; /* that reason is a jump whose targets are not known */
+    int64_t highest;    /* at REA__HEIGHTS, the greatest height so far */
+    int64_t red_zone;
+    int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
+
+    /* For constants.c and got.c. */
+    uint32_t spelled_into; /* the registers that an instruction may give an address */
+    size_t linked_joins, searched;
+    int64_t got_spills[8]; /* offsets in the frame */
+    size_t got_spill_count;
+} rea__pass;
+
+/* What a pass has yet to do or to check. Emptied for each. */
+typedef struct rea__agenda {
+    /* Instructions: a heap of rank << 32 | id, or a plain queue at REA__HEIGHTS. */
+    rea__addresses queue;
+    rea__ids stale; /* indirect jumps whose state has changed */
+
+    /* At REA__HEIGHTS, the instructions that name a place are deferred, and later sorted into
+     * direct jumps and what may spell out an address. */
+    rea__ids deferred, jumps, spellers;
+    REA__ARRAY(rea__join_edge) joins;
+    rea__ids last_join; /* by instruction: the last of the linked joins that leads to it */
+    REA__ARRAY(rea__assumption) assumptions;
+    rea__addresses replays; /* id << 32 | how many before it were taken to have one way in */
+    rea__ids got_users;
+
+    /* At REA__VALUES. */
+    REA__ARRAY(rea__block_state) states;
+    rea__state_store store;
+    REA__ARRAY(rea__value) label_values; /* all that a REA__LABEL stands for */
+} rea__agenda;
+
+/* What a pass has found. Emptied for each. */
+typedef struct rea__pass_findings {
+    rea__ids calls, returns; /* instructions */
+    rea__addresses exits;    /* id << 32 | callee, for tail calls and calls through tables */
+    rea__addresses edges;    /* from << 32 | to, for tables, landing pads and orphans */
+    REA__ARRAY(rea__indirect) indirects;
+    REA__ARRAY(rea__taken) taken;
+    REA__ARRAY(rea__range) ranges; /* sorted and merged once the pass is over */
+    REA__ARRAY(rea__range) tables; /* data that lies in the code */
+    REA__ARRAY(rea__conflict) conflicts;
+    rea__addresses allocas;
+    rea__addresses absorbed; /* entries that it went through */
+} rea__pass_findings;
+
+/* Room that one step fills and uses. */
+typedef struct rea__builder_scratch {
+    rea__addresses worklist, splits;
+    rea__addresses targets; /* of the jump or call in hand, with no two neighbours equal */
+    rea__ids path, dead_ends, got_way;
+    rea__unwind_rows rows;
+    const rea__unwind_range *rows_range; /* that `rows` are of */
+    REA__ARRAY(rea__draft_site) drafts;
+    REA__ARRAY(rea__candidate_start) candidates;
+    REA__ARRAY(int32_t) crossings;
+} rea__builder_scratch;
+
+/* Far below any displacement, but a difference from it does not overflow. */
+#define REA__NO_FLOOR (INT64_MIN / 2)
+
+/* For one thread. */
+struct rea__builder {
     rea__job *job;
     rea__arena *arena;
     const rea__facts *facts;
-    const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
     rea__decoder decoders[2];
     uint64_t largest_cache; /* of each; past it, it starts again */
     bool keeps_decoders;    /* in job->keep */
     rea__map *callee_at;    /* for each module */
     REA__ARRAY(rea__callee) callees;
+    rea__area area;
+    uint32_t first_serial;
+    size_t last_landing; /* among those of the area; only a hint */
+    /* By base register: the displacement below which an access is below the stack pointer. */
+    int64_t floors[REA__ABSENT + 1];
 
-    /* The function in hand. */
-    rea_id entry_id; /* REA_NONE for a candidate */
-    rea__entry entry;
+    /* The module in hand. */
     const rea__module_facts *module;
     const rea__image *image;
+    const rea__segment *segment; /* the last that was decoded from, or NULL */
     rea__decoder *decoder;
     rea__machine machine;
     rea__window window;
-    rea__region home, away;        /* its own region, and the last other one that it was in */
-    rea__range inside;             /* `home` if that is an extent, else empty */
-    rea__level level, next_level;  /* of this pass, and of one after a restart */
-    rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
-    bool must_restart;
-    bool trusts_alignment;  /* calls are made at multiples of 16, which tells what callees pop */
-    bool copies_top;        /* another register got an address on the stack */
-    bool may_resume;        /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table; /* a table's size was taken from a bound that the code tests */
-    bool has_thunks;
-    bool has_handler;                    /* it installs a handler of exceptions */
-    uint8_t skips;                       /* by how much it returns beyond its return address */
-    REA__ARRAY(rea__value) label_values; /* all that a REA__LABEL stands for */
-    bool follows_return; /* the return address is tracked as a value, since the code moves it */
-    bool doubts_tables;  /* a bound that the code tests may be another than the table's */
-    /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
-    bool ignores_reach, is_trial, is_strict;
-    size_t most_far_nodes; /* set by the caller, or 0; see rea__is_too_far */
-    bool is_vouched;       /* a label or a relocation shows the candidate to be code */
-    bool has_inexact;      /* some height at REA__HEIGHTS is only a bound */
-    bool joins_heights;    /* no call explains why they differ, so the deeper one counts */
-    int64_t work;          /* steps so far */
 
-    REA__ARRAY(rea__node) nodes;
-    rea__area area;
-    size_t last_landing; /* among those of an area; only a hint */
-    uint32_t first_serial;
-    int64_t floors[REA__ABSENT + 1];
-    /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
-     * jumps and what may spell out an address. */
-    rea__ids aside, jumps, spellers;
-    rea__map distant;     /* node by address, outside the areas */
-    rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
-    REA__ARRAY(rea__label) labels;
-    rea__state_store store;
+    rea__request request;
+    rea__function_state fn;
+    rea__pass pass;
+    rea__agenda todo;
+    rea__pass_findings found;
+    rea__builder_scratch scratch;
+};
 
-    /* What the walk found. */
-    rea__ids calls, returns; /* nodes */
-    rea__addresses exits;    /* node << 32 | callee, for tail calls and calls through tables */
-    rea__addresses edges;    /* from << 32 | to, for tables, landing pads and orphans */
-    REA__ARRAY(rea__indirect) indirects;
-    rea__ids stale; /* indirects */
-    REA__ARRAY(rea__taken) taken;
-    REA__ARRAY(rea__range) ranges; /* sorted and merged once the walk is over */
-    REA__ARRAY(rea__range) tables; /* those that lie in code */
-    REA__ARRAY(rea__conflict) conflicts;
-    rea__addresses allocas;
-    rea__addresses absorbed; /* entries that it went through */
-    rea__doubt doubt;        /* the first reason why the frame is unknown */
-    bool has_lost_jump;      /* that reason is a jump whose targets are not known */
-    int64_t highest;         /* at REA__HEIGHTS, the greatest height so far */
-    bool has_sorted_edges;
-    int64_t red_zone;
-    int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
+#endif
 
-    /* For searches back from a node, at REA__HEIGHTS. */
-    REA__ARRAY(rea__join_edge) joins;
-    rea__ids last_join; /* by node, for the first `linked_joins`: the last that leads to it, or
-                           REA_NONE */
-    rea__addresses trail;
-    uint32_t spelled_into; /* the registers that an instruction may give an address */
-    size_t linked_joins;
-    size_t searched; /* steps so far */
-    REA__ARRAY(rea__assumption) assumptions;
-    rea__addresses replays; /* a node << 32 | how many before it were taken to have one way in */
+/* Builds what builder->request asks for. The instructions that are marked REA__REACHED are then the
+ * function's, in no particular order, with the entry first. */
+REA__INTERNAL void rea__build(rea__builder *builder);
 
-    /* Where i386 code keeps the GOT's address, at REA__HEIGHTS. */
-    int64_t got_spills[8]; /* offsets in the frame */
-    size_t got_spill_count;
-    rea__ids got_way, got_users;
-
-    /* A linear sweep of `home`, made when a table has no checked bound. */
-    uint32_t far_cases;  /* in the table that is being measured */
-    uint64_t surveyed;   /* bytes so far */
-    rea__ids boundaries; /* by offset */
-    rea__addresses references;
-    rea__addresses targets; /* of the jump or call in hand, with no two neighbours equal */
-    rea__unwind_rows rows;
-    const rea__unwind_range *rows_range;
-    rea__ids path, dead_ends;
-
-    /* Room for a summary while it is made. */
-    REA__ARRAY(rea__draft_site) drafts;
-    REA__ARRAY(rea__wish) wishes;
-    rea__addresses splits;
-    REA__ARRAY(int32_t) crossings;
-} rea__walker;
-
-/* Its memory is job->scratch. */
-REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts);
-
-/* Gives back the room that the largest function so far needed, and forgets the last walk. */
-REA__INTERNAL void rea__walker_shrink(rea__walker *walker);
-
-/* Gives back its caches too, after which it cannot be used. */
-REA__INTERNAL void rea__walker_release(rea__walker *walker);
-
-/* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
- * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
-REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
-                             rea__level level);
-
-/* Walks, at REA__EVERYTHING, the function that holds `address`, and analyses no more of the image
- * than that takes. Returns NULL when there is none. Pass `walker` NULL at first, and then the
- * walker from an earlier call on the same image. */
-REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
-                                            uint64_t address);
-
-/* Whether the walk was given up, with no result, for the code that it met outside its own region.
+/* Whether the build was given up, with no result, for the code that it met outside its own region.
  */
-REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
-    return walker->most_far_nodes && walker->distant.count > walker->most_far_nodes;
+REA__INLINE bool rea__is_too_far(const rea__builder *builder) {
+    return builder->request.most_far && builder->fn.distant.count > builder->request.most_far;
 }
 
-/* The reached node at an address, or REA_NONE. */
-REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
-    uint64_t offset = address - walker->entry.address;
-    const rea__ids *index = &walker->area.index;
-    rea_id id = offset < index->count ? index->items[offset] - walker->first_serial
-                                      : rea__map_get(&walker->distant, address);
-    return id < walker->nodes.count && walker->nodes.items[id].marks & REA__REACHED ? id : REA_NONE;
+/* The reached instruction at an address, or REA_NONE. */
+REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
+    uint64_t offset = address - builder->fn.entry.address;
+    const rea__ids *index = &builder->area.index;
+    rea_id id = offset < index->count ? index->items[offset] - builder->first_serial
+                                      : rea__map_get(&builder->fn.distant, address);
+    return id < builder->fn.instrs.count && builder->fn.instrs.items[id].marks & REA__REACHED
+               ? id
+               : REA_NONE;
 }
 
-/* Replaces the contents of `successors`, which grows in walker->arena. */
-REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);
+/* Replaces the contents of `successors`, which grows in builder->arena. */
+REA__INTERNAL void rea__successors(rea__builder *builder, rea_id instr, rea__ids *successors);
 
-/* All that is known just before a node runs. Below REA__EVERYTHING it comes from at most `reach`
- * instructions before it. */
-REA__INTERNAL void rea__state_before(rea__walker *walker, rea_id node, size_t reach,
+/* All that is known just before an instruction runs. Below REA__VALUES it comes from at most
+ * `reach` instructions before it. */
+REA__INTERNAL void rea__state_before(rea__builder *builder, rea_id instr, size_t reach,
                                      rea__state *state);
 
 /* rea__step with what is known of a callee. */
-REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);
+REA__INTERNAL void rea__step_instr(rea__builder *builder, rea__state *state, rea_id instr);
 
 /* The address in the image that an operand spells out, or 0. */
-REA__INTERNAL uint64_t rea__reference_of(rea__walker *walker, rea_id node);
+REA__INTERNAL uint64_t rea__reference_of(rea__builder *builder, rea_id instr);
 
 /* The target of an indirect jump or call. */
-REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__state *state,
+REA__INLINE rea__value rea__target_of(const rea__builder *builder, const rea__state *state,
                                       const rea__insn *insn) {
-    return rea__operand(&walker->machine, state, insn, insn->shape.from, walker->machine.word);
+    return rea__operand(&builder->machine, state, insn, insn->shape.from, builder->machine.word);
 }
 
-#endif
-
-/* What few walks find. */
-typedef struct rea__findings {
-    const rea__wish *wishes;
-    const uint64_t *absorbed; /* entries */
-    const uint64_t *splits;   /* places in its code where another function seems to start */
-    const rea__range *tables;
-    rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count;
-} rea__findings;
-
-/* Until the analysis is over, the targets in `routine` name entries and not functions. */
-typedef struct rea__summary {
-    rea__routine routine;
-    const rea__findings *found;
-    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
-    uint32_t unsettled_count;
-    uint16_t pops;
-    uint8_t skips;
-    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
-    bool has_lost_jump : 1, is_vouched : 1, is_named : 1;
-    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
-} rea__summary;
-
-/* A site whose target is the resolver of an IFUNC, until that is expanded. */
-#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
-/* An open one that stands for what an exception may run, until it is written. */
-#define REA__SITE_HANDLER (REA__SITE_OPEN + 2)
-
-/* The frame that the last walk shows. */
-REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
-
-/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
- * plausible. */
-REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
-
-/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
-REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
-
-/* `summary` is zeroed, or an earlier one. */
-REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__judge_walk(walker, summary);
-    rea__keep_walk(walker, summary);
-}
-
-/* Whether the code at an address uses a register of its caller's before it has saved that. It is
- * then no function, and needs no walk. */
-REA__INTERNAL bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address);
-
-REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
-
-/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
-REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
-
-#endif
-
-/* ---- src/flow/walker.h ---- */
-/* What the files that make up a walk share. */
-#ifndef REA__WALKER_H
-#define REA__WALKER_H
-
-
-/* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
+/* What becomes of a path at an instruction. One that was rewritten has yet to be evaluated. */
 typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
 
-/* ---- nodes.c ---- */
+/* ---- builder.c ---- */
 
-REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
-
-/* Decodes at any address; REA__OP_INVALID outside code. */
-REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
-
-/* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
-REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
-
-/* The first address from `start`, and at most `end`, that is not padding. */
-REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
-
-/* Whether the code at an address sets up a frame pointer, as only a function's start does. */
-REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
-
-REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
-REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
+REA__INTERNAL void rea__queue_instr(rea__builder *builder, rea_id instr);
+REA__INTERNAL void rea__merge_ranges(rea__builder *builder);
 
 /* `leaf` is what looking ahead has left for the address, which may be no leaf. */
-REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address,
-                              uint32_t leaf) {
-    rea__node *node = REA__APPEND(walker->arena, walker->nodes);
+REA__HOT rea_id rea__new_instr(rea__builder *builder, const rea__segment *segment, uint64_t address,
+                               uint32_t leaf) {
+    rea__instr *instr = REA__APPEND(builder->arena, builder->fn.instrs);
     size_t offset = (size_t)(address - segment->start);
-    rea__decode_with(walker->decoder, leaf, segment->bytes + offset, segment->size - offset,
-                     address, &node->insn);
-    node->previous = node->label = node->callee = REA_NONE;
-    node->marks = node->pops = 0;
-    return (rea_id)walker->nodes.count - 1;
+    rea__decode_with(builder->decoder, leaf, segment->bytes + offset, segment->size - offset,
+                     address, &instr->insn);
+    instr->previous = instr->state = instr->callee = REA_NONE;
+    instr->marks = instr->popped = 0;
+    return (rea_id)builder->fn.instrs.count - 1;
 }
 
-REA__HOT void rea__note_range(rea__walker *walker, rea__range run) {
-    rea__range *last =
-        walker->ranges.count ? &walker->ranges.items[walker->ranges.count - 1] : NULL;
+REA__HOT void rea__note_range(rea__builder *builder, rea__range run) {
+    rea__range *last = builder->found.ranges.count
+                           ? &builder->found.ranges.items[builder->found.ranges.count - 1]
+                           : NULL;
     if (last && run.start >= last->start && run.start <= last->end)
         last->end = REA__MAX(last->end, run.end);
     else
-        REA__PUSH(walker->arena, walker->ranges, run);
+        REA__PUSH(builder->arena, builder->found.ranges, run);
 }
 
-/* Adds a node to one of the walker's lists, once. */
-REA__INLINE void rea__list_node(rea__walker *walker, rea__ids *list, rea_id id) {
-    if (walker->nodes.items[id].marks & REA__LISTED_NODE) return;
-    walker->nodes.items[id].marks |= REA__LISTED_NODE;
-    REA__PUSH(walker->arena, *list, id);
+/* Adds an instruction to one of the builder's lists, once. */
+REA__INLINE void rea__list_instr(rea__builder *builder, rea__ids *list, rea_id id) {
+    if (builder->fn.instrs.items[id].marks & REA__IS_LISTED) return;
+    builder->fn.instrs.items[id].marks |= REA__IS_LISTED;
+    REA__PUSH(builder->arena, *list, id);
 }
 
 REA__INLINE uint64_t rea__pair(rea_id first, rea_id second) {
     return (uint64_t)first << 32 | second;
 }
 
-REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t address) {
-    if (walker->doubt.reason) return;
-    walker->doubt.reason = reason;
-    walker->doubt.address = address;
-    walker->must_restart |= walker->is_trial;
+/* Ends the pass, after one of the assumptions in builder->fn has been changed. Returns true. */
+REA__INLINE bool rea__restart(rea__builder *builder) { return builder->pass.must_restart = true; }
+
+REA__INLINE void rea__doubt_at(rea__builder *builder, const char *reason, uint64_t address) {
+    if (builder->pass.doubt.reason) return;
+    builder->pass.doubt.reason = reason;
+    builder->pass.doubt.address = address;
+    if (builder->request.is_trial) rea__restart(builder);
 }
 
 /* Asks for a pass with the full evaluator. */
-REA__INLINE void rea__raise_level(rea__walker *walker) {
-    if (walker->next_level == REA__EVERYTHING) return;
-    walker->next_level = REA__EVERYTHING;
-    walker->joins_heights = false;
-    walker->must_restart = true;
+REA__INLINE void rea__use_evaluator(rea__builder *builder) {
+    if (builder->fn.next_level == REA__VALUES) return;
+    builder->fn.next_level = REA__VALUES;
+    builder->fn.joins_heights = false;
+    rea__restart(builder);
 }
 
 /* Whether the stack is as it was at the entry. */
-REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *node) {
-    return !node->certainty && node->height == (int64_t)walker->machine.word;
+REA__INLINE bool rea__is_balanced(const rea__builder *builder, const rea__instr *instr) {
+    return !instr->certainty && instr->height == (int64_t)builder->machine.word;
 }
 
 /* Whether it may use a red zone. A leaf still may after one call that a compiler puts at its start,
  * as to __morestack or __fentry__. */
-REA__INLINE bool rea__is_like_leaf(const rea__walker *walker) {
-    return !walker->calls.count ||
-           (walker->calls.count == 1 &&
-            rea__is_balanced(walker, &walker->nodes.items[walker->calls.items[0]]));
+REA__INLINE bool rea__is_like_leaf(const rea__builder *builder) {
+    return !builder->found.calls.count ||
+           (builder->found.calls.count == 1 &&
+            rea__is_balanced(builder, &builder->fn.instrs.items[builder->found.calls.items[0]]));
 }
 
 /* The traits of an instruction that may spell out an address. In a fixed image a number can. */
-REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
-    return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+REA__HOT unsigned rea__spelling_traits(const rea__builder *builder) {
+    return REA__MAKES_ADDRESS | (builder->image->is_fixed ? REA__HOLDS_NUMBER : 0);
 }
 
 /* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
-REA__HOT int64_t rea__spill_of(const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
+REA__HOT int64_t rea__spill_of(const rea__instr *instr) {
+    const rea__shape *shape = &instr->insn.shape;
     if (shape->index != REA__ABSENT) return 0;
-    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
-    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
-               ? node->insn.displacement + node->frame_pointer
+    if (shape->base == REA__RSP) return instr->insn.displacement - instr->height;
+    return shape->base == REA__RBP && instr->frame_pointer != REA__NO_FRAME_POINTER
+               ? instr->insn.displacement + instr->frame_pointer
                : 0;
 }
 
 /* Whether an address is that of code or of an import, by a quick test. */
-REA__HOT bool rea__may_be_callee(const rea__walker *walker, uint64_t address) {
-    return rea__within(address, walker->module->code.start, walker->module->code.end) ||
-           address - walker->image->import_address <
-               walker->image->imports.count * REA__IMPORT_STRIDE;
+REA__HOT bool rea__may_be_callee(const rea__builder *builder, uint64_t address) {
+    return rea__within(address, builder->module->code.start, builder->module->code.end) ||
+           address - builder->image->import_address <
+               builder->image->imports.count * REA__IMPORT_STRIDE;
 }
 
 /* 32-bit Windows code installs a handler, which may continue the function, by a store to fs:[0]. */
-REA__HOT void rea__note_handler(rea__walker *walker, const rea__insn *insn) {
-    walker->has_handler |=
-        insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && walker->image->is_windows;
+REA__HOT void rea__note_handler(rea__builder *builder, const rea__insn *insn) {
+    builder->pass.has_handler |=
+        insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && builder->image->is_windows;
 }
 
-/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
-REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
-    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
-    const rea__node *before = &nodes[node->previous];
-    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
+/* Whether `instruction` is reached only by running its predecessor, or by that one's direct jump.
+ */
+REA__HOT bool rea__follows_plainly(const rea__instr *instr, const rea__instr *instrs) {
+    if (instr->marks & REA__JOIN || instr->previous == REA_NONE) return false;
+    const rea__instr *before = &instrs[instr->previous];
+    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == instr->insn.address)
         return before->insn.shape.op != REA__OP_TRAP;
-    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
+    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == instr->insn.address;
 }
 
-REA__INLINE bool rea__follows_push(const rea__walker *walker, const rea__node *node) {
-    return node->previous != REA_NONE &&
-           walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH;
+REA__INLINE bool rea__follows_push(const rea__builder *builder, const rea__instr *instr) {
+    return instr->previous != REA_NONE &&
+           builder->fn.instrs.items[instr->previous].insn.shape.op == REA__OP_PUSH;
 }
 
 /* Whether any code so far sets rbp from rsp, or the platform lets any register be the frame
  * pointer. */
-REA__INTERNAL bool rea__has_frame_pointer(const rea__walker *walker);
+REA__INTERNAL bool rea__has_frame_pointer(const rea__builder *builder);
 
-/* The call that control last passed before falling into `node` through padding, or REA_NONE. */
-REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
+/* The call that control last passed before falling into `instruction` through padding, or REA_NONE.
+ */
+REA__INTERNAL rea_id rea__call_behind(const rea__builder *builder, rea_id instr);
 
-/* ---- areas.c ---- */
+/* ---- instructions.c ---- */
 
-/* Forgets the nodes, and opens the area after the entry. */
-REA__INTERNAL void rea__open_home(rea__walker *walker);
-REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
-REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
+/* Forgets the instructions, and opens the area after the entry. */
+REA__INTERNAL void rea__open_home(rea__builder *builder);
+REA__INTERNAL const rea__region *rea__region_of(rea__builder *builder, uint64_t address);
+REA__INTERNAL rea_id rea__far_instr(rea__builder *builder, uint64_t address);
 
-REA__HOT bool rea__is_home(const rea__walker *walker, uint64_t address) {
-    return rea__within(address, walker->home.start, walker->home.end);
+REA__HOT bool rea__is_home(const rea__builder *builder, uint64_t address) {
+    return rea__within(address, builder->fn.home.start, builder->fn.home.end);
 }
 
-/* The node at an address in code, decoded if it is new. That may move the other nodes. */
-REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
-    uint64_t offset = address - walker->entry.address;
-    if (offset >= walker->area.index.count) return rea__far_node(walker, address);
-    uint32_t *place = &walker->area.index.items[offset];
-    rea_id id = *place - walker->first_serial;
-    if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, walker->home.segment, address, *place);
-    *place = id + walker->first_serial;
+/* The instruction at an address in code, decoded if it is new. That may move the other
+ * instructions. */
+REA__HOT rea_id rea__instr_at(rea__builder *builder, uint64_t address) {
+    uint64_t offset = address - builder->fn.entry.address;
+    if (offset >= builder->area.index.count) return rea__far_instr(builder, address);
+    uint32_t *place = &builder->area.index.items[offset];
+    rea_id id = *place - builder->first_serial;
+    if (id < builder->fn.instrs.count) return id;
+    id = rea__new_instr(builder, builder->fn.home.segment, address, *place);
+    *place = id + builder->first_serial;
     return id;
 }
 
@@ -14701,26 +14732,31 @@ typedef struct rea__landings {
 } rea__landings;
 
 /* Landings among which are all of the region at an address. */
-REA__HOT rea__landings rea__landings_near(rea__walker *walker, uint64_t address) {
-    rea__landings landings = {walker->image->landings.items, walker->image->landings.count};
-    if (!landings.count || !rea__is_home(walker, address)) return landings;
-    landings.items += walker->area.first_landing;
-    landings.count = walker->area.landing_count;
+REA__HOT rea__landings rea__landings_near(rea__builder *builder, uint64_t address) {
+    rea__landings landings = {builder->image->landings.items, builder->image->landings.count};
+    if (!landings.count || !rea__is_home(builder, address)) return landings;
+    landings.items += builder->area.first_landing;
+    landings.count = builder->area.landing_count;
     return landings;
 }
 
 /* ---- heights.c ---- */
 
-REA__INTERNAL void rea__drain_heights(rea__walker *walker);
-REA__INTERNAL bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
+REA__INTERNAL void rea__drain_heights(rea__builder *builder);
+REA__INTERNAL bool rea__merge_heights(rea__builder *builder, const rea__state *state, rea_id from,
                                       rea_id to);
-REA__INTERNAL void rea__load_heights(const rea__walker *walker, const rea__node *node,
+REA__INTERNAL void rea__load_heights(const rea__builder *builder, const rea__instr *instr,
                                      rea__state *state);
 
-/* ---- holdings.c ---- */
+/* ---- constants.c ---- */
 
-/* Between one address and anything lies what only a higher level can tell. */
-typedef enum rea__holding { REA__HOLDS_ANYTHING, REA__HOLDS_ONE, REA__HOLDS_SOME } rea__holding;
+/* The constants that reach a register. ONE: the same on every path. SOME: several, or the budget
+ * ran out; retry with the full evaluator. */
+typedef enum rea__reaching {
+    REA__NO_CONSTANT,
+    REA__ONE_CONSTANT,
+    REA__SOME_CONSTANTS
+} rea__reaching;
 
 /* The straight stretch of code before an indirect jump or call, as far as it makes the target. */
 typedef struct rea__stretch {
@@ -14730,96 +14766,100 @@ typedef struct rea__stretch {
     uint32_t inherited; /* the registers that the target depends on before `first` */
 } rea__stretch;
 
-REA__INTERNAL rea__stretch rea__stretch_before(const rea__walker *walker, rea_id node,
+REA__INTERNAL rea__stretch rea__stretch_before(const rea__builder *builder, rea_id instr,
                                                size_t longest);
 
 /* Replays a stretch into `state` if an inherited register holds one address by the edges known so
  * far, which is checked again once all are. Otherwise it leaves `state` alone. */
-REA__INTERNAL rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id node,
-                                                     const rea__stretch *stretch,
-                                                     rea__state *state);
-REA__INTERNAL void rea__check_assumptions(rea__walker *walker);
+REA__INTERNAL rea__reaching rea__replay_with_constants(rea__builder *builder, rea_id instr,
+                                                       const rea__stretch *stretch,
+                                                       rea__state *state);
+REA__INTERNAL void rea__check_assumptions(rea__builder *builder);
 
 /* Gives a call through a register its callee, if that is the same ordinary one on every way. */
-REA__INTERNAL rea__holding rea__find_held_callee(rea__walker *walker, rea_id call);
+REA__INTERNAL rea__reaching rea__find_constant_callee(rea__builder *builder, rea_id call);
 
 /* Puts into `state` the address that the register of a call holds by the edges known so far, if it
  * is one. */
-REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state);
+REA__INTERNAL void rea__assume_constant_callee(rea__builder *builder, rea_id call,
+                                               rea__state *state);
 
 /* ---- got.c ---- */
 
-/* The address that an instruction makes or loads if it counts from the GOT, or 0; and whether a
- * node does count from it, which costs more to tell. */
-REA__INTERNAL uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn);
-REA__INTERNAL bool rea__counts_from_got(rea__walker *walker, rea_id node);
+/* The address that an instruction makes or loads if it counts from the GOT, or 0; and whether an
+ * instruction does count from it, which costs more to tell. */
+REA__INTERNAL uint64_t rea__spelled_from_got(rea__builder *builder, const rea__insn *insn);
+REA__INTERNAL bool rea__counts_from_got(rea__builder *builder, rea_id instr);
 
 /* Code lies below the GOT, and the fields of a record above its address. So this holds for whatever
  * takes a function's address, also where the register was lost track of. */
-REA__INLINE bool rea__may_count_from_got(const rea__node *node) {
-    return node->insn.shape.traits & REA__MAY_USE_GOT && node->insn.displacement < 0 &&
-           !rea__spill_of(node);
+REA__INLINE bool rea__may_count_from_got(const rea__instr *instr) {
+    return instr->insn.shape.traits & REA__MAY_USE_GOT && instr->insn.displacement < 0 &&
+           !rea__spill_of(instr);
 }
 
-/* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
-REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
+/* Puts the GOT's address into the state before some instructions, given last first, if they use it.
+ */
+REA__INTERNAL void rea__add_got(rea__builder *builder, const rea_id *path, size_t count,
                                 rea__state *state);
 
 /* Whether what that took to hold does so on every way. */
-REA__INTERNAL bool rea__got_holds_everywhere(rea__walker *walker);
+REA__INTERNAL bool rea__got_holds_everywhere(rea__builder *builder);
 
-REA__HOT bool rea__uses_got(const rea__walker *walker) {
-    return walker->machine.word == 4 && walker->image->got && walker->level == REA__HEIGHTS;
+REA__HOT bool rea__uses_got(const rea__builder *builder) {
+    return builder->machine.word == 4 && builder->image->got && builder->pass.level == REA__HEIGHTS;
 }
 
-/* ---- runs.c ---- */
+/* ---- evaluate.c ---- */
 
-REA__INTERNAL void rea__walk_run(rea__walker *walker, rea_id node);
-REA__INTERNAL rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id node);
+REA__INTERNAL void rea__evaluate_run(rea__builder *builder, rea_id instr);
+REA__INTERNAL rea__outcome rea__follow_control(rea__builder *builder, rea__state *state,
+                                               rea_id instr);
 
 /* Notes an access, or an address worked out for one, `below` bytes under the stack pointer. */
-REA__INTERNAL void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below);
+REA__INTERNAL void rea__note_below(rea__builder *builder, const rea__insn *insn, int64_t below);
 
-/* Notes that a node makes `address` into a value, if that is code or an import. */
-REA__INTERNAL void rea__note_taken(rea__walker *walker, rea_id node, uint64_t address);
+/* Notes that an instruction makes `address` into a value, if that is code or an import. */
+REA__INTERNAL void rea__note_taken(rea__builder *builder, rea_id instr, uint64_t address);
 
 /* Notes what an instruction with a 64-bit immediate takes, if that is an offset from the GOT. */
-REA__INTERNAL void rea__note_got_offset(rea__walker *walker, rea_id node);
+REA__INTERNAL void rea__note_got_offset(rea__builder *builder, rea_id instr);
 
 /* ---- states.c ---- */
 
-REA__INTERNAL void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first,
+REA__INTERNAL void rea__note_conflict(rea__builder *builder, rea_id instr, rea_id first,
                                       int64_t first_height, rea_id second, int64_t second_height);
 
 /* Carries a state along an edge. Returns whether `to` must be evaluated (again). */
-REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
+REA__INTERNAL bool rea__merge_state(rea__builder *builder, const rea__state *state, rea_id from,
                                     rea_id to);
-REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state *state);
-/* Leaves in walker->path the nodes that a replay to `node` would run, last first, and counts them.
+REA__INTERNAL void rea__load_state(rea__builder *builder, rea_id instr, rea__state *state);
+/* Leaves in builder->scratch.path the instructions that a replay to `instruction` would run, last
+ * first, and counts them.
  */
-REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
-/* Runs those nodes on the state before the first. */
-REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
-REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
+REA__INTERNAL size_t rea__find_path(rea__builder *builder, rea_id instr, size_t reach);
+/* Runs those instructions on the state before the first. */
+REA__INTERNAL void rea__replay(rea__builder *builder, rea__state *state);
+REA__INTERNAL bool rea__descends_from(rea__builder *builder, rea_id instr, rea_id ancestor);
 
-REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
+REA__INLINE void rea__add_edge(rea__builder *builder, const rea__state *state, rea_id from,
                                rea_id to) {
-    if (rea__merge_state(walker, state, from, to)) rea__queue_node(walker, to);
+    if (rea__merge_state(builder, state, from, to)) rea__queue_instr(builder, to);
 }
 
 /* Lists an edge that the instruction does not spell out. Returns its target, or REA_NONE when that
  * is another function. */
-REA__HOT rea_id rea__note_hidden_edge(rea__walker *walker, rea_id from, uint64_t address) {
-    rea_id to = rea__node_at(walker, address);
-    if (walker->nodes.items[to].marks & REA__FOREIGN) return REA_NONE;
-    REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
+REA__HOT rea_id rea__note_hidden_edge(rea__builder *builder, rea_id from, uint64_t address) {
+    rea_id to = rea__instr_at(builder, address);
+    if (builder->fn.instrs.items[to].marks & REA__FOREIGN) return REA_NONE;
+    REA__PUSH(builder->arena, builder->found.edges, rea__pair(from, to));
     return to;
 }
 
-REA__INLINE void rea__add_hidden_edge(rea__walker *walker, const rea__state *state, rea_id from,
+REA__INLINE void rea__add_hidden_edge(rea__builder *builder, const rea__state *state, rea_id from,
                                       uint64_t address) {
-    rea_id to = rea__note_hidden_edge(walker, from, address);
-    if (to != REA_NONE) rea__add_edge(walker, state, from, to);
+    rea_id to = rea__note_hidden_edge(builder, from, address);
+    if (to != REA_NONE) rea__add_edge(builder, state, from, to);
 }
 
 REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {
@@ -14831,81 +14871,81 @@ REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {
 
 /* ---- callees.c ---- */
 
-REA__INTERNAL rea_id rea__add_callee(rea__walker *walker, uint64_t address);
+REA__INTERNAL rea_id rea__add_callee(rea__builder *builder, uint64_t address);
 
-/* An index into walker->callees, which may move. */
-REA__HOT rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
-    rea_id id = rea__map_get(&walker->callee_at[walker->entry.module], address);
-    return id != REA_NONE ? id : rea__add_callee(walker, address);
+/* An index into builder->callees, which may move. */
+REA__HOT rea_id rea__callee_at(rea__builder *builder, uint64_t address) {
+    rea_id id = rea__map_get(&builder->callee_at[builder->fn.entry.module], address);
+    return id != REA_NONE ? id : rea__add_callee(builder, address);
 }
 
-REA__HOT const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
+REA__HOT const rea__entry *rea__entry_of(const rea__builder *builder, rea__callee *callee) {
     if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
     if (callee->id == REA_NONE)
         callee->id =
-            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
-    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
+            rea__map_get(&builder->facts->modules[callee->module].entry_at, callee->address);
+    return callee->id == REA_NONE ? NULL : &builder->facts->entries.items[callee->id];
 }
 
 /* Whether a call to it just comes back, with the stack as it was. */
-REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
-    rea__callee *callee = &walker->callees.items[id];
+REA__HOT bool rea__is_ordinary(rea__builder *builder, rea_id id) {
+    rea__callee *callee = &builder->callees.items[id];
     if (callee->is_settled) return true;
-    const rea__entry *entry = rea__entry_of(walker, callee);
+    const rea__entry *entry = rea__entry_of(builder, callee);
     bool is_ordinary =
-        callee->is_plain && (!entry || (entry->returns && !entry->pops && !entry->skips));
+        callee->is_plain && (!entry || (entry->returns && !entry->popped && !entry->skips));
     callee->is_settled =
         is_ordinary && (entry ? entry->flags & REA__SETTLED : callee->kind != REA__CALLEE_FUNCTION);
     return is_ordinary;
 }
 
-REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);
+/* Fills in the target that a callee is, and returns whether that still lacks its entry. */
+REA__INTERNAL bool rea__aim(rea__builder *builder, rea_id callee, rea__target *target);
+
+REA__INTERNAL bool rea__callee_returns(rea__builder *builder, rea_id callee);
 
 /* The bytes of arguments that it removes, or -1 when nothing tells. `callee` may be REA_NONE. */
-REA__INTERNAL int32_t rea__callee_pops(rea__walker *walker, rea_id callee);
+REA__INTERNAL int32_t rea__popped_by(rea__builder *builder, rea_id callee);
 
 /* Whether the code at an address is a stack probe, and whether it is one that leaves rax alone. */
-REA__INTERNAL bool rea__is_probe(rea__walker *walker, uint64_t address);
-REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
-
-/* Whether a direct call is to a thunk that lies right beside it. */
-REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
+REA__INTERNAL bool rea__is_probe(rea__builder *builder, uint64_t address);
+REA__INTERNAL bool rea__keeps_size(rea__builder *builder, uint64_t address);
 
 /* ---- returns.c ---- */
 
 /* Whether the code so far does more with a return address than to return to it. */
-REA__INTERNAL bool rea__handles_return_address(const rea__walker *walker);
+REA__INTERNAL bool rea__handles_return_address(const rea__builder *builder);
 
-/* With walker->follows_return: follows a return, or a jump to the return address. Returns false for
- * any other instruction, and for a plain return. */
-REA__INTERNAL bool rea__follow_return(rea__walker *walker, rea__state *state, rea_id node);
+/* With builder->fn.follows_return: follows a return, or a jump to the return address. Returns false
+ * for any other instruction, and for a plain return. */
+REA__INTERNAL bool rea__follow_return(rea__builder *builder, rea__state *state, rea_id instr);
 
 /* ---- calls.c ---- */
 
 /* Rewrites a direct call or jump to a thunk as what it stands for. */
-REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id callee);
+REA__INTERNAL void rea__see_through_thunk(rea__builder *builder, rea__instr *instr, rea_id callee);
 
-REA__INTERNAL rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *call);
-REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
-REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
+REA__INTERNAL rea__call_effects rea__effects_of_call(rea__builder *builder, const rea__instr *call);
+REA__INTERNAL rea__outcome rea__follow_call(rea__builder *builder, rea__state *state, rea_id instr);
+REA__INTERNAL void rea__land(rea__builder *builder, rea__state *state, rea_id instr,
                              const rea__landing *landing);
 
 /* The bytes that the unwinder removes on its way to a pad, from a call at `height`. */
-REA__HOT int64_t rea__released_at(const rea__walker *walker, const rea__landing *landing,
+REA__HOT int64_t rea__released_at(const rea__builder *builder, const rea__landing *landing,
                                   int64_t height) {
     /* gcc counts the arguments of a call as they are after the callee has removed its share. */
     bool is_short =
-        walker->machine.word == 4 && landing->argument_bytes % 16 == 12 && height % 16 == 0;
+        builder->machine.word == 4 && landing->argument_bytes % 16 == 12 && height % 16 == 0;
     return (int64_t)landing->argument_bytes + (is_short ? 4 : 0);
 }
 
 /* Where the unwinder goes when a call throws, or NULL. */
-REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {
+REA__HOT const rea__landing *rea__landing_of(rea__builder *builder, const rea__insn *call) {
     uint64_t last_byte = rea__insn_end(call) - 1;
-    rea__landings landings = rea__landings_near(walker, last_byte);
+    rea__landings landings = rea__landings_near(builder, last_byte);
     /* Calls mostly come in order, so it is the one found last or the next. */
     if (!landings.count) return NULL;
-    size_t first = walker->last_landing;
+    size_t first = builder->last_landing;
     if (first + 2 >= landings.count || landings.items[first].start > last_byte ||
         landings.items[first + 2].start <= last_byte)
         first = 0;
@@ -14914,7 +14954,7 @@ REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__ins
     size_t rank = first + rea__rank(landings.items + first, landings.count - first,
                                     sizeof(rea__landing), last_byte);
     if (!rank) return NULL;
-    walker->last_landing = rank - 1;
+    builder->last_landing = rank - 1;
     return last_byte < landings.items[rank - 1].end ? &landings.items[rank - 1] : NULL;
 }
 
@@ -14922,15 +14962,15 @@ REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__ins
 
 /* Whether the target of a jump is part of this function. If not, a tail call is noted.
  * `is_case` says that it comes from a table that also has labels of this function. */
-REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target,
+REA__INTERNAL bool rea__stays_inside(rea__builder *builder, rea_id from, uint64_t target,
                                      bool is_case);
 
 /* Whether to go on to `next`, which lies past the end of a region. */
-REA__INTERNAL bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from,
+REA__INTERNAL bool rea__runs_over(rea__builder *builder, const rea__state *state, rea_id from,
                                   uint64_t next);
 
 /* Whether a region other than its own is a cold part of this function. */
-REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region *region);
+REA__INTERNAL bool rea__is_own_part(const rea__builder *builder, const rea__region *region);
 
 /* ---- indirect.c ---- */
 
@@ -14942,267 +14982,2792 @@ REA__INLINE bool rea__is_computed(const rea__value *target) {
 
 /* If two values are both labels of this function, or tables of them, makes `joined` a REA__LABEL.
  */
-REA__INTERNAL void rea__join_labels(rea__walker *walker, const rea__value *a, const rea__value *b,
+REA__INTERNAL void rea__join_labels(rea__builder *builder, const rea__value *a, const rea__value *b,
                                     rea__value *joined);
 
-REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
-REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
-REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
+REA__INTERNAL void rea__note_indirect(rea__builder *builder, rea_id instr);
+REA__INTERNAL void rea__resolve_jump(rea__builder *builder, rea_id indirect);
+REA__INTERNAL void rea__resolve_calls(rea__builder *builder);
 
-/* ---- survey.c ---- */
+/* ---- linear_sweep.c ---- */
 
 /* Whether a linear sweep of the function comes upon this address. */
-REA__INTERNAL bool rea__starts_instruction(rea__walker *walker, uint64_t address);
+REA__INTERNAL bool rea__starts_instruction(rea__builder *builder, uint64_t address);
 
 /* The lowest address above `address` that the function or its next neighbours may
  * refer to, or UINT64_MAX. */
-REA__INTERNAL uint64_t rea__next_reference(rea__walker *walker, uint64_t address);
+REA__INTERNAL uint64_t rea__next_reference(rea__builder *builder, uint64_t address);
 
 /* ---- labels.c ---- */
 
 /* Queues the labels that a jump with no known target may lead to. Returns that jump, if it seems to
  * stay in the function. */
-REA__INTERNAL rea__indirect *rea__adopt_labels(rea__walker *walker);
+REA__INTERNAL rea__indirect *rea__adopt_labels(rea__builder *builder);
 
 /* ---- orphans.c ---- */
 
 /* Queues an orphan, with the stack of `source` less `released` bytes. */
-REA__INTERNAL void rea__adopt(rea__walker *walker, rea_id source, int64_t released,
+REA__INTERNAL void rea__adopt(rea__builder *builder, rea_id source, int64_t released,
                               uint64_t address);
 
 /* Looks for code of this function that no edge has reached. Returns whether it queued any. */
-REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
+REA__INTERNAL bool rea__adopt_orphans(rea__builder *builder);
 
 /* Queues the code of this function that is still not reached, if that may run and take stack.
  * Returns whether there was any. */
-REA__INTERNAL bool rea__adopt_misfits(rea__walker *walker);
+REA__INTERNAL bool rea__adopt_unplaced(rea__builder *builder);
 
-/* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
-REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
+/* ---- results ---- */
 
-/* ---- guesses.c ---- */
+/* The frame that the last pass shows. */
+REA__INTERNAL rea_frame rea__frame_of(rea__builder *builder);
 
-/* Whether the code so far saves the registers that it must keep, and makes no use of what they
- * held. */
-REA__INTERNAL bool rea__spares_registers(const rea__walker *walker);
+REA__INTERNAL rea__traits rea__traits_of(rea__builder *builder);
+
+/* Leaves in `splits` the targets of the function's jumps that are really tail calls. */
+REA__INTERNAL void rea__find_splits(rea__builder *builder, rea__addresses *splits);
 
 /* ---- loops.c ---- */
 
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
-REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch);
+REA__INTERNAL bool rea__finish_loop(rea__builder *builder, rea__state *state, rea_id branch);
 
 /* ---- repair.c ---- */
 
 /* On i386, finds the callee that leaves the stack a word off its alignment, and asks for a restart.
  */
-REA__INTERNAL bool rea__repair_alignment(rea__walker *walker);
+REA__INTERNAL bool rea__repair_alignment(rea__builder *builder);
 
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
-REA__INTERNAL void rea__repair(rea__walker *walker);
+REA__INTERNAL void rea__repair(rea__builder *builder);
 
 /* Whether 32-bit Windows code restores a register with more on the stack than when it saved it. */
-REA__INTERNAL bool rea__restores_amiss(rea__walker *walker);
+REA__INTERNAL bool rea__restores_amiss(rea__builder *builder);
 
 #endif
 
-typedef struct rea__placed_node {
-    uint64_t address, node;
-} rea__placed_node;
+#define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
-typedef REA__ARRAY(rea__cfg_edge) rea__cfg_edges;
-
-/* Scratch for one CFG. Until the blocks are known, edges join instructions. */
-typedef struct rea__freezer {
-    rea__walker *walker;
-    rea__cfg *cfg;
-    rea__cfg_insn *insns;
-    rea__placed_node *order; /* by instruction */
-    rea_id *insn_of;         /* by node */
-    rea__cfg_edges edges;
-} rea__freezer;
-
-rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts) {
-    return rea__walker_new(job, facts);
+rea__builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts) {
+    rea__builder *builder = REA__NEW(&job->scratch, rea__builder, 1);
+    builder->job = job;
+    builder->arena = &job->scratch;
+    builder->facts = facts;
+    memcpy(builder->decoders, facts->decoders, sizeof builder->decoders);
+    for (unsigned place = 0; place <= REA__ABSENT; place++)
+        builder->floors[place] = place == REA__RSP ? 0 : REA__NO_FLOOR;
+    /* Vector code has so many shapes that the cache would outgrow the files. */
+    for (size_t i = 0; i < facts->module_count; i++)
+        builder->largest_cache += facts->modules[i].image->file_size / 4;
+    builder->largest_cache = REA__MAX(builder->largest_cache, REA__USUAL_CACHE);
+    builder->callee_at = REA__NEW(builder->arena, rea__map, facts->module_count);
+    return builder;
 }
 
-static void rea__freeze_insns(rea__freezer *freezer) {
-    rea__walker *walker = freezer->walker;
-    const rea__node *nodes = walker->nodes.items;
-    uint32_t count = 0;
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        rea__placed_node placed = {nodes[id].insn.address, id};
-        if (nodes[id].marks & REA__REACHED) freezer->order[count++] = placed;
-    }
-    rea__sort(walker->arena, freezer->order, count, sizeof *freezer->order);
-    freezer->cfg->insns = freezer->insns = REA__NEW(walker->arena, rea__cfg_insn, count);
-    freezer->cfg->insn_count = count;
-    for (rea_id i = 0; i < count; i++) {
-        rea_id id = (rea_id)freezer->order[i].node;
-        const rea__node *node = &nodes[id];
-        rea__cfg_insn *insn = &freezer->insns[i];
-        freezer->insn_of[id] = i;
-        insn->insn = node->insn;
-        insn->height = node->height;
-        insn->frame_pointer = node->frame_pointer;
-        insn->certainty = node->certainty;
-        insn->reference = rea__reference_of(walker, id);
-        if (node->insn.shape.op != REA__OP_CALL) continue;
-        insn->effects = rea__effects_of_call(walker, node);
-        if (node->callee != REA_NONE) insn->callee = walker->callees.items[node->callee].called;
-    }
+void rea__shrink_builder(rea__builder *builder) {
+    REA__RELEASE(builder->arena, builder->fn.instrs);
+    REA__RELEASE(builder->arena, builder->area.index);
+    REA__RELEASE(builder->arena, builder->fn.boundaries);
+    REA__RELEASE(builder->arena, builder->todo.states);
+    REA__RELEASE(builder->arena, builder->todo.store.values);
+    REA__RELEASE(builder->arena, builder->todo.store.slots);
 }
 
-static void rea__mark_leaving(rea__freezer *freezer, rea_id node) {
-    const rea__node *from = &freezer->walker->nodes.items[node];
-    if (from->marks & REA__REACHED && from->insn.shape.op != REA__OP_CALL)
-        freezer->insns[freezer->insn_of[node]].leaves = true;
+void rea__keep_decoders(rea__builder *builder) { builder->keeps_decoders = true; }
+
+int64_t rea__work_of(const rea__builder *builder) { return builder->fn.work; }
+
+void rea__release_builder(rea__builder *builder, rea__facts *facts) {
+    rea__shrink_builder(builder);
+    for (size_t i = 0; builder->keeps_decoders && i < REA__COUNT(builder->decoders); i++) {
+        builder->decoders[i].arena = NULL;
+        facts->decoders[i] = builder->decoders[i];
+    }
+    REA__RELEASE(builder->arena, builder->callees);
+    for (size_t i = 0; i < builder->facts->module_count; i++)
+        rea__map_release(builder->arena, &builder->callee_at[i]);
+    for (size_t i = 0; i < REA__COUNT(builder->decoders); i++)
+        rea__decoder_release(&builder->decoders[i]);
 }
 
-static void rea__freeze_exits(rea__freezer *freezer) {
-    const rea__walker *walker = freezer->walker;
-    for (size_t i = 0; i < walker->returns.count; i++)
-        rea__mark_leaving(freezer, walker->returns.items[i]);
-    for (size_t i = 0; i < walker->exits.count; i++)
-        rea__mark_leaving(freezer, (rea_id)(walker->exits.items[i] >> 32));
-    for (size_t i = 0; i < walker->indirects.count; i++)
-        if (!walker->indirects.items[i].is_resolved)
-            rea__mark_leaving(freezer, walker->indirects.items[i].node);
+void rea__queue_instr(rea__builder *builder, rea_id instr) {
+    if (builder->pass.level == REA__HEIGHTS) {
+        REA__PUSH(builder->arena, builder->todo.queue, instr);
+        return;
+    }
+    /* Code before the entry wraps round to the end. */
+    uint64_t key = rea__pair(
+        (uint32_t)(builder->fn.instrs.items[instr].insn.address - builder->fn.entry.address),
+        instr);
+    rea__heap_push(builder->arena, &builder->todo.queue, key);
 }
 
-static rea__cfg_edge_kind rea__edge_kind_of(const rea__node *from, const rea__node *to) {
-    const rea__insn *insn = &from->insn;
-    if (to->insn.address == rea__insn_end(insn) && from->marks & REA__GOES_ON)
-        return REA__EDGE_NEXT;
-    if (to->insn.address == (uint64_t)insn->immediate && from->marks & REA__BRANCHES)
-        return REA__EDGE_TAKEN;
-    if (to->marks & REA__ORPHAN) return REA__EDGE_GUESSED;
-    if (insn->shape.op == REA__OP_JUMP || insn->shape.op == REA__OP_RETURN) return REA__EDGE_TABLE;
-    return to->insn.address == rea__insn_end(insn) ? REA__EDGE_NEXT : REA__EDGE_THROW;
+void rea__merge_ranges(rea__builder *builder) {
+    rea__range *ranges = builder->found.ranges.items;
+    rea__sort(builder->arena, ranges, builder->found.ranges.count, sizeof *ranges);
+    size_t kept = 0;
+    for (size_t i = 0; i < builder->found.ranges.count; i++) {
+        rea__range *last = kept ? &ranges[kept - 1] : NULL;
+        enum { LONGEST_PADDING = 64 };
+        if (last && (ranges[i].start <= last->end ||
+                     (ranges[i].start - last->end < LONGEST_PADDING &&
+                      rea__skip_padding(builder, last->end, ranges[i].start) == ranges[i].start)))
+            last->end = REA__MAX(last->end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    builder->found.ranges.count = kept;
 }
 
-/* Lists the edges that end a block. The `block` of each leader is set to 1. */
-static void rea__find_leaders(rea__freezer *freezer) {
-    rea__walker *walker = freezer->walker;
-    const rea__node *nodes = walker->nodes.items;
-    rea__cfg_insn *insns = freezer->insns;
-    rea__ids successors = {NULL, 0, 0};
-    uint32_t count = freezer->cfg->insn_count;
-    insns[0].block = insns[freezer->insn_of[0]].block = 1;
-    for (rea_id i = 0; i < count; i++) {
-        const rea__node *node = &nodes[freezer->order[i].node];
-        rea__successors(walker, (rea_id)freezer->order[i].node, &successors);
-        unsigned op = node->insn.shape.op;
-        if (successors.count == 1 && freezer->insn_of[successors.items[0]] == i + 1 &&
-            node->marks & REA__GOES_ON && (op < REA__OP_BRANCH || op == REA__OP_CALL))
-            continue;
-        if (i + 1 < count) insns[i + 1].block = 1;
-        for (size_t j = 0; j < successors.count; j++) {
-            rea__cfg_edge edge = {i, freezer->insn_of[successors.items[j]],
-                                  rea__edge_kind_of(node, &nodes[successors.items[j]])};
-            REA__PUSH(walker->arena, freezer->edges, edge);
-            insns[edge.to].block = 1;
-        }
-        /* An instruction with no successor is told by an edge that leads nowhere. */
-        rea__cfg_edge none = {i, REA_NONE, REA__EDGE_NEXT};
-        if (!successors.count) REA__PUSH(walker->arena, freezer->edges, none);
+bool rea__has_frame_pointer(const rea__builder *builder) {
+    for (size_t id = 0; id < builder->fn.instrs.count; id++) {
+        const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
+        if (shape->op == REA__OP_ENTER ||
+            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
+            return true;
     }
-    REA__RELEASE(walker->arena, successors);
+    return builder->image->is_windows && builder->machine.word == 8;
 }
 
-static void rea__freeze_blocks(rea__freezer *freezer) {
-    rea__cfg *cfg = freezer->cfg;
-    rea__cfg_insn *insns = freezer->insns;
-    for (rea_id i = 0; i < cfg->insn_count; i++) {
-        cfg->block_count += insns[i].block;
-        insns[i].block = cfg->block_count - 1;
-    }
-    rea__cfg_block *blocks = REA__NEW(cfg->arena, rea__cfg_block, cfg->block_count);
-    for (rea_id i = cfg->insn_count; i--;) {
-        rea__cfg_block *block = &blocks[insns[i].block];
-        block->first = i;
-        block->end = REA__MAX(block->end, i + 1);
-    }
-
-    /* A block that has no listed edge was cut by a leader, and goes on to that. */
-    rea__cfg_edges all = {NULL, 0, 0};
-    const rea__cfg_edge *listed = freezer->edges.items;
-    for (rea_id id = 0; id < cfg->block_count; id++) {
-        rea__cfg_edge edge = {id, id + 1, REA__EDGE_NEXT};
-        rea_id last = blocks[id].end - 1;
-        if (listed == REA__END(freezer->edges) || listed->from != last)
-            REA__PUSH(cfg->arena, all, edge);
-        for (; listed < REA__END(freezer->edges) && listed->from == last; listed++) {
-            if (listed->to == REA_NONE) continue;
-            edge.to = insns[listed->to].block;
-            edge.kind = listed->kind;
-            REA__PUSH(cfg->arena, all, edge);
-        }
-    }
-
-    rea__cfg_edge *edges = REA__NEW_RAW(cfg->arena, rea__cfg_edge, 2 * all.count), *next = edges;
-    for (size_t i = 0; i < all.count; i++) {
-        edges[i] = all.items[i];
-        blocks[edges[i].from].successor_count++;
-        blocks[edges[i].to].predecessor_count++;
-        cfg->is_complete &= edges[i].kind != REA__EDGE_GUESSED;
-    }
-    for (rea_id id = 0; id < cfg->block_count; next += blocks[id++].successor_count)
-        blocks[id].successors = next;
-    for (rea_id id = 0; id < cfg->block_count; id++)
-        blocks[id].predecessors = next += blocks[id].predecessor_count;
-    for (size_t i = all.count; i--;)
-        *(rea__cfg_edge *)--blocks[edges[i].to].predecessors = edges[i];
-    cfg->blocks = blocks;
-    cfg->edges = edges;
-    cfg->edge_count = (uint32_t)all.count;
-    cfg->entry = insns[freezer->insn_of[0]].block;
-    REA__RELEASE(cfg->arena, all);
+rea_id rea__call_behind(const rea__builder *builder, rea_id instr) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    while (instr != REA_NONE && rea__is_filler(&instrs[instr].insn) &&
+           !(instrs[instr].marks & REA__JOIN))
+        instr = instrs[instr].previous;
+    return instr != REA_NONE && instrs[instr].insn.shape.op == REA__OP_CALL ? instr : REA_NONE;
 }
 
-static void rea__freeze_states(rea__freezer *freezer) {
-    rea__cfg *cfg = freezer->cfg;
-    rea__packed_state *states = REA__NEW_RAW(cfg->arena, rea__packed_state, cfg->block_count);
-    for (rea_id id = 0; id < cfg->block_count; id++) {
+void rea__successors(rea__builder *builder, rea_id instr, rea__ids *successors) {
+    const rea__instr *from = &builder->fn.instrs.items[instr];
+    successors->count = 0;
+    rea_id next = from->marks & REA__GOES_ON ? rea__reached_at(builder, rea__insn_end(&from->insn))
+                                             : REA_NONE;
+    if (next != REA_NONE) REA__PUSH(builder->arena, *successors, next);
+    rea_id target = from->marks & REA__BRANCHES
+                        ? rea__reached_at(builder, (uint64_t)from->insn.immediate)
+                        : REA_NONE;
+    if (target != REA_NONE && target != next) REA__PUSH(builder->arena, *successors, target);
+
+    if (!builder->pass.has_sorted_edges)
+        builder->found.edges.count = rea__sort_unique(builder->arena, builder->found.edges.items,
+                                                      builder->found.edges.count);
+    builder->pass.has_sorted_edges = true;
+    const uint64_t *edges = builder->found.edges.items;
+    size_t i =
+        rea__rank(edges, builder->found.edges.count, sizeof *edges, rea__pair(instr, REA_NONE));
+    for (; i && edges[i - 1] >> 32 == instr; i--)
+        if ((rea_id)edges[i - 1] != next)
+            REA__PUSH(builder->arena, *successors, (rea_id)edges[i - 1]);
+}
+
+uint64_t rea__reference_of(rea__builder *builder, rea_id instr) {
+    const rea__image *image = builder->image;
+    const rea__insn *insn = &builder->fn.instrs.items[instr].insn;
+    const rea__shape *shape = &insn->shape;
+    uint64_t mask = rea__mask(image->bits / 8), address = 0;
+    if (shape->traits & REA__RIP_RELATIVE) return (uint64_t)insn->displacement;
+    if (shape->displacement_size >= 4 && shape->base != REA__UNTRACKED && image->is_fixed) {
+        address = (uint64_t)insn->displacement & mask;
+        if (rea__segment_at(image, address)) return address;
+    }
+    if (image->bits == 32 && image->got && shape->displacement_size == 4 &&
+        shape->base < REA__GENERAL_COUNT) {
         rea__state state;
-        rea__state_before(freezer->walker, (rea_id)freezer->order[cfg->blocks[id].first].node, 0,
-                          &state);
-        states[id] = rea__pack_state(cfg->arena, &cfg->store, &state);
+        rea__state_before(builder, instr, 0, &state);
+        rea__value base = rea__register(&state, shape->base);
+        if (rea__is_constant(&base) && base.low == image->got)
+            return (image->got + (uint64_t)insn->displacement) & mask;
     }
-    cfg->states = states;
+    if (shape->immediate_size < 4 || shape->traits & REA__DIRECT || !image->is_fixed) return 0;
+    address = (uint64_t)insn->immediate & mask & (shape->width == 4 ? UINT32_MAX : UINT64_MAX);
+    return rea__segment_at(image, address) ? address : 0;
 }
 
-const rea__cfg *rea__build_cfg(rea__cfg_builder *walker, rea_id module, uint64_t address,
-                               rea__cfg_detail detail) {
-    rea__walk(walker, module, address, detail == REA__WITH_VALUES ? REA__EVERYTHING : REA__HEIGHTS);
-    rea__arena *arena = walker->arena;
-    rea__cfg *cfg = REA__NEW(arena, rea__cfg, 1);
-    cfg->arena = arena;
-    cfg->image = walker->image;
-    cfg->abi = walker->machine.abi;
-    cfg->module = module;
-    cfg->address = address;
-    cfg->entry = REA_NONE;
-    cfg->is_complete = rea__frame_of(walker).kind != REA_FRAME_UNKNOWN;
-    size_t count = walker->nodes.count;
-    if (!count || !(walker->nodes.items->marks & REA__REACHED)) return cfg;
+/* ---- src/cfg/builder/constants.c ---- */
+/* The address that a register holds at an instruction, which REA__HEIGHTS does not carry. A
+ * compiler loads a callee or the base of a table once, far ahead of its uses. Searching back along
+ * every way for the instructions that set the register costs much less than a second build at a
+ * higher level. */
 
-    rea__freezer freezer = {walker,
-                            cfg,
-                            NULL,
-                            REA__NEW_RAW(arena, rea__placed_node, count),
-                            REA__NEW(arena, rea_id, count),
-                            {NULL, 0, 0}};
-    rea__freeze_insns(&freezer);
-    rea__freeze_exits(&freezer);
-    rea__find_leaders(&freezer);
-    rea__freeze_blocks(&freezer);
-    if (detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
-    REA__FREE(arena, freezer.order, count);
-    REA__FREE(arena, freezer.insn_of, count);
-    REA__RELEASE(arena, freezer.edges);
-    return cfg;
+typedef struct rea__constant_search {
+    rea__builder *builder;
+    rea_id serial; /* with a register's number, it labels the instructions that were passed */
+    rea__reaching result;
+    uint64_t address;
+} rea__constant_search;
+
+static void rea__meet_address(rea__constant_search *search, uint64_t address) {
+    if (search->address && search->address != address) search->result = REA__SOME_CONSTANTS;
+    search->address = address;
 }
+
+/* Goes back over one instruction. Returns false when that may leave anything in the register. */
+REA__HOT bool rea__pass_back(rea__constant_search *search, rea_id id, unsigned place) {
+    rea__builder *builder = search->builder;
+    if (id == REA_NONE) return false;
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__shape *shape = &instr->insn.shape;
+    if ((instr->state ^ search->serial) < REA__GENERAL_COUNT) {
+        if (instr->state != search->serial + place) search->result = REA__SOME_CONSTANTS;
+        return true;
+    }
+    instr->state = search->serial + place;
+    builder->pass.searched++;
+    if (shape->op == REA__OP_CALL) {
+        if (builder->machine.abi->results >> place & 1) return false;
+        if (shape->from == place && instr->callee != REA_NONE) {
+            rea__meet_address(search, builder->callees.items[instr->callee].called);
+            return true;
+        }
+    } else if (shape->writes >> place & 1 && !rea__is_filler(&instr->insn)) {
+        unsigned spelling = rea__spelling_traits(builder);
+        if (shape->traits & REA__MAY_USE_GOT) {
+            uint64_t address = rea__spelled_from_got(builder, &instr->insn);
+            rea__meet_address(search, address);
+            return address && rea__counts_from_got(builder, id);
+        }
+        if (!(shape->traits & (spelling | REA__COPIES))) return false;
+        if (shape->op == REA__OP_MOVE_IF) {
+            search->result = REA__SOME_CONSTANTS;
+            return true;
+        }
+        if (shape->traits & spelling) {
+            rea__state state;
+            rea__load_heights(builder, instr, &state);
+            rea__step(&builder->machine, &state, &instr->insn);
+            rea__value value = rea__register(&state, place);
+            rea__meet_address(search, value.low);
+            return rea__is_constant(&value) && value.low;
+        }
+        place = shape->from;
+    }
+    REA__PUSH(builder->arena, builder->scratch.worklist, rea__pair(id, place));
+    return true;
+}
+
+static void rea__link_joins(rea__builder *builder) {
+    rea__ids *last = &builder->todo.last_join;
+    REA__RESERVE(builder->arena, *last, builder->fn.instrs.count);
+    memset(last->items + last->count, 0xff,
+           (builder->fn.instrs.count - last->count) * sizeof(rea_id));
+    last->count = builder->fn.instrs.count;
+    for (; builder->pass.linked_joins < builder->todo.joins.count; builder->pass.linked_joins++) {
+        rea__join_edge *edge = &builder->todo.joins.items[builder->pass.linked_joins];
+        edge->earlier = last->items[edge->to];
+        last->items[edge->to] = (rea_id)builder->pass.linked_joins;
+    }
+}
+
+/* What a register holds before an instruction, by the edges known so far. */
+static rea__reaching rea__find_reaching_constant(rea__builder *builder, rea_id id, unsigned place,
+                                                 uint64_t *address) {
+    rea__addresses *worklist = &builder->scratch.worklist;
+    if (builder->pass.searched > 8 * builder->fn.instrs.count + 1024) return REA__SOME_CONSTANTS;
+    rea__link_joins(builder);
+    rea__constant_search search = {builder, (rea_id)++builder->pass.searched * REA__GENERAL_COUNT,
+                                   REA__ONE_CONSTANT, 0};
+    worklist->count = 0;
+    REA__PUSH(builder->arena, *worklist, rea__pair(id, place));
+    while (worklist->count) {
+        uint64_t next = worklist->items[--worklist->count];
+        id = (rea_id)(next >> 32);
+        place = (unsigned)next;
+        const rea__instr *instr = &builder->fn.instrs.items[id];
+        if (instr->marks & REA__ORPHAN) return REA__NO_CONSTANT;
+        for (rea_id i = builder->todo.last_join.items[id]; i != REA_NONE;
+             i = builder->todo.joins.items[i].earlier)
+            if (!rea__pass_back(&search, builder->todo.joins.items[i].from, place))
+                return REA__NO_CONSTANT;
+        if (!rea__pass_back(&search, instr->previous, place)) return REA__NO_CONSTANT;
+    }
+    *address = search.address;
+    return search.result;
+}
+
+/* Puts the address into `state` if there is one, and notes that it is yet to be checked. */
+static rea__reaching rea__assume_constant(rea__builder *builder, rea_id id, unsigned place,
+                                          rea__state *state) {
+    rea__assumption assumption = {0, id, place};
+    rea__reaching reaching = rea__find_reaching_constant(builder, id, place, &assumption.address);
+    if (reaching != REA__ONE_CONSTANT) return reaching;
+    REA__PUSH(builder->arena, builder->todo.assumptions, assumption);
+    rea__set_register(state, place, rea__constant(assumption.address));
+    return reaching;
+}
+
+rea__reaching rea__find_constant_callee(rea__builder *builder, rea_id id) {
+    unsigned place = builder->fn.instrs.items[id].insn.shape.from;
+    uint64_t address;
+    if (!builder->found.taken.count || place >= REA__GENERAL_COUNT) return REA__NO_CONSTANT;
+    rea__reaching reaching = rea__find_reaching_constant(builder, id, place, &address);
+    if (reaching != REA__ONE_CONSTANT) return reaching;
+    rea_id callee = rea__callee_at(builder, address);
+    if (!rea__is_ordinary(builder, callee) ||
+        builder->callees.items[callee].kind == REA__CALLEE_NOWHERE)
+        return REA__SOME_CONSTANTS;
+    builder->fn.instrs.items[id].callee = callee;
+    return reaching;
+}
+
+void rea__assume_constant_callee(rea__builder *builder, rea_id call, rea__state *state) {
+    unsigned place = builder->fn.instrs.items[call].insn.shape.from;
+    if (place < REA__GENERAL_COUNT &&
+        rea__assume_constant(builder, call, place, state) == REA__SOME_CONSTANTS)
+        rea__use_evaluator(builder);
+}
+
+rea__stretch rea__stretch_before(const rea__builder *builder, rea_id id, size_t longest) {
+    /* A vtable is two loads away, and the test of an index, or a store to a local, this many
+     * instructions before its use.
+     */
+    enum { METHOD_LOADS = 2, TEST_REACH = 12 };
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea__stretch stretch = {id, 0, 0, 0};
+    int64_t spill = 0;
+    for (unsigned loads = 0;; stretch.length++, stretch.first = instrs[stretch.first].previous) {
+        const rea__instr *instr = &instrs[stretch.first];
+        const rea__shape *shape = &instr->insn.shape;
+        bool is_spilling = spill && shape->to == REA__MEMORY && rea__spill_of(instr) == spill;
+        if (stretch.length && shape->op == REA__OP_CALL) {
+            stretch.inherited &= ~REA__BIT(REA__RAX);
+            spill = 0; /* it may be part of an object that the callee changes */
+        } else if (!stretch.length ||
+                   (shape->writes & stretch.inherited && !rea__is_filler(&instr->insn)) ||
+                   is_spilling) {
+            int64_t reloaded = shape->traits & REA__LOADS ? rea__spill_of(instr) : 0;
+            spill = reloaded || is_spilling ? reloaded : spill;
+            stretch.inherited = (stretch.inherited & ~shape->writes) |
+                                (reloaded ? 0 : shape->reads & ~REA__BIT(REA__RSP));
+            bool is_copy = shape->op == REA__OP_MOVE || !stretch.length;
+            if (shape->index != REA__ABSENT || (!is_copy && !(shape->traits & REA__MAKES_ADDRESS)))
+                stretch.reach = stretch.length + TEST_REACH;
+            if (loads < METHOD_LOADS || shape->from == REA__IMMEDIATE ||
+                shape->traits & REA__MAKES_ADDRESS)
+                stretch.reach = REA__MAX(stretch.reach, stretch.length);
+            loads += shape->traits & REA__LOADS && !reloaded;
+        }
+        if (!(stretch.inherited || spill) || stretch.length == longest ||
+            !rea__follows_plainly(instr, instrs))
+            return stretch;
+    }
+}
+
+rea__reaching rea__replay_with_constants(rea__builder *builder, rea_id id,
+                                         const rea__stretch *stretch, rea__state *state) {
+    rea__reaching most = REA__NO_CONSTANT;
+    uint32_t rest = stretch->inherited;
+    if (!builder->found.taken.count || builder->fn.instrs.items[id].insn.shape.op == REA__OP_CALL)
+        rest &= builder->pass.spelled_into;
+    if (!rest) return most;
+    rea__state before;
+    rea__load_heights(builder, &builder->fn.instrs.items[stretch->first], &before);
+    size_t assumed = builder->todo.assumptions.count;
+    for (; rest; rest &= rest - 1) {
+        rea__reaching reaching =
+            rea__assume_constant(builder, stretch->first, rea__lowest_bit(rest), &before);
+        most = REA__MAX(most, reaching);
+    }
+    if (builder->todo.assumptions.count == assumed) return most;
+    rea__find_path(builder, id, stretch->length);
+    if (rea__uses_got(builder))
+        rea__add_got(builder, builder->scratch.path.items, builder->scratch.path.count, &before);
+    rea__replay(builder, &before);
+    *state = before;
+    return most;
+}
+
+void rea__check_assumptions(rea__builder *builder) {
+    for (size_t i = 0; i < builder->todo.replays.count; i++) {
+        size_t length = (rea_id)builder->todo.replays.items[i];
+        if (rea__find_path(builder, (rea_id)(builder->todo.replays.items[i] >> 32), length) <=
+            length)
+            rea__use_evaluator(builder);
+    }
+    if (builder->todo.got_users.count && !builder->pass.must_restart &&
+        !rea__got_holds_everywhere(builder))
+        rea__use_evaluator(builder);
+    for (size_t i = 0; i < builder->todo.assumptions.count && !builder->pass.must_restart; i++) {
+        const rea__assumption *assumption = &builder->todo.assumptions.items[i];
+        uint64_t address;
+        if (rea__find_reaching_constant(builder, assumption->instr, assumption->place, &address) !=
+                REA__ONE_CONSTANT ||
+            address != assumption->address)
+            rea__use_evaluator(builder);
+    }
+}
+
+/* ---- src/cfg/builder/evaluate.c ---- */
+/* Evaluating one run of instructions, from a stored state to the next. */
+
+/* A run is cut this often, so that an edge into its middle costs little. */
+#define REA__LONGEST_RUN 32
+
+void rea__note_below(rea__builder *builder, const rea__insn *insn, int64_t below) {
+    const rea__image *image = builder->image;
+    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
+    bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
+    if (is_access && insn->shape.index == REA__ABSENT)
+        builder->pass.red_zone = REA__MAX(builder->pass.red_zone, below);
+    else if (has_red_zone && below <= REA_RED_ZONE &&
+             (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
+        builder->pass.guessed_red_zone = REA__MAX(builder->pass.guessed_red_zone, below);
+    else if (insn->shape.op == REA__OP_LEA)
+        builder->pass.copies_top |= insn->shape.to != REA__RSP;
+}
+
+static void rea__note_access(rea__builder *builder, const rea__state *state,
+                             const rea__insn *insn) {
+    const rea__value *base = &state->registers[insn->shape.base],
+                     *top = &state->registers[REA__RSP];
+    if (base->kind != REA__STACK || !(state->known >> REA__RSP & 1) || base->addend != top->addend)
+        return;
+    int64_t below = (int64_t)(top->low - base->low - (uint64_t)insn->displacement);
+    if (below > 0) rea__note_below(builder, insn, below);
+}
+
+void rea__note_taken(rea__builder *builder, rea_id id, uint64_t address) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__shape *shape = &instr->insn.shape;
+    bool is_import = rea__import_at(builder->image, address) != REA_NONE;
+    if (!address) return;
+    if (!is_import && !rea__within(address, builder->module->code.start, builder->module->code.end))
+        return;
+    if (instr->marks & REA__TAKES) return;
+    /* Not every number in constant data is an address. */
+    if (shape->traits & REA__LOADS && !is_import &&
+        rea__map_get(&builder->module->entry_at, address) == REA_NONE &&
+        !rea__is_among(&builder->module->pointed_at, address))
+        return;
+    instr->marks |= REA__TAKES;
+    rea__taken taken = {id, address};
+    REA__PUSH(builder->arena, builder->found.taken, taken);
+}
+
+/* In the medium and large code models, an address is the GOT's plus a 64-bit immediate. A compiler
+ * spells no other small number so. Only the full evaluator follows the sums. */
+void rea__note_got_offset(rea__builder *builder, rea_id id) {
+    const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+    if (insn->shape.immediate_size != 8 || insn->immediate != (int32_t)insn->immediate ||
+        !builder->image->got)
+        return;
+    uint64_t address = builder->image->got + (uint64_t)insn->immediate;
+    if (rea__may_be_callee(builder, address) ||
+        rea__read_constant(&builder->machine, address, 8, &address))
+        rea__note_taken(builder, id, address);
+    if (!builder->image->is_fixed || builder->image->is_object) rea__use_evaluator(builder);
+}
+
+/* Whether an instruction that has just moved a constant spelled it out as an address. */
+static bool rea__spells_address(const rea__builder *builder, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->traits & REA__HOLDS_NUMBER) return builder->image->is_fixed;
+    if (shape->traits & REA__MAKES_ADDRESS) return shape->op != REA__OP_MOVE_IF;
+    /* i386 code counts from the GOT. */
+    if (!builder->image->got || shape->from != REA__MEMORY || shape->displacement_size < 4 ||
+        shape->base == REA__RSP)
+        return false;
+    if (shape->op == REA__OP_LEA)
+        return (uint32_t)(builder->machine.moved.low - (uint64_t)insn->displacement) ==
+               builder->image->got;
+    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
+           shape->from_width == builder->machine.word;
+}
+
+static uint8_t rea__certainty_of(const rea__state *state) {
+    const rea__value *top = &state->registers[REA__RSP];
+    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
+    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
+}
+
+/* After an instruction has given the stack pointer a new unknown part, or lost it. */
+static void rea__note_inexact(rea__builder *builder, const rea__state *state, rea_id id) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__shape *shape = &instr->insn.shape;
+    bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
+                         shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
+                         shape->op != REA__OP_CALL;
+    bool is_new = !(instr->certainty & REA__DYNAMIC) ||
+                  (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
+                   shape->op != REA__OP_LEAVE);
+    if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
+        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+}
+
+static rea__outcome rea__follow_branch(rea__builder *builder, rea__state *state, rea_id id) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    uint64_t target = (uint64_t)instr->insn.immediate;
+    bool is_branch = instr->insn.shape.op == REA__OP_BRANCH;
+    rea__outcome outcome = is_branch ? REA__CONTINUES : REA__ENDS;
+    if (!(instr->insn.shape.traits & REA__DIRECT)) {
+        rea__note_indirect(builder, id);
+        return REA__ENDS;
+    }
+    state->known &= ~instr->insn.shape.writes;
+    if (!rea__within(target, builder->fn.inside.start, builder->fn.inside.end) &&
+        !rea__stays_inside(builder, id, target, false)) {
+        if (is_branch || !builder->found.exits.count) return outcome;
+        uint64_t last = builder->found.exits.items[builder->found.exits.count - 1];
+        if (last >> 32 == id) rea__see_through_thunk(builder, instr, (rea_id)last);
+        if (instr->insn.shape.traits & REA__DIRECT) return outcome;
+        builder->found.exits.count--;
+        return REA__REWRITTEN;
+    }
+    instr->marks |= REA__BRANCHES;
+    bool narrows = is_branch && builder->pass.level == REA__VALUES;
+    if (narrows && target < instr->insn.address && rea__finish_loop(builder, state, id)) {
+        /* A replay would run the loop only once, so the state after it is stored. */
+        uint64_t next = rea__insn_end(&instr->insn);
+        instr->marks |= REA__GOES_ON;
+        if (rea__region_of(builder, next)->segment)
+            rea__add_edge(builder, state, id, rea__instr_at(builder, next));
+        return REA__ENDS;
+    }
+    unsigned condition = instr->insn.shape.condition;
+    rea_id to = rea__instr_at(builder, target);
+    if (!narrows || !rea__may_narrow(state)) {
+        rea__add_edge(builder, state, id, to);
+        return outcome;
+    }
+    rea__state taken;
+    memcpy(&taken, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
+    rea__assume(&taken, condition);
+    rea__add_edge(builder, &taken, id, to);
+    rea__assume(state, condition ^ 1);
+    return outcome;
+}
+
+rea__outcome rea__follow_control(rea__builder *builder, rea__state *state, rea_id id) {
+    const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+    if (builder->fn.follows_return && rea__follow_return(builder, state, id)) return REA__ENDS;
+    switch (insn->shape.op) {
+    case REA__OP_BRANCH:
+    case REA__OP_JUMP: return rea__follow_branch(builder, state, id);
+    case REA__OP_CALL: return rea__follow_call(builder, state, id);
+    case REA__OP_RETURN:
+    case REA__OP_FAR_EXIT: rea__list_instr(builder, &builder->found.returns, id); break;
+    case REA__OP_INVALID:
+        rea__doubt_at(builder, "an instruction that does not decode", insn->address);
+        break;
+    default: break;
+    }
+    return REA__ENDS;
+}
+
+/* The instruction that follows `id` in its run, or REA_NONE when the run ends there. */
+static rea_id rea__run_on(rea__builder *builder, const rea__state *state, rea_id id, uint64_t next,
+                          bool is_long) {
+    builder->fn.instrs.items[id].marks |= REA__GOES_ON;
+    rea_id to = rea__instr_at(builder, next);
+    rea__instr *instr = &builder->fn.instrs.items[to];
+    if (instr->state != REA_NONE || is_long || instr->marks & (REA__GROWS | REA__FOREIGN) ||
+        (instr->marks & REA__REACHED && instr->previous != id)) {
+        rea__add_edge(builder, state, id, to);
+        return REA_NONE;
+    }
+    instr->previous = id;
+    return to;
+}
+
+/* rea__step, and a conditional move between two labels gives a label. */
+static void rea__step_choosing_labels(rea__builder *builder, rea__state *state,
+                                      const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op != REA__OP_MOVE_IF || shape->width != builder->machine.word) {
+        rea__step(&builder->machine, state, insn);
+        return;
+    }
+    rea__value kept = rea__register(state, shape->to);
+    rea__value moved = rea__operand(&builder->machine, state, insn, shape->from, shape->width);
+    rea__step(&builder->machine, state, insn);
+    rea__value result = rea__register(state, shape->to);
+    rea__join_labels(builder, &kept, &moved, &result);
+    rea__set_register(state, shape->to, result);
+}
+
+void rea__evaluate_run(rea__builder *builder, rea_id id) {
+    rea__state state;
+    rea__load_state(builder, id, &state);
+    rea__range run = {builder->fn.instrs.items[id].insn.address, 0};
+    uint64_t region_end = rea__region_of(builder, run.start)->end;
+    unsigned length = 0;
+
+    while (id != REA_NONE) {
+        rea__instr *instr = &builder->fn.instrs.items[id];
+        const rea__shape *shape = &instr->insn.shape;
+        bool may_move = shape->writes >> REA__RSP & 1;
+        run.end = rea__insn_end(&instr->insn);
+        instr->marks |= REA__REACHED | REA__EVALUATED;
+        instr->certainty = rea__certainty_of(&state);
+        instr->height = instr->certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
+        instr->frame_pointer = rea__frame_pointer_in(&state);
+        length++;
+        if (state.known >> shape->base & 1) rea__note_access(builder, &state, &instr->insn);
+
+        rea__note_handler(builder, &instr->insn);
+        if (shape->immediate_size == 8) rea__note_got_offset(builder, id);
+        if (rea__may_count_from_got(instr))
+            rea__note_taken(builder, id, rea__spelled_from_got(builder, &instr->insn));
+        if (shape->op >= REA__OP_BRANCH) {
+            rea__outcome outcome = rea__follow_control(builder, &state, id);
+            if (outcome == REA__REWRITTEN) continue;
+            if (outcome == REA__ENDS) break;
+        } else {
+            rea__step_choosing_labels(builder, &state, &instr->insn);
+            if (rea__is_constant(&builder->machine.moved) &&
+                rea__spells_address(builder, &instr->insn))
+                rea__note_taken(builder, id, builder->machine.moved.low);
+        }
+        if (may_move && rea__certainty_of(&state)) rea__note_inexact(builder, &state, id);
+        if (builder->pass.must_restart) break;
+        if (run.end >= region_end) {
+            if (!rea__runs_over(builder, &state, id, run.end)) break;
+            region_end = rea__region_of(builder, run.end)->end;
+        }
+        id = rea__run_on(builder, &state, id, run.end, length >= REA__LONGEST_RUN);
+    }
+    builder->fn.work += length;
+    rea__note_range(builder, run);
+}
+
+/* ---- src/cfg/builder/got.c ---- */
+/* Where position-independent i386 code keeps the address of its GOT, which REA__HEIGHTS does not
+ * carry. It is in a few registers and spills, so one bit for each tells it. The bits of an
+ * instruction are worked out when they are first asked for, along the way by which it was reached.
+ * What a jump or call has been resolved by is checked along every way once all are known. */
+
+enum { REA__GOT_REGISTERS = 8 }; /* the bits of the spills follow theirs */
+
+/* The bit of the spill at an offset in the frame, or 0. */
+static unsigned rea__got_spill(rea__builder *builder, int64_t offset, bool may_add) {
+    size_t i = 0;
+    while (i < builder->pass.got_spill_count && builder->pass.got_spills[i] != offset) i++;
+    if (i == builder->pass.got_spill_count) {
+        if (!may_add || !offset || i == REA__COUNT(builder->pass.got_spills)) return 0;
+        builder->pass.got_spills[builder->pass.got_spill_count++] = offset;
+    }
+    return REA__BIT(REA__GOT_REGISTERS + i);
+}
+
+/* Whether an addition is to the address that a thunk or a `pop` has just put in its register, and
+ * makes the GOT's of it. */
+static bool rea__makes_got(const rea__builder *builder, const rea__insn *add) {
+    rea_id id =
+        rea__reached_at(builder, (uint32_t)(builder->image->got - (uint64_t)add->immediate));
+    if (id == REA_NONE || builder->fn.instrs.items[id].previous == REA_NONE) return false;
+    const rea__instr *instr = &builder->fn.instrs.items[id],
+                     *call = &builder->fn.instrs.items[instr->previous];
+    if (call->insn.shape.op == REA__OP_CALL)
+        return call->callee != REA_NONE &&
+               builder->callees.items[call->callee].place == add->shape.to;
+    return instr->insn.shape.op == REA__OP_POP && instr->insn.shape.to == add->shape.to;
+}
+
+REA__HOT unsigned rea__got_after(rea__builder *builder, const rea__instr *instr) {
+    const rea__shape *shape = &instr->insn.shape;
+    if (rea__is_filler(&instr->insn)) return instr->got;
+    unsigned before = instr->got, after = before & ~(shape->writes & 0xff);
+    if (shape->op == REA__OP_CALL) {
+        unsigned place = instr->callee == REA_NONE ? (unsigned)REA__RAX
+                                                   : builder->callees.items[instr->callee].place;
+        return after &
+               ~(place < REA__GOT_REGISTERS && instr->callee != REA_NONE ? REA__BIT(place)
+                                                                         : REA__BIT(REA__RAX));
+    }
+    bool is_move = shape->op == REA__OP_MOVE && shape->from_width == 4;
+    bool has_got = is_move && shape->from < REA__GOT_REGISTERS && before >> shape->from & 1;
+    if (shape->traits & REA__STORES && (has_got || builder->pass.got_spill_count)) {
+        unsigned spill = rea__got_spill(builder, rea__spill_of(instr), has_got);
+        return has_got ? after | spill : after & ~spill;
+    }
+    if (is_move && shape->from == REA__MEMORY && before >> REA__GOT_REGISTERS)
+        has_got = before & rea__got_spill(builder, rea__spill_of(instr), false);
+    else if (shape->op == REA__OP_ADD && shape->immediate_size == 4)
+        has_got = rea__makes_got(builder, &instr->insn);
+    return has_got && shape->to < REA__GOT_REGISTERS ? after | REA__BIT(shape->to) : after;
+}
+
+static unsigned rea__got_before(rea__builder *builder, rea_id id) {
+    rea__instr *instrs = builder->fn.instrs.items;
+    rea__ids *way = &builder->scratch.got_way;
+    way->count = 0;
+    for (; id != REA_NONE && !(instrs[id].marks & REA__KNOWS_GOT); id = instrs[id].previous)
+        REA__PUSH(builder->arena, *way, id);
+    while (way->count) {
+        rea__instr *instr = &instrs[way->items[--way->count]];
+        instr->got = id == REA_NONE ? 0 : (uint16_t)rea__got_after(builder, &instrs[id]);
+        instr->marks |= REA__KNOWS_GOT;
+        id = way->items[way->count];
+    }
+    return instrs[id].got;
+}
+
+/* The register of an instruction's address that holds the GOT's, or REA__ABSENT. */
+static unsigned rea__got_operand(rea__builder *builder, rea_id id) {
+    const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
+    if (!(shape->traits & REA__MAY_USE_GOT)) return REA__ABSENT;
+    unsigned got = rea__got_before(builder, id) & 0xff;
+    return got >> shape->base & 1    ? shape->base
+           : got >> shape->index & 1 ? shape->index
+                                     : (unsigned)REA__ABSENT;
+}
+
+uint64_t rea__spelled_from_got(rea__builder *builder, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    bool is_load = (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
+                   shape->from == REA__MEMORY && shape->from_width == 4;
+    uint64_t address = (uint32_t)(builder->image->got + (uint64_t)insn->displacement);
+    if (!builder->image->got || shape->index != REA__ABSENT) return 0;
+    if (is_load ? address >= builder->module->constant_end ||
+                      !rea__read_constant(&builder->machine, address, 4, &address)
+                : shape->op != REA__OP_LEA)
+        return 0;
+    return address;
+}
+
+bool rea__counts_from_got(rea__builder *builder, rea_id id) {
+    return rea__got_operand(builder, id) != REA__ABSENT;
+}
+
+void rea__add_got(rea__builder *builder, const rea_id *path, size_t count, rea__state *state) {
+    size_t assumed = builder->todo.got_users.count;
+    for (size_t i = 0; i < count; i++)
+        if (rea__got_operand(builder, path[i]) != REA__ABSENT)
+            REA__PUSH(builder->arena, builder->todo.got_users, path[i]);
+    if (builder->todo.got_users.count == assumed) return;
+    rea__value got = rea__constant(builder->image->got);
+    for (unsigned rest = rea__got_before(builder, path[count - 1]); rest; rest &= rest - 1) {
+        unsigned bit = rea__lowest_bit(rest);
+        if (bit < REA__GOT_REGISTERS) {
+            rea__set_register(state, bit, got);
+            continue;
+        }
+        rea__location spill = rea__location_on_stack(&state->registers[REA__RSP]);
+        spill.offset = (uint64_t)builder->pass.got_spills[bit - REA__GOT_REGISTERS];
+        rea__remember(&builder->machine, state, spill, 4, got);
+    }
+}
+
+/* Takes from an instruction the bits that an edge does not bring, and lists it if there were any.
+ */
+static void rea__join_got(rea__builder *builder, rea_id from, rea_id to) {
+    if (from == REA_NONE || !(builder->fn.instrs.items[to].marks & REA__REACHED)) return;
+    unsigned had = rea__got_before(builder, to);
+    if (!had) return;
+    rea__got_before(builder, from);
+    unsigned kept = had & rea__got_after(builder, &builder->fn.instrs.items[from]);
+    builder->fn.instrs.items[to].got = (uint16_t)kept;
+    if (kept != had) REA__PUSH(builder->arena, builder->scratch.worklist, to);
+}
+
+bool rea__got_holds_everywhere(rea__builder *builder) {
+    builder->scratch.worklist.count = 0;
+    for (size_t i = 0; i < builder->todo.joins.count; i++)
+        rea__join_got(builder, builder->todo.joins.items[i].from, builder->todo.joins.items[i].to);
+    builder->pass.has_sorted_edges = false;
+    while (builder->scratch.worklist.count) {
+        rea_id id = (rea_id)builder->scratch.worklist.items[--builder->scratch.worklist.count];
+        rea__successors(builder, id, &builder->scratch.path);
+        for (size_t i = 0; i < builder->scratch.path.count; i++)
+            rea__join_got(builder, id, builder->scratch.path.items[i]);
+    }
+    for (size_t i = 0; i < builder->todo.got_users.count; i++)
+        if (rea__got_operand(builder, builder->todo.got_users.items[i]) == REA__ABSENT)
+            return false;
+    return true;
+}
+
+/* ---- src/cfg/builder/heights.c ---- */
+/* The level at which nearly all code is built. Its whole state is two numbers, and whether the
+ * first is only a bound. Each instruction holds them, so an edge is a comparison. The loop here
+ * deals with the instructions that cannot change them, or only add a constant; for any other it
+ * builds a state and asks the evaluator. */
+
+typedef struct rea__heights {
+    int64_t height;
+    int32_t frame_pointer;
+    uint8_t certainty; /* 0 or REA__BOUNDED */
+} rea__heights;
+
+REA__HOT rea__heights rea__heights_of(const rea__instr *instr) {
+    rea__heights at = {instr->height, instr->frame_pointer, instr->certainty};
+    return at;
+}
+
+/* Returns whether the heights of an instruction that has been reached before have changed. */
+static bool rea__join_heights(rea__builder *builder, rea__heights at, rea_id from, rea_id to) {
+    rea__instr *instr = &builder->fn.instrs.items[to];
+    bool is_level = instr->height == at.height;
+    if (builder->pass.adopted == REA__UNPLACED) return false;
+    if (!is_level && !builder->fn.joins_heights) {
+        if (instr->certainty || at.certainty)
+            rea__use_evaluator(builder);
+        else
+            rea__note_conflict(builder, to, instr->previous, instr->height, from, at.height);
+        return false;
+    }
+    rea__heights old = rea__heights_of(instr);
+    if (at.height > instr->height && ++instr->deepenings > 2) rea__use_evaluator(builder);
+    instr->height = REA__MAX(instr->height, at.height);
+    if (!is_level || at.certainty) instr->certainty = REA__BOUNDED;
+    if (instr->frame_pointer != at.frame_pointer) instr->frame_pointer = REA__NO_FRAME_POINTER;
+    builder->pass.has_inexact |= instr->certainty;
+    if (instr->height == old.height && instr->frame_pointer == old.frame_pointer &&
+        instr->certainty == old.certainty)
+        return false;
+    instr->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
+}
+
+/* Returns whether `to` has yet to be evaluated with these heights. */
+REA__HOT bool rea__reach(rea__builder *builder, rea__heights at, rea_id from, rea_id to) {
+    rea__instr *instr = &builder->fn.instrs.items[to];
+    if (!(instr->marks & (REA__REACHED | REA__FOREIGN))) {
+        instr->marks |= REA__REACHED;
+        instr->previous = from;
+        instr->height = at.height;
+        instr->frame_pointer = at.frame_pointer;
+        instr->certainty = at.certainty;
+        instr->deepenings = 0;
+        return true;
+    }
+    instr->marks |= from != instr->previous ? REA__JOIN : 0;
+    REA__RESERVE(builder->arena, builder->todo.joins, builder->todo.joins.count + 1);
+    rea__join_edge edge = {from, to, REA_NONE};
+    builder->todo.joins.items[builder->todo.joins.count] = edge;
+    builder->todo.joins.count += from != instr->previous;
+    bool is_same = instr->height == at.height && instr->frame_pointer == at.frame_pointer &&
+                   instr->certainty == at.certainty;
+    return !is_same && !(instr->marks & REA__FOREIGN) && rea__join_heights(builder, at, from, to);
+}
+
+static rea__heights rea__heights_in(const rea__state *state) {
+    const rea__value *top = &state->registers[REA__RSP];
+    rea__heights at = {rea__height(top), rea__frame_pointer_in(state),
+                       (uint8_t)(top->addend ? REA__BOUNDED : 0)};
+    return at;
+}
+
+bool rea__merge_heights(rea__builder *builder, const rea__state *state, rea_id from, rea_id to) {
+    return rea__reach(builder, rea__heights_in(state), from, to);
+}
+
+static void rea__state_of_heights(const rea__builder *builder, rea__heights at, rea__state *state) {
+    rea__state_of_frame(&builder->machine, at.height, at.certainty, at.frame_pointer, state);
+}
+
+void rea__load_heights(const rea__builder *builder, const rea__instr *instr, rea__state *state) {
+    rea__state_of_heights(builder, rea__heights_of(instr), state);
+}
+
+static void rea__lose_height(rea__builder *builder, const rea__insn *insn) {
+    bool is_epilogue = insn->shape.op == REA__OP_LEAVE || insn->shape.from == REA__RBP ||
+                       (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
+    if (builder->request.is_strict && is_epilogue && !rea__has_frame_pointer(builder))
+        rea__doubt_at(builder, "it leaves a frame that it did not enter", insn->address);
+    rea__use_evaluator(builder);
+}
+
+/* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
+ * from one that it has just given to a probe. */
+static void rea__replay_stack_pointer(rea__builder *builder, rea_id id, rea__state *state) {
+    enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
+    const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
+    rea__stretch stretch = rea__stretch_before(builder, id, LONGEST_EPILOGUE);
+    bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
+    if (stretch.inherited || shape->traits & (REA__LOADS | REA__TRANSFERS)) return;
+    rea__state replayed;
+    rea__state_before(builder, id, stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0),
+                      &replayed);
+    rea__step(&builder->machine, &replayed, &builder->fn.instrs.items[id].insn);
+    rea__value top = rea__register(&replayed, REA__RSP);
+    if (!rea__is_exact_stack(&top)) return;
+    rea__set_register(state, REA__RSP, top);
+    REA__PUSH(builder->arena, builder->todo.replays,
+              rea__pair(id, (rea_id)builder->scratch.path.count - 1));
+}
+
+/* Runs any instruction, and returns whether control goes on to the next. */
+static bool rea__evaluate_heights(rea__builder *builder, rea_id id, rea__heights *at) {
+    rea__state state;
+    rea__state_of_heights(builder, *at, &state);
+    /* On i386 the callee decides the height after a call, so it cannot wait. */
+    if (builder->machine.word == 4 && builder->fn.instrs.items[id].insn.shape.op == REA__OP_CALL) {
+        if (rea__uses_got(builder)) rea__add_got(builder, &id, 1, &state);
+        rea__assume_constant_callee(builder, id, &state);
+    }
+    rea__outcome outcome = REA__REWRITTEN;
+    while (outcome == REA__REWRITTEN) {
+        const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+        outcome = insn->shape.op >= REA__OP_BRANCH ? rea__follow_control(builder, &state, id)
+                                                   : REA__CONTINUES;
+        if (outcome == REA__CONTINUES &&
+            builder->fn.instrs.items[id].insn.shape.op < REA__OP_BRANCH)
+            rea__step(&builder->machine, &state, &builder->fn.instrs.items[id].insn);
+    }
+    const rea__value *top = &state.registers[REA__RSP];
+    if (!(state.known >> REA__RSP & 1) || top->flags & REA__UNBOUNDED)
+        rea__replay_stack_pointer(builder, id, &state);
+    /* One realignment needs no more than a bound on the height. */
+    bool realigns = builder->fn.instrs.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
+    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
+        (top->addend > at->certainty && !realigns))
+        rea__lose_height(builder, &builder->fn.instrs.items[id].insn);
+    *at = rea__heights_in(&state);
+    builder->pass.has_inexact |= at->certainty;
+    if (outcome == REA__CONTINUES)
+        builder->pass.highest = REA__MAX(builder->pass.highest, at->height);
+    return outcome == REA__CONTINUES && !builder->pass.must_restart;
+}
+
+REA__HOT void rea__note_spelled(rea__builder *builder, rea_id id) {
+    const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+    uint64_t address = (uint64_t)insn->displacement & builder->decoder->address_mask;
+    bool is_number = insn->shape.traits & rea__spelling_traits(builder) & REA__HOLDS_NUMBER;
+    if (insn->shape.immediate_size == 8) {
+        rea__note_got_offset(builder, id);
+        if (!is_number) return;
+    }
+    if (insn->shape.traits & REA__MAY_USE_GOT && !is_number) {
+        address = rea__spelled_from_got(builder, insn);
+        if (address) builder->pass.spelled_into |= insn->shape.writes;
+        if (address && rea__may_be_callee(builder, address) &&
+            (rea__may_count_from_got(&builder->fn.instrs.items[id]) ||
+             rea__counts_from_got(builder, id)))
+            rea__note_taken(builder, id, address);
+        return;
+    }
+    builder->pass.spelled_into |= insn->shape.writes;
+    if (is_number)
+        address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
+    else if (insn->shape.traits & REA__LOADS &&
+             (address >= builder->module->constant_end ||
+              !rea__read_constant(&builder->machine, address, builder->machine.word, &address)))
+        return;
+    if (address && rea__may_be_callee(builder, address)) rea__note_taken(builder, id, address);
+}
+
+/* Runs an instruction that leaves rsp alone or adds a constant to it, or that sets the frame
+ * pointer. Returns false, with nothing changed, for any other. */
+REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->traits & REA__STEPS_STACK) {
+        at->height += rea__stack_step(insn);
+    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS | REA__SETS_HANDLER)) {
+        bool sets_frame = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE &&
+                          shape->to == REA__RBP && !at->certainty &&
+                          at->height == (int16_t)at->height;
+        if (sets_frame) at->frame_pointer = (int32_t)-at->height;
+        return sets_frame;
+    }
+    if (shape->writes >> REA__RBP & 1) at->frame_pointer = REA__NO_FRAME_POINTER;
+    return true;
+}
+
+/* Any instruction but a transfer. Returns whether control goes on to the next. */
+REA__HOT bool rea__move_heights(rea__builder *builder, rea_id id, rea__heights *at) {
+    const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+    const rea__shape *shape = &insn->shape;
+    if (rea__step_heights(insn, at)) {
+        builder->pass.highest = REA__MAX(builder->pass.highest, at->height);
+        return true;
+    }
+    rea__note_handler(builder, insn);
+    if (!(shape->traits & REA__MOVES_STACK)) return true;
+    builder->pass.copies_top |=
+        shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
+    return !(shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))) ||
+           rea__evaluate_heights(builder, id, at);
+}
+
+#define REA__SLOT_KEY ((uint64_t)1 << 63)
+
+/* The key in builder->callee_at of what a call names: its address, or that of its slot with the top
+ * bit flipped. 0 for neither. */
+REA__HOT uint64_t rea__callee_key(const rea__builder *builder, const rea__insn *call) {
+    uint64_t target = (uint64_t)call->immediate;
+    if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
+    bool is_slot = call->shape.from == REA__MEMORY &&
+                   call->shape.from_width == builder->machine.word &&
+                   call->shape.base == REA__ABSENT && call->shape.index == REA__ABSENT;
+    return is_slot ? ((uint64_t)call->displacement & builder->decoder->address_mask) ^ REA__SLOT_KEY
+                   : 0;
+}
+
+static void rea__meet_callee(rea__builder *builder, const rea__insn *call) {
+    uint64_t key = rea__callee_key(builder, call), target = key;
+    if (!key || (!(call->shape.traits & REA__DIRECT) &&
+                 (!rea__read_constant(&builder->machine, key ^ REA__SLOT_KEY, builder->machine.word,
+                                      &target) ||
+                  !target)))
+        return;
+    rea_id callee = rea__callee_at(builder, target);
+    if (key != target)
+        *rea__map_place(builder->arena, &builder->callee_at[builder->fn.entry.module], key) =
+            callee;
+}
+
+/* Lists a call if its callee has been met before and just comes back. The list has room for it. */
+REA__HOT bool rea__pass_call(rea__builder *builder, rea__instr *instr, rea_id id) {
+    uint64_t key = rea__callee_key(builder, &instr->insn);
+    rea_id callee =
+        key ? rea__map_get(&builder->callee_at[builder->fn.entry.module], key) : REA_NONE;
+    if (callee == REA_NONE || !rea__is_ordinary(builder, callee)) return false;
+    instr->callee = callee;
+    builder->found.calls.items[builder->found.calls.count] = id;
+    builder->found.calls.count += !(instr->marks & REA__IS_LISTED);
+    instr->marks |= REA__IS_LISTED;
+    return true;
+}
+
+/* The edge from a call that was passed to its landing pad. */
+static void rea__follow_throw(rea__builder *builder, rea_id id) {
+    const rea__landing *landing = rea__landing_of(builder, &builder->fn.instrs.items[id].insn);
+    if (!landing) return;
+    rea__heights at = rea__heights_of(&builder->fn.instrs.items[id]);
+    at.height -= rea__released_at(builder, landing, at.height);
+    rea_id pad = rea__region_of(builder, landing->pad)->segment
+                     ? rea__note_hidden_edge(builder, id, landing->pad)
+                     : REA_NONE;
+    if (pad != REA_NONE && rea__reach(builder, at, id, pad))
+        REA__PUSH(builder->arena, builder->todo.queue, pad);
+}
+
+/* Returns whether control goes on to the next instruction. */
+REA__HOT bool rea__transfer_heights(rea__builder *builder, rea_id id, rea__heights *at) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__insn *insn = &instr->insn;
+    unsigned op = insn->shape.op;
+    if (op == REA__OP_CALL) {
+        rea__meet_callee(builder, insn);
+        REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + 1);
+        if (instr->marks & REA__DEAD_END || !rea__pass_call(builder, instr, id))
+            return rea__evaluate_heights(builder, id, at);
+        if (builder->image->landings.count) REA__PUSH(builder->arena, builder->todo.deferred, id);
+        return true;
+    }
+    if (op == REA__OP_RETURN) {
+        rea__list_instr(builder, &builder->found.returns, id);
+        return false;
+    }
+    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(builder, id, at);
+    REA__PUSH(builder->arena, builder->todo.deferred, id);
+    return op == REA__OP_BRANCH;
+}
+
+/* Carries the heights along a direct jump, or to the landing pad of a call. Returns its target if
+ * that is to be evaluated now. */
+REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    rea__heights at = rea__heights_of(instr);
+    uint64_t target = (uint64_t)instr->insn.immediate;
+    if (instr->insn.shape.op == REA__OP_CALL) {
+        rea__follow_throw(builder, id);
+        return REA_NONE;
+    }
+    bool is_local = rea__within(target, builder->fn.inside.start, builder->fn.inside.end) ||
+                    (at.height != (int64_t)builder->machine.word && rea__is_home(builder, target));
+    if (!is_local || instr->marks & REA__THUNKED) {
+        rea__evaluate_heights(builder, id, &at);
+        return REA_NONE;
+    }
+    instr->marks |= REA__BRANCHES;
+    rea_id to = rea__instr_at(builder, target);
+    return rea__reach(builder, at, id, to) ? to : REA_NONE;
+}
+
+/* Sets the displacement from rbp below which an access is below the stack pointer, and returns the
+ * traits of a leaf that may raise that, or need a decision. */
+REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
+    bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
+    builder->floors[REA__RBP] =
+        has_frame && !at.certainty ? -(int64_t)at.frame_pointer - at.height : REA__NO_FLOOR;
+    return REA__LEAF_IS_ODD |
+           (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
+}
+
+/* Decodes on from an instruction, through instructions that are new and need no decision, which
+ * most are. Only a call, the frame's code or the end is a branch that the processor could guess
+ * wrong. Returns the last instruction that it made, which is yet to be evaluated; or `id` if there
+ * was none. */
+REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heights at,
+                                     unsigned word) {
+    enum { MOST = 512 };
+    REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + MOST);
+    REA__RESERVE(builder->arena, builder->fn.instrs, builder->fn.instrs.count + MOST);
+    REA__RESERVE(builder->arena, builder->todo.deferred, builder->todo.deferred.count + MOST);
+    const rea__area *area = &builder->area;
+    const uint64_t start = builder->fn.entry.address;
+    uint64_t offset = rea__insn_end(&builder->fn.instrs.items[id].insn) - start;
+    const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
+    const rea_id first = (rea_id)builder->fn.instrs.count;
+    rea_id last = first - 1,
+           *deferred = builder->todo.deferred.items + builder->todo.deferred.count;
+    rea__instr *instr = builder->fn.instrs.items + first;
+    const rea__template *templates = builder->decoder->templates.items;
+    const uint8_t *code = area->code;
+    uint32_t *index = area->index.items, odd = rea__watch_frame(builder, at);
+    int64_t highest = builder->pass.highest, signs = 0;
+
+    for (; offset < limit; instr++) {
+        uint32_t leaf = index[offset];
+        if (REA__RARELY(!(leaf & REA__TRIE_LEAF)) &&
+            (leaf >= builder->first_serial ||
+             !(leaf = rea__trie_find(builder->decoder->trie.items, code + offset))))
+            break;
+        const rea__template *form = rea__template_of(templates, leaf);
+        rea__fill_in(&instr->insn, form, code + offset, start + offset);
+        rea__wrap_target(&instr->insn, 8 * word);
+        instr->state = instr->callee = REA_NONE;
+        instr->frame_pointer = at.frame_pointer;
+        instr->marks = REA__REACHED | REA__EVALUATED | REA__GOES_ON;
+        instr->popped = 0;
+        instr->certainty = at.certainty;
+        instr->deepenings = 0;
+        instr->height = at.height;
+        instr->previous = last++;
+        index[offset] = last + builder->first_serial;
+        *deferred = last;
+        offset += leaf & 15;
+        /* An access below the stack pointer, or to the return address, needs a closer look. */
+        int64_t above = instr->insn.displacement - builder->floors[form->shape.base];
+        if (REA__RARELY((above < 0) | (above + word == at.height))) break;
+        if (!(leaf & odd)) {
+            at.height += rea__leaf_stack_step(leaf, word);
+        } else if (form->shape.op == REA__OP_CALL) {
+            if (!rea__pass_call(builder, instr, last)) break;
+            deferred += area->landing_count != 0;
+        } else {
+            if (!rea__step_heights(&instr->insn, &at)) break;
+            odd = rea__watch_frame(builder, at);
+        }
+        deferred += (leaf & REA__LEAF_NAMES_PLACE) != 0;
+        highest = REA__MAX(highest, at.height);
+        signs |= at.height - 1;
+    }
+    if (last + 1 == first) return id;
+    builder->fn.instrs.items[first].previous = id;
+    builder->fn.instrs.items[last].marks &= REA__REACHED | REA__IS_LISTED;
+    builder->pass.highest = highest;
+    builder->pass.may_touch_return |= signs < 0;
+    /* Where a skim ends depends on this thread's cache, so the last instruction must not count
+     * twice. */
+    deferred -= deferred > builder->todo.deferred.items && deferred[-1] == last;
+    builder->todo.deferred.count = (size_t)(deferred - builder->todo.deferred.items);
+    builder->fn.work += last - first;
+    builder->fn.instrs.count = last + 1;
+    return last;
+}
+
+static bool rea__heights_run_over(rea__builder *builder, rea__heights at, rea_id from,
+                                  uint64_t next) {
+    rea__state state;
+    rea__state_of_heights(builder, at, &state);
+    return rea__runs_over(builder, &state, from, next);
+}
+
+REA__HOT void rea__watch_access(rea__builder *builder, const rea__insn *insn, rea__heights at) {
+    int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
+    int64_t below = base - at.height - insn->displacement;
+    bool is_on_stack = (insn->shape.base == REA__RSP) |
+                       ((insn->shape.base == REA__RBP) &
+                        (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
+    builder->pass.may_touch_return |= is_on_stack & (builder->machine.word - below == at.height);
+    if (is_on_stack & (below > 0)) rea__note_below(builder, insn, below);
+}
+
+/* A landing pad may first be reached with too small a height, by a count of arguments that only a
+ * frame pointer makes harmless. Its locals then seemed to lie below the stack pointer. */
+static void rea__recount_red_zone(rea__builder *builder) {
+    builder->pass.red_zone = 0;
+    for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++)
+        if (instr->marks & REA__REACHED)
+            rea__watch_access(builder, &instr->insn, rea__heights_of(instr));
+    builder->fn.work += (int64_t)builder->fn.instrs.count / 8;
+}
+
+/* Evaluates from an instruction until control leaves the straight line or meets what is done. */
+REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    rea__range run = {instr->insn.address, 0};
+    uint64_t region_end = rea__region_of(builder, run.start)->end;
+    for (;; builder->fn.work++) {
+        rea__heights at = rea__heights_of(instr);
+        const rea__insn *insn = &instr->insn;
+        instr->marks |= REA__EVALUATED;
+        run.end = rea__insn_end(insn);
+        builder->pass.may_touch_return |= at.height <= 0 || (insn->shape.op == REA__OP_RETURN &&
+                                                             at.height != builder->machine.word);
+        rea__watch_access(builder, insn, at);
+
+        if (insn->shape.op >= REA__OP_BRANCH) {
+            if (!rea__transfer_heights(builder, id, &at)) return run;
+        } else {
+            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER | REA__MAY_USE_GOT))
+                REA__PUSH(builder->arena, builder->todo.deferred, id);
+            if (!rea__move_heights(builder, id, &at)) return run;
+        }
+        if (builder->pass.must_restart) return run;
+        if (run.end >= region_end) {
+            if (!rea__heights_run_over(builder, at, id, run.end)) return run;
+            region_end = rea__region_of(builder, run.end)->end;
+        }
+        builder->fn.instrs.items[id].marks |= REA__GOES_ON;
+        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ? id
+                      : builder->machine.word == 8 ? rea__decode_straight(builder, id, at, 8)
+                                                   : rea__decode_straight(builder, id, at, 4);
+        if (next != id) {
+            instr = &builder->fn.instrs.items[id = next];
+            continue;
+        }
+        next = rea__instr_at(builder, run.end);
+        instr = &builder->fn.instrs.items[next];
+        if (!rea__reach(builder, at, id, next) &&
+            (instr->marks & (REA__EVALUATED | REA__FOREIGN) || instr->height != at.height))
+            return run;
+        id = next;
+    }
+}
+
+REA__HOT void rea__sort_deferred(rea__builder *builder) {
+    unsigned spelling =
+        rea__spelling_traits(builder) | (builder->image->got ? REA__MAY_USE_GOT : 0);
+    size_t count = builder->todo.deferred.count, jumps = builder->todo.jumps.count,
+           spellers = builder->todo.spellers.count;
+    REA__RESERVE(builder->arena, builder->todo.jumps, jumps + count);
+    REA__RESERVE(builder->arena, builder->todo.spellers, spellers + count);
+    for (size_t i = 0; i < count; i++) {
+        rea_id id = builder->todo.jumps.items[jumps] = builder->todo.spellers.items[spellers] =
+            builder->todo.deferred.items[i];
+        const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+        jumps += insn->shape.op >= REA__OP_BRANCH;
+        spellers += ((insn->shape.traits & spelling) != 0) | (insn->shape.immediate_size == 8);
+    }
+    builder->todo.deferred.count = 0;
+    builder->todo.jumps.count = jumps;
+    builder->todo.spellers.count = spellers;
+}
+
+/* Jumps are followed in the order in which they were met, which is much that of their targets. */
+void rea__drain_heights(rea__builder *builder) {
+    size_t followed = 0, taken = 0;
+    while (!builder->pass.must_restart &&
+           (followed < builder->todo.jumps.count || taken < builder->todo.queue.count)) {
+        rea_id id = followed < builder->todo.jumps.count
+                        ? rea__follow_jump(builder, builder->todo.jumps.items[followed++])
+                        : (rea_id)builder->todo.queue.items[taken++];
+        if (id == REA_NONE || builder->fn.instrs.items[id].marks & REA__EVALUATED) continue;
+        rea__note_range(builder, rea__run_heights(builder, id));
+        rea__sort_deferred(builder);
+    }
+    for (size_t i = 0; i < builder->todo.spellers.count; i++)
+        rea__note_spelled(builder, builder->todo.spellers.items[i]);
+    builder->todo.queue.count = builder->todo.jumps.count = builder->todo.spellers.count = 0;
+    if (builder->pass.red_zone && builder->fn.joins_heights && builder->machine.word == 4)
+        rea__recount_red_zone(builder);
+}
+
+/* ---- src/cfg/builder/instructions.c ---- */
+/* Finding the instruction at an address. The code after the entry has an index by offset, and a map
+ * holds the instructions that lie elsewhere. */
+
+/* With no extent an area is small at first, since the next sure start may be far beyond the
+ * function's end. */
+#define REA__FIRST_AREA ((uint64_t)1 << 14)
+#define REA__LARGEST_AREA ((uint64_t)1 << 22)
+
+static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
+    rea__area *area = &builder->area;
+    const uint64_t start = builder->fn.entry.address;
+    rea__ids *index = &area->index;
+    size_t had = index->capacity, old = index->count,
+           size = (size_t)REA__MIN(wanted, builder->fn.home.end - start);
+    REA__RESERVE(builder->arena, *index, size);
+    if (index->capacity > had)
+        memset(index->items + had, 0, (index->capacity - had) * sizeof(rea_id));
+    index->count = size;
+
+    const rea__segment *segment = builder->fn.home.segment;
+    size_t room = segment->size - (size_t)(start - segment->start);
+    area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
+    /* Many guesses may share a region, and each take little of it. */
+    bool is_all_its_own = builder->fn.home.entry == REA_NONE
+                              ? builder->fn.entry.flags & REA__SURE
+                              : builder->fn.home.entry == builder->fn.entry_id;
+    if (is_all_its_own && area->skim_limit > old) {
+        area->looked_ahead = area->skim_limit;
+        rea__look_ahead(builder->decoder, area->code + old, area->looked_ahead - old,
+                        index->items + old);
+    }
+    for (rea_id id = 0; id < builder->fn.instrs.count; id++) {
+        uint64_t offset = builder->fn.instrs.items[id].insn.address - start;
+        if (offset - old < size - old) index->items[offset] = id + builder->first_serial;
+    }
+}
+
+/* The place of the first landing from `address`. Functions mostly come in the order of their
+ * addresses, so the search spreads from `hint`. */
+static size_t rea__first_landing(const rea__image *image, uint64_t address, size_t hint) {
+    const rea__landing *landings = image->landings.items;
+    size_t count = image->landings.count, reach = 4;
+    if (!count) return 0;
+    if (hint > count || (hint && landings[hint - 1].start >= address)) hint = 0;
+    for (; hint + reach < count && landings[hint + reach].start < address; reach *= 4)
+        hint += reach;
+    return hint + rea__rank_below(landings + hint, REA__MIN(reach, count - hint), sizeof *landings,
+                                  address);
+}
+
+void rea__open_home(rea__builder *builder) {
+    rea__area *area = &builder->area;
+    const rea__region *home = &builder->fn.home;
+    builder->first_serial += (uint32_t)builder->fn.instrs.count;
+    bool starts_over = !builder->first_serial || builder->first_serial > INT32_MAX / 2;
+    if (starts_over) builder->first_serial = 1;
+    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
+    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
+    area->index.count = area->looked_ahead = builder->fn.instrs.count = 0;
+    rea__map_clear(builder->arena, &builder->fn.distant);
+    if (rea__decoder_size(builder->decoder) > builder->largest_cache && builder->decoder->arena)
+        rea__decoder_forget(builder->decoder);
+
+    area->code = home->segment->bytes + (builder->fn.entry.address - home->segment->start);
+    area->first_landing =
+        rea__first_landing(builder->image, home->start, area->first_landing + area->landing_count);
+    area->landing_count =
+        rea__first_landing(builder->image, home->end, area->first_landing) - area->first_landing;
+    rea__widen_area(builder, home->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA);
+}
+
+rea_id rea__far_instr(rea__builder *builder, uint64_t address) {
+    uint64_t wider = 4 * (uint64_t)builder->area.index.count;
+    if (address - builder->fn.entry.address < wider && wider <= REA__LARGEST_AREA &&
+        address < builder->fn.home.end) {
+        rea__widen_area(builder, wider);
+        rea_id id = rea__map_get(&builder->fn.distant, address);
+        if (id != REA_NONE) return id;
+        id = rea__new_instr(builder, builder->fn.home.segment, address, 0);
+        builder->area.index.items[address - builder->fn.entry.address] = id + builder->first_serial;
+        return id;
+    }
+    uint32_t *place = rea__map_place(builder->arena, &builder->fn.distant, address);
+    if (*place == REA_NONE)
+        *place = rea__new_instr(builder, rea__region_of(builder, address)->segment, address, 0);
+    if (rea__is_too_far(builder)) rea__restart(builder);
+    return *place;
+}
+
+const rea__region *rea__region_of(rea__builder *builder, uint64_t address) {
+    if (rea__is_home(builder, address)) return &builder->fn.home;
+    if (!rea__within(address, builder->fn.away.start, builder->fn.away.end))
+        builder->fn.away = rea__region_at(builder->module, address);
+    return &builder->fn.away;
+}
+
+/* ---- src/cfg/builder/loops.c ---- */
+/* Loops that move the stack pointer: probe loops and counted pushes. Each round of such a loop adds
+ * the same amounts to the registers, so two rounds show how many are left, and the evaluator then
+ * runs the last two to confirm that the loop ends there. */
+
+#define REA__LONGEST_STACK_LOOP 16
+
+typedef struct rea__stack_loop {
+    rea_id instrs[REA__LONGEST_STACK_LOOP];
+    size_t count;
+    unsigned condition;
+} rea__stack_loop;
+
+/* Finds the straight run that a branch repeats. Its arithmetic must be linear. */
+static bool rea__find_loop(const rea__builder *builder, rea_id branch, rea__stack_loop *loop) {
+    const rea__insn *last = &builder->fn.instrs.items[branch].insn;
+    bool moves_stack = false;
+    loop->count = 0;
+    loop->condition = last->shape.condition;
+    for (uint64_t address = (uint64_t)last->immediate; address != last->address;) {
+        rea_id id = rea__reached_at(builder, address);
+        if (id == REA_NONE || loop->count + 1 == REA__LONGEST_STACK_LOOP) return false;
+        const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+        if (insn->shape.op >= REA__OP_ENTER) return false;
+        bool is_step = (insn->shape.op == REA__OP_ADD || insn->shape.op == REA__OP_SUB) &&
+                       insn->shape.from == REA__IMMEDIATE;
+        bool is_linear = is_step || insn->shape.op == REA__OP_PUSH ||
+                         insn->shape.op == REA__OP_POP ||
+                         (insn->shape.op == REA__OP_LEA && insn->shape.index == REA__ABSENT);
+        if (insn->shape.writes & ~REA__FLAGS && !is_linear) return false;
+        moves_stack |= insn->shape.writes >> REA__RSP & 1;
+        loop->instrs[loop->count++] = id;
+        address = rea__insn_end(insn);
+    }
+    loop->instrs[loop->count++] = branch;
+    return moves_stack;
+}
+
+static rea__verdict rea__run_round(rea__builder *builder, const rea__stack_loop *loop,
+                                   rea__state *state, bool is_last) {
+    for (size_t i = 0; i < loop->count; i++) {
+        rea__instr *instr = &builder->fn.instrs.items[loop->instrs[i]];
+        if (is_last) {
+            instr->height = REA__MAX(instr->height, rea__height(&state->registers[REA__RSP]));
+            instr->certainty |= REA__BOUNDED;
+        }
+        rea__step(&builder->machine, state, &instr->insn);
+    }
+    return rea__holds(state, loop->condition);
+}
+
+static int64_t rea__distance_to_go(const rea__state *state) {
+    uint64_t distance = state->registers[REA__LEFT].low - state->registers[REA__RIGHT].low;
+    return rea__signed(distance, state->registers[REA__COMPARISON].low & 0xff);
+}
+
+/* A loop that probes down to an address of no fixed height is part of that alloca. */
+static bool rea__finish_dynamic_loop(rea__builder *builder, const rea__stack_loop *loop,
+                                     rea__state *state) {
+    if ((state->known & REA__FLAGS) != REA__FLAGS) return false;
+    const rea__value *top = &state->registers[REA__RSP], *sides = &state->registers[REA__LEFT];
+    bool top_is_left = sides[0].addend == top->addend && sides[0].low == top->low;
+    rea__value limit = sides[top_is_left];
+    if (sides[!top_is_left].kind != REA__STACK || limit.kind != REA__STACK ||
+        limit.addend == top->addend)
+        return false;
+    /* Any other test lets the last round go past the limit. */
+    if (loop->condition != (REA__IF_EQUAL ^ 1) && !(limit.flags & REA__UNBOUNDED)) return false;
+    limit.flags |= REA__WAS_RSP;
+    state->registers[REA__RSP] = limit;
+    for (size_t i = 0; i < loop->count; i++) {
+        rea__instr *instr = &builder->fn.instrs.items[loop->instrs[i]];
+        instr->height = rea__height(&limit);
+        instr->certainty |= limit.flags & REA__UNBOUNDED ? REA__DYNAMIC : REA__BOUNDED;
+        state->known &= ~instr->insn.shape.writes | REA__BIT(REA__RSP);
+    }
+    if (limit.flags & REA__UNBOUNDED)
+        REA__PUSH(builder->arena, builder->found.allocas,
+                  builder->fn.instrs.items[loop->instrs[0]].insn.address);
+    rea__forget_across_call(&builder->machine, state);
+    return true;
+}
+
+bool rea__finish_loop(rea__builder *builder, rea__state *state, rea_id branch) {
+    rea__stack_loop loop;
+    if (!(state->known >> REA__RSP & 1) || !rea__find_loop(builder, branch, &loop)) return false;
+    rea__verdict verdict = rea__holds(state, loop.condition);
+    if (verdict != REA__YES)
+        return verdict == REA__NO || rea__finish_dynamic_loop(builder, &loop, state);
+
+    rea__state later = *state;
+    verdict = rea__run_round(builder, &loop, &later, true);
+    if (verdict == REA__YES) {
+        int64_t distance = rea__distance_to_go(&later);
+        int64_t pace = (int64_t)((uint64_t)rea__distance_to_go(state) - (uint64_t)distance);
+        if (!pace || distance == INT64_MIN || distance / pace < 0 || distance / pace > INT32_MAX)
+            return false;
+        uint64_t skipped = (uint64_t)REA__MAX(distance / pace - 2, 0);
+        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+            if (!((later.known & state->known) >> place & 1)) continue;
+            rea__value *value = &later.registers[place];
+            value->low += skipped * (value->low - state->registers[place].low);
+        }
+        rea__forget_across_call(&builder->machine, &later);
+    }
+    for (int round = 0; round < 4 && verdict == REA__YES; round++)
+        verdict = rea__run_round(builder, &loop, &later, true);
+    if (verdict != REA__NO) return false;
+    *state = later;
+    return true;
+}
+
+/* ---- src/cfg/builder/passes.c ---- */
+/* The builder's main loop. A pass evaluates runs of instructions from a worklist until no state
+ * changes, resolves indirect jumps, and takes in orphans; each may give it more to do.
+ *
+ * A pass is optimistic. It starts on the fast path for heights, and trusts tables and callees. When
+ * it finds such an assumption wrong it changes that, and the function gets another pass. */
+
+/* The budget of one function, in evaluated instructions. */
+#define REA__BASE_WORK ((int64_t)1 << 20)
+#define REA__WORK_PER_INSTR 512
+
+static bool rea__is_over_budget(const rea__builder *builder) {
+    return builder->fn.work >
+               REA__BASE_WORK + REA__WORK_PER_INSTR * (int64_t)builder->fn.instrs.count ||
+           rea__is_too_far(builder);
+}
+
+static void rea__drain(rea__builder *builder) {
+    if (builder->pass.level == REA__HEIGHTS) {
+        rea__drain_heights(builder);
+        return;
+    }
+    while (builder->todo.queue.count && !builder->pass.must_restart &&
+           !rea__is_over_budget(builder)) {
+        rea_id id = (rea_id)rea__heap_pop(&builder->todo.queue);
+        builder->todo.states.items[builder->fn.instrs.items[id].state].is_queued = false;
+        rea__evaluate_run(builder, id);
+    }
+}
+
+/* What was blamed on the callees of i386 code holds for one level only. */
+static void rea__forget_blame(rea__builder *builder) {
+    builder->fn.trusts_alignment = builder->machine.word == 4 && !builder->image->is_windows;
+    for (rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++) {
+        instr->marks &= (uint16_t) ~(REA__DEAD_END | REA__FOREIGN);
+        instr->popped = 0;
+    }
+}
+
+static void rea__start_pass(rea__builder *builder) {
+    if (builder->machine.word == 4 && builder->pass.level != builder->fn.next_level)
+        rea__forget_blame(builder);
+    for (size_t i = 0; i < builder->fn.instrs.count; i++) {
+        rea__instr *instr = &builder->fn.instrs.items[i];
+        instr->marks &= REA__LASTING_MARKS;
+        instr->previous = instr->state = REA_NONE;
+    }
+    rea__agenda *todo = &builder->todo;
+    todo->queue.count = todo->stale.count = todo->joins.count = todo->last_join.count = 0;
+    todo->assumptions.count = todo->replays.count = todo->got_users.count = 0;
+    todo->states.count = todo->store.values.count = todo->store.slots.count =
+        todo->label_values.count = 0;
+    rea__pass_findings *found = &builder->found;
+    found->calls.count = found->returns.count = found->exits.count = found->edges.count = 0;
+    found->indirects.count = found->taken.count = found->ranges.count = found->tables.count = 0;
+    found->conflicts.count = found->allocas.count = found->absorbed.count = 0;
+    REA__ZERO(builder->pass);
+    builder->pass.level = builder->fn.next_level;
+    builder->pass.may_touch_return = builder->pass.level == REA__VALUES;
+    builder->pass.may_resume = builder->fn.entry.flags & REA__RESUMES;
+    builder->pass.has_handler = builder->fn.entry.flags & REA__HAS_FUNCLETS;
+    builder->machine.has_aligned = false;
+
+    rea__state state;
+    rea__state_at_entry(&builder->machine, &state);
+    if (builder->fn.follows_return)
+        rea__remember(&builder->machine, &state, rea__location_on_stack(&state.registers[REA__RSP]),
+                      builder->machine.word, rea__return_address());
+    rea__add_edge(builder, &state, REA_NONE, rea__instr_at(builder, builder->fn.entry.address));
+}
+
+/* Builds until no edge, table or state is left to follow. */
+static void rea__settle(rea__builder *builder) {
+    for (;;) {
+        rea__drain(builder);
+        if (builder->pass.must_restart || rea__is_over_budget(builder) ||
+            !builder->found.indirects.count)
+            return;
+        /* A replay took each instruction on its way to have one predecessor, which new code may
+         * have changed. */
+        bool must_recheck = !builder->todo.stale.count && builder->pass.level != REA__VALUES;
+        for (size_t i = 0; i < builder->todo.stale.count && !builder->pass.must_restart; i++)
+            rea__resolve_jump(builder, builder->todo.stale.items[i]);
+        builder->todo.stale.count = 0;
+        for (rea_id i = 0;
+             must_recheck && i < builder->found.indirects.count && !builder->pass.must_restart; i++)
+            if (builder->found.indirects.items[i].is_resolved) rea__resolve_jump(builder, i);
+        if (!builder->todo.queue.count && (must_recheck || builder->pass.level == REA__VALUES))
+            return;
+    }
+}
+
+static bool rea__has_unbalanced_return(const rea__builder *builder) {
+    for (size_t i = 0; i < builder->found.returns.count; i++) {
+        const rea__instr *instr = &builder->fn.instrs.items[builder->found.returns.items[i]];
+        if (instr->certainty <= REA__BOUNDED && !rea__is_balanced(builder, instr) &&
+            instr->insn.shape.op == REA__OP_RETURN && !(instr->marks & REA__MOVED_RETURN))
+            return true;
+    }
+    return false;
+}
+
+static bool rea__is_sound(const rea__builder *builder) {
+    /* With no extent, what follows a function that never returns is its own only if it does. */
+    if (builder->pass.adopted == REA__DEAD_CODE && builder->fn.home.entry == REA_NONE &&
+        !builder->found.returns.count)
+        return false;
+    return !builder->pass.doubt.reason && !builder->found.conflicts.count &&
+           !rea__has_unbalanced_return(builder);
+}
+
+static bool rea__is_at_pad(rea__builder *builder, const rea__conflict *conflict) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea_id source = conflict->sources[1];
+    const rea__landing *landing =
+        source == REA_NONE ? NULL : rea__landing_of(builder, &instrs[source].insn);
+    return landing && landing->pad == instrs[conflict->instr].insn.address;
+}
+
+/* Whether heights differ at a landing pad, and everywhere by whole aligned blocks, which is no
+ * callee's fault. */
+static bool rea__differs_by_throws(rea__builder *builder) {
+    bool has_pad = false;
+    for (const rea__conflict *conflict = builder->found.conflicts.items;
+         conflict < REA__END(builder->found.conflicts); conflict++) {
+        if ((conflict->heights[0] - conflict->heights[1]) % 16) return false;
+        has_pad |= rea__is_at_pad(builder, conflict);
+    }
+    return has_pad;
+}
+
+/* Which callee is blamed depends on the order of the build, unless the alignment tells, so only the
+ * full evaluator makes the other repairs to i386 code. */
+static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
+    if (builder->fn.trusts_alignment && rea__repair_alignment(builder) &&
+        builder->fn.trusts_alignment)
+        return;
+    if (!builder->pass.must_restart) rea__repair(builder);
+    bool may_join = builder->found.conflicts.count && builder->fn.trusts_alignment &&
+                    !builder->pass.doubt.reason && !builder->pass.adopted &&
+                    rea__differs_by_throws(builder);
+    if (builder->pass.must_restart || (!is_sound && !may_join) || rea__restores_amiss(builder))
+        rea__use_evaluator(builder);
+    else if (may_join)
+        builder->fn.joins_heights = rea__restart(builder);
+}
+
+/* Asks for a restart when a settled build shows that one of its assumptions was wrong. The cheapest
+ * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
+static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
+    if (!builder->fn.follows_return && builder->pass.may_touch_return &&
+        rea__handles_return_address(builder)) {
+        rea__use_evaluator(builder);
+        builder->fn.follows_return = rea__restart(builder);
+        return;
+    }
+    if (builder->machine.word == 4 && builder->pass.level == REA__HEIGHTS) {
+        rea__reconsider_i386(builder, is_sound);
+        return;
+    }
+    /* What a bound on the height does not explain, the full evaluator may. */
+    if (!is_sound && builder->pass.level == REA__HEIGHTS && builder->fn.joins_heights &&
+        !builder->pass.adopted) {
+        rea__use_evaluator(builder);
+        return;
+    }
+    if (!is_sound && !builder->fn.doubts_tables && builder->pass.has_trusted_table) {
+        builder->fn.doubts_tables = rea__restart(builder);
+        return;
+    }
+    if (builder->pass.adopted != REA__DEAD_CODE &&
+        (!is_sound || builder->fn.home.entry == REA_NONE || builder->machine.word == 4))
+        rea__repair(builder);
+    if (builder->pass.must_restart) return;
+    if (builder->pass.adopted && was_sound && !is_sound) {
+        builder->fn.adopts = (rea__adoption)(builder->pass.adopted - 1);
+        rea__restart(builder);
+    } else if (builder->found.conflicts.count) {
+        builder->fn.joins_heights = rea__restart(builder);
+    }
+}
+
+static void rea__run_pass(rea__builder *builder) {
+    rea__start_pass(builder);
+    bool was_sound = true;
+    do {
+        rea__settle(builder);
+        if (builder->pass.must_restart || rea__is_over_budget(builder)) break;
+        bool is_sound = rea__is_sound(builder);
+        if (!is_sound) rea__check_assumptions(builder);
+        if (builder->pass.must_restart) break;
+        rea__reconsider(builder, is_sound, was_sound);
+        was_sound = is_sound;
+    } while (!builder->pass.must_restart && rea__adopt_orphans(builder));
+    while (!builder->pass.must_restart && !rea__is_over_budget(builder) &&
+           rea__adopt_unplaced(builder))
+        rea__settle(builder);
+    /* A leaf may reach its red zone through a copy of the stack pointer. */
+    if (builder->pass.copies_top && rea__is_like_leaf(builder)) rea__use_evaluator(builder);
+    if (!builder->pass.must_restart && !rea__is_over_budget(builder)) rea__resolve_calls(builder);
+    rea__check_assumptions(builder);
+}
+
+static void rea__begin_function(rea__builder *builder) {
+    rea_id module = builder->request.module;
+    uint64_t address = builder->request.address;
+    REA__ZERO(builder->fn.away);
+    rea__enter_module(builder, module);
+    const rea__image *image = builder->image;
+    builder->fn.entry_id = rea__map_get(&builder->module->entry_at, address);
+    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true, 0};
+    builder->fn.entry = builder->fn.entry_id == REA_NONE
+                            ? candidate
+                            : builder->facts->entries.items[builder->fn.entry_id];
+    rea__region extent = {address, builder->fn.entry.end, builder->fn.entry_id, NULL};
+    if (builder->fn.entry.flags & REA__OWNS_EXTENT) extent.segment = rea__code_at(image, address);
+    builder->fn.home = extent.segment ? extent : rea__region_at(builder->module, address);
+    REA__ASSERT(builder->fn.home.segment);
+    builder->segment = builder->fn.home.segment;
+    if (builder->fn.home.entry == REA_NONE) builder->fn.home.start = address;
+    builder->fn.inside.start = builder->fn.home.start;
+    builder->fn.inside.end =
+        builder->fn.home.entry == REA_NONE ? builder->fn.home.start : builder->fn.home.end;
+
+    rea__open_home(builder);
+
+    builder->fn.work = 0;
+    builder->fn.swept = 0;
+    builder->fn.follows_return = builder->fn.has_thunks = builder->fn.joins_heights =
+        builder->fn.doubts_tables = false;
+    if (builder->request.ignores_reach) builder->fn.entry.reach = 0;
+    builder->fn.adopts = REA__DEAD_CODE;
+    rea__forget_blame(builder);
+}
+
+/* Callees are numbered as this thread met them, so the exits of one instruction are put in the
+ * order of their addresses, which is the same on any thread. */
+static void rea__order_exits(rea__builder *builder) {
+    uint64_t *exits = builder->found.exits.items;
+    size_t count = builder->found.exits.count =
+        rea__sort_unique(builder->arena, exits, builder->found.exits.count);
+    for (size_t first = 0, end; first < count; first = end) {
+        rea_id instr = (rea_id)(exits[first] >> 32);
+        for (end = first + 1; end < count && exits[end] >> 32 == instr;) end++;
+        if (end - first == 1) continue;
+        for (size_t i = first; i < end; i++)
+            exits[i] = builder->callees.items[(rea_id)exits[i]].called;
+        rea__sort(builder->arena, exits + first, end - first, sizeof *exits);
+        for (size_t i = first; i < end; i++)
+            exits[i] = rea__pair(instr, rea__callee_at(builder, exits[i]));
+    }
+}
+
+void rea__build(rea__builder *builder) {
+    rea__begin_function(builder);
+    /* A resolver's result is wanted. */
+    bool wants_values =
+        builder->request.detail == REA__WITH_VALUES || builder->fn.entry.flags & REA__RESOLVER;
+    builder->fn.next_level = wants_values ? REA__VALUES : REA__HEIGHTS;
+    do rea__run_pass(builder);
+    while (builder->pass.must_restart && !rea__is_over_budget(builder) &&
+           !(builder->request.is_trial && builder->pass.doubt.reason));
+
+    if (rea__is_over_budget(builder)) {
+        builder->pass.doubt.reason = "the function is past the limit on work";
+        builder->pass.doubt.address = builder->request.address;
+        for (size_t i = 0; i < builder->fn.instrs.count; i++) {
+            rea__instr *instr = &builder->fn.instrs.items[i];
+            if (!(instr->marks & REA__EVALUATED)) instr->marks &= REA__LASTING_MARKS;
+        }
+        rea__merge_ranges(builder);
+    }
+    builder->pass.has_sorted_edges = false;
+    rea__order_exits(builder);
+}
+
+/* ---- src/cfg/builder/repair.c ---- */
+/* Heights that do not add up are usually the work of a callee that rea cannot see: one that never
+ * returns or, on i386, one that removes its arguments. Each repair blames the latest call that can
+ * explain the fault, which keeps every height on the safe side. */
+
+static bool rea__cut_off(rea__builder *builder, rea_id call) {
+    if (builder->fn.instrs.items[call].marks & REA__DEAD_END) return false;
+    builder->fn.instrs.items[call].marks |= REA__DEAD_END;
+    return rea__restart(builder);
+}
+
+/* Whether an addition to esp may remove the frame, and not arguments. */
+static bool rea__opens_epilogue(rea__builder *builder, const rea__insn *insn) {
+    rea__insn next;
+    rea__decode_at(builder, rea__insn_end(insn), &next);
+    return next.shape.op == REA__OP_POP || next.shape.op == REA__OP_RETURN;
+}
+
+/* The most that an unknown callee can have removed: what was pushed or stored for it, or what the
+ * caller takes again just afterwards, as code does that keeps its arguments in a fixed area. */
+static int64_t rea__removable_bytes(rea__builder *builder, rea_id call) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea__insn next;
+    rea__decode_at(builder, rea__insn_end(&instrs[call].insn), &next);
+    int64_t bytes = 0, stored = 0;
+    for (rea_id id = instrs[call].previous; id != REA_NONE;
+         id = instrs[id].previous, builder->fn.work++) {
+        const rea__shape *shape = &instrs[id].insn.shape;
+        if (shape->traits & REA__STORES && shape->base == REA__RSP &&
+            instrs[id].insn.displacement < 16 + stored - bytes)
+            stored = REA__MAX(stored, bytes + instrs[id].insn.displacement + shape->memory_width);
+        /* A check of the target may come between the pushes and the call. */
+        if (shape->op == REA__OP_PUSH)
+            bytes += shape->width;
+        else if (shape->op == REA__OP_POP && rea__follows_push(builder, &instrs[id]))
+            bytes -= shape->width; /* a short way to load a constant */
+        else if (shape->op == REA__OP_CALL ? bytes || rea__popped_by(builder, instrs[id].callee)
+                                           : shape->traits & REA__MOVES_STACK)
+            break;
+    }
+    if (!builder->image->is_windows) bytes = REA__MAX(bytes, stored);
+    for (int i = 0;
+         i < 8 && next.shape.op < REA__OP_BRANCH && !(next.shape.traits & REA__MOVES_STACK); i++)
+        rea__decode_at(builder, rea__insn_end(&next), &next);
+    if (next.shape.to == REA__RSP && next.shape.from == REA__IMMEDIATE) {
+        if (next.shape.op == REA__OP_SUB) bytes = REA__MAX(bytes, next.immediate);
+        /* A caller that cleans up itself leaves at most the pointer to a returned struct. */
+        if (next.shape.op == REA__OP_ADD &&
+            (next.immediate == bytes || next.immediate == bytes - 4) &&
+            builder->image->is_windows && !rea__opens_epilogue(builder, &next))
+            bytes -= next.immediate;
+    }
+    /* The return address is no argument, and nor is the saved frame pointer. */
+    bool has_saved_pointer =
+        instrs[0].insn.shape.op == REA__OP_PUSH && instrs[0].insn.shape.from == REA__RBP;
+    if (!instrs[call].certainty)
+        bytes = REA__MIN(bytes, instrs[call].height - (has_saved_pointer ? 8 : 4));
+    return builder->image->is_windows || !builder->fn.trusts_alignment ? REA__MIN(bytes, 0xfff0)
+                                                                       : 4;
+}
+
+static bool rea__may_pop(rea__builder *builder, const rea__instr *instr) {
+    return instr->insn.shape.op == REA__OP_CALL && rea__popped_by(builder, instr->callee) < 0;
+}
+
+static bool rea__restores_from_frame_pointer(const rea__builder *builder) {
+    for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++) {
+        const rea__shape *shape = &instr->insn.shape;
+        if (shape->writes >> REA__RSP & 1 && shape->op < REA__OP_BRANCH &&
+            !(shape->traits & REA__STEPS_STACK) && shape->op != REA__OP_AND)
+            return true;
+    }
+    return false;
+}
+
+/* Shares `excess` bytes among the unknown callees on the way to `last`, back to where that way
+ * parts from the one to `other`. Changes nothing unless they can take it all. */
+static bool rea__blame_callees(rea__builder *builder, rea_id last, rea_id other, int64_t excess) {
+    rea__instr *instrs = builder->fn.instrs.items;
+    if (builder->machine.word != 4 || excess <= 0 || excess % 4 ||
+        (builder->fn.trusts_alignment && excess != 4))
+        return false;
+    /* With no alignment to go by, only a return could show a share to be wrong, and a frame pointer
+     * hides that. The deeper height then counts. */
+    if (!builder->fn.trusts_alignment && !builder->image->is_windows &&
+        rea__restores_from_frame_pointer(builder))
+        return false;
+    for (rea_id id = other; id != REA_NONE; id = instrs[id].previous, builder->fn.work++)
+        instrs[id].marks |= REA__ON_PATH;
+    int64_t rest = excess;
+    for (int commit = 0; commit < 2 && (!commit || !rest); commit++) {
+        rest = excess;
+        for (rea_id id = last; id != REA_NONE && rest && !(instrs[id].marks & REA__ON_PATH);
+             id = instrs[id].previous) {
+            builder->fn.work++;
+            if (!rea__may_pop(builder, &instrs[id])) continue;
+            int64_t share = REA__MIN(rest, rea__removable_bytes(builder, id) - instrs[id].popped);
+            if (share <= 0) continue;
+            rest -= share;
+            if (commit) instrs[id].popped = (uint16_t)(instrs[id].popped + share);
+        }
+    }
+    for (rea_id id = other; id != REA_NONE; id = instrs[id].previous)
+        instrs[id].marks &= (uint16_t)~REA__ON_PATH;
+    return !rest && rea__restart(builder);
+}
+
+/* Whether the stack that a call has beyond `height` is its arguments, and so no alloca. */
+static bool rea__only_arguments_above(const rea__builder *builder, rea_id call, int64_t height) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    for (rea_id id = call; instrs[id].height > height && (id = instrs[id].previous) != REA_NONE;) {
+        const rea__shape *shape = &instrs[id].insn.shape;
+        bool sets_top = shape->to == REA__RSP && !(shape->traits & REA__STEPS_STACK);
+        bool copies_top = (shape->from == REA__RSP && shape->to != REA__RBP) ||
+                          (shape->op == REA__OP_LEA && shape->base == REA__RSP);
+        if (sets_top || copies_top) return false;
+    }
+    return true;
+}
+
+/* A call, or a system call, that falls into code which is also reached with another height does not
+ * return. */
+static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict, int side,
+                            bool may_alloca) {
+    rea_id source = conflict->sources[side], other = conflict->sources[!side];
+    if (source == REA_NONE || source == other) return false;
+    const rea__instr *instrs = builder->fn.instrs.items;
+    if (rea__insn_end(&instrs[source].insn) != instrs[conflict->instr].insn.address) return false;
+    if (instrs[source].insn.shape.traits & REA__SYSTEM_CALL &&
+        instrs[source].insn.shape.op != REA__OP_TRAP) {
+        builder->fn.instrs.items[source].insn.shape.op = REA__OP_TRAP;
+        builder->fn.instrs.items[source].insn.shape.traits |= REA__TRANSFERS;
+        return rea__restart(builder);
+    }
+    rea_id call = rea__call_behind(builder, source);
+    if (call == REA_NONE ||
+        (other != REA_NONE && rea__descends_from(builder, other, call) && other != call))
+        return false;
+    if (may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
+        !rea__only_arguments_above(builder, call, conflict->heights[!side]))
+        return false;
+    return rea__cut_off(builder, call);
+}
+
+static bool rea__repair_conflicts(rea__builder *builder) {
+    bool may_alloca =
+        builder->found.conflicts.count && !builder->image->is_go && rea__has_frame_pointer(builder);
+    for (size_t i = 0; i < builder->found.conflicts.count; i++) {
+        const rea__conflict *conflict = &builder->found.conflicts.items[i];
+        int deeper = conflict->heights[1] > conflict->heights[0];
+        int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
+        /* Sharing out bytes shifts all that follows, so the other conflicts wait for the next
+         * build.
+         */
+        bool prefers_callees = excess == 4 || builder->image->is_windows;
+        if (prefers_callees && !builder->pass.must_restart &&
+            rea__blame_callees(builder, conflict->sources[deeper], conflict->sources[!deeper],
+                               excess))
+            return true;
+        if (rea__blame_fall(builder, conflict, deeper, may_alloca) ||
+            rea__blame_fall(builder, conflict, !deeper, may_alloca)) {
+            if (builder->machine.word == 4) return true;
+        } else if (!builder->pass.must_restart &&
+                   rea__blame_callees(builder, conflict->sources[deeper],
+                                      conflict->sources[!deeper], excess)) {
+            return true;
+        }
+    }
+    return builder->pass.must_restart;
+}
+
+/* Whether the way from `first` to `last` pushes or pops nothing that was there before it. */
+static bool rea__opens_frame(const rea__builder *builder, rea_id last, rea_id first) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    for (rea_id id = last; id != first; id = instrs[id].previous)
+        if (instrs[id].height < instrs[first].height) return false;
+    return true;
+}
+
+/* Whether there is a sign that a function starts at an instruction. */
+static bool rea__looks_like_start(const rea__builder *builder, const rea__instr *instr) {
+    const rea__shape *shape = &instr->insn.shape;
+    bool saves = shape->op == REA__OP_PUSH && shape->from < REA__GENERAL_COUNT &&
+                 (builder->machine.word == 8 || shape->from == REA__RBP);
+    bool reserves = shape->op == REA__OP_SUB && shape->to == REA__RSP && builder->machine.word == 8;
+    return saves || reserves ||
+           rea__map_get(&builder->module->entry_at, instr->insn.address) != REA_NONE ||
+           rea__is_among(&builder->module->pointed_at, instr->insn.address);
+}
+
+/* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
+static bool rea__may_be_dead_end(const rea__builder *builder, const rea__instr *call, rea_id next) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    if (call->callee == REA_NONE || builder->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
+        return true;
+    while (next != REA_NONE && !instrs[next].insn.shape.writes &&
+           instrs[next].insn.shape.op <= REA__OP_NOP &&
+           !rea__looks_like_start(builder, &instrs[next]))
+        next = rea__reached_at(builder, rea__insn_end(&instrs[next].insn));
+    return next != REA_NONE && rea__looks_like_start(builder, &instrs[next]);
+}
+
+/* With no extent to stop it, a build runs into the next function from a call that does not return,
+ * or from a label of unreachable code at the very end. That function then leaves with the height
+ * at which it was entered. */
+static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
+    rea__instr *instrs = builder->fn.instrs.items;
+    for (rea_id id = last, before; (before = instrs[id].previous) != REA_NONE;
+         id = before, builder->fn.work++) {
+        if (instrs[id].height != instrs[last].height ||
+            rea__region_of(builder, instrs[id].insn.address)->entry != REA_NONE)
+            continue;
+        bool falls_in = rea__insn_end(&instrs[before].insn) == instrs[id].insn.address &&
+                        instrs[before].marks & REA__GOES_ON;
+        if (instrs[before].insn.shape.op == REA__OP_CALL)
+            return falls_in &&
+                   (rea__may_be_dead_end(builder, &instrs[before], id) ||
+                    rea__skip_padding(builder, instrs[id].insn.address, builder->fn.home.end) %
+                            16 ==
+                        0) &&
+                   rea__cut_off(builder, before);
+        bool is_entered = !falls_in || rea__is_filler(&instrs[before].insn);
+        if (is_entered && instrs[id].insn.address % 16 == 0 && !(instrs[id].marks & REA__FOREIGN) &&
+            !builder->pass.adopted && rea__call_behind(builder, before) == REA_NONE &&
+            rea__opens_frame(builder, last, id)) {
+            instrs[id].marks |= REA__FOREIGN;
+            return rea__restart(builder);
+        }
+    }
+    return false;
+}
+
+#define REA__MOST_RESTORE_STEPS ((size_t)1 << 19)
+
+typedef struct rea__restore {
+    rea_id push, pop;
+    int64_t excess;
+} rea__restore;
+
+/* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
+static rea__restore rea__restore_before(rea__builder *builder, size_t return_index) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea_id pop = REA_NONE, push = REA_NONE;
+    /* Each search may pass all the instructions, so a huge function gets only a few. */
+    bool is_wanted = builder->machine.word == 4 && builder->image->is_windows &&
+                     return_index <= REA__MOST_RESTORE_STEPS / builder->fn.instrs.count;
+    rea_id last = is_wanted ? builder->found.returns.items[return_index] : REA_NONE;
+    for (rea_id id = last; id != REA_NONE; id = instrs[id].previous, builder->fn.work++) {
+        const rea__shape *shape = &instrs[id].insn.shape;
+        bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
+        if (pop == REA_NONE && shape->op == REA__OP_POP && is_saved) pop = id;
+        if (pop != REA_NONE && shape->op == REA__OP_PUSH &&
+            shape->from == instrs[pop].insn.shape.to)
+            push = id;
+    }
+    rea__restore restore = {push, pop, 0};
+    if (push != REA_NONE && !instrs[pop].certainty)
+        restore.excess = instrs[pop].height - instrs[push].height - 4;
+    return restore;
+}
+
+static bool rea__repair_restores(rea__builder *builder, size_t return_index) {
+    rea__restore restore = rea__restore_before(builder, return_index);
+    return rea__blame_callees(builder, restore.pop, restore.push, restore.excess);
+}
+
+bool rea__restores_amiss(rea__builder *builder) {
+    for (size_t i = 0; i < builder->found.returns.count; i++)
+        if (rea__restore_before(builder, i).excess > 0) return true;
+    return false;
+}
+
+static bool rea__distrust_alignment(rea__builder *builder) {
+    builder->fn.trusts_alignment = false;
+    for (rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++)
+        instr->popped = 0;
+    return rea__restart(builder);
+}
+
+static bool rea__repair_exit(rea__builder *builder, rea_id id) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    int64_t excess = instr->height - (int64_t)builder->machine.word;
+    if (instr->certainty || !excess || instr->insn.shape.op == REA__OP_FAR_EXIT ||
+        instr->marks & REA__MOVED_RETURN)
+        return false;
+    if (rea__blame_callees(builder, id, REA_NONE, excess) || rea__blame_run_on(builder, id))
+        return true;
+    /* A callee may remove all its arguments on Linux too. */
+    if (!builder->fn.trusts_alignment || excess < 0 || instr->insn.shape.op != REA__OP_RETURN ||
+        builder->pass.adopted)
+        return false;
+    return rea__distrust_alignment(builder);
+}
+
+/* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
+static bool rea__cleans_up_short(rea__builder *builder, const rea__instr *call) {
+    rea__insn next;
+    rea__decode_at(builder, rea__insn_end(&call->insn), &next);
+    return next.shape.traits & REA__STEPS_STACK && next.shape.op == REA__OP_ADD &&
+           next.immediate % 16 == 12;
+}
+
+/* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
+ * off by a word follows a callee that removed the pointer to its result. All such are found at
+ * once; what else is off may only follow from them. */
+bool rea__repair_alignment(rea__builder *builder) {
+    bool has_blamed = false;
+    rea__instr *instrs = builder->fn.instrs.items;
+    for (size_t i = 0; i < builder->found.calls.count; i++) {
+        const rea__instr *instr = &instrs[builder->found.calls.items[i]];
+        bool is_out_of_sight = rea__may_pop(builder, instr);
+        if (instr->certainty || instr->height % 16 == 0 ||
+            (!is_out_of_sight && instr->height % 16 != 4))
+            continue;
+        rea_id id = instr->previous;
+        for (; id != REA_NONE && !rea__may_pop(builder, &instrs[id]);
+             id = instrs[id].previous, builder->fn.work++)
+            if (!is_out_of_sight && instrs[id].insn.shape.op == REA__OP_CALL) break;
+        bool can_explain = id != REA_NONE && instrs[id].height % 16 == 0 && !instrs[id].popped &&
+                           instr->height % 16 == 4 && rea__may_pop(builder, &instrs[id]);
+        if (!is_out_of_sight && !(can_explain && rea__cleans_up_short(builder, &instrs[id])))
+            continue;
+        if (can_explain) {
+            instrs[id].popped = 4;
+            has_blamed = true;
+        } else if (!has_blamed) {
+            return rea__distrust_alignment(builder);
+        }
+    }
+    if (has_blamed) rea__restart(builder);
+    return has_blamed;
+}
+
+/* Padding after a call, before code that nothing jumps to, is the alignment of another function. */
+static bool rea__blame_padding(rea__builder *builder) {
+    for (size_t i = 0; i < builder->found.calls.count; i++) {
+        const rea__instr *instrs = builder->fn.instrs.items,
+                         *call = &instrs[builder->found.calls.items[i]];
+        uint64_t start = rea__insn_end(&call->insn), address = start;
+        /* The next instruction is nearly always the next instruction, and no padding. */
+        if (call + 1 < instrs + builder->fn.instrs.count && call[1].insn.address == start &&
+            !(call[1].insn.shape.traits & REA__FILLER))
+            continue;
+        if (!(call->marks & REA__GOES_ON) ||
+            rea__region_of(builder, call->insn.address)->entry != REA_NONE)
+            continue;
+        rea_id id = rea__reached_at(builder, address);
+        while (id != REA_NONE && !(instrs[id].marks & REA__JOIN) &&
+               rea__is_filler(&instrs[id].insn))
+            id = rea__reached_at(builder, address = rea__insn_end(&instrs[id].insn));
+        /* A single nop is what unoptimized code and Windows put after a call. */
+        if (id != REA_NONE && !(instrs[id].marks & REA__JOIN) && address - start > 1 &&
+            address % 16 == 0 && rea__reached_at(builder, start + 1) == REA_NONE &&
+            rea__may_be_dead_end(builder, call, id))
+            rea__cut_off(builder, builder->found.calls.items[i]);
+    }
+    return builder->pass.must_restart;
+}
+
+void rea__repair(rea__builder *builder) {
+    if (builder->fn.home.entry == REA_NONE && rea__blame_padding(builder)) return;
+    if (builder->fn.trusts_alignment && rea__repair_alignment(builder)) return;
+    if (rea__repair_conflicts(builder)) return;
+    for (size_t i = 0; i < builder->found.returns.count; i++)
+        if (rea__repair_exit(builder, builder->found.returns.items[i]) ||
+            rea__repair_restores(builder, i))
+            return;
+    for (size_t i = 0; i < builder->found.exits.count; i++) {
+        rea_id id = (rea_id)(builder->found.exits.items[i] >> 32);
+        if (builder->fn.instrs.items[id].insn.shape.op == REA__OP_JUMP &&
+            rea__repair_exit(builder, id))
+            return;
+    }
+    for (size_t i = 0; i < builder->found.indirects.count; i++) {
+        const rea__indirect *jump = &builder->found.indirects.items[i];
+        if (!jump->is_resolved && !jump->is_local && rea__repair_exit(builder, jump->instr)) return;
+    }
+}
+
+/* ---- src/cfg/builder/states.c ---- */
+/* Storing the state where paths meet, joining it there, and getting it back at any instruction. A
+ * stored state only ever loses knowledge, and a value that keeps changing is given up, so builds
+ * end. */
+
+void rea__note_conflict(rea__builder *builder, rea_id instr, rea_id first, int64_t first_height,
+                        rea_id second, int64_t second_height) {
+    enum { MOST_CONFLICTS = 4096 };
+    rea__conflict conflict = {instr, {first, second}, {first_height, second_height}};
+    if (builder->found.conflicts.count < MOST_CONFLICTS)
+        REA__PUSH(builder->arena, builder->found.conflicts, conflict);
+}
+
+static void rea__store_state(rea__builder *builder, const rea__state *state, rea_id from,
+                             rea_id to) {
+    rea__instr *instr = &builder->fn.instrs.items[to];
+    instr->state = (rea_id)builder->todo.states.count;
+    rea__block_state *block = REA__APPEND(builder->arena, builder->todo.states);
+    REA__ZERO(*block);
+    block->source = from;
+    rea__state kept;
+    memcpy(&kept, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
+    unsigned op = instr->insn.shape.op;
+    if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
+        kept.known &= ~REA__FLAGS;
+    if (instr->marks & REA__GROWS && kept.known >> REA__RSP & 1) {
+        kept.registers[REA__RSP].flags |= REA__UNBOUNDED;
+        kept.registers[REA__RSP].addend = rea__origin(instr->insn.address, REA__RSP + 2);
+        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+    }
+    block->packed = rea__pack_state(builder->arena, &builder->todo.store, &kept);
+}
+
+bool rea__descends_from(rea__builder *builder, rea_id instr, rea_id ancestor) {
+    for (; instr != REA_NONE && instr != ancestor; builder->fn.work++)
+        instr = builder->fn.instrs.items[instr].previous;
+    return instr == ancestor;
+}
+
+/* Joins `arriving` into `stored`, and returns whether that changed. */
+static bool rea__widen(rea__builder *builder, const rea__block_state *block, rea__value *stored,
+                       const rea__value *arriving, uint64_t origin) {
+    if (rea__same_value(stored, arriving)) return false;
+    rea__value joined = rea__join(stored, arriving, origin);
+    rea__join_labels(builder, stored, arriving, &joined);
+    if (rea__same_value(stored, &joined)) return false;
+    bool has_grown = joined.low != stored->low || joined.span != stored->span;
+    /* Constants are few, so they get longer to settle. */
+    unsigned patience = joined.flags & REA__LISTED ? 32 : joined.kind == REA__TABLE ? 8 : 1;
+    if (joined.kind == REA__STACK && stored->addend == origin &&
+        (stored->flags & REA__UNBOUNDED || (has_grown && block->changes))) {
+        /* An address that keeps moving is still on the stack, at no fixed height. */
+        if (stored->flags & REA__UNBOUNDED) return false;
+        stored->flags |= REA__UNBOUNDED;
+        stored->span = 0;
+    } else if (has_grown && block->changes >= patience && joined.kind != REA__STACK &&
+               joined.kind != REA__LABEL) {
+        *stored = rea__unknown();
+        stored->tag = joined.tag;
+        stored->tag_width = joined.tag_width;
+    } else {
+        *stored = joined;
+    }
+    return true;
+}
+
+static bool rea__join_stack_pointer(rea__builder *builder, rea__block_state *block,
+                                    rea__value *stored, const rea__value *arriving, rea_id from,
+                                    rea_id to) {
+    rea__instr *instr = &builder->fn.instrs.items[to];
+    if (rea__same_value(stored, arriving) ||
+        (instr->marks & REA__GROWS && arriving->kind == REA__STACK))
+        return false;
+    if (arriving->kind == REA__STACK && stored->addend == arriving->addend &&
+        stored->low != arriving->low && !builder->fn.joins_heights) {
+        rea__note_conflict(builder, to, block->source, rea__height(stored), from,
+                           rea__height(arriving));
+        return false;
+    }
+    rea__value joined = rea__join(stored, arriving, rea__origin(instr->insn.address, REA__RSP + 2));
+    if (rea__same_value(stored, &joined)) return false;
+    /* Only the deep end of its range matters. */
+    bool has_moved = joined.low != stored->low;
+    if (!has_moved && joined.addend == stored->addend && joined.flags == stored->flags &&
+        joined.stride == stored->stride && joined.kind == stored->kind)
+        return false;
+    *stored = joined;
+    if (has_moved && ++block->stack_changes > 2 &&
+        (block->stack_changes > 64 || rea__descends_from(builder, from, to))) {
+        instr->marks |= REA__GROWS;
+        rea__restart(builder);
+    }
+    return true;
+}
+
+static bool rea__join_slots(rea__builder *builder, rea__block_state *block, const rea__state *state,
+                            uint64_t origin) {
+    if (!block->packed.slot_count) return false;
+    rea__slot *slots = builder->todo.store.slots.items + block->packed.first_slot;
+    bool has_changed = false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < block->packed.slot_count; i++) {
+        rea__slot slot = slots[i];
+        rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
+        rea__value arriving = rea__load_slot(state, location, slot.width);
+        if (rea__widen(builder, block, &slot.value, &arriving, origin ^ slot.offset << 48)) {
+            has_changed = true;
+            slot.is_durable = slot.is_durable &&
+                              (slot.value.kind == REA__STACK || rea__is_constant(&slot.value) ||
+                               rea__is_return_address(&slot.value));
+        }
+        if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
+    }
+    block->packed.slot_count = kept;
+    return has_changed;
+}
+
+static bool rea__join_state(rea__builder *builder, const rea__state *state, rea_id from,
+                            rea_id to) {
+    uint64_t address = builder->fn.instrs.items[to].insn.address;
+    rea__block_state *block = &builder->todo.states.items[builder->fn.instrs.items[to].state];
+    rea__value *stored = builder->todo.store.values.items + block->packed.first_value,
+               *kept = stored;
+    bool has_changed = rea__join_slots(builder, block, state, rea__origin(address, 31));
+    for (uint32_t rest = block->packed.known; rest; rest &= rest - 1, stored++) {
+        unsigned place = rea__lowest_bit(rest);
+        if (state->known >> place & 1 && kept == stored &&
+            rea__same_value(stored, &state->registers[place])) {
+            kept++;
+            continue;
+        }
+        rea__value arriving = rea__register(state, place);
+        has_changed |=
+            place == REA__RSP
+                ? rea__join_stack_pointer(builder, block, stored, &arriving, from, to)
+                : rea__widen(builder, block, stored, &arriving, rea__origin(address, place + 2));
+        if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
+            *kept++ = *stored;
+        else
+            block->packed.known &= ~REA__BIT(place);
+    }
+    if (has_changed && !block->is_queued && block->changes < UINT16_MAX) block->changes++;
+    return has_changed;
+}
+
+static bool rea__mark_queued(rea__builder *builder, rea_id instr) {
+    rea__block_state *block = &builder->todo.states.items[builder->fn.instrs.items[instr].state];
+    bool was_queued = block->is_queued;
+    block->is_queued = true;
+    return !was_queued;
+}
+
+bool rea__merge_state(rea__builder *builder, const rea__state *state, rea_id from, rea_id to) {
+    builder->fn.work++;
+    if (builder->fn.instrs.items[to].marks & REA__FOREIGN) return false;
+    if (builder->pass.level == REA__HEIGHTS) return rea__merge_heights(builder, state, from, to);
+    rea__instr *instrs = builder->fn.instrs.items;
+    if (builder->pass.adopted == REA__UNPLACED && instrs[to].marks & REA__REACHED) return false;
+    if (!(instrs[to].marks & REA__REACHED)) {
+        instrs[to].marks |= REA__REACHED;
+        instrs[to].previous = from;
+    }
+    if (from != instrs[to].previous) instrs[to].marks |= REA__JOIN;
+    if (instrs[to].state != REA_NONE)
+        return rea__join_state(builder, state, from, to) && rea__mark_queued(builder, to);
+    if (instrs[to].marks & REA__EVALUATED) {
+        rea__value top = rea__register(state, REA__RSP);
+        if (!builder->fn.joins_heights && !instrs[to].certainty && rea__is_exact_stack(&top) &&
+            rea__height(&top) != instrs[to].height) {
+            rea__note_conflict(builder, to, instrs[to].previous, instrs[to].height, from,
+                               rea__height(&top));
+            return false;
+        }
+        /* The state that fell through here was not kept, so its run is evaluated again. */
+        rea_id head = to;
+        while (instrs[head].state == REA_NONE) head = instrs[head].previous;
+        if (rea__mark_queued(builder, head)) rea__queue_instr(builder, head);
+    }
+    rea__store_state(builder, state, from, to);
+    return rea__mark_queued(builder, to);
+}
+
+void rea__load_state(rea__builder *builder, rea_id id, rea__state *state) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    if (builder->pass.level == REA__HEIGHTS) {
+        rea__load_heights(builder, instr, state);
+        return;
+    }
+    rea__unpack_state(&builder->todo.store, &builder->todo.states.items[instr->state].packed,
+                      state);
+}
+
+size_t rea__find_path(rea__builder *builder, rea_id id, size_t reach) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea__ids *path = &builder->scratch.path;
+    path->count = 0;
+    if (builder->pass.level == REA__VALUES) reach = 0;
+    for (;; id = instrs[id].previous) {
+        REA__PUSH(builder->arena, *path, id);
+        bool has_state = builder->pass.level == REA__HEIGHTS || instrs[id].state != REA_NONE;
+        if (has_state && (path->count > reach || !rea__follows_plainly(&instrs[id], instrs))) break;
+    }
+    return path->count;
+}
+
+void rea__replay(rea__builder *builder, rea__state *state) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    const rea__ids *path = &builder->scratch.path;
+    for (size_t i = path->count - 1; i; i--) {
+        const rea__insn *insn = &instrs[path->items[i]].insn;
+        rea__step_instr(builder, state, path->items[i]);
+
+        uint64_t next = instrs[path->items[i - 1]].insn.address;
+        if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
+            rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
+    }
+    builder->fn.work += (int64_t)path->count;
+}
+
+void rea__state_before(rea__builder *builder, rea_id id, size_t reach, rea__state *state) {
+    size_t length = rea__find_path(builder, id, reach);
+    rea__load_state(builder, builder->scratch.path.items[length - 1], state);
+    if (rea__uses_got(builder)) rea__add_got(builder, builder->scratch.path.items, length, state);
+    rea__replay(builder, state);
+}
+
+/* ---- src/cfg/callees.c ---- */
+/* What control reaches at an address. Stubs, thunks and probes are told by running their first few
+ * instructions, so they need no names; an import has only its name to go by. */
+
+/* ---- src/cfg/names.h ---- */
+/* What the names of the C library, the language runtimes and the compilers' helpers promise. */
+#ifndef REA__NAMES_H
+#define REA__NAMES_H
+
+
+/* Whether an import of this name is known never to return. */
+REA__INTERNAL bool rea__never_returns(const char *name);
+
+/* longjmp, the unwinder and their kin: they never return, though their code does not show it. */
+REA__INTERNAL bool rea__leaves_by_jump(const char *name);
+
+/* `work.cold`, `work.cold.3` */
+REA__INTERNAL bool rea__names_cold_part(const char *name);
+
+/* error(3), which exits unless its first argument is 0. */
+REA__INTERNAL bool rea__exits_by_status(const char *name);
+
+/* The register that a retpoline thunk of this name jumps through, or REA__ABSENT. */
+REA__INTERNAL unsigned rea__thunk_register(const char *name);
+REA__INTERNAL bool rea__names_return_thunk(const char *name);
+
+/* The register in which a thunk of this name leaves its return address, or REA__ABSENT. */
+REA__INTERNAL unsigned rea__pc_thunk_register(const char *name);
+
+/* A stack probe, which takes a size in rax; on i386 most of them also move the stack pointer. */
+REA__INTERNAL bool rea__names_stack_probe(const char *name);
+REA__INTERNAL bool rea__names_moving_probe(const char *name);
+
+#endif
+
+#define REA__LONGEST_THUNK 12
+#define REA__LARGEST_THUNK 40 /* bytes */
+#define REA__LONGEST_PROBE 48
+#define REA__LONGEST_FRAME_HELPER 40
+
+/* The tag of what a register held at the entry; REA__MEMORY stands for the return address. */
+static uint32_t rea__entry_tag(unsigned place) { return (place + 1) << 3; }
+
+static rea__value rea__entry_value(unsigned place) {
+    rea__value value = rea__unknown();
+    value.tag = rea__entry_tag(place);
+    value.tag_width = 8;
+    return value;
+}
+
+/* Where a value was at the entry, or REA__ABSENT. */
+static unsigned rea__entry_place(const rea__value *value) {
+    return value->tag && !(value->tag & 7) && value->tag_width >= 4 ? (value->tag >> 3) - 1
+                                                                    : (unsigned)REA__ABSENT;
+}
+
+static bool rea__may_open_thunk(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op == REA__OP_JUMP) return !(shape->traits & REA__DIRECT);
+    if (shape->op == REA__OP_CALL)
+        return shape->traits & REA__DIRECT && (uint64_t)insn->immediate - insn->address < 64;
+    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA) && shape->base == REA__RSP &&
+           (!insn->displacement || shape->to == REA__RSP);
+}
+
+/* Whether a function that only jumps through a slot is the linker's work and not the compiler's. */
+static bool rea__is_stub(const rea__builder *builder, uint64_t address, uint64_t target) {
+    const rea__image *image = builder->image;
+    const rea__segment *segment = rea__code_at(image, address);
+    if (segment->is_stubs) return true;
+    rea_id import = rea__import_at(image, target);
+    if (image->is_object && !image->is_windows) return false;
+    const rea__symbol *symbol = rea__symbol_starting_at(image, address);
+    if (symbol)
+        return import != REA_NONE && !symbol->is_exported &&
+               !strcmp(symbol->name, image->imports.items[import].name);
+    if (image->is_windows) return rea__region_at(builder->module, address).entry == REA_NONE;
+    /* With no section to tell, an entry of the PLT is one among several in its unwind range. */
+    rea__region region = rea__region_at(builder->module, address);
+    bool has_sections = segment->name && segment->name[0] == '.';
+    return !has_sections && address % 8 == 0 &&
+           (region.entry == REA_NONE || region.end - region.start >= 8) &&
+           (region.end - region.start) % 8 == 0;
+}
+
+static void rea__thunk_returned(rea__builder *builder, rea__state *state, bool has_called,
+                                rea__callee *callee) {
+    rea__value target = rea__pop_value(&builder->machine, state, builder->machine.word);
+    rea__value top = rea__register(state, REA__RSP);
+    if (!rea__is_exact_stack(&top)) return;
+    int64_t words = rea__height(&top) / (int64_t)builder->machine.word;
+    unsigned place = rea__entry_place(&target);
+    if (place < REA__GENERAL_COUNT && (words == 0 || words == 1)) {
+        callee->kind = REA__CALLEE_REGISTER;
+        callee->place = (uint8_t)place;
+        callee->drops_return = words == 0;
+    } else if (words == -1 || (place == REA__MEMORY && words == 0 && has_called)) {
+        callee->kind = REA__CALLEE_RETURN;
+        callee->drops_return = words == -1;
+    } else if (place == REA__MEMORY && words == 0) {
+        for (unsigned i = 0; i < REA__GENERAL_COUNT; i++)
+            if (rea__register(state, i).tag == rea__entry_tag(REA__MEMORY))
+                callee->place = (uint8_t)i;
+    }
+}
+
+/* Runs the straight start of the code at `address`. Returns where a stub leads, or else 0. */
+static uint64_t rea__run_thunk(rea__builder *builder, uint64_t address, rea__callee *callee) {
+    rea__insn insn;
+    rea__decode_at(builder, address, &insn);
+    bool is_idle =
+        insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !(insn.shape.traits & ~REA__FILLER);
+    if (is_idle) rea__decode_at(builder, rea__insn_end(&insn), &insn);
+    bool in_stubs = rea__code_at(builder->image, address)->is_stubs;
+    if (!in_stubs && !rea__may_open_thunk(&insn)) return 0;
+    /* The thunk of an incremental link. */
+    if (in_stubs && builder->image->is_windows && insn.shape.op == REA__OP_JUMP &&
+        insn.shape.traits & REA__DIRECT)
+        return (uint64_t)insn.immediate;
+
+    rea__machine *machine = &builder->machine;
+    rea__state state;
+    rea__state_at_entry(machine, &state);
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
+        if (place != REA__RSP) rea__set_register(&state, place, rea__entry_value(place));
+    if (machine->word == 4 && builder->image->got && (in_stubs || insn.shape.op == REA__OP_JUMP))
+        rea__set_register(&state, REA__RBX, rea__constant(builder->image->got));
+    rea__take_stack(&state, -(int64_t)machine->word);
+    rea__push_value(machine, &state, rea__entry_value(REA__MEMORY), machine->word);
+
+    bool has_called = false;
+    for (int steps = 0; steps < REA__LONGEST_THUNK; steps++) {
+        uint64_t next = rea__insn_end(&insn);
+        if (insn.shape.op == REA__OP_RETURN && !rea__return_pops(&insn)) {
+            rea__value top = rea__register(&state, REA__RSP);
+            rea__value target = rea__load_slot(&state, rea__location_on_stack(&top), machine->word);
+            if (in_stubs && rea__is_constant(&target)) return target.low;
+            rea__thunk_returned(builder, &state, has_called, callee);
+            return 0;
+        }
+        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) {
+            rea__value target = rea__target_of(builder, &state, &insn);
+            if (rea__is_constant(&target))
+                return rea__is_stub(builder, address, target.low) ? target.low : 0;
+            /* No function takes a pointer in rax, but the dispatcher of Control Flow Guard does. */
+            unsigned place = insn.shape.from;
+            if (!steps && machine->word == 8 && builder->image->is_windows && place == REA__RAX) {
+                callee->kind = REA__CALLEE_REGISTER;
+                callee->place = (uint8_t)place;
+                callee->is_guard = true;
+            }
+            return 0;
+        }
+        if (insn.shape.op == REA__OP_CALL || insn.shape.op == REA__OP_JUMP) {
+            /* A thunk may leave through another, which the kernel patches. */
+            bool leaves = has_called && insn.shape.op == REA__OP_JUMP;
+            if (!(insn.shape.traits & REA__DIRECT) ||
+                (!in_stubs && !leaves && (uint64_t)insn.immediate - address >= 64))
+                return 0;
+            if (insn.shape.op == REA__OP_CALL)
+                rea__push_value(machine, &state, rea__constant(next), machine->word);
+            /* A call to the next instruction only reads the program counter. */
+            has_called |= insn.shape.op == REA__OP_CALL && (uint64_t)insn.immediate != next;
+            next = (uint64_t)insn.immediate;
+        } else if (insn.shape.op >= REA__OP_BRANCH ||
+                   (insn.shape.traits & REA__STORES && insn.shape.base != REA__RSP)) {
+            return 0;
+        } else {
+            rea__step(machine, &state, &insn);
+        }
+        rea__decode_at(builder, next, &insn);
+    }
+    return 0;
+}
+
+typedef enum rea__probe_kind {
+    REA__NO_PROBE,
+    REA__KEEPING_PROBE,
+    REA__MOVING_PROBE
+} rea__probe_kind;
+
+/* The registers whose values an instruction's result depends on. */
+static uint32_t rea__inputs_of(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    bool is_constant = shape->from == REA__IMMEDIATE && shape->to != REA__MEMORY &&
+                       ((shape->op == REA__OP_OR && insn->immediate == -1) ||
+                        (shape->op == REA__OP_AND && !insn->immediate));
+    if (shape->op == REA__OP_LEAVE) return REA__BIT(REA__RBP);
+    return is_constant || shape->op == REA__OP_POP || shape->op == REA__OP_PUSH ? 0 : shape->reads;
+}
+
+/* Follows what rax held at the entry along one path to a return. A probe combines that with the
+ * stack pointer, takes no other argument, calls nothing, and either leaves rax as it was or moves
+ * the stack pointer by it. */
+static rea__probe_kind rea__probe_kind_at(rea__builder *builder, uint64_t address) {
+    const uint32_t rax = REA__BIT(REA__RAX), rsp = REA__BIT(REA__RSP);
+    uint32_t sized = rax, stack = rsp, defined = rax | rsp;
+    bool is_combined = false, keeps_size = true, has_saved = false;
+    uint64_t way_out = 0;
+    for (int steps = 0;
+         steps < REA__LONGEST_PROBE && (sized || is_combined) && !builder->image->is_go; steps++) {
+        rea__insn insn;
+        rea__decode_at(builder, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+        /* A loop is left by the last branch that was passed. */
+        if (shape->op == REA__OP_BRANCH) way_out = (uint64_t)insn.immediate;
+        if (shape->op == REA__OP_JUMP && address < insn.address && way_out > insn.address)
+            address = way_out;
+        bool is_indirect = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
+        if (shape->op == REA__OP_RETURN ||
+            (is_indirect && shape->from < REA__GENERAL_COUNT && sized & rsp))
+            return sized & rsp                 ? REA__MOVING_PROBE
+                   : is_combined && keeps_size ? REA__KEEPING_PROBE
+                                               : REA__NO_PROBE;
+        if (shape->op > REA__OP_JUMP || is_indirect) break;
+
+        uint32_t reads = rea__inputs_of(&insn), writes = shape->writes & ~REA__FLAGS;
+        bool is_save =
+            shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->base == REA__RSP;
+        if ((reads & ~defined && !is_save) || (shape->op == REA__OP_OTHER && writes)) break;
+        has_saved |= shape->op == REA__OP_PUSH && shape->from == REA__RAX;
+        if (writes & rax) keeps_size = shape->op == REA__OP_POP && has_saved;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP) writes &= ~rsp;
+        is_combined |= reads & sized && (reads & stack || builder->machine.word == 8) && writes;
+        if (shape->traits & REA__LOADS && shape->op == REA__OP_MOVE) reads = 0;
+        defined |= writes;
+        sized = reads & sized ? sized | writes : sized & ~writes;
+        stack = reads & stack ? stack | writes : stack & ~writes;
+    }
+    return REA__NO_PROBE;
+}
+
+/* A helper that builds or removes its caller's frame runs straight through, and takes its return
+ * address along. Microsoft's 32-bit code has them for frames with exception handlers. */
+static bool rea__sets_frame(rea__builder *builder, uint64_t address) {
+    bool ends_in_push = false, is_helper = false,
+         is_microsoft = builder->machine.word == 4 && builder->image->is_windows;
+    unsigned popped = REA__ABSENT;
+    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER; steps++) {
+        rea__insn insn;
+        rea__decode_at(builder, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        if (!steps && shape->op == REA__OP_POP && shape->to < REA__GENERAL_COUNT)
+            popped = shape->to;
+        if (popped == REA__ABSENT && !is_microsoft) break;
+        if (shape->op == REA__OP_RETURN)
+            return ends_in_push && is_helper && !rea__return_pops(&insn);
+        if (shape->op == REA__OP_JUMP && shape->from == popped) return is_helper;
+        if (shape->op >= REA__OP_BRANCH &&
+            (shape->op == REA__OP_BRANCH || !(shape->traits & REA__DIRECT)))
+            break;
+        if (shape->writes >> REA__RSP & 1) ends_in_push = shape->op == REA__OP_PUSH;
+        is_helper |= popped == REA__ABSENT ? shape->writes >> REA__RBP & 1
+                                           : shape->to == REA__RSP && shape->op == REA__OP_SUB &&
+                                                 shape->from == REA__IMMEDIATE;
+        is_helper |=
+            popped != REA__ABSENT &&
+            (shape->writes >> REA__RBP & 1 || (shape->op == REA__OP_PUSH && shape->from != popped));
+        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+    }
+    return false;
+}
+
+bool rea__is_probe(rea__builder *builder, uint64_t address) {
+    if (rea__sets_frame(builder, address)) return true;
+    rea__probe_kind kind = rea__probe_kind_at(builder, address);
+    return kind == REA__MOVING_PROBE || (kind == REA__KEEPING_PROBE && builder->machine.word == 8);
+}
+
+bool rea__keeps_size(rea__builder *builder, uint64_t address) {
+    return rea__probe_kind_at(builder, address) == REA__KEEPING_PROBE;
+}
+
+static void rea__describe_thunk(const char *name, rea__callee *callee) {
+    unsigned place = rea__thunk_register(name);
+    if (place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
+    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
+    if (place == REA__ABSENT) place = rea__pc_thunk_register(name);
+    if (place != REA__ABSENT) callee->place = (uint8_t)place;
+}
+
+static void rea__describe_import(rea__builder *builder, rea_id index, rea__callee *callee) {
+    const rea__import *import = &builder->image->imports.items[index];
+    rea_id module = import->module == REA__THIS_MODULE ? builder->fn.entry.module : import->module;
+    callee->is_elsewhere = true;
+    if (import->is_data) return;
+    callee->kind = REA__CALLEE_IMPORT;
+    callee->id = index;
+    callee->popped = import->pops;
+    if (module != REA_NONE) {
+        bool is_code = rea__code_at(builder->facts->modules[module].image, import->address) != NULL;
+        callee->kind = is_code ? REA__CALLEE_FUNCTION : REA__CALLEE_NOWHERE;
+        callee->module = module;
+        callee->address = import->address;
+        callee->id = REA_NONE;
+        callee->is_ifunc = import->is_ifunc;
+    }
+    const char *name = import->name;
+    bool is_from_libc =
+        module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
+    /* A weak function in C is there to be replaced by one that does something else. */
+    callee->is_placeholder = import->is_weak && strncmp(name, "_Z", 2);
+    callee->never_returns = is_from_libc && rea__never_returns(name);
+    callee->exits_by_status =
+        is_from_libc && !builder->image->is_windows && rea__exits_by_status(name);
+    if (name[0] != '_' && !builder->image->is_windows) return;
+    callee->moves_stack = builder->machine.word == 4 && rea__names_moving_probe(name);
+    callee->keeps_size = rea__names_stack_probe(name);
+    rea__describe_thunk(name, callee);
+}
+
+static rea__callee rea__describe(rea__builder *builder, uint64_t address) {
+    rea__callee callee;
+    REA__ZERO(callee);
+    callee.module = builder->fn.entry.module;
+    callee.id = REA_NONE;
+    callee.place = REA__ABSENT;
+    callee.popped = -1;
+    enum { MOST_STUBS = 4 };
+    for (int hops = 0; hops < MOST_STUBS && rea__code_at(builder->image, address); hops++) {
+        callee.kind = REA__CALLEE_FUNCTION;
+        callee.address = address;
+        callee.id = rea__map_get(&builder->module->entry_at, address);
+        const rea__entry *entry =
+            callee.id == REA_NONE ? NULL : &builder->facts->entries.items[callee.id];
+        /* Most callees are too long to be anything odd, and their code need not be fetched. */
+        if (entry && entry->end > address + REA__LARGEST_THUNK && builder->machine.word == 8 &&
+            !(entry->flags & REA__RETURN_THUNK))
+            return callee;
+        uint64_t target = rea__run_thunk(builder, address, &callee);
+        if (!target) {
+            callee.moves_stack = builder->machine.word == 4 &&
+                                 rea__probe_kind_at(builder, address) == REA__MOVING_PROBE;
+            callee.sets_frame = rea__sets_frame(builder, address);
+            if (entry && entry->flags & REA__RETURN_THUNK) callee.kind = REA__CALLEE_RETURN;
+            return callee;
+        }
+        address = target;
+        callee.is_elsewhere = true;
+    }
+    callee.kind = REA__CALLEE_NOWHERE;
+    callee.id = REA_NONE;
+    rea_id import = rea__import_at(builder->image, address);
+    if (import != REA_NONE) rea__describe_import(builder, import, &callee);
+    return callee;
+}
+
+rea_id rea__add_callee(rea__builder *builder, uint64_t address) {
+    rea__map *map = &builder->callee_at[builder->fn.entry.module];
+    rea__callee callee = rea__describe(builder, address);
+    callee.called = address;
+    callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
+                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
+                      !callee.sets_frame;
+    /* On i386, what is out of sight may remove its arguments. */
+    if (builder->machine.word == 4 && (callee.kind != REA__CALLEE_FUNCTION || callee.is_ifunc) &&
+        callee.popped)
+        callee.is_plain = false;
+    REA__PUSH(builder->arena, builder->callees, callee);
+    return *rea__map_place(builder->arena, map, address) = (rea_id)builder->callees.count - 1;
+}
+
+bool rea__callee_returns(rea__builder *builder, rea_id id) {
+    rea__callee *callee = &builder->callees.items[id];
+    const rea__entry *entry = rea__entry_of(builder, callee);
+    return !callee->never_returns &&
+           (!entry || callee->is_ifunc || callee->is_placeholder || entry->returns);
+}
+
+int32_t rea__popped_by(rea__builder *builder, rea_id id) {
+    if (builder->machine.word == 8 && id == REA_NONE) return 0;
+    if (id == REA_NONE) return -1;
+    rea__callee *callee = &builder->callees.items[id];
+    const rea__entry *entry = rea__entry_of(builder, callee);
+    if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_ifunc)
+        return !entry ? 0 : entry->popped == REA__UNKNOWN_POPPED ? -1 : entry->popped;
+    return builder->machine.word == 8 ? 0 : callee->popped;
+}
+
+bool rea__is_inline_thunk(rea__builder *builder, const rea__insn *call) {
+    if ((uint64_t)call->immediate - call->address + 32 > 64) return false;
+    rea_id callee = rea__callee_at(builder, (uint64_t)call->immediate);
+    return builder->callees.items[callee].kind >= REA__CALLEE_REGISTER;
+}
+
+bool rea__call_returns(rea__builder *builder, uint64_t address) {
+    return rea__callee_returns(builder, rea__callee_at(builder, address));
+}
+
+bool rea__aim(rea__builder *builder, rea_id id, rea__target *target) {
+    rea__callee *callee = &builder->callees.items[id];
+    bool has_entry = rea__entry_of(builder, callee) != NULL;
+    *target =
+        rea__target_for(callee->id, callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE);
+    return callee->kind == REA__CALLEE_FUNCTION && !has_entry;
+}
+
+bool rea__find_stub_target(rea__builder *builder, uint64_t address, rea__target *target) {
+    rea_id id = rea__callee_at(builder, address);
+    rea__aim(builder, id, target);
+    if (builder->callees.items[id].kind > REA__CALLEE_IMPORT) target->id = REA_NONE;
+    return builder->callees.items[id].is_elsewhere;
+}
+
+/* ---- src/cfg/cfg.c ---- */
+/* Questions about a CFG, and running the evaluator over it. */
 
 void rea__cfg_free(const rea__cfg *cfg) {
     if (!cfg) return;
@@ -15244,6 +17809,89 @@ void rea__cfg_state_before(const rea__cfg *cfg, rea_id insn, rea__state *state) 
         if (next->certainty & REA__LOST) state->known &= ~REA__BIT(REA__RSP);
     }
     for (; next < &cfg->insns[insn]; next++) rea__cfg_step(&machine, state, next);
+}
+
+/* ---- src/cfg/code.c ---- */
+/* Decoding at any address, and the short patterns that need no CFG: padding and landing pads. */
+
+rea__decoder *rea__enter_module(rea__builder *builder, rea_id module) {
+    builder->fn.entry.module = module;
+    builder->module = &builder->facts->modules[module];
+    builder->image = builder->module->image;
+    builder->machine = rea__machine_for(builder->image, builder->image->bits);
+    builder->decoder = &builder->decoders[builder->image->bits == 64];
+    if (!builder->decoder->bits)
+        rea__decoder_init(builder->decoder,
+                          builder->keeps_decoders ? &builder->job->keep : builder->arena,
+                          builder->image->bits);
+    REA__ZERO(builder->window);
+    builder->machine.window = &builder->window;
+    builder->segment = NULL;
+    return builder->decoder;
+}
+
+void rea__decode_at(rea__builder *builder, uint64_t address, rea__insn *insn) {
+    const rea__segment *segment = builder->segment;
+    if (!segment || address - segment->start >= segment->size)
+        segment = builder->segment = rea__code_at(builder->image, address);
+    if (!segment) {
+        rea__decode_afresh(builder->image->bits, NULL, 0, address, insn);
+        return;
+    }
+    size_t offset = (size_t)(address - segment->start);
+    rea__decode(builder->decoder, segment->bytes + offset, segment->size - offset, address, insn);
+}
+
+uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end) {
+    rea__reader reader = rea__reader_at(image, start);
+    size_t size = (size_t)REA__MIN(reader.size, end - start), length = 1;
+    while (length < size && reader.bytes[length] == reader.bytes[0]) length++;
+    return start + length;
+}
+
+uint64_t rea__skip_padding(rea__builder *builder, uint64_t start, uint64_t end) {
+    const rea__segment *segment = builder->segment;
+    while (start < end) {
+        /* Most linkers pad with int3. */
+        if (segment && start - segment->start < segment->size &&
+            segment->bytes[start - segment->start] == 0xcc) {
+            start++;
+            continue;
+        }
+        rea__insn insn;
+        rea__decode_at(builder, start, &insn);
+        if (!rea__is_filler(&insn)) return start;
+        start = insn.shape.length == 1 && end - start > 16
+                    ? rea__skip_repeats(builder->image, start, end)
+                    : rea__insn_end(&insn);
+    }
+    return end;
+}
+
+bool rea__looks_like_pad(rea__builder *builder, uint64_t address) {
+    uint32_t given = REA__BIT(REA__RAX);
+    for (int steps = 0; steps < 6 && given; steps++) {
+        rea__insn insn;
+        rea__decode_at(builder, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_PUSH && (builder->machine.word == 8 || shape->from != REA__RAX))
+            break;
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RAX)
+            return shape->from_width == builder->machine.word;
+        /* Only a count of vector arguments comes to a 64-bit function in rax. */
+        bool uses_all =
+            shape->width >= 4 && (shape->op == REA__OP_EXCHANGE ||
+                                  (builder->machine.word == 8 && !builder->image->is_go));
+        if (uses_all && shape->op != REA__OP_OTHER && shape->reads & given &&
+            (shape->to != REA__RAX || shape->op == REA__OP_EXCHANGE ||
+             shape->op == REA__OP_COMPARE))
+            return true;
+        bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
+        if (shape->op > REA__OP_BRANCH && !is_jump) break;
+        given &= ~shape->writes;
+        address = is_jump ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+    }
+    return false;
 }
 
 /* ---- src/cfg/dump.c ---- */
@@ -15314,6 +17962,2352 @@ const char *rea__dump_cfg(rea__arena *arena, const rea__cfg *cfg) {
     }
     REA__PUSH(arena, dump.text, '\0');
     return dump.text.items;
+}
+
+/* ---- src/cfg/edges/calls.c ---- */
+/* What a call does to the caller's state, and where control goes after it. */
+
+void rea__see_through_thunk(rea__builder *builder, rea__instr *instr, rea_id id) {
+    const rea__callee *callee = &builder->callees.items[id];
+    rea__shape *shape = &instr->insn.shape;
+    if (callee->kind < REA__CALLEE_REGISTER || (callee->drops_return && shape->op != REA__OP_CALL))
+        return;
+    if (callee->kind == REA__CALLEE_RETURN && shape->op == REA__OP_CALL && !callee->drops_return)
+        return;
+    if (callee->kind == REA__CALLEE_RETURN) {
+        shape->op = REA__OP_RETURN;
+    } else {
+        if (callee->drops_return) shape->op = REA__OP_JUMP;
+        shape->from = callee->place;
+        shape->reads |= (uint16_t)REA__BIT(callee->place);
+    }
+    shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
+    instr->insn.immediate = 0;
+    instr->marks |= REA__THUNKED;
+    builder->fn.has_thunks |= !callee->is_guard;
+}
+
+/* What the unwind table says that the callee removed, or -1. */
+static int32_t rea__popped_by_unwind_table(rea__builder *builder, const rea__insn *call) {
+    const rea__unwind_range *range =
+        REA__RANGE_AT(rea__unwind_range, builder->image->unwind, call->address);
+    if (!range) return -1;
+    if (range != builder->scratch.rows_range) {
+        builder->scratch.rows.count = 0;
+        rea__unwind_rows_of(builder->arena, builder->image, range, &builder->scratch.rows);
+        builder->scratch.rows_range = range;
+    }
+    const rea__unwind_row *before =
+        REA__RANGE_AT(rea__unwind_row, builder->scratch.rows, call->address);
+    const rea__unwind_row *after =
+        REA__RANGE_AT(rea__unwind_row, builder->scratch.rows, rea__insn_end(call));
+    if (!before || !after || before->base != REA__RSP || after->base != REA__RSP) return -1;
+    uint64_t popped = (uint64_t)before->offset - (uint64_t)after->offset;
+    /* A table may leave pushed arguments out, so no change proves nothing. */
+    return popped && popped < REA__UNKNOWN_POPPED ? (int32_t)popped : -1;
+}
+
+/* Whether one of the next few instructions takes rax bytes of stack. */
+static bool rea__subtracts_size_next(rea__builder *builder, uint64_t address) {
+    for (int i = 0; i < 4; i++) {
+        rea__insn insn;
+        rea__decode_at(builder, address, &insn);
+        if (insn.shape.op == REA__OP_SUB && insn.shape.to == REA__RSP)
+            return insn.shape.from == REA__RAX;
+        if (insn.shape.op >= REA__OP_BRANCH) break;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+rea__call_effects rea__effects_of_call(rea__builder *builder, const rea__instr *call) {
+    int32_t popped = rea__popped_by(builder, call->callee);
+    if (popped < 0) popped = rea__popped_by_unwind_table(builder, &call->insn);
+    rea__call_effects effects = {0, (uint16_t)(popped < 0 ? call->popped : popped),
+                                 REA__ORDINARY_CALL, 0};
+    if (call->callee == REA_NONE) return effects;
+    const rea__callee *callee = &builder->callees.items[call->callee];
+    bool is_here =
+        callee->kind == REA__CALLEE_FUNCTION && callee->module == builder->fn.entry.module;
+    if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
+        effects.kind = REA__GIVES_PC;
+        effects.place = callee->place;
+    } else if (callee->sets_frame) {
+        effects.kind = REA__SETS_FRAME;
+        effects.helper = callee->address;
+    } else if (callee->moves_stack) {
+        effects.kind = REA__TAKES_SIZE;
+    } else if (rea__subtracts_size_next(builder, rea__insn_end(&call->insn)) &&
+               (callee->keeps_size || (is_here && rea__keeps_size(builder, callee->address)))) {
+        effects.kind = REA__KEEPS_SIZE;
+    }
+    return effects;
+}
+
+void rea__step_instr(rea__builder *builder, rea__state *state, rea_id id) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    if (instr->insn.shape.op != REA__OP_CALL) {
+        rea__step(&builder->machine, state, &instr->insn);
+        return;
+    }
+    rea__call_effects effects = rea__effects_of_call(builder, instr);
+    rea__step_call(&builder->machine, state, &instr->insn, &effects);
+}
+
+/* Whether error(3) gets a status that makes it exit. */
+static bool rea__gets_exit_status(rea__builder *builder, const rea__state *state) {
+    rea__use_evaluator(builder);
+    rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
+    if (builder->machine.word == 4) {
+        rea__value top = rea__register(state, REA__RSP);
+        rea__location location = rea__location_on_stack(&top);
+        status = rea__load_slot(state, location, 4);
+        location.offset += 4;
+        code = rea__load_slot(state, location, 4);
+    }
+    status = rea__zero_extend(status, 4);
+    /* A program's own function of that name would get a message first or second. */
+    return rea__is_number(&status) && status.low >= 1 && rea__highest(&status) <= 255 &&
+           !rea__is_data_address(&builder->machine, &code);
+}
+
+void rea__land(rea__builder *builder, rea__state *state, rea_id instr,
+               const rea__landing *landing) {
+    if (!rea__region_of(builder, landing->pad)->segment) return;
+    uint32_t known = state->known;
+    state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
+    rea__forget_across_call(&builder->machine, state);
+    int64_t released = rea__released_at(builder, landing, rea__height(&state->registers[REA__RSP]));
+    rea__take_stack(state, -released);
+    rea__add_hidden_edge(builder, state, instr, landing->pad);
+    rea__take_stack(state, released);
+    state->known = known;
+}
+
+/* Whether a call to the next instruction is there to push its address. It may instead be a call to
+ * the function that follows, or one that a linker has yet to fill in. */
+static bool rea__reads_own_address(rea__builder *builder, const rea__insn *call) {
+    rea__insn next;
+    rea__decode_at(builder, rea__insn_end(call), &next);
+    if (next.shape.op == REA__OP_POP) return true;
+    return rea__is_home(builder, next.address) && builder->fn.entry.end;
+}
+
+/* Finds the one callee, if there is one, and may rewrite the instruction. */
+static void rea__find_callee(rea__builder *builder, const rea__state *state, rea__instr *instr) {
+    rea__insn *insn = &instr->insn;
+    if (insn->shape.traits & REA__DIRECT) {
+        if (instr->callee != REA_NONE) return;
+        if ((uint64_t)insn->immediate == rea__insn_end(insn) &&
+            rea__reads_own_address(builder, insn)) {
+            insn->shape.op = REA__OP_PUSH;
+            insn->shape.width = (uint8_t)builder->machine.word;
+            insn->shape.traits = REA__MOVES_STACK | REA__STEPS_STACK;
+            return;
+        }
+        instr->callee = rea__callee_at(builder, (uint64_t)insn->immediate);
+        rea__see_through_thunk(builder, instr, instr->callee);
+        if (insn->shape.traits & REA__DIRECT) return;
+    }
+    instr->callee = REA_NONE;
+    if (insn->shape.op != REA__OP_CALL) return;
+    if (insn->shape.from == REA__MEMORY && insn->shape.base != REA__ABSENT &&
+        !(state->known >> insn->shape.base & 1))
+        return;
+    rea__value target = rea__target_of(builder, state, insn);
+    if (!rea__is_constant(&target)) return;
+    rea_id callee = rea__callee_at(builder, target.low);
+    unsigned kind = builder->callees.items[callee].kind;
+    if (kind == REA__CALLEE_REGISTER && !(instr->marks & REA__THUNKED))
+        rea__see_through_thunk(builder, instr, callee);
+    else if (kind == REA__CALLEE_FUNCTION || kind == REA__CALLEE_IMPORT)
+        instr->callee = callee;
+}
+
+rea__outcome rea__follow_call(rea__builder *builder, rea__state *state, rea_id id) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    rea__find_callee(builder, state, instr);
+    if (instr->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
+    rea__list_instr(builder, &builder->found.calls, id);
+    if (instr->callee != REA_NONE && builder->callees.items[instr->callee].sets_frame) {
+        instr->marks |= REA__THUNKED;
+        builder->pass.may_resume = builder->fn.has_thunks = true;
+        builder->pass.has_handler |= builder->image->is_windows;
+    }
+
+    bool returns = !(instr->marks & REA__DEAD_END);
+    if (returns && instr->callee != REA_NONE)
+        returns = rea__callee_returns(builder, instr->callee) &&
+                  !(builder->callees.items[instr->callee].exits_by_status &&
+                    rea__gets_exit_status(builder, state));
+    const rea__landing *landing = rea__landing_of(builder, &instr->insn);
+    if (landing) rea__land(builder, state, id, landing);
+    if (!returns) return REA__ENDS;
+    rea__step_instr(builder, state, id);
+    instr = &builder->fn.instrs.items[id];
+    const rea__entry *callee = instr->callee == REA_NONE
+                                   ? NULL
+                                   : rea__entry_of(builder, &builder->callees.items[instr->callee]);
+    if (!callee || !callee->skips) return REA__CONTINUES;
+    rea__range data = {rea__insn_end(&instr->insn), rea__insn_end(&instr->insn) + callee->skips};
+    REA__PUSH(builder->arena, builder->found.tables, data);
+    if (rea__region_of(builder, data.end)->segment)
+        rea__add_hidden_edge(builder, state, id, data.end);
+    return REA__ENDS;
+}
+
+/* ---- src/cfg/edges/indirect.c ---- */
+/* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
+
+#define REA__LONGEST_TABLE 65536u
+/* How far back a replay goes: for most tables, for any, and for a call's target. */
+#define REA__SHORT_REACH 7
+#define REA__JUMP_REACH 48
+#define REA__CALL_REACH 32
+
+void rea__note_indirect(rea__builder *builder, rea_id id) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    if (!(instr->marks & REA__IS_LISTED)) {
+        instr->marks |= REA__IS_LISTED;
+        instr->callee = (rea_id)builder->found.indirects.count;
+        rea__indirect indirect = {id, rea__unknown(), 0, false, false, false};
+        REA__PUSH(builder->arena, builder->found.indirects, indirect);
+    }
+    rea__indirect *indirect = &builder->found.indirects.items[instr->callee];
+    if (!indirect->is_stale) REA__PUSH(builder->arena, builder->todo.stale, instr->callee);
+    indirect->is_stale = true;
+}
+
+static bool rea__is_label_value(const rea__builder *builder, const rea__value *value) {
+    uint64_t first = value->low;
+    if (value->kind == REA__TABLE
+            ? !rea__table_entry(&builder->machine, value, 0, &first)
+            : !rea__is_number(value) || value->span > 1 || !(value->flags & REA__LISTED))
+        return value->kind == REA__LABEL;
+    return first != builder->fn.entry.address &&
+           rea__within(first, builder->fn.inside.start, builder->fn.inside.end);
+}
+
+/* Makes the jumps look again at what a label can be. */
+static void rea__note_label_value(rea__builder *builder, rea__value value) {
+    value.tag = value.tag_width = 0;
+    if (value.kind == REA__LABEL) return;
+    for (size_t i = 0; i < builder->todo.label_values.count; i++, builder->fn.work++)
+        if (rea__same_value(&builder->todo.label_values.items[i], &value)) return;
+    REA__PUSH(builder->arena, builder->todo.label_values, value);
+    for (size_t i = 0; i < builder->found.indirects.count; i++, builder->fn.work++)
+        if (builder->found.indirects.items[i].target.kind == REA__LABEL)
+            rea__note_indirect(builder, builder->found.indirects.items[i].instr);
+}
+
+void rea__join_labels(rea__builder *builder, const rea__value *a, const rea__value *b,
+                      rea__value *joined) {
+    bool is_lost =
+        joined->kind == REA__UNKNOWN || (joined->kind == REA__NUMBER && joined->span > 1);
+    if (!is_lost || !rea__is_label_value(builder, a) || !rea__is_label_value(builder, b)) return;
+    rea__note_label_value(builder, *a);
+    rea__note_label_value(builder, *b);
+    *joined = rea__value_of(REA__LABEL, 0);
+}
+
+/* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
+ * a table is most often that of a later function, so its entries lead further on, less at most
+ * their `offset` in this table. */
+static bool rea__may_be_far_case(rea__builder *builder, uint64_t target, uint64_t offset,
+                                 bool is_balanced) {
+    const rea__region *region = rea__region_of(builder, target);
+    if (rea__is_own_part(builder, region)) return true;
+    if (!region->segment || target == builder->fn.home.end) return false;
+    rea_id id = rea__map_get(&builder->module->entry_at, target);
+    if (id != REA_NONE && builder->facts->entries.items[id].flags & (REA__SURE | REA__HAS_UNWIND))
+        return is_balanced;
+    if (region->entry != REA_NONE || target + offset >= builder->fn.home.start) return false;
+    /* It may yet be the table of an earlier function; then heights differ, and only the first far
+     * entry counts. */
+    builder->pass.has_trusted_table = true;
+    return !builder->fn.doubts_tables || !builder->fn.far_cases++;
+}
+
+/* How many entries a table has when no test bounds its index: it ends where something else begins,
+ * or at the first entry that is not an instruction of this function. */
+static uint64_t rea__measure_table(rea__builder *builder, const rea__value *table,
+                                   bool is_balanced) {
+    const rea__addresses *landmarks = &builder->module->landmarks;
+    bool is_in_code = rea__is_home(builder, table->low);
+    /* Between two landmarks, and while the build adds up, an entry needs no sweep to vouch for it.
+     */
+    bool has_landmark =
+        !is_in_code && rea__is_among(landmarks, table->addend) && table->low - table->addend < 4096;
+    bool is_marked = has_landmark && !builder->fn.doubts_tables;
+    size_t rank = has_landmark
+                      ? rea__rank(landmarks->items, landmarks->count, sizeof(uint64_t), table->low)
+                      : landmarks->count;
+    uint64_t end = rank < landmarks->count ? landmarks->items[rank] : UINT64_MAX,
+             swept = UINT64_MAX;
+    builder->pass.has_trusted_table |= is_marked;
+    builder->fn.far_cases = 0;
+    uint64_t count = 0, own = 0, target, last_case = 0;
+    bool has_case = false;
+    for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
+        /* A far case makes the sweep go further. */
+        if (!is_marked && swept != builder->fn.swept) {
+            uint64_t next = rea__next_reference(builder, table->low);
+            end = REA__MIN(end, next);
+        }
+        swept = builder->fn.swept;
+        if (table->low + count * table->stride >= end ||
+            !rea__table_entry(&builder->machine, table, count, &target))
+            break;
+        if (has_case && target == last_case) {
+            own = count + 1;
+        } else if (rea__is_home(builder, target)) {
+            bool is_behind = is_in_code && target > table->low;
+            if (is_behind) end = REA__MIN(end, target);
+            if (!is_behind && !is_marked && !rea__starts_instruction(builder, target)) break;
+            own = count + 1;
+            has_case = true;
+            last_case = target;
+        } else if (rea__may_be_far_case(builder, target, count * table->stride, is_balanced)) {
+            own = count + 1;
+            has_case |= is_marked && rea__is_own_part(builder, rea__region_of(builder, target));
+        } else if (target != builder->fn.home.end) {
+            break;
+        }
+    }
+    /* A table of nothing but other functions has no end that can be told. */
+    return has_case ? own : 0;
+}
+
+/* A null entry is a hole, which the code tests for or never uses. */
+static bool rea__may_be_target(const rea__builder *builder, uint64_t target) {
+    return rea__within(target, builder->fn.home.start, builder->fn.home.end + 1) || !target ||
+           rea__code_at(builder->image, target) ||
+           rea__import_at(builder->image, target) != REA_NONE;
+}
+
+/* Leaves the first `count` targets of a table or a number in builder->scratch.targets. Returns how
+ * many there are up to the last that is not null, or 0 when one cannot be read or is not code. */
+static uint64_t rea__gather_targets(rea__builder *builder, const rea__value *value,
+                                    uint64_t count) {
+    enum { BATCH = 32 };
+    rea__addresses *targets = &builder->scratch.targets;
+    uint64_t batch[BATCH], used = 0, last = 0;
+    targets->count = 0;
+    for (uint64_t first = 0; first < count; first += BATCH) {
+        size_t size = (size_t)REA__MIN(count - first, (uint64_t)BATCH);
+        builder->fn.work += (int64_t)size;
+        if (value->kind != REA__TABLE)
+            for (size_t i = 0; i < size; i++) batch[i] = value->low + (first + i) * value->stride;
+        else if (!rea__table_entries(&builder->machine, value, first, size, batch))
+            return 0;
+        for (size_t i = 0; i < size; last = batch[i++]) {
+            used = batch[i] ? first + i + 1 : used;
+            if (batch[i] == last && targets->count) continue;
+            if (!rea__may_be_target(builder, batch[i])) return 0;
+            REA__PUSH(builder->arena, *targets, batch[i]);
+        }
+    }
+    targets->count -= targets->count && !last;
+    return used;
+}
+
+static bool rea__leaves_extent(rea__builder *builder) {
+    for (size_t i = 0; i < builder->scratch.targets.count; i++) {
+        uint64_t target = builder->scratch.targets.items[i];
+        bool may_be_cold = builder->fn.home.entry == REA_NONE && target < builder->fn.home.start;
+        if (!may_be_cold &&
+            !rea__within(target, builder->fn.home.start, builder->fn.home.end + 1) &&
+            !rea__is_own_part(builder, rea__region_of(builder, target)))
+            return true;
+    }
+    return false;
+}
+
+/* Lists the targets of a value and counts them, when the evaluator has proven them all to be code;
+ * else 0. */
+static uint64_t rea__proven_targets(rea__builder *builder, const rea__value *value) {
+    if (value->kind != REA__TABLE && !(rea__is_number(value) && value->span <= 1)) return 0;
+    uint64_t count = value->span < REA__LONGEST_TABLE
+                         ? rea__gather_targets(builder, value, (uint64_t)value->span + 1)
+                         : 0;
+    /* A case too many does no harm, but a callee too many is an edge that does not exist. */
+    return count && value->flags & (REA__SPARSE | REA__STALE) && rea__leaves_extent(builder)
+               ? 0
+               : count;
+}
+
+/* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
+static uint64_t rea__counted_targets(rea__builder *builder, const rea__value *value,
+                                     uint64_t jump) {
+    const rea__region region = *rea__region_of(builder, jump);
+    if (!rea__is_number(value) || value->span > 255) return 0;
+    for (uint64_t i = 0; i <= value->span; i++) {
+        uint64_t target = value->low + i * value->stride;
+        if (!rea__within(target, region.start, region.end) ||
+            (region.start == builder->fn.home.start && !rea__starts_instruction(builder, target)))
+            return 0;
+    }
+    return rea__gather_targets(builder, value, (uint64_t)value->span + 1);
+}
+
+/* A weak function that no file defines is null, and the code tests for that. */
+static bool rea__is_null(const rea__value *target) {
+    return rea__is_constant(target) && !target->low;
+}
+
+static void rea__follow_targets(rea__builder *builder, const rea__state *state, rea_id id,
+                                const rea__value *value, uint64_t count) {
+    size_t first_new = builder->fn.instrs.count;
+    bool is_switch = value->kind == REA__TABLE && value->addend;
+    for (size_t i = 0;
+         count && value->kind == REA__TABLE && i < builder->scratch.targets.count && !is_switch;
+         i++)
+        is_switch = rea__within(builder->scratch.targets.items[i], builder->fn.home.start + 1,
+                                builder->fn.home.end);
+    for (size_t i = 0; count && i < builder->scratch.targets.count && !builder->pass.must_restart;
+         i++) {
+        uint64_t target = builder->scratch.targets.items[i];
+        rea_id known = rea__reached_at(builder, target);
+        /* Most entries of a large table are its default case. */
+        if (!target || (known != REA_NONE && builder->fn.instrs.items[known].previous == id &&
+                        builder->pass.level == REA__HEIGHTS && known >= first_new))
+            continue;
+        /* A case that cannot occur may be given the end of the function, where the next one starts.
+         */
+        bool is_next_function = value->addend && builder->fn.home.entry == REA_NONE &&
+                                target % 16 == 0 && !builder->image->is_fixed &&
+                                rea__is_among(&builder->module->pointed_at, target);
+        if (!is_next_function && rea__stays_inside(builder, id, target, is_switch))
+            rea__add_hidden_edge(builder, state, id, target);
+    }
+    if (count && value->kind == REA__TABLE && rea__code_at(builder->image, value->low)) {
+        rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
+        REA__PUSH(builder->arena, builder->found.tables, table);
+    }
+}
+
+/* The last test of an index need not be for the table, where the compiler knows that the other
+ * values cannot occur. So a table that leads to strange places is measured after all. */
+static uint64_t rea__jump_targets(rea__builder *builder, const rea__value *value,
+                                  bool is_balanced) {
+    bool is_checked = value->flags & REA__CHECKED;
+    if (value->kind != REA__TABLE) return rea__proven_targets(builder, value);
+    uint64_t count =
+        is_checked && !builder->fn.doubts_tables ? rea__proven_targets(builder, value) : 0;
+    if (count && !rea__leaves_extent(builder)) {
+        builder->pass.has_trusted_table = true;
+        return count;
+    }
+    count = rea__measure_table(builder, value, is_balanced);
+    return count || (value->addend && !is_checked) ? rea__gather_targets(builder, value, count)
+                                                   : rea__proven_targets(builder, value);
+}
+
+/* Follows the targets of a value, and returns whether they are known. */
+static bool rea__follow_value(rea__builder *builder, const rea__state *state, rea_id id,
+                              const rea__value *value) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    uint64_t count = rea__jump_targets(builder, value, rea__is_balanced(builder, instr));
+    if (!count && rea__is_computed(value))
+        count = rea__counted_targets(builder, value, instr->insn.address);
+    rea__follow_targets(builder, state, id, value, count);
+    return count || rea__is_null(value);
+}
+
+static bool rea__takes_own_label(const rea__builder *builder) {
+    for (size_t i = 0; i < builder->found.taken.count; i++)
+        if (builder->found.taken.items[i].address != builder->fn.entry.address &&
+            rea__within(builder->found.taken.items[i].address, builder->fn.inside.start,
+                        builder->fn.inside.end))
+            return true;
+    return false;
+}
+
+void rea__resolve_jump(rea__builder *builder, rea_id index) {
+    rea__indirect *indirect = &builder->found.indirects.items[index];
+    rea_id id = indirect->instr;
+    if (!indirect->is_stale &&
+        rea__find_path(builder, id, indirect->replayed - 1u) >= indirect->replayed)
+        return;
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    rea__state state;
+    rea__state_before(builder, id, REA__SHORT_REACH, &state);
+    rea__value value = rea__target_of(builder, &state, &instr->insn);
+    if (builder->scratch.path.count > REA__SHORT_REACH &&
+        !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
+        rea__state_before(builder, id, REA__JUMP_REACH, &state);
+        rea__value better = rea__target_of(builder, &state, &instr->insn);
+        /* On a way that cannot be taken, the index may be a constant that lies outside the table.
+         */
+        if (value.kind != REA__TABLE || better.kind == REA__TABLE || rea__is_number(&better))
+            value = better;
+    }
+    indirect->replayed = (uint8_t)builder->scratch.path.count;
+    rea__reaching reaching = REA__NO_CONSTANT;
+    if (builder->pass.level == REA__HEIGHTS && value.kind != REA__TABLE &&
+        !rea__is_constant(&value)) {
+        rea__stretch stretch = rea__stretch_before(builder, id, REA__JUMP_REACH);
+        reaching = rea__replay_with_constants(builder, id, &stretch, &state);
+        value = rea__target_of(builder, &state, &instr->insn);
+    }
+    value.tag = value.tag_width = 0;
+    bool was_stale = indirect->is_stale;
+    indirect->is_stale = false;
+    if (!was_stale && rea__same_value(&value, &indirect->target)) return;
+    indirect->target = value;
+
+    bool is_resolved = value.kind == REA__LABEL || rea__follow_value(builder, &state, id, &value);
+    for (size_t i = 0; value.kind == REA__LABEL && i < builder->todo.label_values.count; i++) {
+        rea__value each = builder->todo.label_values.items[i];
+        is_resolved &= rea__follow_value(builder, &state, id, &each);
+    }
+    builder->found.indirects.items[index].is_resolved = is_resolved;
+    if (!is_resolved && (!rea__is_balanced(builder, &builder->fn.instrs.items[id]) ||
+                         rea__is_computed(&value) || (value.kind == REA__TABLE && value.addend) ||
+                         reaching == REA__SOME_CONSTANTS || rea__takes_own_label(builder)))
+        rea__use_evaluator(builder);
+}
+
+/* Returns what the registers that the target depends on hold before the replay. */
+static rea__reaching rea__state_at_call(rea__builder *builder, rea_id id, rea__state *state) {
+    rea__stretch stretch = rea__stretch_before(builder, id, REA__CALL_REACH);
+    rea__state_before(builder, id, stretch.reach, state);
+    return builder->pass.level == REA__HEIGHTS
+               ? rea__replay_with_constants(builder, id, &stretch, state)
+               : REA__NO_CONSTANT;
+}
+
+void rea__resolve_calls(rea__builder *builder) {
+    for (size_t i = 0; i < builder->found.calls.count && !builder->pass.must_restart; i++) {
+        rea_id id = builder->found.calls.items[i];
+        const rea__instr *instr = &builder->fn.instrs.items[id];
+        if (instr->callee != REA_NONE) continue;
+        rea__reaching reaching = builder->pass.level == REA__HEIGHTS
+                                     ? rea__find_constant_callee(builder, id)
+                                     : REA__NO_CONSTANT;
+        if (reaching == REA__ONE_CONSTANT) continue;
+        rea__state state;
+        if (rea__state_at_call(builder, id, &state) == REA__SOME_CONSTANTS)
+            reaching = REA__SOME_CONSTANTS;
+        rea__indirect indirect = {
+            id, rea__target_of(builder, &state, &instr->insn), 0, false, false, false};
+        uint64_t count = indirect.target.flags & (REA__SPARSE | REA__STALE)
+                             ? 0
+                             : rea__proven_targets(builder, &indirect.target);
+        indirect.is_resolved = count || rea__is_null(&indirect.target);
+        REA__PUSH(builder->arena, builder->found.indirects, indirect);
+        /* What an i386 callee removes had to be known before the build went on. */
+        bool is_late = builder->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
+        if (is_late || (!count && reaching == REA__SOME_CONSTANTS)) rea__use_evaluator(builder);
+        for (size_t j = 0; count && j < builder->scratch.targets.count; j++) {
+            uint64_t target = builder->scratch.targets.items[j];
+            if (!target) continue;
+            uint64_t link = rea__pair(id, rea__callee_at(builder, target));
+            REA__PUSH(builder->arena, builder->found.exits, link);
+        }
+    }
+}
+
+/* ---- src/cfg/edges/jumps.c ---- */
+/* Where a function ends: whether a jump is a tail call, and whether code runs on into the next. */
+
+static void rea__note_exit(rea__builder *builder, rea_id from, rea_id callee) {
+    REA__PUSH(builder->arena, builder->found.exits, rea__pair(from, callee));
+}
+
+static bool rea__absorb(rea__builder *builder, rea_id entry) {
+    if (entry != REA_NONE) REA__PUSH(builder->arena, builder->found.absorbed, entry);
+    return true;
+}
+
+bool rea__is_own_part(const rea__builder *builder, const rea__region *region) {
+    if (region->entry == REA_NONE) return false;
+    const rea__entry *entry = &builder->facts->entries.items[region->entry];
+    if (entry->flags & REA__SURE) return false;
+    return entry->flags & REA__PART ||
+           (entry->owner != REA_NONE && entry->owner == builder->fn.entry_id);
+}
+
+/* Whether a jump made with nothing on the stack, to an entry that no one calls, is to a cold part
+ * and not to a function. */
+static bool rea__is_cold_part(const rea__builder *builder, const rea__instr *jump,
+                              const rea__entry *entry) {
+    if (entry->flags & REA__PART) return true;
+
+    /* gcc has cold parts and no conditional tail calls; clang has it the other way round. */
+    bool is_conditional =
+        jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
+    /* Nor does gcc jump to a function that never returns. */
+    uint64_t distance =
+        entry->address < builder->fn.entry.address ? builder->fn.entry.address - entry->address : 0;
+    bool is_unaligned = entry->address % 16 && distance;
+    if (!entry->end && !entry->returns) return is_conditional || is_unaligned || distance > 65536;
+    if (!entry->end)
+        return (is_conditional && !(entry->flags & REA__TAIL_CALLED)) ||
+               (is_unaligned && distance > 16384 && builder->fn.entry.address % 16 == 0);
+    return entry->owner != REA_NONE && entry->owner == builder->fn.entry_id &&
+           (is_conditional || !entry->returns);
+}
+
+/* Whether an address is in the padding before another function. No-ops that a jump does lead to
+ * are single bytes, in unoptimized code. */
+static bool rea__is_last_padding(rea__builder *builder, uint64_t address) {
+    rea__insn insn;
+    rea__decode_at(builder, address, &insn);
+    if (!rea__is_filler(&insn) || (insn.shape.length == 1 && insn.shape.op == REA__OP_NOP))
+        return false;
+    return rea__skip_padding(builder, address, builder->fn.home.end) % 16 == 0;
+}
+
+bool rea__stays_inside(rea__builder *builder, rea_id from, uint64_t target, bool is_case) {
+    const rea__instr *jump = &builder->fn.instrs.items[from];
+    bool is_balanced = rea__is_balanced(builder, jump);
+    bool is_home = rea__is_home(builder, target);
+    if (is_home &&
+        (builder->fn.home.entry != REA_NONE || target == builder->fn.entry.address || !is_balanced))
+        return true;
+    if (is_home && rea__is_last_padding(builder, target)) return false;
+    rea_id id = rea__map_get(&builder->module->entry_at, target);
+    const rea__entry *entry = id == REA_NONE ? NULL : &builder->facts->entries.items[id];
+    if (entry && entry->flags & REA__SURE && (is_balanced || jump->insn.shape.op == REA__OP_JUMP) &&
+        jump->insn.shape.traits & REA__DIRECT) {
+        rea__note_exit(builder, from, rea__callee_at(builder, target));
+        return false;
+    }
+
+    /* A compiler puts the label of what cannot be reached at the very end. */
+    const rea__region *source = rea__region_of(builder, jump->insn.address);
+    bool is_end = target == source->end && source->entry != REA_NONE;
+    const rea__region *region = rea__region_of(builder, target);
+    bool is_guess =
+        !entry && (jump->insn.shape.op == REA__OP_BRANCH || is_case ||
+                   rea__skip_padding(builder, target, target + 1) != target || !region->segment);
+    if (is_end && (!is_balanced || is_guess || (is_case && jump->insn.shape.from != REA__MEMORY)) &&
+        !rea__is_own_part(builder, region))
+        return false;
+    if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
+    if (entry && !(entry->flags & REA__SURE) &&
+        (!is_balanced || rea__is_cold_part(builder, jump, entry)))
+        return rea__absorb(builder, id);
+
+    if (!entry && region->segment && !region->segment->is_stubs && region->entry != REA_NONE &&
+        target != region->start) {
+        if (builder->request.is_strict)
+            rea__doubt_at(builder, "a jump into another function", jump->insn.address);
+        return rea__absorb(builder, rea__is_own_part(builder, region) ? region->entry : REA_NONE);
+    }
+    rea_id callee = rea__callee_at(builder, target);
+    const rea__callee *description = &builder->callees.items[callee];
+    if (description->kind == REA__CALLEE_NOWHERE) {
+        /* A weak function that no file defines is at 0, behind a test. What cannot be reached may
+         * be an empty cold part, which in an object is in no section's bytes. */
+        bool is_empty_part = builder->image->is_object && jump->insn.shape.op == REA__OP_BRANCH &&
+                             target > builder->image->got &&
+                             !rea__segment_at(builder->image, target);
+        if (target && !is_empty_part)
+            rea__doubt_at(builder, "a jump out of the code", jump->insn.address);
+        return false;
+    }
+    if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
+        bool is_away = !rea__is_home(builder, jump->insn.address);
+        bool is_near =
+            is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
+        bool is_unaligned = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
+                            builder->fn.entry.address % 16 == 0;
+        if (is_near || is_unaligned || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
+            return true;
+    }
+    rea__note_exit(builder, from, callee);
+    return false;
+}
+
+/* Whether the code at an address runs to a return, and can go nowhere else. */
+static bool rea__always_returns(rea__builder *builder, uint64_t start) {
+    enum { LONGEST = 64 };
+    uint64_t furthest = start;
+    rea__insn insn;
+    for (uint64_t address = start, steps = 0; steps < LONGEST;
+         address = rea__insn_end(&insn), steps++) {
+        rea__decode_at(builder, address, &insn);
+        if (insn.shape.op == REA__OP_RETURN && furthest <= address) return true;
+        if (insn.shape.op < REA__OP_BRANCH || insn.shape.op == REA__OP_RETURN) continue;
+        if (insn.shape.op > REA__OP_JUMP || !(insn.shape.traits & REA__DIRECT) ||
+            (uint64_t)insn.immediate < start)
+            return false;
+        furthest = REA__MAX(furthest, (uint64_t)insn.immediate);
+    }
+    return false;
+}
+
+/* A compiler ends a function with a call only if that does not return, and does so on a frame.
+ * Assembly may go on from it into the next function. */
+static void rea__run_on_after_call(rea__builder *builder, rea_id from, rea_id id, uint64_t next) {
+    const rea__instr *call = &builder->fn.instrs.items[id];
+    const rea__callee *callee =
+        call->callee == REA_NONE ? NULL : &builder->callees.items[call->callee];
+    if (!callee || callee->kind != REA__CALLEE_FUNCTION ||
+        callee->module != builder->fn.entry.module ||
+        !(rea__is_balanced(builder, call) || rea__always_returns(builder, callee->address)))
+        return;
+    next = rea__skip_padding(builder, next, next + 64);
+    rea_id entry = rea__map_get(&builder->module->entry_at, next);
+    const rea__entry *following = entry == REA_NONE ? NULL : &builder->facts->entries.items[entry];
+    if (!following || next == callee->address || builder->image->is_go ||
+        (!(following->flags & REA__SURE) &&
+         (following->flags & REA__PART || following->owner != REA_NONE)) ||
+        !rea__is_home(builder, call->insn.address))
+        return;
+    builder->pass.may_resume = true;
+    rea__note_exit(builder, from, rea__callee_at(builder, next));
+}
+
+bool rea__runs_over(rea__builder *builder, const rea__state *state, rea_id from, uint64_t next) {
+    rea_id call = rea__call_behind(builder, from);
+    /* A call to the very next instruction may be there only to push that address. */
+    builder->pass.may_resume |= call == from &&
+                                (uint64_t)builder->fn.instrs.items[call].insn.immediate == next &&
+                                rea__callee_returns(builder, rea__callee_at(builder, next));
+    if (call != REA_NONE) {
+        rea__run_on_after_call(builder, from, call, next);
+        return false;
+    }
+    uint64_t source = builder->fn.instrs.items[from].insn.address;
+    bool was_extent = rea__region_of(builder, source)->entry != REA_NONE;
+    rea__region region = *rea__region_of(builder, next);
+    if (!region.segment) {
+        if (!was_extent) rea__doubt_at(builder, "the code runs off its end", source);
+        return false;
+    }
+    rea__value top = rea__register(state, REA__RSP);
+    bool is_balanced =
+        rea__is_exact_stack(&top) && rea__height(&top) == (int64_t)builder->machine.word;
+    rea_id id = rea__map_get(&builder->module->entry_at, next);
+    if (id == REA_NONE) return is_balanced || rea__skip_padding(builder, next, region.end) == next;
+    const rea__entry *entry = &builder->facts->entries.items[id];
+    /* Cold parts lie side by side, so one that ends in unreachable code is followed by another's.
+     */
+    bool is_home = rea__is_home(builder, source);
+    if (entry->flags & REA__PART && !(entry->flags & REA__SURE))
+        return is_home && rea__absorb(builder, id);
+    if (is_balanced && !(builder->fn.instrs.items[from].marks & REA__GOES_ON))
+        rea__note_exit(builder, from, rea__callee_at(builder, next));
+    /* Assembly may run on with its registers still pushed. */
+    builder->pass.may_resume |=
+        !is_balanced && builder->fn.instrs.items[from].insn.shape.op == REA__OP_PUSH;
+    return false;
+}
+
+/* ---- src/cfg/edges/labels.c ---- */
+/* The labels of a computed goto. Only their own function can name them, in an instruction or in a
+ * table that it refers to, so that is where they are looked for. Those in its extent also show as
+ * holes; those in a cold part that no edge reaches would be missed altogether. */
+
+/* A table may have null entries, and its index need not count from 0. */
+#define REA__WIDEST_TABLE_GAP 2048u
+#define REA__WIDEST_TABLE_ROW 64u
+
+/* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
+static bool rea__seems_local(const rea__builder *builder, const rea__indirect *jump) {
+    return !rea__is_balanced(builder, &builder->fn.instrs.items[jump->instr]) ||
+           rea__is_computed(&jump->target);
+}
+
+static void rea__adopt_label(rea__builder *builder, rea__indirect *jump, uint64_t label) {
+    jump->is_local |= rea__seems_local(builder, jump);
+    if (rea__reached_at(builder, label) == REA_NONE) rea__adopt(builder, jump->instr, 0, label);
+}
+
+static bool rea__is_near_label(rea__builder *builder, uint64_t address) {
+    /* A mere guess is not worth a long sweep. */
+    if (builder->request.is_strict && address - builder->fn.entry.address > 16384) return false;
+    return address != builder->fn.entry.address && rea__is_home(builder, address) &&
+           rea__starts_instruction(builder, address);
+}
+
+/* Whether an address in a table is surely in this function's code, and not its start. */
+static bool rea__is_own_label(rea__builder *builder, uint64_t address) {
+    if (rea__reached_at(builder, address) != REA_NONE) return address != builder->fn.entry.address;
+    return address < REA__MAX(builder->fn.entry.end, builder->fn.entry.reach) &&
+           rea__is_near_label(builder, address);
+}
+
+/* Decoding that starts inside an instruction soon falls into step, so it need not start far back.
+ */
+static bool rea__starts_instruction_in(rea__builder *builder, uint64_t start, uint64_t address) {
+    if (address - start > 256) start = address - 256;
+    for (rea__insn insn; start < address; start = rea__insn_end(&insn), builder->fn.work++)
+        rea__decode_at(builder, start, &insn);
+    return start == address;
+}
+
+/* Whether an address can be in a cold part of this function. It `has_company` in a table that also
+ * holds one of the function's own labels. */
+static bool rea__may_be_far_label(rea__builder *builder, uint64_t address, bool has_company) {
+    const rea__region region = *rea__region_of(builder, address);
+    if (!region.segment || region.segment->is_stubs || rea__is_home(builder, address)) return false;
+    if (region.entry != REA_NONE) {
+        rea_id owner = builder->facts->entries.items[region.entry].owner;
+        return rea__is_own_part(builder, &region) &&
+               (has_company || owner == REA_NONE || owner == builder->fn.entry_id) &&
+               rea__starts_instruction_in(builder, region.start, address);
+    }
+    rea_id id = rea__map_get(&builder->module->entry_at, address);
+    if ((id != REA_NONE && builder->facts->entries.items[id].flags & REA__SURE) ||
+        rea__skip_padding(builder, address, region.end) == region.end)
+        return false;
+    if (builder->fn.home.entry != REA_NONE) return true;
+    /* With no extents, other functions look much the same. Cold code comes first, unaligned. */
+    if (address > builder->fn.home.start) return false;
+    if (address % 16 && builder->fn.entry.address % 16 == 0) return true;
+    builder->pass.has_trusted_table |= has_company;
+    return has_company && !builder->fn.doubts_tables;
+}
+
+static void rea__adopt_far_label(rea__builder *builder, rea__indirect *jump, uint64_t label) {
+    rea_id id = rea__map_get(&builder->module->entry_at, label);
+    if (id == REA_NONE) id = rea__region_of(builder, label)->entry;
+    if (id != REA_NONE) REA__PUSH(builder->arena, builder->found.absorbed, id);
+    rea__adopt_label(builder, jump, label);
+}
+
+/* Lists an entry of a table in builder->scratch.targets, if it can be a label at all. */
+static bool rea__list_label(rea__builder *builder, uint64_t address) {
+    builder->fn.work++;
+    if (!rea__is_own_label(builder, address) && !rea__may_be_far_label(builder, address, true))
+        return false;
+    REA__PUSH(builder->arena, builder->scratch.targets, address);
+    return true;
+}
+
+/* Adopts the far labels that were listed. Only a `sure` table may hold no others. The list may take
+ * in the tables of other functions, or be one of pointers to functions. Then the build does not add
+ * up, and the next one leaves out what may have come from those. */
+static void rea__adopt_listed(rea__builder *builder, rea__indirect *jump, bool is_sure) {
+    const rea__addresses *labels = &builder->scratch.targets;
+    size_t first_own = 0, own_end = labels->count;
+    while (first_own < own_end && !rea__is_own_label(builder, labels->items[first_own]))
+        first_own++;
+    while (first_own < own_end && !rea__is_own_label(builder, labels->items[own_end - 1]))
+        own_end--;
+    bool has_own = first_own < own_end;
+    for (size_t i = 0; i < labels->count && (has_own || is_sure); i++) {
+        uint64_t label = labels->items[i];
+        if (rea__reached_at(builder, label) != REA_NONE ||
+            !rea__may_be_far_label(builder, label, has_own))
+            continue;
+        bool may_be_foreign =
+            rea__region_of(builder, label)->entry == REA_NONE &&
+            (has_own ? !is_sure && (i < first_own || i >= own_end) : label % 16 == 0);
+        builder->pass.has_trusted_table |= may_be_foreign;
+        if (!may_be_foreign || !builder->fn.doubts_tables)
+            rea__adopt_far_label(builder, jump, label);
+    }
+    builder->scratch.targets.count = 0;
+}
+
+/* Reads the data at `start` as addresses, and as offsets from itself. It may be writable, and then
+ * holds at first all the labels that it ever will. */
+static void rea__adopt_table(rea__builder *builder, rea__indirect *jump, uint64_t start,
+                             uint64_t end) {
+    bool seems_local = rea__seems_local(builder, jump);
+    if (!seems_local && REA__RANGE_AT(rea__range, builder->image->constants, start)) return;
+    const rea__addresses *places = &builder->image->pointers,
+                         *landmarks = &builder->module->landmarks;
+    size_t rank = rea__rank(landmarks->items, landmarks->count, sizeof start, start);
+    if (rank < landmarks->count) end = REA__MIN(end, landmarks->items[rank]);
+
+    builder->scratch.targets.count = 0;
+    rea__pointer_reader pointers = {builder->image, {NULL, 0, 0, false}, 0};
+    size_t first = rea__rank_below(places->items, places->count, sizeof start, start), i = first;
+    for (uint64_t last = start;
+         i < places->count && places->items[i] < end &&
+         places->items[i] - last <= REA__WIDEST_TABLE_GAP &&
+         rea__list_label(builder, rea__read_pointer(&pointers, places->items[i]));)
+        last = places->items[i++];
+    rea__adopt_listed(builder, jump,
+                      seems_local && i > first &&
+                          places->items[first] - start < REA__WIDEST_TABLE_ROW);
+
+    rea__reader offsets = rea__reader_at(builder->image, start);
+    for (uint64_t left = seems_local ? REA__MIN(end - start, offsets.size) / 4 : 0;
+         left && rea__list_label(builder, start + (uint64_t)rea__signed(rea__u32(&offsets), 4));)
+        left--;
+    rea__adopt_listed(builder, jump, false);
+}
+
+/* Goes through the data that the function refers to, and what that points to in turn. */
+static void rea__adopt_tables(rea__builder *builder, rea__indirect *jump) {
+    const rea__image *image = builder->image;
+    rea__addresses *tables = &builder->scratch.worklist;
+    tables->count = 0;
+    for (rea_id id = 0; id < builder->fn.instrs.count; id++) {
+        const rea__instr *instr = &builder->fn.instrs.items[id];
+        if (instr->insn.shape.op == REA__OP_CALL ||
+            (instr->insn.shape.displacement_size | instr->insn.shape.immediate_size) < 4)
+            continue;
+        bool is_switch = instr->insn.shape.op == REA__OP_JUMP && instr->marks & REA__IS_LISTED &&
+                         instr->callee < builder->found.indirects.count &&
+                         builder->found.indirects.items[instr->callee].is_resolved;
+        if (!(instr->marks & REA__EVALUATED) || is_switch) continue;
+        uint64_t address = rea__reference_of(builder, id);
+        if (!address || rea__code_at(image, address)) continue;
+        REA__PUSH(builder->arena, *tables, address);
+        rea__pointer_reader pointer = {image, {NULL, 0, 0, false}, 0};
+        address = rea__read_pointer(&pointer, address);
+        if (address && rea__segment_at(image, address) && !rea__code_at(image, address))
+            REA__PUSH(builder->arena, *tables, address);
+    }
+    tables->count = rea__sort_unique(builder->arena, tables->items, tables->count);
+    for (size_t i = 0; i < tables->count; i++)
+        rea__adopt_table(builder, jump, tables->items[i],
+                         i + 1 < tables->count ? tables->items[i + 1] : UINT64_MAX);
+}
+
+static void rea__adopt_named_labels(rea__builder *builder, rea__indirect *jump) {
+    const rea__addresses *pointed_at = &builder->module->pointed_at;
+    /* The pointers further on are to other functions. In an extent, labels come as holes. */
+    for (size_t i = rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t),
+                              builder->fn.entry.address);
+         i < pointed_at->count && pointed_at->items[i] < builder->fn.entry.reach;
+         i++, builder->fn.work++)
+        if (rea__is_near_label(builder, pointed_at->items[i]))
+            rea__adopt_label(builder, jump, pointed_at->items[i]);
+    for (size_t i = 0; i < builder->found.taken.count; i++) {
+        uint64_t address = builder->found.taken.items[i].address;
+        if (rea__is_near_label(builder, address))
+            rea__adopt_label(builder, jump, address);
+        else if (rea__may_be_far_label(builder, address, false))
+            rea__adopt_far_label(builder, jump, address);
+    }
+}
+
+rea__indirect *rea__adopt_labels(rea__builder *builder) {
+    rea__indirect *jump = NULL, *leaving = NULL;
+    for (size_t i = builder->found.indirects.count; i--;) {
+        rea__indirect *each = &builder->found.indirects.items[i];
+        if (each->is_resolved) continue;
+        if (rea__seems_local(builder, each))
+            jump = each;
+        else if (each->target.kind != REA__METHOD)
+            leaving = each;
+    }
+    if (!builder->fn.adopts) return jump;
+    if (jump) rea__adopt_named_labels(builder, jump);
+    /* What looks like a tail call may be a goto, through a writable table, with no frame yet. */
+    if ((jump || leaving) && !builder->todo.queue.count)
+        rea__adopt_tables(builder, jump ? jump : leaving);
+    if (!jump) return NULL;
+    /* The other jumps of a threaded interpreter lead to the same labels. */
+    for (size_t i = 0; jump->is_local && i < builder->found.indirects.count; i++) {
+        rea__indirect *each = &builder->found.indirects.items[i];
+        each->is_local |= !each->is_resolved && rea__seems_local(builder, each);
+    }
+    return jump;
+}
+
+/* ---- src/cfg/edges/linear_sweep.c ---- */
+/* A linear sweep of the function in hand, made only when a table has no checked bound or a label
+ * must be vetted: it tells where instructions start, and what they may refer to. */
+
+/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
+#define REA__SWEEP_MARGIN 2048u
+#define REA__LONGEST_SWEEP ((uint64_t)1 << 20)
+
+/* In builder->fn.boundaries, which otherwise holds what looking ahead has left. */
+#define REA__BOUNDARY ((uint32_t)INT32_MAX)
+
+REA__HOT void rea__note_references(rea__builder *builder, const rea__insn *insn, uint64_t base) {
+    rea__addresses *references = &builder->fn.references;
+    REA__RESERVE(builder->arena, *references, references->count + 3);
+    uint64_t *next = references->items + references->count, mask = builder->decoder->address_mask;
+    bool is_wide = insn->shape.displacement_size >= 4 && insn->shape.base != REA__RSP;
+    *next = (uint64_t)insn->immediate & mask;
+    next += (insn->shape.traits & REA__HOLDS_NUMBER) != 0;
+    *next = (uint64_t)insn->displacement & mask;
+    next += is_wide;
+    if (base && is_wide && insn->shape.base != REA__ABSENT)
+        *next++ = (base + (uint64_t)insn->displacement) & mask;
+    references->count = (size_t)(next - references->items);
+}
+
+/* Covers all of an extent, and otherwise somewhat beyond `wanted`, since the next sure start may be
+ * far away. */
+static void rea__sweep_function(rea__builder *builder, uint64_t wanted) {
+    const rea__image *image = builder->image;
+    const rea__segment *segment = builder->fn.home.segment;
+    uint64_t start = builder->fn.home.start, size = builder->fn.home.end - start,
+             at = builder->fn.swept;
+    if (builder->fn.home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
+    size = REA__MIN(size, REA__LONGEST_SWEEP);
+    if (at > size) return;
+    if (!at) builder->fn.boundaries.count = builder->fn.references.count = 0;
+    size = REA__MAX(size + REA__SWEEP_MARGIN, 2 * at);
+
+    size_t had = builder->fn.boundaries.count, offset = (size_t)(start - segment->start),
+           room = segment->size - offset;
+    REA__RESERVE(builder->arena, builder->fn.boundaries, size);
+    uint32_t *boundaries = builder->fn.boundaries.items;
+    memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
+    builder->fn.boundaries.count = (size_t)size;
+    size_t known = REA__MAX(
+        (size_t)at, REA__MIN(start == builder->fn.entry.address ? builder->area.looked_ahead : 0,
+                             (size_t)size));
+    memcpy(boundaries + at, builder->area.index.items + at, (known - at) * sizeof *boundaries);
+    if (room > size + REA__DECODE_WINDOW)
+        rea__look_ahead(builder->decoder, segment->bytes + offset + known, (size_t)size - known,
+                        boundaries + known);
+    uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
+    for (uint64_t length; at < size; at += length) {
+        uint32_t leaf = boundaries[at];
+        boundaries[at] = REA__BOUNDARY;
+        length = leaf & 15;
+        if (rea__is_leaf_without(leaf, REA__LEAF_IS_WIDE)) continue;
+        rea__insn insn;
+        if (at < room)
+            rea__decode_with(builder->decoder, leaf, segment->bytes + offset + at,
+                             (size_t)(room - at), start + at, &insn);
+        else
+            rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
+        rea__note_references(builder, &insn, base);
+        length = insn.shape.length;
+    }
+    builder->fn.work += (int64_t)(at - builder->fn.swept) / 4;
+    builder->fn.swept = at;
+    builder->fn.references.count = rea__sort_unique(builder->arena, builder->fn.references.items,
+                                                    builder->fn.references.count);
+}
+
+bool rea__starts_instruction(rea__builder *builder, uint64_t address) {
+    rea__sweep_function(builder, address);
+    uint64_t offset = address - builder->fn.home.start;
+    return offset < builder->fn.boundaries.count &&
+           builder->fn.boundaries.items[offset] == REA__BOUNDARY;
+}
+
+uint64_t rea__next_reference(rea__builder *builder, uint64_t address) {
+    const rea__addresses *references = &builder->fn.references;
+    rea__sweep_function(builder, builder->fn.entry.address);
+    size_t rank = rea__rank(references->items, references->count, sizeof address, address);
+    return rank < references->count ? references->items[rank] : UINT64_MAX;
+}
+
+/* ---- src/cfg/edges/orphans.c ---- */
+/* Code of a function that no known edge leads to: the labels of a computed goto, landing pads with
+ * no table, what follows a breakpoint, blocks that the kernel patches in. Leaving it out could make
+ * a frame too small, so it is built from the likeliest place. If it does not fit there, and could
+ * take stack, the frame is unknown. */
+
+void rea__adopt(rea__builder *builder, rea_id source, int64_t released, uint64_t address) {
+    rea__state state;
+    rea__state_before(builder, source, 0, &state);
+    rea__take_stack(&state, -released);
+    /* The true edges are not known, so nothing is passed on that they might not bring. */
+    for (unsigned place = 0; place < REA__REGISTER_COUNT; place++) {
+        rea__value value = rea__register(&state, place);
+        bool lasts = value.kind == REA__STACK ||
+                     (rea__is_constant(&value) && value.low == builder->image->got && value.low);
+        if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
+    }
+    if (!builder->pass.adopted) builder->pass.adopted = REA__ORPHANS;
+    rea__forget_across_call(&builder->machine, &state);
+    rea__add_hidden_edge(builder, &state, source, address);
+    rea_id orphan = rea__instr_at(builder, address);
+    builder->fn.instrs.items[orphan].marks |= REA__ORPHAN;
+}
+
+/* Landing pads of instructions that throw without a call. */
+static void rea__adopt_pads(rea__builder *builder, rea__range code) {
+    rea__landings landings = rea__landings_near(builder, code.start);
+    if (code.end > rea__region_of(builder, code.start)->end) {
+        landings.items = builder->image->landings.items;
+        landings.count = builder->image->landings.count;
+    }
+    for (size_t i =
+             rea__rank_below(landings.items, landings.count, sizeof(rea__landing), code.start);
+         i < landings.count && landings.items[i].start < code.end; i++, builder->fn.work++) {
+        const rea__landing *landing = &landings.items[i];
+        if (rea__reached_at(builder, landing->pad) != REA_NONE) continue;
+        rea_id source = rea__reached_at(builder, landing->start);
+        if (source == REA_NONE) continue;
+        rea__state state;
+        rea__state_before(builder, source, 0, &state);
+        rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
+        rea__land(builder, &state, source, &without_arguments);
+    }
+}
+
+/* The bytes that i386 code has pushed for a call, at the least: it is aligned before them too. */
+static int64_t rea__pushed_arguments(const rea__builder *builder, rea_id call) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    if (!builder->fn.trusts_alignment || instrs[call].height % 16 || instrs[call].height == 16)
+        return 0;
+    rea_id id = instrs[call].previous;
+    while (id != REA_NONE && !(instrs[id].insn.shape.writes >> REA__RSP & 1))
+        id = instrs[id].previous;
+    return id != REA_NONE && instrs[id].insn.shape.op == REA__OP_PUSH ? 16 : 0;
+}
+
+/* Where an orphan is entered from, less `released` bytes. */
+typedef struct rea__source {
+    rea_id instr;
+    int64_t released;
+} rea__source;
+
+/* The instruction whose state is that of the function's body: that of its shallowest call in the
+ * frame. */
+static rea__source rea__body_of(const rea__builder *builder) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea__source best = {REA_NONE, 0};
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < builder->found.calls.count; i++) {
+        const rea__instr *call = &instrs[builder->found.calls.items[i]];
+        if (call->height >= least && !builder->fn.trusts_alignment) continue;
+        bool is_pc_thunk =
+            call->callee != REA_NONE && builder->callees.items[call->callee].place != REA__ABSENT;
+        if (is_pc_thunk || rea__is_balanced(builder, call) || call->certainty == REA__LOST)
+            continue;
+        rea__source source = {builder->found.calls.items[i],
+                              rea__pushed_arguments(builder, builder->found.calls.items[i])};
+        if (call->height - source.released >= least) continue;
+        least = call->height - source.released;
+        best = source;
+    }
+    if (best.instr != REA_NONE) return best;
+    best.instr = 0;
+    for (rea_id id = 1; id < builder->fn.instrs.count; id++)
+        if (instrs[id].marks & REA__EVALUATED && instrs[id].height > instrs[best.instr].height)
+            best.instr = id;
+    return best;
+}
+
+/* The evaluated instruction that ends at `address`, or REA_NONE. */
+static rea_id rea__instr_ending_at(const rea__builder *builder, uint64_t address) {
+    for (uint64_t length = 1; length <= 15; length++) {
+        rea_id id = rea__reached_at(builder, address - length);
+        if (id != REA_NONE && rea__insn_end(&builder->fn.instrs.items[id].insn) == address)
+            return id;
+    }
+    return REA_NONE;
+}
+
+/* Steps over what is left of a retpoline that is written out in place, which is no code of its own.
+ */
+static uint64_t rea__skip_thunk(rea__builder *builder, uint64_t start, uint64_t end) {
+    rea__insn insn;
+    rea__decode_at(builder, start, &insn);
+    bool is_thunk = insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+                    rea__is_inline_thunk(builder, &insn);
+    rea_id before = rea__instr_ending_at(builder, start);
+    if (before != REA_NONE && builder->fn.instrs.items[before].marks & REA__THUNKED)
+        is_thunk |= insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !rea__is_filler(&insn) &&
+                    insn.shape.length == 2;
+    for (; is_thunk && start < end; is_thunk = insn.shape.op != REA__OP_RETURN) {
+        rea__decode_at(builder, start, &insn);
+        start = rea__insn_end(&insn);
+    }
+    return start;
+}
+
+/* The first instruction in a hole that should be built, or `end`. */
+static uint64_t rea__orphan_in(rea__builder *builder, uint64_t start, uint64_t end,
+                               bool only_pads) {
+    const rea__range *table;
+    while ((start = rea__skip_padding(builder, start, end)) < end) {
+        builder->fn.work++;
+        if ((table = REA__RANGE_AT(rea__range, builder->found.tables, start)) != NULL) return end;
+        if (!only_pads || rea__looks_like_pad(builder, start)) return start;
+        for (rea__insn insn; start < end; builder->fn.work++) {
+            rea__decode_at(builder, start, &insn);
+            start = rea__insn_end(&insn);
+            if (insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_CALL) break;
+        }
+    }
+    return end;
+}
+
+static void rea__adopt_hole(rea__builder *builder, uint64_t start, uint64_t end,
+                            rea__indirect *jump, rea__source *body) {
+    if (rea__skip_padding(builder, start, end) >= end) return;
+    start = rea__skip_thunk(builder, start, end);
+    rea_id before = rea__instr_ending_at(builder, start);
+
+    unsigned op = before == REA_NONE ? (unsigned)REA__OP_JUMP
+                                     : builder->fn.instrs.items[before].insn.shape.op;
+    /* What follows a call that never returns is dead, unless the unwinder goes there. After padding
+     * it is a label, or with no extent the next function. */
+    bool is_adjacent =
+        op == REA__OP_CALL && rea__orphan_in(builder, start, end, false) - start <= 1;
+    bool only_pads =
+        op == REA__OP_CALL && !jump && (is_adjacent || builder->fn.home.entry == REA_NONE);
+    uint64_t orphan = rea__orphan_in(builder, start, end, only_pads);
+    if (orphan >= end && is_adjacent) REA__PUSH(builder->arena, builder->scratch.dead_ends, before);
+    if (orphan >= end || op == REA__OP_INVALID) return;
+    if (jump) jump->is_local = true;
+    if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(builder, start)) {
+        rea__adopt(builder, before, 0, orphan);
+        return;
+    }
+    if (!jump && body->instr == REA_NONE) *body = rea__body_of(builder);
+    rea__adopt(builder, jump ? jump->instr : body->instr, jump ? 0 : body->released, orphan);
+}
+
+static void rea__mark_live_ways_out(rea__builder *builder) {
+    rea__instr *instrs = builder->fn.instrs.items;
+    instrs->marks |= REA__LIVE;
+    for (size_t i = 0; i < builder->found.returns.count; i++)
+        instrs[builder->found.returns.items[i]].marks |= REA__LIVE;
+    for (size_t i = 0; i < builder->found.exits.count; i++)
+        instrs[builder->found.exits.items[i] >> 32].marks |= REA__LIVE;
+    for (size_t i = 0; i < builder->found.indirects.count; i++)
+        instrs[builder->found.indirects.items[i].instr].marks |= REA__LIVE;
+}
+
+/* The compiler kept what follows these calls, so it counts for frames and calls, though it cannot
+ * make the function return. */
+static void rea__adopt_dead_code(rea__builder *builder) {
+    if (builder->pass.adopted != REA__DEAD_CODE) rea__mark_live_ways_out(builder);
+    builder->pass.adopted = REA__DEAD_CODE;
+    for (size_t i = 0; i < builder->scratch.dead_ends.count; i++) {
+        rea_id call = builder->scratch.dead_ends.items[i];
+        rea__state state;
+        rea__state_before(builder, call, 0, &state);
+        rea__step_instr(builder, &state, call);
+        rea__add_hidden_edge(builder, &state, call,
+                             rea__insn_end(&builder->fn.instrs.items[call].insn));
+    }
+}
+
+/* How far orphans are looked for. A start may have been found since in what was offered to the
+ * function; that ends it, unless it is a label that the function itself takes. */
+static uint64_t rea__end_of_own_code(const rea__builder *builder) {
+    uint64_t end = REA__MAX(builder->fn.entry.end, builder->fn.entry.reach);
+    if (builder->fn.entry.reach <= builder->fn.home.end) return end;
+    for (size_t i = 0; i < builder->found.taken.count; i++)
+        if (builder->found.taken.items[i].address == builder->fn.home.end) return end;
+    return builder->fn.home.end;
+}
+
+/* The function's own code after one of its ranges, up to the next. */
+static rea__range rea__hole_after(rea__builder *builder, size_t range) {
+    rea__range hole = {builder->found.ranges.items[range].end, 0};
+    const rea__region *region = rea__region_of(builder, hole.start - 1);
+    if (region != &builder->fn.home)
+        hole.end = rea__is_own_part(builder, region) ? region->end : 0;
+    else if (region->entry == builder->fn.entry_id || region->entry == REA_NONE)
+        hole.end = rea__end_of_own_code(builder); /* a second way into a function does not own it */
+    if (range + 1 < builder->found.ranges.count)
+        hole.end = REA__MIN(hole.end, builder->found.ranges.items[range + 1].start);
+    return hole;
+}
+
+/* Whether a hole holds a call to a function, or is all code and takes stack in some other way. */
+static bool rea__may_take_stack(rea__builder *builder, uint64_t address, uint64_t end) {
+    bool is_code = true, takes_stack = false;
+    for (rea__insn insn; address < end; address = rea__insn_end(&insn), builder->fn.work++) {
+        rea__decode_at(builder, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        is_code &= shape->op != REA__OP_INVALID && !(shape->traits & REA__PRIVILEGED);
+        takes_stack |=
+            shape->op == REA__OP_CALL || (shape->op == REA__OP_SUB && shape->to == REA__RSP);
+        if ((shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP) ||
+            !(shape->traits & REA__DIRECT) ||
+            !rea__may_be_callee(builder, (uint64_t)insn.immediate) ||
+            rea__reached_at(builder, (uint64_t)insn.immediate) != REA_NONE)
+            continue;
+        rea_id id = rea__callee_at(builder, (uint64_t)insn.immediate);
+        rea__callee *callee = &builder->callees.items[id];
+        if (callee->is_elsewhere || rea__entry_of(builder, callee)) return true;
+    }
+    return is_code && takes_stack;
+}
+
+/* Whether nothing can run the code at an address, since the call before it never returns. */
+static bool rea__is_dead_code(rea__builder *builder, uint64_t start, uint64_t code) {
+    rea_id call = rea__instr_ending_at(builder, start);
+    if (call == REA_NONE || builder->fn.instrs.items[call].insn.shape.op != REA__OP_CALL ||
+        code - start > 1 || builder->pass.may_resume || builder->pass.has_handler ||
+        rea__looks_like_pad(builder, code))
+        return false;
+    for (size_t i = 0; i < builder->found.indirects.count; i++, builder->fn.work++)
+        if (!builder->found.indirects.items[i].is_resolved) return false;
+    return true;
+}
+
+bool rea__adopt_unplaced(rea__builder *builder) {
+    if (builder->request.is_trial) return false;
+    if (builder->pass.adopted == REA__UNPLACED) rea__merge_ranges(builder);
+    rea__source body = {REA_NONE, 0};
+    for (size_t i = 0; i < builder->found.ranges.count; i++) {
+        rea__range hole = rea__hole_after(builder, i);
+        /* What follows cold code with no extent is that of other functions. */
+        bool is_cold = builder->fn.home.entry == REA_NONE &&
+                       !(builder->fn.entry.flags & REA__NAMED) && builder->found.calls.count &&
+                       !builder->found.returns.count && !builder->found.exits.count &&
+                       i + 1 == builder->found.ranges.count;
+        if (hole.start >= hole.end || is_cold) continue;
+        uint64_t code = rea__orphan_in(builder, rea__skip_thunk(builder, hole.start, hole.end),
+                                       hole.end, false);
+        if (code >= hole.end || rea__reached_at(builder, code) != REA_NONE ||
+            (builder->pass.adopted != REA__UNPLACED &&
+             rea__is_dead_code(builder, hole.start, code)) ||
+            !rea__may_take_stack(builder, code, hole.end))
+            continue;
+        rea__doubt_at(builder, "code that nothing is seen to reach", code);
+        if (body.instr == REA_NONE) body = rea__body_of(builder);
+        builder->pass.adopted = REA__UNPLACED;
+        rea__adopt(builder, body.instr, body.released, code);
+    }
+    return builder->todo.queue.count != 0;
+}
+
+bool rea__adopt_orphans(rea__builder *builder) {
+    rea__merge_ranges(builder);
+    for (size_t i = 0; i < builder->found.ranges.count && builder->image->landings.count; i++)
+        rea__adopt_pads(builder, builder->found.ranges.items[i]);
+    if (builder->todo.queue.count) return true;
+    rea__indirect *jump = rea__adopt_labels(builder);
+    if (builder->todo.queue.count || !builder->fn.adopts) return builder->todo.queue.count != 0;
+
+    rea__sort(builder->arena, builder->found.tables.items, builder->found.tables.count,
+              sizeof(rea__range));
+    rea__source body = {REA_NONE, 0};
+    builder->scratch.dead_ends.count = 0;
+    builder->fn.work += (int64_t)builder->found.ranges.count;
+    for (size_t i = 0; i < builder->found.ranges.count; i++) {
+        rea__range hole = rea__hole_after(builder, i);
+        if (hole.start < hole.end) rea__adopt_hole(builder, hole.start, hole.end, jump, &body);
+    }
+    if (!builder->todo.queue.count && builder->scratch.dead_ends.count &&
+        builder->fn.adopts == REA__DEAD_CODE)
+        rea__adopt_dead_code(builder);
+    return builder->todo.queue.count != 0;
+}
+
+/* ---- src/cfg/edges/returns.c ---- */
+/* Code that treats a return address as data. It may pop its own and go there later, step it over
+ * data that follows the call, or push another address and return to that. */
+
+/* A fence is written as `lock or [rsp], 0`. */
+static bool rea__changes_memory(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    bool adds_nothing = shape->from == REA__IMMEDIATE && !insn->immediate &&
+                        shape->op != REA__OP_MOVE && shape->op != REA__OP_AND;
+    return shape->traits & REA__STORES && !adds_nothing;
+}
+
+bool rea__handles_return_address(const rea__builder *builder) {
+    const int64_t word = builder->machine.word;
+    for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++) {
+        uint64_t reach = (uint64_t)instr->insn.displacement + (uint64_t)word;
+        if (!REA__RARELY((reach == (uint64_t)instr->height) |
+                         (reach + (uint64_t)instr->frame_pointer == 0) | (instr->height < word)) ||
+            !(instr->marks & REA__EVALUATED) ||
+            (instr->certainty && instr->insn.shape.base != REA__RBP))
+            continue;
+        unsigned op = instr->insn.shape.op;
+        if (rea__changes_memory(&instr->insn) && rea__spill_of(instr) == -word) return true;
+        if (instr->height < word && (op == REA__OP_PUSH || op == REA__OP_JUMP)) return true;
+    }
+    for (size_t i = 0; i < builder->found.returns.count; i++) {
+        const rea__instr *instr = &builder->fn.instrs.items[builder->found.returns.items[i]];
+        if (!instr->certainty && instr->height > word && rea__follows_push(builder, instr))
+            return true;
+    }
+    return false;
+}
+
+/* A return to an address that the code has put there is a jump. */
+static bool rea__return_elsewhere(rea__builder *builder, rea__state *state, rea_id id,
+                                  const rea__value *target) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    bool is_balanced = rea__is_balanced(builder, instr);
+    if (rea__is_constant(target) && !is_balanced && rea__may_be_callee(builder, target->low)) {
+        rea__take_stack(state, -(int64_t)(builder->machine.word + rea__return_pops(&instr->insn)));
+        if (rea__within(target->low, builder->fn.home.start + 1, builder->fn.home.end))
+            rea__add_hidden_edge(builder, state, id, target->low);
+        else if (instr->height == 2 * (int64_t)builder->machine.word)
+            REA__PUSH(builder->arena, builder->found.exits,
+                      rea__pair(id, rea__callee_at(builder, target->low)));
+        else
+            return false;
+        return true;
+    }
+    if (is_balanced && !(instr->marks & REA__MOVED_RETURN)) {
+        rea__indirect jump = {id, rea__unknown(), 0, false, false, false};
+        instr->marks |= REA__MOVED_RETURN;
+        instr->popped = (uint16_t)rea__return_pops(&instr->insn);
+        REA__PUSH(builder->arena, builder->found.indirects, jump);
+    }
+    return false;
+}
+
+bool rea__follow_return(rea__builder *builder, rea__state *state, rea_id id) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__shape *shape = &instr->insn.shape;
+    bool is_return = shape->op == REA__OP_RETURN;
+    if (instr->certainty ||
+        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
+        return false;
+    rea__value target =
+        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
+                                   builder->machine.word)
+                  : rea__target_of(builder, state, &instr->insn);
+    int64_t popped =
+        (is_return ? builder->machine.word + rea__return_pops(&instr->insn) : 0) - instr->height;
+    if (!rea__is_return_address(&target) || target.low > UINT8_MAX || popped < 0 ||
+        popped >= REA__UNKNOWN_POPPED)
+        return is_return && rea__return_elsewhere(builder, state, id, &target);
+    if (builder->found.returns.count && target.low != builder->pass.skips)
+        rea__doubt_at(builder, "it returns to more than one place", instr->insn.address);
+    builder->pass.skips = (uint8_t)target.low;
+    if (is_return && rea__is_balanced(builder, instr)) return false;
+    instr->marks |= REA__MOVED_RETURN;
+    instr->popped = (uint16_t)popped;
+    rea__list_instr(builder, &builder->found.returns, id);
+    return true;
+}
+
+/* ---- src/cfg/facts.c ---- */
+/* Looking up the region or the symbol at an address, by binary search. */
+
+rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
+    rea__region region = {address, address, REA_NONE, rea__code_at(module->image, address)};
+    if (!region.segment) return region;
+    region.start = region.segment->start;
+    region.end = region.segment->start + region.segment->size;
+
+    const rea__extent *extents = module->extents.items;
+    size_t rank = rea__rank(extents, module->extents.count, sizeof *extents, address);
+    if (rank && address < extents[rank - 1].end) {
+        region.start = extents[rank - 1].start;
+        region.end = extents[rank - 1].end;
+        region.entry = extents[rank - 1].entry;
+        return region;
+    }
+    if (rank) region.start = REA__MAX(region.start, extents[rank - 1].end);
+    if (rank < module->extents.count) region.end = REA__MIN(region.end, extents[rank].start);
+
+    const uint64_t *bounds = module->bounds.items;
+    rank = rea__rank(bounds, module->bounds.count, sizeof *bounds, address);
+    if (rank) region.start = REA__MAX(region.start, bounds[rank - 1]);
+    if (rank < module->bounds.count) region.end = REA__MIN(region.end, bounds[rank]);
+    return region;
+}
+
+const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t before = rea__rank_below(symbols, image->symbols.count, sizeof *symbols, address);
+    return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
+                                                                               : NULL;
+}
+
+/* ---- src/cfg/names.c ---- */
+/* Lists of well-known names. Each list is one string of words between spaces. */
+
+static const char *rea__after_prefix(const char *name, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(name, prefix, length) ? NULL : name + length;
+}
+
+bool rea__leaves_by_jump(const char *name) {
+    if ((name[0] != '_' && name[0] != 'l' && name[0] != 's') || name[1] == 'Z') return false;
+    if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
+    return rea__is_listed(" longjmp _longjmp __longjmp siglongjmp __longjmp_chk ____longjmp_chk"
+                          " __libc_longjmp __libc_siglongjmp _Unwind_Resume _Unwind_SjLj_Resume ",
+                          name);
+}
+
+/* The throw helpers of libstdc++, libc++ and Microsoft's library. */
+static bool rea__is_throw_helper(const char *name) {
+    const char *rest = rea__after_prefix(name, "_ZSt");
+    if (!rest) rest = rea__after_prefix(name, "_ZNSt3__1");
+    if (rest) return rea__after_prefix(rest + strspn(rest, "0123456789"), "__throw_") != NULL;
+    return rea__after_prefix(name, "?_X") && strstr(name, "@std@@YAX");
+}
+
+bool rea__never_returns(const char *name) {
+    static const char c_library[] =
+        " abort exit _exit _Exit quick_exit thrd_exit pthread_exit err errx verr verrx errc verrc"
+        " __assert_fail __assert_perror_fail __assert __assert_func __assert2 __assert_rtn"
+        " __stack_chk_fail __stack_chk_fail_local __chk_fail __fortify_fail __libc_fatal"
+        " __libc_start_main __pthread_unwind __pthread_unwind_next _dl_fatal_printf"
+        " _dl_signal_error _dl_signal_exception __libc_alloc_buffer_create_failure"
+        " __libc_dynarray_at_failure ";
+    static const char cpp_runtime[] =
+        " __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_pure_virtual"
+        " __cxa_deleted_virtual __cxa_call_unexpected __cxa_call_terminate"
+        " __cxa_throw_bad_array_new_length __cxa_throw_bad_array_length _ZSt9terminatev"
+        " _ZSt10unexpectedv _ZSt21__glibcxx_assert_failPKciS0_S0_"
+        " _ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE"
+        " _ZSt17rethrow_exceptionSt13exception_ptr _ZNSt3__122__libcpp_verbose_abortEPKcz"
+        " _ZNKSt16nested_exception14rethrow_nestedEv _ZN9__gnu_cxx27__verbose_terminate_handlerEv"
+        " _ZNK11__gnu_debug16_Error_formatter8_M_errorEv ";
+    static const char windows[] =
+        " ExitProcess ExitThread FreeLibraryAndExitThread FatalExit RtlExitUserProcess"
+        " RtlExitUserThread KeBugCheck KeBugCheckEx ExRaiseStatus ExRaiseAccessViolation"
+        " ExRaiseDatatypeMisalignment _CxxThrowException _amsg_exit _endthreadex _endthread"
+        " _invalid_parameter_noinfo_noreturn _invoke_watson __std_terminate __report_gsfailure"
+        " __report_rangecheckfailure ?terminate@@YAXXZ ";
+    static const char others[] =
+        " __fortify_panic fortify_panic __module_put_and_kthread_exit kthread_exit make_task_dead"
+        " g_assertion_message_expr _gfortran_runtime_error _gfortran_runtime_error_at"
+        " _gfortran_os_error _gfortran_os_error_at _gfortran_stop_string _gfortran_stop_numeric"
+        " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
+    if (rea__after_prefix(name, "_Z"))
+        return rea__is_listed(cpp_runtime, name) || rea__is_throw_helper(name);
+    return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
+           rea__is_listed(windows, name) || rea__is_listed(others, name) ||
+           rea__leaves_by_jump(name) || rea__is_throw_helper(name);
+}
+
+/* As gcc and clang name them, clang's sections of basic blocks, and BOLT. */
+bool rea__names_cold_part(const char *name) {
+    static const char suffixes[][8] = {"cold", "warm", "eh", "__part"};
+    for (const char *dot = *name ? strchr(name + 1, '.') : NULL; dot; dot = strchr(dot + 1, '.')) {
+        for (size_t i = 0; i < REA__COUNT(suffixes); i++) {
+            const char *rest = rea__after_prefix(dot + 1, suffixes[i]);
+            if (rest && !rest[strspn(rest, ".0123456789")]) return true;
+        }
+    }
+    return false;
+}
+
+bool rea__exits_by_status(const char *name) {
+    return rea__is_listed(" error error_at_line ", name);
+}
+
+/* "ax" or "11", as in a register's name after its first letter. */
+static unsigned rea__register_named(const char *name) {
+    static const char names[REA__GENERAL_COUNT][3] = {"ax", "cx", "dx", "bx", "sp", "bp",
+                                                      "si", "di", "8",  "9",  "10", "11",
+                                                      "12", "13", "14", "15"};
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
+        if (!strcmp(name, names[place])) return place;
+    return REA__ABSENT;
+}
+
+unsigned rea__thunk_register(const char *name) {
+    static const char prefixes[][32] = {"__x86_indirect_thunk_",      "__x86_indirect_call_thunk_",
+                                        "__x86_indirect_jump_thunk_", "__x86_indirect_its_thunk_",
+                                        "__x86_retpoline_",           "__llvm_retpoline_"};
+    for (size_t i = 0; i < REA__COUNT(prefixes); i++) {
+        const char *rest = rea__after_prefix(name, prefixes[i]);
+        if (rest && *rest) return rea__register_named(rest + 1);
+    }
+    return REA__ABSENT;
+}
+
+unsigned rea__pc_thunk_register(const char *name) {
+    const char *rest = rea__after_prefix(name, "__x86.get_pc_thunk.");
+    if (!rest) rest = rea__after_prefix(name, "__i686.get_pc_thunk.");
+    return rest ? rea__register_named(rest) : (unsigned)REA__ABSENT;
+}
+
+bool rea__names_return_thunk(const char *name) { return !strcmp(name, "__x86_return_thunk"); }
+
+bool rea__names_moving_probe(const char *name) {
+    return rea__is_listed(" chkstk _chkstk __chkstk ___chkstk alloca _alloca __alloca alloca_probe"
+                          " _alloca_probe __alloca_probe _alloca_probe_8 _alloca_probe_16 ",
+                          name);
+}
+
+bool rea__names_stack_probe(const char *name) {
+    return rea__names_moving_probe(name) ||
+           rea__is_listed(" _chkstk_ms __chkstk_ms ___chkstk_ms __rust_probestack __probestack ",
+                          name);
+}
+
+/* ---- src/cfg/results/frame.c ---- */
+/* From the heights of a build to a frame, and the reasons why it may not be a static one. */
+
+/* Code may take its stack pointer from memory that rea does not follow, and then just leave, as
+ * longjmp and setcontext do. */
+static bool rea__only_leaves(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op == REA__OP_POP || shape->op == REA__OP_PUSH || shape->op == REA__OP_RETURN ||
+        shape->op == REA__OP_FAR_EXIT)
+        return true;
+    if (shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE) return insn->immediate >= 0;
+    return shape->op != REA__OP_CALL && !(shape->traits & REA__MOVES_STACK);
+}
+
+static void rea__check_lost_heights(rea__builder *builder) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    for (rea_id id = 0; id < builder->fn.instrs.count; id++) {
+        if (!(instrs[id].marks & REA__REACHED) || instrs[id].certainty != REA__LOST ||
+            rea__only_leaves(&instrs[id].insn))
+            continue;
+        while (instrs[id].certainty == REA__LOST && instrs[id].previous != REA_NONE)
+            id = instrs[id].previous;
+        rea__doubt_at(builder, "the stack pointer gets a value that is not known",
+                      instrs[id].insn.address);
+        return;
+    }
+}
+
+static void rea__check_exits(rea__builder *builder, bool is_dynamic) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+
+    for (size_t i = 0; i < builder->found.returns.count; i++) {
+        const rea__instr *instr = &instrs[builder->found.returns.items[i]];
+        if (instr->insn.shape.op == REA__OP_FAR_EXIT || instr->marks & REA__MOVED_RETURN ||
+            instr->certainty == REA__LOST || rea__is_balanced(builder, instr))
+            continue;
+        if (!is_dynamic || !instr->certainty)
+            rea__doubt_at(builder, "the stack is not balanced at a return", instr->insn.address);
+    }
+    /* Such a callee returns to what lies on top, which may be an address that was pushed for it. */
+    for (size_t i = 0; builder->found.taken.count && i < builder->found.exits.count; i++) {
+        const rea__instr *instr = &instrs[builder->found.exits.items[i] >> 32];
+        if (instr->insn.shape.op == REA__OP_JUMP && !instr->certainty &&
+            instr->height > (int64_t)builder->machine.word &&
+            rea__callee_returns(builder, (rea_id)builder->found.exits.items[i]))
+            rea__doubt_at(builder, "the stack is not balanced at a tail call", instr->insn.address);
+    }
+    for (size_t i = 0; i < builder->found.indirects.count; i++) {
+        const rea__indirect *jump = &builder->found.indirects.items[i];
+        const rea__instr *instr = &instrs[jump->instr];
+        if (instr->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
+        /* In an extent, any code that the jump could lead to would have been found as an orphan. */
+        bool may_be_local =
+            rea__is_computed(&jump->target) ||
+            (instr->certainty != REA__LOST && instr->height > (int64_t)builder->machine.word);
+        if (may_be_local && (builder->fn.home.entry == REA_NONE || !builder->fn.adopts)) {
+            builder->pass.has_lost_jump |= !builder->pass.doubt.reason;
+            rea__doubt_at(builder, "a jump whose targets are not known", instr->insn.address);
+        }
+    }
+}
+
+/* What a thunk pushes for a moment. */
+static int64_t rea__thunk_bytes(const rea__builder *builder, const rea__ids *list) {
+    int64_t words = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const rea__instr *instr = &builder->fn.instrs.items[list->items[i]];
+        if (instr->marks & REA__THUNKED)
+            words = REA__MAX(words, instr->insn.shape.op == REA__OP_CALL ? 2 : 1);
+    }
+    return words * builder->machine.word;
+}
+
+/* A leaf that works out addresses in its frame may have an array that reaches into the red zone.
+ * One that also counts down may start at the array's end. */
+static void rea__judge_red_zone(const rea__builder *builder, rea_frame *frame, int64_t *red_zone) {
+    const rea__image *image = builder->image;
+    bool counts_down = false;
+    if (image->bits != 64 || image->is_windows || image->is_go) return;
+    for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++) {
+        const rea__shape *shape = &instr->insn.shape;
+        if (!(instr->marks & REA__REACHED) || shape->to == REA__RSP) continue;
+        bool from_frame = shape->base == REA__RBP && instr->frame_pointer != REA__NO_FRAME_POINTER;
+        bool is_local =
+            from_frame ? instr->insn.displacement < 0
+                       : shape->base == REA__RSP && instr->insn.displacement < instr->height - 8;
+        frame->is_red_zone_open |=
+            (is_local && (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)) ||
+            (shape->from == REA__RSP && shape->op == REA__OP_MOVE && shape->to != REA__RBP &&
+             builder->pass.level != REA__HEIGHTS && !instr->certainty &&
+             builder->todo.states.count > 1);
+        counts_down |= shape->op == REA__OP_NEGATE || shape->op == REA__OP_NOT ||
+                       (shape->op == REA__OP_SUB && shape->width == 8) ||
+                       (shape->op == REA__OP_ADD && shape->width == 8 && instr->insn.immediate < 0);
+    }
+    if (frame->is_red_zone_open && counts_down) *red_zone = REA__MAX(*red_zone, REA_RED_ZONE);
+}
+
+rea_frame rea__frame_of(rea__builder *builder) {
+    int64_t highest = REA__MAX(builder->pass.highest, (int64_t)builder->machine.word);
+    unsigned certainty = 0;
+    for (size_t id = 0; (builder->pass.level != REA__HEIGHTS || builder->pass.has_inexact) &&
+                        id < builder->fn.instrs.count;
+         id++) {
+        const rea__instr *instr = &builder->fn.instrs.items[id];
+        if (!(instr->marks & REA__REACHED)) continue;
+        highest = REA__MAX(highest, instr->height);
+        certainty |= instr->certainty;
+    }
+    /* The stack that a probe goes over is its caller's frame. */
+    bool is_plain = !certainty && !builder->pass.doubt.reason;
+    if (is_plain) rea__check_exits(builder, false);
+    bool has_odd_exit =
+        builder->found.indirects.count == 1 &&
+        !rea__is_balanced(builder,
+                          &builder->fn.instrs.items[builder->found.indirects.items->instr]) &&
+        !builder->found.calls.count;
+    bool is_probe = (!is_plain || builder->pass.doubt.reason || has_odd_exit) &&
+                    builder->found.calls.count <= 1 &&
+                    rea__is_probe(builder, builder->fn.entry.address);
+    if (is_probe) {
+        builder->pass.doubt.reason = NULL;
+        builder->found.allocas.count = 0;
+        builder->pass.may_resume = true;
+        builder->found.indirects.count = builder->pass.skips = builder->pass.has_handler = 0;
+        builder->pass.red_zone = certainty = 0;
+        highest = REA__MIN(highest, 4 * (int64_t)builder->machine.word);
+    } else if (!is_plain) {
+        if (certainty & REA__LOST) rea__check_lost_heights(builder);
+        rea__check_exits(builder, certainty & REA__DYNAMIC);
+    }
+
+    rea_frame frame = {
+        (uint64_t)highest,           0,    REA_FRAME_STATIC, builder->pass.doubt.reason,
+        builder->pass.doubt.address, false};
+    bool is_leaf = rea__is_like_leaf(builder);
+    int64_t red_zone =
+        REA__MAX(builder->pass.red_zone, is_leaf ? builder->pass.guessed_red_zone : 0);
+    if (is_leaf) rea__judge_red_zone(builder, &frame, &red_zone);
+    if (builder->fn.has_thunks) {
+        int64_t in_calls = rea__thunk_bytes(builder, &builder->found.calls),
+                in_returns = rea__thunk_bytes(builder, &builder->found.returns);
+        red_zone = REA__MAX(red_zone, REA__MAX(in_calls, in_returns));
+    }
+    frame.red_zone = (uint32_t)REA__MIN(red_zone, (int64_t)UINT32_MAX);
+    builder->found.allocas.count =
+        certainty & REA__DYNAMIC ? rea__sort_unique(builder->arena, builder->found.allocas.items,
+                                                    builder->found.allocas.count)
+                                 : 0;
+    if (frame.reason) {
+        frame.kind = REA_FRAME_UNKNOWN;
+    } else if (certainty & REA__DYNAMIC) {
+        if (!builder->found.allocas.count)
+            REA__PUSH(builder->arena, builder->found.allocas, builder->fn.entry.address);
+        frame.kind = REA_FRAME_DYNAMIC;
+        frame.reason = "the stack grows by an amount that has no bound";
+        frame.reason_address = builder->found.allocas.items[0];
+    } else {
+        frame.reason_address = 0;
+    }
+    return frame;
+}
+
+/* ---- src/cfg/results/freeze.c ---- */
+/* Freezing the builder's instructions into a CFG: sort them by address, find the leaders of the
+ * basic blocks, and group the edges. */
+
+typedef struct rea__placed_instr {
+    uint64_t address, instr;
+} rea__placed_instr;
+
+typedef REA__ARRAY(rea__cfg_edge) rea__cfg_edges;
+
+/* Scratch for one CFG. Until the blocks are known, edges join instructions. */
+typedef struct rea__freezer {
+    rea__builder *builder;
+    rea__cfg *cfg;
+    rea__cfg_insn *insns;
+    rea__placed_instr *order; /* by instruction */
+    rea_id *insn_of;          /* by instruction */
+    rea__cfg_edges edges;
+} rea__freezer;
+
+static void rea__freeze_insns(rea__freezer *freezer) {
+    rea__builder *builder = freezer->builder;
+    const rea__instr *instrs = builder->fn.instrs.items;
+    uint32_t count = 0;
+    for (rea_id id = 0; id < builder->fn.instrs.count; id++) {
+        rea__placed_instr placed = {instrs[id].insn.address, id};
+        if (instrs[id].marks & REA__REACHED) freezer->order[count++] = placed;
+    }
+    rea__sort(builder->arena, freezer->order, count, sizeof *freezer->order);
+    freezer->cfg->insns = freezer->insns = REA__NEW(builder->arena, rea__cfg_insn, count);
+    freezer->cfg->insn_count = count;
+    for (rea_id i = 0; i < count; i++) {
+        rea_id id = (rea_id)freezer->order[i].instr;
+        const rea__instr *instr = &instrs[id];
+        rea__cfg_insn *insn = &freezer->insns[i];
+        freezer->insn_of[id] = i;
+        insn->insn = instr->insn;
+        insn->height = instr->height;
+        insn->frame_pointer = instr->frame_pointer;
+        insn->certainty = instr->certainty;
+        insn->reference = rea__reference_of(builder, id);
+        if (instr->insn.shape.op != REA__OP_CALL) continue;
+        insn->effects = rea__effects_of_call(builder, instr);
+        if (instr->callee != REA_NONE) insn->callee = builder->callees.items[instr->callee].called;
+    }
+}
+
+static void rea__mark_leaving(rea__freezer *freezer, rea_id instr) {
+    const rea__instr *from = &freezer->builder->fn.instrs.items[instr];
+    if (from->marks & REA__REACHED && from->insn.shape.op != REA__OP_CALL)
+        freezer->insns[freezer->insn_of[instr]].leaves = true;
+}
+
+static void rea__freeze_exits(rea__freezer *freezer) {
+    const rea__builder *builder = freezer->builder;
+    for (size_t i = 0; i < builder->found.returns.count; i++)
+        rea__mark_leaving(freezer, builder->found.returns.items[i]);
+    for (size_t i = 0; i < builder->found.exits.count; i++)
+        rea__mark_leaving(freezer, (rea_id)(builder->found.exits.items[i] >> 32));
+    for (size_t i = 0; i < builder->found.indirects.count; i++)
+        if (!builder->found.indirects.items[i].is_resolved)
+            rea__mark_leaving(freezer, builder->found.indirects.items[i].instr);
+}
+
+static rea__cfg_edge_kind rea__edge_kind_of(const rea__instr *from, const rea__instr *to) {
+    const rea__insn *insn = &from->insn;
+    if (to->insn.address == rea__insn_end(insn) && from->marks & REA__GOES_ON)
+        return REA__EDGE_NEXT;
+    if (to->insn.address == (uint64_t)insn->immediate && from->marks & REA__BRANCHES)
+        return REA__EDGE_TAKEN;
+    if (to->marks & REA__ORPHAN) return REA__EDGE_GUESSED;
+    if (insn->shape.op == REA__OP_JUMP || insn->shape.op == REA__OP_RETURN) return REA__EDGE_TABLE;
+    return to->insn.address == rea__insn_end(insn) ? REA__EDGE_NEXT : REA__EDGE_THROW;
+}
+
+/* Lists the edges that end a block. The `block` of each leader is set to 1. */
+static void rea__find_leaders(rea__freezer *freezer) {
+    rea__builder *builder = freezer->builder;
+    const rea__instr *instrs = builder->fn.instrs.items;
+    rea__cfg_insn *insns = freezer->insns;
+    rea__ids successors = {NULL, 0, 0};
+    uint32_t count = freezer->cfg->insn_count;
+    insns[0].block = insns[freezer->insn_of[0]].block = 1;
+    for (rea_id i = 0; i < count; i++) {
+        const rea__instr *instr = &instrs[freezer->order[i].instr];
+        rea__successors(builder, (rea_id)freezer->order[i].instr, &successors);
+        unsigned op = instr->insn.shape.op;
+        if (successors.count == 1 && freezer->insn_of[successors.items[0]] == i + 1 &&
+            instr->marks & REA__GOES_ON && (op < REA__OP_BRANCH || op == REA__OP_CALL))
+            continue;
+        if (i + 1 < count) insns[i + 1].block = 1;
+        for (size_t j = 0; j < successors.count; j++) {
+            rea__cfg_edge edge = {i, freezer->insn_of[successors.items[j]],
+                                  rea__edge_kind_of(instr, &instrs[successors.items[j]])};
+            REA__PUSH(builder->arena, freezer->edges, edge);
+            insns[edge.to].block = 1;
+        }
+        /* An instruction with no successor is told by an edge that leads nowhere. */
+        rea__cfg_edge none = {i, REA_NONE, REA__EDGE_NEXT};
+        if (!successors.count) REA__PUSH(builder->arena, freezer->edges, none);
+    }
+    REA__RELEASE(builder->arena, successors);
+}
+
+static void rea__freeze_blocks(rea__freezer *freezer) {
+    rea__cfg *cfg = freezer->cfg;
+    rea__cfg_insn *insns = freezer->insns;
+    for (rea_id i = 0; i < cfg->insn_count; i++) {
+        cfg->block_count += insns[i].block;
+        insns[i].block = cfg->block_count - 1;
+    }
+    rea__cfg_block *blocks = REA__NEW(cfg->arena, rea__cfg_block, cfg->block_count);
+    for (rea_id i = cfg->insn_count; i--;) {
+        rea__cfg_block *block = &blocks[insns[i].block];
+        block->first = i;
+        block->end = REA__MAX(block->end, i + 1);
+    }
+
+    /* A block that has no listed edge was cut by a leader, and goes on to that. */
+    rea__cfg_edges all = {NULL, 0, 0};
+    const rea__cfg_edge *listed = freezer->edges.items;
+    for (rea_id id = 0; id < cfg->block_count; id++) {
+        rea__cfg_edge edge = {id, id + 1, REA__EDGE_NEXT};
+        rea_id last = blocks[id].end - 1;
+        if (listed == REA__END(freezer->edges) || listed->from != last)
+            REA__PUSH(cfg->arena, all, edge);
+        for (; listed < REA__END(freezer->edges) && listed->from == last; listed++) {
+            if (listed->to == REA_NONE) continue;
+            edge.to = insns[listed->to].block;
+            edge.kind = listed->kind;
+            REA__PUSH(cfg->arena, all, edge);
+        }
+    }
+
+    rea__cfg_edge *edges = REA__NEW_RAW(cfg->arena, rea__cfg_edge, 2 * all.count), *next = edges;
+    for (size_t i = 0; i < all.count; i++) {
+        edges[i] = all.items[i];
+        blocks[edges[i].from].successor_count++;
+        blocks[edges[i].to].predecessor_count++;
+        cfg->is_complete &= edges[i].kind != REA__EDGE_GUESSED;
+    }
+    for (rea_id id = 0; id < cfg->block_count; next += blocks[id++].successor_count)
+        blocks[id].successors = next;
+    for (rea_id id = 0; id < cfg->block_count; id++)
+        blocks[id].predecessors = next += blocks[id].predecessor_count;
+    for (size_t i = all.count; i--;)
+        *(rea__cfg_edge *)--blocks[edges[i].to].predecessors = edges[i];
+    cfg->blocks = blocks;
+    cfg->edges = edges;
+    cfg->edge_count = (uint32_t)all.count;
+    cfg->entry = insns[freezer->insn_of[0]].block;
+    REA__RELEASE(cfg->arena, all);
+}
+
+static void rea__freeze_states(rea__freezer *freezer) {
+    rea__cfg *cfg = freezer->cfg;
+    rea__packed_state *states = REA__NEW_RAW(cfg->arena, rea__packed_state, cfg->block_count);
+    for (rea_id id = 0; id < cfg->block_count; id++) {
+        rea__state state;
+        rea__state_before(freezer->builder, (rea_id)freezer->order[cfg->blocks[id].first].instr, 0,
+                          &state);
+        states[id] = rea__pack_state(cfg->arena, &cfg->store, &state);
+    }
+    cfg->states = states;
+}
+
+const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
+                               rea__cfg_detail detail) {
+    rea__request request = {address, module, detail, false, false, false, 0};
+    builder->request = request;
+    rea__build(builder);
+    rea__arena *arena = builder->arena;
+    rea__cfg *cfg = REA__NEW(arena, rea__cfg, 1);
+    cfg->arena = arena;
+    cfg->image = builder->image;
+    cfg->abi = builder->machine.abi;
+    cfg->module = module;
+    cfg->address = address;
+    cfg->entry = REA_NONE;
+    cfg->is_complete = rea__frame_of(builder).kind != REA_FRAME_UNKNOWN;
+    size_t count = builder->fn.instrs.count;
+    if (!count || !(builder->fn.instrs.items->marks & REA__REACHED)) return cfg;
+
+    rea__freezer freezer = {builder,
+                            cfg,
+                            NULL,
+                            REA__NEW_RAW(arena, rea__placed_instr, count),
+                            REA__NEW(arena, rea_id, count),
+                            {NULL, 0, 0}};
+    rea__freeze_insns(&freezer);
+    rea__freeze_exits(&freezer);
+    rea__find_leaders(&freezer);
+    rea__freeze_blocks(&freezer);
+    if (detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
+    REA__FREE(arena, freezer.order, count);
+    REA__FREE(arena, freezer.insn_of, count);
+    REA__RELEASE(arena, freezer.edges);
+    return cfg;
+}
+
+/* ---- src/cfg/results/splits.c ---- */
+/* With no extents, a build takes a tail call to a function further down for a jump of its own. Such
+ * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
+
+REA__HOT bool rea__may_be_tail_call(const rea__builder *builder, const rea__instr *instr) {
+    uint64_t target = (uint64_t)instr->insn.immediate;
+    if (!rea__is_balanced(builder, instr) || !(instr->marks & REA__BRANCHES)) return false;
+    /* Unoptimized code jumps to the next instruction; functions that are aligned all are. */
+    if (target == rea__insn_end(&instr->insn) && target % 16 && builder->fn.entry.address % 16 == 0)
+        return false;
+
+    bool is_referenced = instr->insn.shape.op == REA__OP_BRANCH && !builder->image->is_fixed &&
+                         rea__is_among(&builder->module->pointed_at, target);
+    return (instr->insn.shape.op == REA__OP_JUMP || is_referenced) &&
+           target > instr->insn.address && target < builder->fn.home.end &&
+           instr->insn.address >= builder->fn.home.start;
+}
+
+/* Rules out the cuts in (from, to] or (to, from]. */
+static void rea__cross(rea__builder *builder, const rea__addresses *cuts, uint64_t from,
+                       uint64_t to) {
+    if (!rea__is_home(builder, from) ||
+        !rea__within(to, builder->fn.home.start + 1, builder->fn.home.end))
+        return;
+    builder->scratch.crossings
+        .items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MIN(from, to))]++;
+    builder->scratch.crossings
+        .items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MAX(from, to))]--;
+}
+
+void rea__find_splits(rea__builder *builder, rea__addresses *splits) {
+    splits->count = 0;
+    if (builder->fn.home.entry != REA_NONE) return;
+    const rea__instr *instrs = builder->fn.instrs.items, *end = instrs + builder->fn.instrs.count;
+    for (const rea__instr *instr = instrs; instr < end; instr++)
+        if (rea__may_be_tail_call(builder, instr))
+            REA__PUSH(builder->arena, *splits, (uint64_t)instr->insn.immediate);
+    if (!splits->count) return;
+    splits->count = rea__sort_unique(builder->arena, splits->items, splits->count);
+    REA__RESERVE(builder->arena, builder->scratch.crossings, splits->count + 1);
+    memset(builder->scratch.crossings.items, 0, (splits->count + 1) * sizeof(int32_t));
+
+    for (const rea__instr *instr = instrs; instr < end; instr++) {
+        uint64_t address = instr->insn.address, target = (uint64_t)instr->insn.immediate;
+        if (instr->marks & REA__GOES_ON)
+            rea__cross(builder, splits, address, rea__insn_end(&instr->insn));
+        if (instr->marks & REA__BRANCHES)
+            rea__cross(builder, splits, address, target - rea__may_be_tail_call(builder, instr));
+    }
+    for (size_t i = 0; i < builder->found.edges.count; i++)
+        rea__cross(builder, splits, instrs[builder->found.edges.items[i] >> 32].insn.address,
+                   instrs[(rea_id)builder->found.edges.items[i]].insn.address);
+
+    size_t kept = 0;
+    int32_t crossing = 0;
+    for (size_t i = 0; i < splits->count; i++)
+        if ((crossing += builder->scratch.crossings.items[i]) == 0)
+            splits->items[kept++] = splits->items[i];
+    splits->count = kept;
+}
+
+/* ---- src/cfg/results/summary.c ---- */
+/* Summarizing a build: its call sites, whether it returns, and what it asks of the facts. */
+
+/* An open site that stands for what an exception may run. */
+#define REA__SITE_HANDLER (REA__SITE_IFUNC + 1)
+
+static void rea__draft(rea__builder *builder, rea_id instr, rea_id callee, unsigned kind,
+                       int32_t slot) {
+    rea__draft_site draft = {builder->fn.instrs.items[instr].insn.address, instr, callee, slot,
+                             (uint8_t)kind};
+    if (callee != REA_NONE) {
+        const rea__callee *description = &builder->callees.items[callee];
+        if (description->kind == REA__CALLEE_RETURN) return;
+        if (description->kind == REA__CALLEE_NOWHERE || description->kind == REA__CALLEE_REGISTER) {
+            /* A weak function that no file defines is at 0, behind a test. */
+            const rea__insn *insn = &builder->fn.instrs.items[instr].insn;
+            if (insn->shape.traits & REA__DIRECT && !insn->immediate &&
+                !description->is_elsewhere && description->kind == REA__CALLEE_NOWHERE)
+                return;
+            draft.callee = REA_NONE;
+            draft.kind = REA__SITE_OPEN;
+        } else if (description->is_ifunc) {
+            draft.kind = REA__SITE_IFUNC;
+        }
+    }
+    REA__PUSH(builder->arena, builder->scratch.drafts, draft);
+}
+
+/* A call through the slot of an import is as direct as one through its stub. So is one through a
+ * slot that the linker made for a function of the same file. */
+static unsigned rea__site_kind_of(const rea__builder *builder, rea_id instr, rea_id callee) {
+    const rea__shape *shape = &builder->fn.instrs.items[instr].insn.shape;
+    if (shape->traits & REA__DIRECT || shape->op < REA__OP_JUMP) return REA__SITE_DIRECT;
+    bool is_slot =
+        shape->from == REA__MEMORY && shape->index == REA__ABSENT && shape->displacement_size == 4;
+    return is_slot && builder->callees.items[callee].is_elsewhere ? REA__SITE_DIRECT
+                                                                  : REA__SITE_PROVEN;
+}
+
+static void rea__draft_sites(rea__builder *builder) {
+    builder->scratch.drafts.count = 0;
+    for (size_t i = 0; i < builder->found.calls.count; i++) {
+        rea_id instr = builder->found.calls.items[i],
+               callee = builder->fn.instrs.items[instr].callee;
+        if (callee != REA_NONE)
+            rea__draft(builder, instr, callee, rea__site_kind_of(builder, instr, callee),
+                       REA__NO_SLOT);
+    }
+    for (size_t i = 0; i < builder->found.exits.count; i++) {
+        rea_id instr = (rea_id)(builder->found.exits.items[i] >> 32),
+               callee = (rea_id)builder->found.exits.items[i];
+        rea__draft(builder, instr, callee, rea__site_kind_of(builder, instr, callee), REA__NO_SLOT);
+    }
+    for (size_t i = 0; i < builder->found.indirects.count; i++) {
+        const rea__indirect *indirect = &builder->found.indirects.items[i];
+        /* With no frame, a sum may as well be a tail call through a table of offsets. */
+        bool may_leave =
+            !indirect->is_local ||
+            (indirect->target.kind != REA__TABLE && indirect->target.kind != REA__NUMBER &&
+             rea__is_balanced(builder, &builder->fn.instrs.items[indirect->instr]));
+        if (indirect->is_resolved || !may_leave) continue;
+        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
+        rea__draft(builder, indirect->instr, REA_NONE, REA__SITE_OPEN,
+                   has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
+    }
+    /* The dispatcher of an exception calls filters and catch blocks before it unwinds the frame. */
+    if (builder->pass.has_handler)
+        rea__draft(builder, 0, REA_NONE, REA__SITE_HANDLER, REA__NO_SLOT);
+    rea__sort(builder->arena, builder->scratch.drafts.items, builder->scratch.drafts.count,
+              sizeof(rea__draft_site));
+}
+
+static void rea__add_candidate(rea__builder *builder, rea_id callee, rea__target *target,
+                               unsigned flags) {
+    rea__candidate_start candidate = {builder->callees.items[callee].address, target,
+                                      builder->callees.items[callee].module, (uint16_t)flags};
+    REA__PUSH(builder->arena, builder->scratch.candidates, candidate);
+}
+
+static void rea__summarize_sites(rea__builder *builder, rea__result *result) {
+    rea__draft_sites(builder);
+    builder->scratch.path.count = 0;
+    rea__site *sites = REA__NEW_RAW(&builder->job->keep, rea__site, builder->scratch.drafts.count);
+    for (size_t i = 0; i < builder->scratch.drafts.count; i++) {
+        const rea__draft_site *draft = &builder->scratch.drafts.items[i];
+        const rea__instr *instr = &builder->fn.instrs.items[draft->instr];
+        rea__site *site = &sites[i];
+        site->address = draft->address;
+        site->kind = draft->kind;
+        site->slot = (int16_t)draft->slot;
+        site->is_tail = instr->insn.shape.op != REA__OP_CALL;
+        site->is_dynamic = instr->certainty & REA__DYNAMIC;
+        int64_t height = instr->height - (site->is_tail ? builder->machine.word : 0);
+        if (instr->insn.shape.op == REA__OP_RETURN) height -= builder->machine.word;
+        /* Code that runs on into the next function does so after its last instruction. */
+        site->height = height > 0 && instr->insn.shape.op >= REA__OP_BRANCH
+                           ? (uint32_t)REA__MIN(height, (int64_t)UINT32_MAX)
+                           : 0;
+        site->is_dynamic |= height > (int64_t)UINT32_MAX;
+        if (draft->kind == REA__SITE_HANDLER) {
+            site->kind = REA__SITE_OPEN;
+            site->is_tail = false;
+            site->height = (uint32_t)REA__MIN(result->routine.frame.size, (uint64_t)UINT32_MAX);
+        }
+        result->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
+        site->target = rea__target_for(REA_NONE, REA_NONE);
+        bool lacks_entry =
+            draft->callee != REA_NONE && rea__aim(builder, draft->callee, &site->target);
+        rea_id callee = rea__target_function(site->target);
+        unsigned known = callee == REA_NONE ? 0 : builder->facts->entries.items[callee].flags;
+        unsigned wanted = REA__SETTLED | (site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        if (lacks_entry || (callee != REA_NONE && (known & wanted) != wanted))
+            REA__PUSH(builder->arena, builder->scratch.path, (uint32_t)i);
+        result->has_tail_to_guess |= site->is_tail && !(known & REA__SURE);
+        if (!lacks_entry) continue;
+        bool is_sure = !site->is_tail || builder->callees.items[draft->callee].is_elsewhere;
+        unsigned flags = is_sure ? REA__CALLED : REA__TAIL_CALLED;
+        rea__add_candidate(builder, draft->callee, &site->target,
+                           site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
+    }
+    result->unsettled_count = (uint32_t)builder->scratch.path.count;
+    result->unsettled =
+        REA__COPY(builder->arena, uint32_t, builder->scratch.path.items, result->unsettled_count);
+    result->routine.sites = sites;
+    result->routine.site_count = (uint32_t)builder->scratch.drafts.count;
+}
+
+/* In a fixed image, a number that an instruction holds may be just a number. */
+static bool rea__is_surely_address(const rea__builder *builder, uint64_t instruction) {
+    rea_id instr = rea__reached_at(builder, instruction);
+    return !builder->image->is_fixed ||
+           (instr != REA_NONE &&
+            builder->fn.instrs.items[instr].insn.shape.traits & REA__RIP_RELATIVE);
+}
+
+static void rea__summarize_takings(rea__builder *builder, rea__result *result) {
+    rea__taking *takings =
+        REA__NEW_RAW(&builder->job->keep, rea__taking, builder->found.taken.count);
+    for (size_t i = 0; i < builder->found.taken.count; i++)
+        builder->found.taken.items[i].instr =
+            builder->fn.instrs.items[builder->found.taken.items[i].instr].insn.address;
+    rea__sort(builder->arena, builder->found.taken.items, builder->found.taken.count,
+              sizeof(rea__taken));
+    uint32_t count = 0;
+    for (size_t i = 0; i < builder->found.taken.count; i++) {
+        rea_id callee = rea__callee_at(builder, builder->found.taken.items[i].address);
+        unsigned kind = builder->callees.items[callee].kind;
+        if (kind != REA__CALLEE_FUNCTION && kind != REA__CALLEE_IMPORT) continue;
+        takings[count].address = builder->found.taken.items[i].instr;
+        if (rea__aim(builder, callee, &takings[count].target))
+            rea__add_candidate(builder, callee, &takings[count].target,
+                               rea__is_surely_address(builder, takings[count].address) ? REA__TAKEN
+                                                                                       : 0);
+        count++;
+    }
+    result->routine.takings = takings;
+    result->routine.taking_count = count;
+}
+
+static void rea__note_way_out(const rea__builder *builder, rea_id instr, int32_t popped,
+                              rea__result *result) {
+    if (builder->pass.adopted == REA__DEAD_CODE &&
+        !(builder->fn.instrs.items[instr].marks & REA__LIVE))
+        return;
+    result->routine.returns = true;
+    if (result->popped == REA__UNKNOWN_POPPED && popped >= 0) result->popped = (uint16_t)popped;
+}
+
+static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    result->routine.returns = false;
+    result->popped = REA__UNKNOWN_POPPED;
+    for (size_t i = 0; i < builder->found.returns.count; i++) {
+        const rea__instr *instr = &instrs[builder->found.returns.items[i]];
+        uint32_t popped =
+            instr->insn.shape.op == REA__OP_RETURN ? rea__return_pops(&instr->insn) : 0;
+        rea__note_way_out(builder, builder->found.returns.items[i],
+                          (int32_t)(instr->marks & REA__MOVED_RETURN ? instr->popped : popped),
+                          result);
+    }
+    for (size_t i = 0; i < builder->found.exits.count; i++) {
+        rea_id callee = (rea_id)builder->found.exits.items[i];
+        if (instrs[builder->found.exits.items[i] >> 32].insn.shape.op != REA__OP_CALL &&
+            rea__callee_returns(builder, callee))
+            rea__note_way_out(builder, (rea_id)(builder->found.exits.items[i] >> 32),
+                              rea__popped_by(builder, callee), result);
+    }
+    for (size_t i = 0; i < builder->found.indirects.count; i++) {
+        const rea__indirect *jump = &builder->found.indirects.items[i];
+        const rea__instr *instr = &instrs[jump->instr];
+        /* The unwinder ends by moving the stack pointer up to a handler's frame, and jumping there.
+         */
+        bool unwinds =
+            instr->certainty & REA__DYNAMIC && instr->height <= (int64_t)builder->machine.word;
+        if (!jump->is_resolved && instr->insn.shape.op != REA__OP_CALL && !unwinds)
+            rea__note_way_out(builder, jump->instr, -1, result);
+    }
+    if (result->routine.frame.kind == REA_FRAME_UNKNOWN || builder->pass.may_resume ||
+        (builder->pass.has_handler && builder->machine.word == 4))
+        rea__note_way_out(builder, 0, -1, result);
+    if (builder->fn.entry.flags & REA__NAMED_NORETURN) result->routine.returns = false;
+    if (!result->routine.returns ||
+        (builder->machine.word == 8 && result->popped == REA__UNKNOWN_POPPED))
+        result->popped = 0;
+}
+
+/* Whether one way from the entry to a return passes only calls that are sure to come back. */
+static bool rea__surely_returns(rea__builder *builder) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    if (!builder->found.returns.count || builder->machine.word != 8 || builder->pass.adopted ||
+        builder->fn.follows_return || !(builder->fn.entry.flags & REA__OWNS_EXTENT) ||
+        builder->fn.entry.flags & REA__NAMED_NORETURN)
+        return false;
+    for (rea_id id = builder->found.returns.items[0]; id != REA_NONE; id = instrs[id].previous) {
+        if (instrs[id].insn.shape.op != REA__OP_CALL || instrs[id].callee == REA_NONE) continue;
+        rea__callee *callee = &builder->callees.items[instrs[id].callee];
+        const rea__entry *entry = rea__entry_of(builder, callee);
+        if (callee->kind == REA__CALLEE_FUNCTION && !(entry && entry->flags & REA__SETTLED))
+            return false;
+    }
+    return true;
+}
+
+/* What rax can hold at the returns of an IFUNC's resolver. */
+static rea__range rea__resolver_results(rea__builder *builder) {
+    rea__range results = {UINT64_MAX, 0}, none = {0, 0};
+    for (size_t i = 0; i < builder->found.returns.count; i++) {
+        rea__state state;
+        rea__state_before(builder, builder->found.returns.items[i], 0, &state);
+        rea__value result = rea__register(&state, REA__RAX);
+        if (!rea__is_number(&result) || !(result.flags & REA__LISTED)) return none;
+        results.start = REA__MIN(results.start, result.low);
+        results.end = REA__MAX(results.end, rea__highest(&result) + 1);
+    }
+    return builder->found.exits.count || !builder->found.returns.count ? none : results;
+}
+
+static const rea__findings rea__no_findings = {NULL, NULL, NULL, NULL, {0, 0}, 0, 0, 0, 0};
+
+static const rea__findings *rea__findings_of(rea__builder *builder) {
+    rea__arena *scratch = builder->arena;
+    bool is_resolver = builder->fn.entry.flags & REA__RESOLVER;
+    rea__find_splits(builder, &builder->scratch.splits);
+    if (!(builder->scratch.candidates.count | builder->found.absorbed.count |
+          builder->scratch.splits.count | builder->found.tables.count | is_resolver))
+        return &rea__no_findings;
+    rea__findings *found = REA__NEW(scratch, rea__findings, 1);
+    if (is_resolver) found->results = rea__resolver_results(builder);
+    found->candidate_count = (uint32_t)builder->scratch.candidates.count;
+    found->candidates = REA__COPY(scratch, rea__candidate_start, builder->scratch.candidates.items,
+                                  found->candidate_count);
+    found->absorbed_count = (uint32_t)rea__sort_unique(scratch, builder->found.absorbed.items,
+                                                       builder->found.absorbed.count);
+    found->absorbed =
+        REA__COPY(scratch, uint64_t, builder->found.absorbed.items, found->absorbed_count);
+    found->split_count = (uint32_t)builder->scratch.splits.count;
+    found->splits = REA__COPY(scratch, uint64_t, builder->scratch.splits.items, found->split_count);
+    found->table_count = (uint32_t)builder->found.tables.count;
+    found->tables = REA__COPY(scratch, rea__range, builder->found.tables.items, found->table_count);
+    return found;
+}
+
+#define REA__RECYCLE(arena, items, count) rea__recycle(arena, items, (count) * sizeof *(items))
+
+/* With no extents, most functions are summarized twice. */
+void rea__release_result(rea__builder *builder, rea__result *result) {
+    const rea__routine *routine = &result->routine;
+    const rea__findings *found = result->found;
+    REA__RECYCLE(&builder->job->keep, routine->sites, routine->site_count);
+    REA__RECYCLE(&builder->job->keep, routine->takings, routine->taking_count);
+    REA__RECYCLE(&builder->job->keep, routine->ranges, routine->range_count);
+    REA__RECYCLE(builder->arena, result->unsettled, result->unsettled_count);
+    if (found && found != &rea__no_findings) {
+        REA__RECYCLE(builder->arena, found->candidates, found->candidate_count);
+        REA__RECYCLE(builder->arena, found, 1);
+    }
+    REA__ZERO(*result);
+}
+
+bool rea__summarize(rea__builder *builder, const rea__request *request, rea__result *result,
+                    rea__traits *traits) {
+    builder->request = *request;
+    rea__build(builder);
+    if (rea__is_too_far(builder) || (request->is_trial && builder->pass.doubt.reason)) return false;
+    rea__release_result(builder, result);
+    rea__arena *keep = &builder->job->keep;
+    rea__routine *routine = &result->routine;
+    routine->address = request->address;
+    routine->module = request->module;
+    routine->frame = rea__frame_of(builder);
+    routine->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    routine->range_count = (uint32_t)builder->found.ranges.count;
+    routine->ranges =
+        REA__COPY(keep, rea__range, builder->found.ranges.items, routine->range_count);
+    for (uint32_t i = 0; i < routine->range_count; i++)
+        routine->size += routine->ranges[i].end - routine->ranges[i].start;
+    routine->alloca_count = (uint32_t)builder->found.allocas.count;
+    routine->allocas =
+        REA__COPY(keep, uint64_t, builder->found.allocas.items, routine->alloca_count);
+    result->skips = builder->pass.skips;
+    result->has_lost_jump = builder->pass.has_lost_jump;
+    result->is_settled = rea__surely_returns(builder);
+    if (traits) *traits = rea__traits_of(builder);
+    builder->scratch.candidates.count = 0;
+    rea__summarize_returns(builder, result);
+    rea__summarize_sites(builder, result);
+    rea__summarize_takings(builder, result);
+    result->found = rea__findings_of(builder);
+    return true;
+}
+
+/* ---- src/cfg/results/traits.c ---- */
+/* How the code of a build behaves. discover/heuristics.c judges by that whether it is a function.
+ */
+
+void rea__note_register_use(rea__register_use *use, const rea__shape *shape) {
+    bool is_push = shape->op == REA__OP_PUSH, pushes_all = is_push && shape->from == REA__ABSENT;
+    bool is_save = is_push | ((shape->op == REA__OP_MOVE) & (shape->to == REA__MEMORY));
+    uint32_t stored = (uint32_t)is_save << shape->from & (REA__BIT(REA__GENERAL_COUNT) - 1);
+    use->written |= shape->writes;
+    use->saved |= pushes_all || shape->op == REA__OP_ENTER ? shape->reads : stored;
+    if (!pushes_all) use->used |= shape->reads & ~stored;
+}
+
+/* With no frame, a compiler calls only a function that it has seen, or a profiler at the start. */
+static bool rea__is_unaligned_call(rea__builder *builder, const rea__instr *call) {
+    if (builder->machine.abi->alignment != 16 || !rea__is_balanced(builder, call)) return false;
+    return !rea__callee_returns(builder, call->callee) ||
+           (builder->callees.items[call->callee].is_elsewhere &&
+            call->insn.address - builder->fn.entry.address > 4);
+}
+
+rea__traits rea__traits_of(rea__builder *builder) {
+    const rea__pass_findings *found = &builder->found;
+    const rea__instr *instrs = builder->fn.instrs.items;
+    const int64_t word = builder->machine.word;
+    rea__traits traits;
+    REA__ZERO(traits);
+    traits.instruction_count = (uint32_t)builder->fn.instrs.count;
+    traits.has_calls = found->calls.count;
+    traits.has_orphans = builder->pass.adopted;
+    traits.opens_with_push = instrs->insn.shape.op == REA__OP_PUSH;
+    for (const rea__instr *instr = instrs; instr < instrs + traits.instruction_count; instr++) {
+        if (!(instr->marks & REA__REACHED) || rea__is_filler(&instr->insn)) continue;
+        rea__note_register_use(&traits.registers, &instr->insn.shape);
+        traits.has_privileged |= instr->insn.shape.traits & REA__PRIVILEGED;
+        traits.leaves_frame |=
+            instr->certainty == REA__LOST || (instr->height < word && !builder->fn.follows_return);
+    }
+    for (size_t i = 0; i < found->calls.count; i++) {
+        const rea__instr *call = &instrs[found->calls.items[i]];
+        if (call->callee == REA_NONE) continue;
+        traits.registers.written |= REA__BIT(builder->callees.items[call->callee].place);
+        traits.has_unaligned_call |= rea__is_unaligned_call(builder, call);
+    }
+    for (size_t i = 0; i < found->exits.count; i++) {
+        const rea__instr *jump = &instrs[found->exits.items[i] >> 32];
+        if (jump->insn.shape.op != REA__OP_JUMP || jump->certainty) continue;
+        traits.has_unbalanced_jump |= jump->height != word;
+        traits.leaves_as_interrupt |= jump->height > word && traits.instruction_count <= 8;
+    }
+    for (size_t i = 0; i < found->returns.count; i++)
+        traits.leaves_as_interrupt |=
+            instrs[found->returns.items[i]].insn.shape.op == REA__OP_FAR_EXIT;
+    return traits;
 }
 
 /* ---- src/dataflow/liveness.c ---- */
@@ -15514,104 +20508,8 @@ bool rea__join_bits(void *context, void *into, const void *from) {
     return gained;
 }
 
-/* ---- src/flow/areas.c ---- */
-/* Finding the node at an address. The code after the entry has an index by offset, and a map holds
- * the nodes that lie elsewhere. */
-
-/* With no extent an area is small at first, since the next sure start may be far beyond the
- * function's end. */
-#define REA__FIRST_AREA ((uint64_t)1 << 14)
-#define REA__LARGEST_AREA ((uint64_t)1 << 22)
-
-static void rea__widen_area(rea__walker *walker, uint64_t wanted) {
-    rea__area *area = &walker->area;
-    const uint64_t start = walker->entry.address;
-    rea__ids *index = &area->index;
-    size_t had = index->capacity, old = index->count,
-           size = (size_t)REA__MIN(wanted, walker->home.end - start);
-    REA__RESERVE(walker->arena, *index, size);
-    if (index->capacity > had)
-        memset(index->items + had, 0, (index->capacity - had) * sizeof(rea_id));
-    index->count = size;
-
-    const rea__segment *segment = walker->home.segment;
-    size_t room = segment->size - (size_t)(start - segment->start);
-    area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
-    /* Many guesses may share a region, and each take little of it. */
-    bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
-                                                         : walker->home.entry == walker->entry_id;
-    if (is_all_its_own && area->skim_limit > old) {
-        area->looked_ahead = area->skim_limit;
-        rea__look_ahead(walker->decoder, area->code + old, area->looked_ahead - old,
-                        index->items + old);
-    }
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        uint64_t offset = walker->nodes.items[id].insn.address - start;
-        if (offset - old < size - old) index->items[offset] = id + walker->first_serial;
-    }
-}
-
-/* The place of the first landing from `address`. Functions mostly come in the order of their
- * addresses, so the search spreads from `hint`. */
-static size_t rea__first_landing(const rea__image *image, uint64_t address, size_t hint) {
-    const rea__landing *landings = image->landings.items;
-    size_t count = image->landings.count, reach = 4;
-    if (!count) return 0;
-    if (hint > count || (hint && landings[hint - 1].start >= address)) hint = 0;
-    for (; hint + reach < count && landings[hint + reach].start < address; reach *= 4)
-        hint += reach;
-    return hint + rea__rank_below(landings + hint, REA__MIN(reach, count - hint), sizeof *landings,
-                                  address);
-}
-
-void rea__open_home(rea__walker *walker) {
-    rea__area *area = &walker->area;
-    const rea__region *home = &walker->home;
-    walker->first_serial += (uint32_t)walker->nodes.count;
-    bool starts_over = !walker->first_serial || walker->first_serial > INT32_MAX / 2;
-    if (starts_over) walker->first_serial = 1;
-    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
-    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
-    area->index.count = area->looked_ahead = walker->nodes.count = 0;
-    rea__map_clear(walker->arena, &walker->distant);
-    if (rea__decoder_size(walker->decoder) > walker->largest_cache && walker->decoder->arena)
-        rea__decoder_forget(walker->decoder);
-
-    area->code = home->segment->bytes + (walker->entry.address - home->segment->start);
-    area->first_landing =
-        rea__first_landing(walker->image, home->start, area->first_landing + area->landing_count);
-    area->landing_count =
-        rea__first_landing(walker->image, home->end, area->first_landing) - area->first_landing;
-    rea__widen_area(walker, home->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA);
-}
-
-rea_id rea__far_node(rea__walker *walker, uint64_t address) {
-    uint64_t wider = 4 * (uint64_t)walker->area.index.count;
-    if (address - walker->entry.address < wider && wider <= REA__LARGEST_AREA &&
-        address < walker->home.end) {
-        rea__widen_area(walker, wider);
-        rea_id id = rea__map_get(&walker->distant, address);
-        if (id != REA_NONE) return id;
-        id = rea__new_node(walker, walker->home.segment, address, 0);
-        walker->area.index.items[address - walker->entry.address] = id + walker->first_serial;
-        return id;
-    }
-    uint32_t *place = rea__map_place(walker->arena, &walker->distant, address);
-    if (*place == REA_NONE)
-        *place = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
-    walker->must_restart |= rea__is_too_far(walker);
-    return *place;
-}
-
-const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
-    if (rea__is_home(walker, address)) return &walker->home;
-    if (!rea__within(address, walker->away.start, walker->away.end))
-        walker->away = rea__region_at(walker->module, address);
-    return &walker->away;
-}
-
-/* ---- src/flow/around.c ---- */
-/* Walking one function of an image that has not been analysed. */
+/* ---- src/discover/around.c ---- */
+/* The CFG of one function in an image that has not been analysed. */
 
 /* ---- src/discover/around.h ---- */
 /* CFGs of single functions, in an image that has not been analysed as a whole. */
@@ -15619,10 +20517,34 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
 #define REA__AROUND_H
 
 
+/* ---- src/discover/discover.h ---- */
+/* What is found in the images of one program: functions, frames and call sites. */
+#ifndef REA__DISCOVER_H
+#define REA__DISCOVER_H
+
+
+typedef struct rea__flow {
+    rea__routine *functions; /* by module, then address; no stubs and no cold parts */
+    size_t function_count;
+    rea__facts *facts; /* what it takes to build a function again */
+} rea__flow;
+
+/* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
+REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
+
+/* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
+REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
+
+/* A quick test: false when that is surely no import. */
+REA__INTERNAL bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address);
+
+#endif
+
 /* The image is module 0. `builder` and `facts` may change with each rea__cfg_around. */
 typedef struct rea__lone_image {
+    rea__job *job;
     rea__image *image;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     const rea__facts *facts;
     const rea__flow *flow; /* once all of the image has had to be analysed */
 } rea__lone_image;
@@ -15635,671 +20557,22 @@ REA__INTERNAL const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t ad
 
 #endif
 
-/* A function that reports an error and exits is no longer than this. */
-#define REA__LARGEST_FATAL_FUNCTION 1024u
-#define REA__MOST_LEARNED_CALLEES 4096u
-
-/* Walks the small functions that this one calls, and theirs, to learn which never return. */
-static void rea__learn_callees(rea__walker *walker, rea__facts *facts, uint64_t start) {
-    rea__ids order = {NULL, 0, 0};
-    rea_id root = rea__map_get(&facts->modules->entry_at, start);
-    REA__PUSH(walker->arena, order, root);
-    /* Callers come first in `order`: forwards to find the callees, and backwards to pass facts up.
-     */
-    for (size_t step = 0; step < 2 * order.count; step++) {
-        bool is_finding = step < order.count;
-        rea__entry *entry =
-            &facts->entries.items[order.items[is_finding ? step : 2 * order.count - 1 - step]];
-        if (!is_finding && entry->address == start) break;
-        rea__summary summary;
-        REA__ZERO(summary);
-        rea__walk(walker, 0, entry->address, REA__HEIGHTS);
-        rea__summarize(walker, &summary);
-        entry->returns = summary.routine.returns;
-        entry->pops = summary.pops;
-        for (uint32_t i = 0; is_finding && i < summary.routine.site_count; i++) {
-            rea_id id = rea__target_function(summary.routine.sites[i].target);
-            if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
-            rea__entry *callee = &facts->entries.items[id];
-            if (callee->flags & REA__WALKED ||
-                callee->end - callee->address > REA__LARGEST_FATAL_FUNCTION)
-                continue;
-            callee->flags |= REA__WALKED;
-            REA__PUSH(walker->arena, order, id);
-        }
-    }
-    REA__RELEASE(walker->arena, order);
-}
-
-static const rea__routine *rea__routine_holding(const rea__flow *flow, uint64_t address) {
-    for (const rea__routine *routine = flow->functions;
-         routine < flow->functions + flow->function_count; routine++)
-        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address))
-            return routine;
-    return NULL;
-}
-
-rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
-                              uint64_t address) {
-    if (!image->bits || !rea__code_at(image, address)) return NULL;
-    if (!walker) walker = rea__walker_new(job, rea__facts_new(job, &image, 1));
-    rea__facts *facts = (rea__facts *)walker->facts;
-    rea__region region = rea__region_at(facts->modules, address);
-    uint64_t start = region.start;
-    if (region.entry != REA_NONE) {
-        const rea__entry *entry = &facts->entries.items[region.entry];
-        if (entry->flags & REA__PART && entry->owner != REA_NONE)
-            start = facts->entries.items[entry->owner].address;
-        if (!walker->flow) rea__learn_callees(walker, facts, start);
-    } else {
-        if (!walker->flow) {
-            const rea__flow *flow = rea__flow_analyze(job, &image, 1);
-            *walker = *rea__walker_new(job, flow->facts);
-            walker->flow = flow;
-        }
-        const rea__routine *routine = rea__routine_holding(walker->flow, address);
-        if (!routine) return NULL;
-        start = routine->address;
-    }
-    rea__walk(walker, 0, start, REA__EVERYTHING);
-    return walker;
-}
-
-rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image) {
-    rea__lone_image *lone = REA__NEW(&job->scratch, rea__lone_image, 1);
-    lone->image = image;
-    lone->builder = rea__walker_new(job, rea__facts_new(job, &image, 1));
-    lone->facts = lone->builder->facts;
-    return lone;
-}
-
-const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
-    rea__walker *walker = rea__walk_around(lone->builder->job, lone->builder, lone->image, address);
-    lone->facts = lone->builder->facts;
-    return walker ? rea__build_cfg(walker, 0, walker->entry.address, REA__WITH_VALUES) : NULL;
-}
-
-/* ---- src/flow/callees.c ---- */
-/* What control reaches at an address. Stubs, thunks and probes are told by running their first few
- * instructions, so they need no names; an import has only its name to go by. */
-
-/* ---- src/flow/names.h ---- */
-/* What the names of the C library, the language runtimes and the compilers' helpers promise. */
-#ifndef REA__NAMES_H
-#define REA__NAMES_H
-
-
-/* longjmp, the unwinder and their kin: they never return, though their code does not show it. */
-REA__INTERNAL bool rea__leaves_by_jump(const char *name);
-
-/* `work.cold`, `work.cold.3` */
-REA__INTERNAL bool rea__names_cold_part(const char *name);
-
-/* error(3), which exits unless its first argument is 0. */
-REA__INTERNAL bool rea__exits_by_status(const char *name);
-
-/* The register that a retpoline thunk of this name jumps through, or REA__ABSENT. */
-REA__INTERNAL unsigned rea__thunk_register(const char *name);
-REA__INTERNAL bool rea__names_return_thunk(const char *name);
-
-/* The register in which a thunk of this name leaves its return address, or REA__ABSENT. */
-REA__INTERNAL unsigned rea__pc_thunk_register(const char *name);
-
-/* A stack probe, which takes a size in rax; on i386 most of them also move the stack pointer. */
-REA__INTERNAL bool rea__names_stack_probe(const char *name);
-REA__INTERNAL bool rea__names_moving_probe(const char *name);
-
-#endif
-
-#define REA__LONGEST_THUNK 12
-#define REA__LARGEST_THUNK 40 /* bytes */
-#define REA__LONGEST_PROBE 48
-#define REA__LONGEST_FRAME_HELPER 40
-
-/* The tag of what a register held at the entry; REA__MEMORY stands for the return address. */
-static uint32_t rea__entry_tag(unsigned place) { return (place + 1) << 3; }
-
-static rea__value rea__entry_value(unsigned place) {
-    rea__value value = rea__unknown();
-    value.tag = rea__entry_tag(place);
-    value.tag_width = 8;
-    return value;
-}
-
-/* Where a value was at the entry, or REA__ABSENT. */
-static unsigned rea__entry_place(const rea__value *value) {
-    return value->tag && !(value->tag & 7) && value->tag_width >= 4 ? (value->tag >> 3) - 1
-                                                                    : (unsigned)REA__ABSENT;
-}
-
-static bool rea__may_open_thunk(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->op == REA__OP_JUMP) return !(shape->traits & REA__DIRECT);
-    if (shape->op == REA__OP_CALL)
-        return shape->traits & REA__DIRECT && (uint64_t)insn->immediate - insn->address < 64;
-    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA) && shape->base == REA__RSP &&
-           (!insn->displacement || shape->to == REA__RSP);
-}
-
-/* Whether a function that only jumps through a slot is the linker's work and not the compiler's. */
-static bool rea__is_stub(const rea__walker *walker, uint64_t address, uint64_t target) {
-    const rea__image *image = walker->image;
-    const rea__segment *segment = rea__code_at(image, address);
-    if (segment->is_stubs) return true;
-    rea_id import = rea__import_at(image, target);
-    if (image->is_object && !image->is_windows) return false;
-    const rea__symbol *symbol = rea__symbol_starting_at(image, address);
-    if (symbol)
-        return import != REA_NONE && !symbol->is_exported &&
-               !strcmp(symbol->name, image->imports.items[import].name);
-    if (image->is_windows) return rea__region_at(walker->module, address).entry == REA_NONE;
-    /* With no section to tell, an entry of the PLT is one among several in its unwind range. */
-    rea__region region = rea__region_at(walker->module, address);
-    bool has_sections = segment->name && segment->name[0] == '.';
-    return !has_sections && address % 8 == 0 &&
-           (region.entry == REA_NONE || region.end - region.start >= 8) &&
-           (region.end - region.start) % 8 == 0;
-}
-
-static void rea__thunk_returned(rea__walker *walker, rea__state *state, bool has_called,
-                                rea__callee *callee) {
-    rea__value target = rea__pop_value(&walker->machine, state, walker->machine.word);
-    rea__value top = rea__register(state, REA__RSP);
-    if (!rea__is_exact_stack(&top)) return;
-    int64_t words = rea__height(&top) / (int64_t)walker->machine.word;
-    unsigned place = rea__entry_place(&target);
-    if (place < REA__GENERAL_COUNT && (words == 0 || words == 1)) {
-        callee->kind = REA__CALLEE_REGISTER;
-        callee->place = (uint8_t)place;
-        callee->drops_return = words == 0;
-    } else if (words == -1 || (place == REA__MEMORY && words == 0 && has_called)) {
-        callee->kind = REA__CALLEE_RETURN;
-        callee->drops_return = words == -1;
-    } else if (place == REA__MEMORY && words == 0) {
-        for (unsigned i = 0; i < REA__GENERAL_COUNT; i++)
-            if (rea__register(state, i).tag == rea__entry_tag(REA__MEMORY))
-                callee->place = (uint8_t)i;
-    }
-}
-
-/* Runs the straight start of the code at `address`. Returns where a stub leads, or else 0. */
-static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__callee *callee) {
-    rea__insn insn;
-    rea__decode_at(walker, address, &insn);
-    bool is_idle =
-        insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !(insn.shape.traits & ~REA__FILLER);
-    if (is_idle) rea__decode_at(walker, rea__insn_end(&insn), &insn);
-    bool in_stubs = rea__code_at(walker->image, address)->is_stubs;
-    if (!in_stubs && !rea__may_open_thunk(&insn)) return 0;
-    /* The thunk of an incremental link. */
-    if (in_stubs && walker->image->is_windows && insn.shape.op == REA__OP_JUMP &&
-        insn.shape.traits & REA__DIRECT)
-        return (uint64_t)insn.immediate;
-
-    rea__machine *machine = &walker->machine;
-    rea__state state;
-    rea__state_at_entry(machine, &state);
-    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
-        if (place != REA__RSP) rea__set_register(&state, place, rea__entry_value(place));
-    if (machine->word == 4 && walker->image->got && (in_stubs || insn.shape.op == REA__OP_JUMP))
-        rea__set_register(&state, REA__RBX, rea__constant(walker->image->got));
-    rea__take_stack(&state, -(int64_t)machine->word);
-    rea__push_value(machine, &state, rea__entry_value(REA__MEMORY), machine->word);
-
-    bool has_called = false;
-    for (int steps = 0; steps < REA__LONGEST_THUNK; steps++) {
-        uint64_t next = rea__insn_end(&insn);
-        if (insn.shape.op == REA__OP_RETURN && !rea__return_pops(&insn)) {
-            rea__value top = rea__register(&state, REA__RSP);
-            rea__value target = rea__load_slot(&state, rea__location_on_stack(&top), machine->word);
-            if (in_stubs && rea__is_constant(&target)) return target.low;
-            rea__thunk_returned(walker, &state, has_called, callee);
-            return 0;
-        }
-        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) {
-            rea__value target = rea__target_of(walker, &state, &insn);
-            if (rea__is_constant(&target))
-                return rea__is_stub(walker, address, target.low) ? target.low : 0;
-            /* No function takes a pointer in rax, but the dispatcher of Control Flow Guard does. */
-            unsigned place = insn.shape.from;
-            if (!steps && machine->word == 8 && walker->image->is_windows && place == REA__RAX) {
-                callee->kind = REA__CALLEE_REGISTER;
-                callee->place = (uint8_t)place;
-                callee->is_guard = true;
-            }
-            return 0;
-        }
-        if (insn.shape.op == REA__OP_CALL || insn.shape.op == REA__OP_JUMP) {
-            /* A thunk may leave through another, which the kernel patches. */
-            bool leaves = has_called && insn.shape.op == REA__OP_JUMP;
-            if (!(insn.shape.traits & REA__DIRECT) ||
-                (!in_stubs && !leaves && (uint64_t)insn.immediate - address >= 64))
-                return 0;
-            if (insn.shape.op == REA__OP_CALL)
-                rea__push_value(machine, &state, rea__constant(next), machine->word);
-            /* A call to the next instruction only reads the program counter. */
-            has_called |= insn.shape.op == REA__OP_CALL && (uint64_t)insn.immediate != next;
-            next = (uint64_t)insn.immediate;
-        } else if (insn.shape.op >= REA__OP_BRANCH ||
-                   (insn.shape.traits & REA__STORES && insn.shape.base != REA__RSP)) {
-            return 0;
-        } else {
-            rea__step(machine, &state, &insn);
-        }
-        rea__decode_at(walker, next, &insn);
-    }
-    return 0;
-}
-
-typedef enum rea__probe_kind {
-    REA__NO_PROBE,
-    REA__KEEPING_PROBE,
-    REA__MOVING_PROBE
-} rea__probe_kind;
-
-/* The registers whose values an instruction's result depends on. */
-static uint32_t rea__inputs_of(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    bool is_constant = shape->from == REA__IMMEDIATE && shape->to != REA__MEMORY &&
-                       ((shape->op == REA__OP_OR && insn->immediate == -1) ||
-                        (shape->op == REA__OP_AND && !insn->immediate));
-    if (shape->op == REA__OP_LEAVE) return REA__BIT(REA__RBP);
-    return is_constant || shape->op == REA__OP_POP || shape->op == REA__OP_PUSH ? 0 : shape->reads;
-}
-
-/* Follows what rax held at the entry along one path to a return. A probe combines that with the
- * stack pointer, takes no other argument, calls nothing, and either leaves rax as it was or moves
- * the stack pointer by it. */
-static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
-    const uint32_t rax = REA__BIT(REA__RAX), rsp = REA__BIT(REA__RSP);
-    uint32_t sized = rax, stack = rsp, defined = rax | rsp;
-    bool is_combined = false, keeps_size = true, has_saved = false;
-    uint64_t way_out = 0;
-    for (int steps = 0;
-         steps < REA__LONGEST_PROBE && (sized || is_combined) && !walker->image->is_go; steps++) {
-        rea__insn insn;
-        rea__decode_at(walker, address, &insn);
-        const rea__shape *shape = &insn.shape;
-        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
-        /* A loop is left by the last branch that was passed. */
-        if (shape->op == REA__OP_BRANCH) way_out = (uint64_t)insn.immediate;
-        if (shape->op == REA__OP_JUMP && address < insn.address && way_out > insn.address)
-            address = way_out;
-        bool is_indirect = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
-        if (shape->op == REA__OP_RETURN ||
-            (is_indirect && shape->from < REA__GENERAL_COUNT && sized & rsp))
-            return sized & rsp                 ? REA__MOVING_PROBE
-                   : is_combined && keeps_size ? REA__KEEPING_PROBE
-                                               : REA__NO_PROBE;
-        if (shape->op > REA__OP_JUMP || is_indirect) break;
-
-        uint32_t reads = rea__inputs_of(&insn), writes = shape->writes & ~REA__FLAGS;
-        bool is_save =
-            shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->base == REA__RSP;
-        if ((reads & ~defined && !is_save) || (shape->op == REA__OP_OTHER && writes)) break;
-        has_saved |= shape->op == REA__OP_PUSH && shape->from == REA__RAX;
-        if (writes & rax) keeps_size = shape->op == REA__OP_POP && has_saved;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP) writes &= ~rsp;
-        is_combined |= reads & sized && (reads & stack || walker->machine.word == 8) && writes;
-        if (shape->traits & REA__LOADS && shape->op == REA__OP_MOVE) reads = 0;
-        defined |= writes;
-        sized = reads & sized ? sized | writes : sized & ~writes;
-        stack = reads & stack ? stack | writes : stack & ~writes;
-    }
-    return REA__NO_PROBE;
-}
-
-/* A helper that builds or removes its caller's frame runs straight through, and takes its return
- * address along. Microsoft's 32-bit code has them for frames with exception handlers. */
-static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
-    bool ends_in_push = false, is_helper = false,
-         is_microsoft = walker->machine.word == 4 && walker->image->is_windows;
-    unsigned popped = REA__ABSENT;
-    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER; steps++) {
-        rea__insn insn;
-        rea__decode_at(walker, address, &insn);
-        const rea__shape *shape = &insn.shape;
-        if (!steps && shape->op == REA__OP_POP && shape->to < REA__GENERAL_COUNT)
-            popped = shape->to;
-        if (popped == REA__ABSENT && !is_microsoft) break;
-        if (shape->op == REA__OP_RETURN)
-            return ends_in_push && is_helper && !rea__return_pops(&insn);
-        if (shape->op == REA__OP_JUMP && shape->from == popped) return is_helper;
-        if (shape->op >= REA__OP_BRANCH &&
-            (shape->op == REA__OP_BRANCH || !(shape->traits & REA__DIRECT)))
-            break;
-        if (shape->writes >> REA__RSP & 1) ends_in_push = shape->op == REA__OP_PUSH;
-        is_helper |= popped == REA__ABSENT ? shape->writes >> REA__RBP & 1
-                                           : shape->to == REA__RSP && shape->op == REA__OP_SUB &&
-                                                 shape->from == REA__IMMEDIATE;
-        is_helper |=
-            popped != REA__ABSENT &&
-            (shape->writes >> REA__RBP & 1 || (shape->op == REA__OP_PUSH && shape->from != popped));
-        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
-    }
-    return false;
-}
-
-bool rea__is_probe(rea__walker *walker, uint64_t address) {
-    if (rea__sets_frame(walker, address)) return true;
-    rea__probe_kind kind = rea__probe_kind_at(walker, address);
-    return kind == REA__MOVING_PROBE || (kind == REA__KEEPING_PROBE && walker->machine.word == 8);
-}
-
-bool rea__keeps_size(rea__walker *walker, uint64_t address) {
-    return rea__probe_kind_at(walker, address) == REA__KEEPING_PROBE;
-}
-
-static void rea__describe_thunk(const char *name, rea__callee *callee) {
-    unsigned place = rea__thunk_register(name);
-    if (place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
-    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
-    if (place == REA__ABSENT) place = rea__pc_thunk_register(name);
-    if (place != REA__ABSENT) callee->place = (uint8_t)place;
-}
-
-static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee *callee) {
-    const rea__import *import = &walker->image->imports.items[index];
-    rea_id module = import->module == REA__THIS_MODULE ? walker->entry.module : import->module;
-    callee->is_elsewhere = true;
-    if (import->is_data) return;
-    callee->kind = REA__CALLEE_IMPORT;
-    callee->id = index;
-    callee->pops = import->pops;
-    if (module != REA_NONE) {
-        bool is_code = rea__code_at(walker->facts->modules[module].image, import->address) != NULL;
-        callee->kind = is_code ? REA__CALLEE_FUNCTION : REA__CALLEE_NOWHERE;
-        callee->module = module;
-        callee->address = import->address;
-        callee->id = REA_NONE;
-        callee->is_ifunc = import->is_ifunc;
-    }
-    const char *name = import->name;
-    bool is_from_libc =
-        module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
-    /* A weak function in C is there to be replaced by one that does something else. */
-    callee->is_placeholder = import->is_weak && strncmp(name, "_Z", 2);
-    callee->never_returns = is_from_libc && rea__never_returns(name);
-    callee->exits_by_status =
-        is_from_libc && !walker->image->is_windows && rea__exits_by_status(name);
-    if (name[0] != '_' && !walker->image->is_windows) return;
-    callee->moves_stack = walker->machine.word == 4 && rea__names_moving_probe(name);
-    callee->keeps_size = rea__names_stack_probe(name);
-    rea__describe_thunk(name, callee);
-}
-
-static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
-    rea__callee callee;
-    REA__ZERO(callee);
-    callee.module = walker->entry.module;
-    callee.id = REA_NONE;
-    callee.place = REA__ABSENT;
-    callee.pops = -1;
-    enum { MOST_STUBS = 4 };
-    for (int hops = 0; hops < MOST_STUBS && rea__code_at(walker->image, address); hops++) {
-        callee.kind = REA__CALLEE_FUNCTION;
-        callee.address = address;
-        callee.id = rea__map_get(&walker->module->entry_at, address);
-        const rea__entry *entry =
-            callee.id == REA_NONE ? NULL : &walker->facts->entries.items[callee.id];
-        /* Most callees are too long to be anything odd, and their code need not be fetched. */
-        if (entry && entry->end > address + REA__LARGEST_THUNK && walker->machine.word == 8 &&
-            !(entry->flags & REA__RETURN_THUNK))
-            return callee;
-        uint64_t target = rea__run_thunk(walker, address, &callee);
-        if (!target) {
-            callee.moves_stack = walker->machine.word == 4 &&
-                                 rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
-            callee.sets_frame = rea__sets_frame(walker, address);
-            if (entry && entry->flags & REA__RETURN_THUNK) callee.kind = REA__CALLEE_RETURN;
-            return callee;
-        }
-        address = target;
-        callee.is_elsewhere = true;
-    }
-    callee.kind = REA__CALLEE_NOWHERE;
-    callee.id = REA_NONE;
-    rea_id import = rea__import_at(walker->image, address);
-    if (import != REA_NONE) rea__describe_import(walker, import, &callee);
-    return callee;
-}
-
-rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
-    rea__map *map = &walker->callee_at[walker->entry.module];
-    rea__callee callee = rea__describe(walker, address);
-    callee.called = address;
-    callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
-                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
-                      !callee.sets_frame;
-    /* On i386, what is out of sight may remove its arguments. */
-    if (walker->machine.word == 4 && (callee.kind != REA__CALLEE_FUNCTION || callee.is_ifunc) &&
-        callee.pops)
-        callee.is_plain = false;
-    REA__PUSH(walker->arena, walker->callees, callee);
-    return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
-}
-
-bool rea__callee_returns(rea__walker *walker, rea_id id) {
-    rea__callee *callee = &walker->callees.items[id];
-    const rea__entry *entry = rea__entry_of(walker, callee);
-    return !callee->never_returns &&
-           (!entry || callee->is_ifunc || callee->is_placeholder || entry->returns);
-}
-
-int32_t rea__callee_pops(rea__walker *walker, rea_id id) {
-    if (walker->machine.word == 8 && id == REA_NONE) return 0;
-    if (id == REA_NONE) return -1;
-    rea__callee *callee = &walker->callees.items[id];
-    const rea__entry *entry = rea__entry_of(walker, callee);
-    if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_ifunc)
-        return !entry ? 0 : entry->pops == REA__UNKNOWN_POPS ? -1 : entry->pops;
-    return walker->machine.word == 8 ? 0 : callee->pops;
-}
-
-bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call) {
-    if ((uint64_t)call->immediate - call->address + 32 > 64) return false;
-    rea_id callee = rea__callee_at(walker, (uint64_t)call->immediate);
-    return walker->callees.items[callee].kind >= REA__CALLEE_REGISTER;
-}
-
-/* ---- src/flow/calls.c ---- */
-/* What a call does to the caller's state, and where control goes after it. */
-
-void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
-    const rea__callee *callee = &walker->callees.items[id];
-    rea__shape *shape = &node->insn.shape;
-    if (callee->kind < REA__CALLEE_REGISTER || (callee->drops_return && shape->op != REA__OP_CALL))
-        return;
-    if (callee->kind == REA__CALLEE_RETURN && shape->op == REA__OP_CALL && !callee->drops_return)
-        return;
-    if (callee->kind == REA__CALLEE_RETURN) {
-        shape->op = REA__OP_RETURN;
-    } else {
-        if (callee->drops_return) shape->op = REA__OP_JUMP;
-        shape->from = callee->place;
-        shape->reads |= (uint16_t)REA__BIT(callee->place);
-    }
-    shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
-    node->insn.immediate = 0;
-    node->marks |= REA__THUNKED;
-    walker->has_thunks |= !callee->is_guard;
-}
-
-/* What the unwind table says that the callee removed, or -1. */
-static int32_t rea__unwound_pops(rea__walker *walker, const rea__insn *call) {
-    const rea__unwind_range *range =
-        REA__RANGE_AT(rea__unwind_range, walker->image->unwind, call->address);
-    if (!range) return -1;
-    if (range != walker->rows_range) {
-        walker->rows.count = 0;
-        rea__unwind_rows_of(walker->arena, walker->image, range, &walker->rows);
-        walker->rows_range = range;
-    }
-    const rea__unwind_row *before = REA__RANGE_AT(rea__unwind_row, walker->rows, call->address);
-    const rea__unwind_row *after =
-        REA__RANGE_AT(rea__unwind_row, walker->rows, rea__insn_end(call));
-    if (!before || !after || before->base != REA__RSP || after->base != REA__RSP) return -1;
-    uint64_t pops = (uint64_t)before->offset - (uint64_t)after->offset;
-    /* A table may leave pushed arguments out, so no change proves nothing. */
-    return pops && pops < REA__UNKNOWN_POPS ? (int32_t)pops : -1;
-}
-
-/* Whether one of the next few instructions takes rax bytes of stack. */
-static bool rea__subtracts_size_next(rea__walker *walker, uint64_t address) {
-    for (int i = 0; i < 4; i++) {
-        rea__insn insn;
-        rea__decode_at(walker, address, &insn);
-        if (insn.shape.op == REA__OP_SUB && insn.shape.to == REA__RSP)
-            return insn.shape.from == REA__RAX;
-        if (insn.shape.op >= REA__OP_BRANCH) break;
-        address = rea__insn_end(&insn);
-    }
-    return false;
-}
-
-rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *call) {
-    int32_t pops = rea__callee_pops(walker, call->callee);
-    if (pops < 0) pops = rea__unwound_pops(walker, &call->insn);
-    rea__call_effects effects = {0, (uint16_t)(pops < 0 ? call->pops : pops), REA__ORDINARY_CALL,
-                                 0};
-    if (call->callee == REA_NONE) return effects;
-    const rea__callee *callee = &walker->callees.items[call->callee];
-    bool is_here = callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
-    if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
-        effects.kind = REA__GIVES_PC;
-        effects.place = callee->place;
-    } else if (callee->sets_frame) {
-        effects.kind = REA__SETS_FRAME;
-        effects.helper = callee->address;
-    } else if (callee->moves_stack) {
-        effects.kind = REA__TAKES_SIZE;
-    } else if (rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
-               (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))) {
-        effects.kind = REA__KEEPS_SIZE;
-    }
-    return effects;
-}
-
-void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (node->insn.shape.op != REA__OP_CALL) {
-        rea__step(&walker->machine, state, &node->insn);
-        return;
-    }
-    rea__call_effects effects = rea__effects_of_call(walker, node);
-    rea__step_call(&walker->machine, state, &node->insn, &effects);
-}
-
-/* Whether error(3) gets a status that makes it exit. */
-static bool rea__gets_exit_status(rea__walker *walker, const rea__state *state) {
-    rea__raise_level(walker);
-    rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
-    if (walker->machine.word == 4) {
-        rea__value top = rea__register(state, REA__RSP);
-        rea__location location = rea__location_on_stack(&top);
-        status = rea__load_slot(state, location, 4);
-        location.offset += 4;
-        code = rea__load_slot(state, location, 4);
-    }
-    status = rea__zero_extend(status, 4);
-    /* A program's own function of that name would get a message first or second. */
-    return rea__is_number(&status) && status.low >= 1 && rea__highest(&status) <= 255 &&
-           !rea__is_data_address(&walker->machine, &code);
-}
-
-void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__landing *landing) {
-    if (!rea__region_of(walker, landing->pad)->segment) return;
-    uint32_t known = state->known;
-    state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-    rea__forget_across_call(&walker->machine, state);
-    int64_t released = rea__released_at(walker, landing, rea__height(&state->registers[REA__RSP]));
-    rea__take_stack(state, -released);
-    rea__add_hidden_edge(walker, state, node, landing->pad);
-    rea__take_stack(state, released);
-    state->known = known;
-}
-
-/* Whether a call to the next instruction is there to push its address. It may instead be a call to
- * the function that follows, or one that a linker has yet to fill in. */
-static bool rea__reads_own_address(rea__walker *walker, const rea__insn *call) {
-    rea__insn next;
-    rea__decode_at(walker, rea__insn_end(call), &next);
-    if (next.shape.op == REA__OP_POP) return true;
-    return rea__is_home(walker, next.address) && walker->entry.end;
-}
-
-/* Finds the one callee, if there is one, and may rewrite the node. */
-static void rea__find_callee(rea__walker *walker, const rea__state *state, rea__node *node) {
-    rea__insn *insn = &node->insn;
-    if (insn->shape.traits & REA__DIRECT) {
-        if (node->callee != REA_NONE) return;
-        if ((uint64_t)insn->immediate == rea__insn_end(insn) &&
-            rea__reads_own_address(walker, insn)) {
-            insn->shape.op = REA__OP_PUSH;
-            insn->shape.width = (uint8_t)walker->machine.word;
-            insn->shape.traits = REA__MOVES_STACK | REA__STEPS_STACK;
-            return;
-        }
-        node->callee = rea__callee_at(walker, (uint64_t)insn->immediate);
-        rea__see_through_thunk(walker, node, node->callee);
-        if (insn->shape.traits & REA__DIRECT) return;
-    }
-    node->callee = REA_NONE;
-    if (insn->shape.op != REA__OP_CALL) return;
-    if (insn->shape.from == REA__MEMORY && insn->shape.base != REA__ABSENT &&
-        !(state->known >> insn->shape.base & 1))
-        return;
-    rea__value target = rea__target_of(walker, state, insn);
-    if (!rea__is_constant(&target)) return;
-    rea_id callee = rea__callee_at(walker, target.low);
-    unsigned kind = walker->callees.items[callee].kind;
-    if (kind == REA__CALLEE_REGISTER && !(node->marks & REA__THUNKED))
-        rea__see_through_thunk(walker, node, callee);
-    else if (kind == REA__CALLEE_FUNCTION || kind == REA__CALLEE_IMPORT)
-        node->callee = callee;
-}
-
-rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    rea__find_callee(walker, state, node);
-    if (node->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
-    rea__list_node(walker, &walker->calls, id);
-    if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
-        node->marks |= REA__THUNKED;
-        walker->may_resume = walker->has_thunks = true;
-        walker->has_handler |= walker->image->is_windows;
-    }
-
-    bool returns = !(node->marks & REA__DEAD_END);
-    if (returns && node->callee != REA_NONE)
-        returns = rea__callee_returns(walker, node->callee) &&
-                  !(walker->callees.items[node->callee].exits_by_status &&
-                    rea__gets_exit_status(walker, state));
-    const rea__landing *landing = rea__landing_of(walker, &node->insn);
-    if (landing) rea__land(walker, state, id, landing);
-    if (!returns) return REA__ENDS;
-    rea__walk_step(walker, state, id);
-    node = &walker->nodes.items[id];
-    const rea__entry *callee = node->callee == REA_NONE
-                                   ? NULL
-                                   : rea__entry_of(walker, &walker->callees.items[node->callee]);
-    if (!callee || !callee->skips) return REA__CONTINUES;
-    rea__range data = {rea__insn_end(&node->insn), rea__insn_end(&node->insn) + callee->skips};
-    REA__PUSH(walker->arena, walker->tables, data);
-    if (rea__region_of(walker, data.end)->segment)
-        rea__add_hidden_edge(walker, state, id, data.end);
-    return REA__ENDS;
-}
-
-/* ---- src/flow/claims.c ---- */
-/* Who has which of the code outside every extent. The functions there are strays, and the pieces of
- * their code are claims. A new start inside a claim sends its function to be walked again. */
-
-/* ---- src/flow/analysis.h ---- */
+/* ---- src/discover/analysis.h ---- */
 /* The state of one analysis, which the files that steer it share. */
 #ifndef REA__ANALYSIS_H
 #define REA__ANALYSIS_H
 
+
+/* The facts that symbols, unwind tables and headers give, in job->keep. */
+REA__INTERNAL rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count);
+
+/* The same in two steps, of which the second is a task that takes the first's result. */
+REA__INTERNAL rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count);
+REA__INTERNAL void rea__seed_facts(rea__job *job, void *context);
+
+/* The entry at an address in code, which is made if it is new, with `flags` added. */
+REA__INTERNAL rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module,
+                                    uint64_t address, unsigned flags);
 
 /* Code that a function without an extent, or a table, takes up. */
 typedef struct rea__claim {
@@ -16310,22 +20583,27 @@ typedef struct rea__claim {
     uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
-/* An entry whose code lies outside every extent, and a range around all of that code. */
-typedef struct rea__stray {
+/* An entry with code outside every extent, and a range around all of that code. */
+typedef struct rea__claimant {
     rea__range hull;
     rea_id entry;
     bool has_changed; /* since the claims were indexed */
-    bool meets_news;
-} rea__stray;
+    bool holds_new_start;
+} rea__claimant;
+
+typedef struct rea__taken_address {
+    uint64_t address;
+    rea_id taker; /* REA_NONE for several */
+} rea__taken_address;
 
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
-    REA__ARRAY(rea__stray) strays;
-    REA__ARRAY(rea__claim) claims; /* their code, sorted by start */
-    rea__addresses news;           /* entries that walks so far may have gone over */
-    rea__addresses surely_taken;   /* the aligned part of `taken` that cannot be mere numbers */
-    rea__map surely_taken_at;      /* index into that, by address */
-    rea__addresses taken;          /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__claimant) claimants;
+    REA__ARRAY(rea__claim) claims;               /* their code, sorted by start */
+    rea__addresses new_starts;                   /* entries that builds so far may have gone over */
+    REA__ARRAY(rea__taken_address) surely_taken; /* the aligned ones that cannot be mere numbers */
+    rea__map surely_taken_at;                    /* index into that, by address */
+    rea__addresses taken; /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
     bool has_changed; /* some stray has */
 } rea__module_search;
@@ -16335,9 +20613,9 @@ typedef struct rea__dependent {
 } rea__dependent;
 
 typedef struct rea__entry_work {
-    rea__summary *summary; /* of its last walk, or NULL */
+    rea__result *result; /* of its last build, or NULL */
     rea_id first_dependent, last_user;
-    rea_id stray;       /* its place among the strays of its module, or REA_NONE */
+    rea_id claimant;    /* its place among the strays of its module, or REA_NONE */
     uint8_t changes;    /* of its facts */
     uint8_t size_class; /* while it is queued */
     bool runs_far;      /* so it counts as large */
@@ -16348,27 +20626,27 @@ enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES 
 typedef struct rea__analysis {
     rea__job *job;
     rea__facts *facts;
-    rea__walker *walkers[REA__MAX_THREADS];
+    rea__builder *builders[REA__MAX_THREADS];
     bool is_small;                /* one thread does it all, and hands on what its decoders learn */
     rea__module_search *searches; /* for each module */
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
     unsigned size_class;                              /* of the wave */
-    rea__ids wishful; /* entries whose summaries guess at other starts */
-    rea__ids touched; /* the modules that have news */
+    rea__ids with_candidates; /* entries whose summaries guess at other starts */
+    rea__ids touched;         /* the modules that have news */
 } rea__analysis;
 
-REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+REA__INTERNAL rea__builder *rea__builder_of(rea__analysis *analysis, rea__job *worker);
 
 /* For loops over many entries, whose summaries lie all over memory. */
-REA__HOT void rea__prefetch_summary(const rea__analysis *analysis, size_t id) {
-    const char *summary =
-        id < analysis->work.count ? (const char *)analysis->work.items[id].summary : NULL;
-    for (size_t at = 0; summary && at < sizeof(rea__summary); at += 64) REA__PREFETCH(summary + at);
+REA__HOT void rea__prefetch_result(const rea__analysis *analysis, size_t id) {
+    const char *result =
+        id < analysis->work.count ? (const char *)analysis->work.items[id].result : NULL;
+    for (size_t at = 0; result && at < sizeof(rea__result); at += 64) REA__PREFETCH(result + at);
 }
 
-/* rea__parallel for loops that walk. */
+/* rea__parallel for loops that build. */
 REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
                                 size_t grain, rea__loop_body *body, void *context) {
     rea__parallel(analysis->job, stage, count, analysis->is_small ? count : grain, body, context);
@@ -16382,14 +20660,14 @@ REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
 /* Turns the new summaries of the entries in `wave` into facts. */
 REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 
-/* Walks what is queued, in waves, until no fact changes. */
+/* Builds what is queued, in waves, until no fact changes. */
 REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
 
 /* Takes note of the new summary of an entry, if that is a stray or becomes one. */
-REA__INTERNAL void rea__note_stray(rea__analysis *analysis, rea_id entry);
+REA__INTERNAL void rea__note_claims(rea__analysis *analysis, rea_id entry);
 
-/* Makes new starts into bounds, and queues the functions whose walks went over them. */
-REA__INTERNAL void rea__absorb_news(rea__analysis *analysis, rea_id module);
+/* Makes new starts into bounds, and queues the functions whose builds went over them. */
+REA__INTERNAL void rea__apply_new_starts(rea__analysis *analysis, rea_id module);
 
 REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
 
@@ -16415,7 +20693,7 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 }
 
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
-REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
+REA__INTERNAL bool rea__admit_candidates(rea__analysis *analysis);
 
 /* They need only the images, so a task can run meanwhile. */
 REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
@@ -16425,18 +20703,136 @@ REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__ta
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
 
 /* Gives the queued entries of i386 code a guess at the arguments that they remove. */
-REA__INTERNAL void rea__guess_pops(rea__analysis *analysis);
+REA__INTERNAL void rea__guess_popped_bytes(rea__analysis *analysis);
 
 /* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
 REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
+
+/* ---- heuristics.c ---- */
+
+/* Whether the code at a guessed start behaves as a function, and not as a piece of one or as data.
+ * It `is_vouched` for when a label or a relocation shows it to be code. */
+REA__INTERNAL bool rea__is_plausible(rea__builder *builder, const rea__image *image,
+                                     const rea__result *result, const rea__traits *traits,
+                                     bool is_vouched);
+
+/* A stretch of code that no function has claimed. */
+typedef struct rea__gap {
+    uint64_t start, end;
+    rea_id module;
+    rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
+    bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
+    uint8_t worker;
+    uint32_t first_find, find_count; /* among those of that worker */
+} rea__gap;
+
+/* An address in a gap, at which a function may start. */
+typedef struct rea__trial {
+    const rea__analysis *analysis;
+    const rea__gap *gap;
+    rea__builder *builder;
+    uint64_t address;
+    bool follows_data, is_spoken_for;
+    int64_t work; /* of all trials in the gap */
+} rea__trial;
+
+/* Whether a function starts there. If so, it fills in `result`, which must be zeroed. */
+REA__INTERNAL bool rea__try_start(rea__trial *trial, rea__result *result);
+
+/* Moves the trial over padding and stray traps, to where a function could start. */
+REA__INTERNAL void rea__skip_to_start(rea__trial *trial);
 
 REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
 
 #endif
 
+/* A function that reports an error and exits is no longer than this. */
+#define REA__LARGEST_FATAL_FUNCTION 1024u
+#define REA__MOST_LEARNED_CALLEES 4096u
+
+/* Builds the small functions that this one calls, and theirs, to learn which never return. */
+static void rea__learn_callees(rea__lone_image *lone, uint64_t start) {
+    rea__facts *facts = (rea__facts *)lone->facts;
+    rea__result result;
+    REA__ZERO(result);
+    rea__ids order = {NULL, 0, 0};
+    rea_id root = rea__map_get(&facts->modules->entry_at, start);
+    REA__PUSH(&lone->job->scratch, order, root);
+    /* Callers come first in `order`: forwards to find the callees, and backwards to pass facts up.
+     */
+    for (size_t step = 0; step < 2 * order.count; step++) {
+        bool is_finding = step < order.count;
+        rea__entry *entry =
+            &facts->entries.items[order.items[is_finding ? step : 2 * order.count - 1 - step]];
+        if (!is_finding && entry->address == start) break;
+        rea__request request = {entry->address, 0, REA__WITH_HEIGHTS, false, false, false, 0};
+        rea__summarize(lone->builder, &request, &result, NULL);
+        entry->returns = result.routine.returns;
+        entry->popped = result.popped;
+        for (uint32_t i = 0; is_finding && i < result.routine.site_count; i++) {
+            rea_id id = rea__target_function(result.routine.sites[i].target);
+            if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
+            rea__entry *callee = &facts->entries.items[id];
+            if (callee->flags & REA__SUMMARIZED ||
+                callee->end - callee->address > REA__LARGEST_FATAL_FUNCTION)
+                continue;
+            callee->flags |= REA__SUMMARIZED;
+            REA__PUSH(&lone->job->scratch, order, id);
+        }
+    }
+    REA__RELEASE(&lone->job->scratch, order);
+}
+
+static const rea__routine *rea__routine_holding(const rea__flow *flow, uint64_t address) {
+    for (const rea__routine *routine = flow->functions;
+         routine < flow->functions + flow->function_count; routine++)
+        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address))
+            return routine;
+    return NULL;
+}
+
+static void rea__use_facts(rea__lone_image *lone, const rea__facts *facts) {
+    lone->facts = facts;
+    lone->builder = rea__cfg_builder_new(lone->job, facts);
+}
+
+rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image) {
+    rea__lone_image *lone = REA__NEW(&job->scratch, rea__lone_image, 1);
+    lone->job = job;
+    lone->image = image;
+    rea__use_facts(lone, rea__facts_new(job, &image, 1));
+    return lone;
+}
+
+const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
+    if (!lone->image->bits || !rea__code_at(lone->image, address)) return NULL;
+    rea__region region = rea__region_at(lone->facts->modules, address);
+    uint64_t start = region.start;
+    if (region.entry != REA_NONE) {
+        const rea__entry *entries = lone->facts->entries.items, *entry = &entries[region.entry];
+        if (entry->flags & REA__PART && entry->owner != REA_NONE)
+            start = entries[entry->owner].address;
+        if (!lone->flow) rea__learn_callees(lone, start);
+    } else {
+        if (!lone->flow) {
+            lone->flow = rea__flow_analyze(lone->job, &lone->image, 1);
+            rea__use_facts(lone, lone->flow->facts);
+        }
+        const rea__routine *routine = rea__routine_holding(lone->flow, address);
+        if (!routine) return NULL;
+        start = routine->address;
+    }
+    return rea__build_cfg(lone->builder, 0, start, REA__WITH_VALUES);
+}
+
+/* ---- src/discover/claims.c ---- */
+/* Who has which of the code outside every extent. The functions there are strays, and the pieces of
+ * their code are claims. A new start inside a claim sends its function to be built again. */
+
 #define REA__MOST_REINDEXINGS 48
 
-static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__routine *routine) {
+static bool rea__has_uncovered_code(const rea__analysis *analysis, rea_id id,
+                                    const rea__routine *routine) {
     const rea__entry *entry = &analysis->facts->entries.items[id];
     const rea__module_search *search = &analysis->searches[entry->module];
     for (uint32_t i = 0; i < routine->range_count; i++) {
@@ -16449,21 +20845,21 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
     return false;
 }
 
-void rea__note_stray(rea__analysis *analysis, rea_id id) {
+void rea__note_claims(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
-    const rea__routine *routine = &work->summary->routine;
+    const rea__routine *routine = &work->result->routine;
     rea__module_search *search = &analysis->searches[routine->module];
-    rea__stray stray = {{0, 0}, id, true, false};
-    if (work->stray == REA_NONE) {
-        if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
-        work->stray = (rea_id)search->strays.count;
-        REA__PUSH(&analysis->job->scratch, search->strays, stray);
+    rea__claimant claimant = {{0, 0}, id, true, false};
+    if (work->claimant == REA_NONE) {
+        if (!work->result->is_plausible || !rea__has_uncovered_code(analysis, id, routine)) return;
+        work->claimant = (rea_id)search->claimants.count;
+        REA__PUSH(&analysis->job->scratch, search->claimants, claimant);
     }
     if (routine->range_count) {
-        stray.hull.start = routine->ranges[0].start;
-        stray.hull.end = routine->ranges[routine->range_count - 1].end;
+        claimant.hull.start = routine->ranges[0].start;
+        claimant.hull.end = routine->ranges[routine->range_count - 1].end;
     }
-    search->strays.items[work->stray] = stray;
+    search->claimants.items[work->claimant] = claimant;
     search->has_changed = true;
 }
 
@@ -16474,23 +20870,24 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
     search->has_changed = false;
     size_t kept = 0;
     for (size_t i = 0; i < search->claims.count; i++)
-        if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
+        if (!search->claimants.items[analysis->work.items[search->claims.items[i].entry].claimant]
                  .has_changed)
             search->claims.items[kept++] = search->claims.items[i];
     search->claims.count = kept;
-    for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
-        if (REA__END(search->strays) - stray > 8 && stray[8].has_changed)
-            rea__prefetch_summary(analysis, stray[8].entry);
-        if (!stray->has_changed) continue;
-        stray->has_changed = false;
-        const rea__summary *summary = analysis->work.items[stray->entry].summary;
-        if (!summary->is_plausible) continue;
-        uint32_t count = summary->routine.range_count;
-        for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
+    for (rea__claimant *claimant = search->claimants.items; claimant < REA__END(search->claimants);
+         claimant++) {
+        if (REA__END(search->claimants) - claimant > 8 && claimant[8].has_changed)
+            rea__prefetch_result(analysis, claimant[8].entry);
+        if (!claimant->has_changed) continue;
+        claimant->has_changed = false;
+        const rea__result *result = analysis->work.items[claimant->entry].result;
+        if (!result->is_plausible) continue;
+        uint32_t count = result->routine.range_count;
+        for (uint32_t j = 0; j < count + result->found->table_count; j++) {
             const rea__range *range =
-                j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
-            rea__claim claim = {range->start,           range->end, stray->entry, j >= count,
-                                summary->has_lost_jump, 0};
+                j < count ? &result->routine.ranges[j] : &result->found->tables[j - count];
+            rea__claim claim = {range->start,          range->end, claimant->entry, j >= count,
+                                result->has_lost_jump, 0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
@@ -16501,34 +20898,17 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
             REA__MAX(furthest, search->claims.items[i].end);
 }
 
-typedef struct rea__taken_check {
-    const rea__analysis *analysis;
-    const rea__module_search *search;
-    bool *is_inside; /* for each surely taken address: another function's code */
-} rea__taken_check;
-
-static void rea__check_taken(rea__job *worker, void *context, size_t index) {
-    (void)worker;
-    const rea__taken_check *check = (const rea__taken_check *)context;
-    uint64_t address = check->search->surely_taken.items[index];
-    const rea__claim *claim = rea__claim_at(check->search, address);
-    check->is_inside[index] =
-        claim && !claim->is_table &&
-        check->analysis->facts->entries.items[claim->entry].address != address;
-}
-
 /* One function may run on into another through padding, as the checking forms of memcpy do. Another
  * function that takes that address settles it. */
 void rea__separate_taken(rea__analysis *analysis, rea_id module) {
-    rea__job *job = analysis->job;
     const rea__module_search *search = &analysis->searches[module];
-    size_t count = search->surely_taken.count;
-    rea__taken_check check = {analysis, search, REA__NEW_RAW(&job->scratch, bool, count)};
-    rea__parallel(job, NULL, count, 2048, rea__check_taken, &check);
-    for (size_t i = 0; i < count; i++)
-        if (check.is_inside[i])
-            rea__discover(analysis, module, search->surely_taken.items[i], REA__CALLED);
-    rea__resize(&job->scratch, check.is_inside, count * sizeof(bool), 0);
+    for (const rea__taken_address *taken = search->surely_taken.items;
+         taken < REA__END(search->surely_taken); taken++) {
+        const rea__claim *claim = rea__claim_at(search, taken->address);
+        if (claim && !claim->is_table && claim->entry != taken->taker &&
+            analysis->facts->entries.items[claim->entry].address != taken->address)
+            rea__discover(analysis, module, taken->address, REA__CALLED);
+    }
 }
 
 /* Cold parts lie side by side, and one that ends in a call which is not known never to return runs
@@ -16557,50 +20937,1168 @@ void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
         bounds->count = rea__sort_unique(&analysis->job->scratch, bounds->items, bounds->count);
 }
 
-static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64_t own_start) {
-    size_t rank = rea__rank(news->items, news->count, sizeof(uint64_t), range.end - 1);
-    if (rank && news->items[rank - 1] == own_start) rank--;
-    return rank && news->items[rank - 1] >= range.start;
+static bool rea__holds_new_start(const rea__addresses *new_starts, rea__range range,
+                                 uint64_t own_start) {
+    size_t rank = rea__rank(new_starts->items, new_starts->count, sizeof(uint64_t), range.end - 1);
+    if (rank && new_starts->items[rank - 1] == own_start) rank--;
+    return rank && new_starts->items[rank - 1] >= range.start;
 }
 
-typedef struct rea__news_check {
+typedef struct rea__start_check {
     const rea__analysis *analysis;
     rea__module_search *search;
-} rea__news_check;
+} rea__start_check;
 
-static void rea__check_stray(rea__job *worker, void *context, size_t index) {
+static void rea__check_claimant(rea__job *worker, void *context, size_t index) {
     (void)worker;
-    const rea__news_check *check = (const rea__news_check *)context;
-    const rea__addresses *news = &check->search->news;
-    rea__stray *stray = &check->search->strays.items[index];
-    stray->meets_news = false;
-    if (!rea__holds_news(news, stray->hull, UINT64_MAX)) return;
-    const rea__routine *routine = &check->analysis->work.items[stray->entry].summary->routine;
-    for (uint32_t i = 0; i < routine->range_count && !stray->meets_news; i++)
-        stray->meets_news = rea__holds_news(news, routine->ranges[i], routine->address);
+    const rea__start_check *check = (const rea__start_check *)context;
+    const rea__addresses *new_starts = &check->search->new_starts;
+    rea__claimant *claimant = &check->search->claimants.items[index];
+    claimant->holds_new_start = false;
+    if (!rea__holds_new_start(new_starts, claimant->hull, UINT64_MAX)) return;
+    const rea__routine *routine = &check->analysis->work.items[claimant->entry].result->routine;
+    for (uint32_t i = 0; i < routine->range_count && !claimant->holds_new_start; i++)
+        claimant->holds_new_start =
+            rea__holds_new_start(new_starts, routine->ranges[i], routine->address);
 }
 
-void rea__absorb_news(rea__analysis *analysis, rea_id module) {
+void rea__apply_new_starts(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_search *search = &analysis->searches[module];
-    rea__addresses *news = &search->news, *bounds = &analysis->facts->modules[module].bounds;
-    if (search->reindexings++ >= REA__MOST_REINDEXINGS) news->count = 0;
-    if (!news->count) return;
-    for (size_t i = 0; i < news->count; i++) {
-        const rea__entry *entry = &analysis->facts->entries.items[news->items[i]];
-        news->items[i] = entry->address;
+    rea__addresses *new_starts = &search->new_starts,
+                   *bounds = &analysis->facts->modules[module].bounds;
+    if (search->reindexings++ >= REA__MOST_REINDEXINGS) new_starts->count = 0;
+    if (!new_starts->count) return;
+    for (size_t i = 0; i < new_starts->count; i++) {
+        const rea__entry *entry = &analysis->facts->entries.items[new_starts->items[i]];
+        new_starts->items[i] = entry->address;
         if (entry->flags & REA__SURE) REA__PUSH(&job->keep, *bounds, entry->address);
     }
     bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
-    news->count = rea__sort_unique(&job->scratch, news->items, news->count);
-    rea__news_check check = {analysis, search};
-    rea__parallel(job, NULL, search->strays.count, 2048, rea__check_stray, &check);
-    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++)
-        if (stray->meets_news) rea__queue_entry(analysis, stray->entry);
-    news->count = 0;
+    new_starts->count = rea__sort_unique(&job->scratch, new_starts->items, new_starts->count);
+    rea__start_check check = {analysis, search};
+    rea__parallel(job, NULL, search->claimants.count, 2048, rea__check_claimant, &check);
+    for (const rea__claimant *claimant = search->claimants.items;
+         claimant < REA__END(search->claimants); claimant++)
+        if (claimant->holds_new_start) rea__queue_entry(analysis, claimant->entry);
+    new_starts->count = 0;
 }
 
-/* ---- src/flow/facts.c ---- */
+/* ---- src/discover/finish.c ---- */
+/* The end of the analysis: choosing which entries are functions, numbering them, and turning the
+ * targets of their sites from entries into functions. */
+
+typedef struct rea__ordered_entry {
+    uint64_t key;
+    uint64_t entry;
+} rea__ordered_entry;
+
+typedef REA__ARRAY(rea__site) rea__site_list;
+
+static void rea__mark_references(rea__analysis *analysis) {
+    rea__entry *entries = analysis->facts->entries.items;
+    size_t count = analysis->facts->entries.count;
+    for (size_t id = 0; id < count; id++)
+        entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
+    for (size_t id = 0; id < count; id++) {
+        rea__prefetch_result(analysis, id + 8);
+        const rea__result *result = analysis->work.items[id].result;
+        if (!result || !result->is_plausible) continue;
+        for (uint32_t i = 0; i < result->found->candidate_count; i++) {
+            const rea__candidate_start *candidate = &result->found->candidates[i];
+            if (candidate->flags <= REA__TAKEN && !(candidate->flags & REA__CALLED))
+                candidate->target->id = rea__map_get(
+                    &analysis->facts->modules[candidate->module].entry_at, candidate->address);
+        }
+        for (uint32_t i = 0; i < result->found->absorbed_count; i++)
+            if (result->found->absorbed[i] != id)
+                entries[result->found->absorbed[i]].flags |= REA__ABSORBED;
+        for (uint32_t i = 0; result->has_tail_to_guess && i < result->routine.site_count; i++) {
+            const rea__site *site = &result->routine.sites[i];
+            if (site->is_tail && rea__target_function(site->target) != REA_NONE)
+                entries[site->target.id].flags |= REA__TAIL_CALLED;
+        }
+    }
+}
+
+/* A guess that lies in another function's code is a piece of that function. */
+static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    rea__index_claims(analysis, module);
+    uint64_t furthest = 0;
+    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
+         claim++) {
+        rea__entry *entry = &analysis->facts->entries.items[claim->entry];
+        bool is_shared = claim + 1 < REA__END(search->claims) && claim[1].start == claim->start;
+        if (claim->start == entry->address && !entry->end && (is_shared || furthest > claim->start))
+            entry->flags |= REA__ABSORBED;
+        furthest = claim->furthest;
+    }
+}
+
+/* Keeps where a stub leads, for those who find its address in data. Returns whether it is one. */
+static bool rea__note_stub(rea__analysis *analysis, rea__builder *builder, rea_id module,
+                           uint64_t address) {
+    rea__facts *facts = analysis->facts;
+    rea__target target;
+    if (!rea__find_stub_target(builder, address, &target)) return false;
+    if (target.id == REA_NONE) return true;
+    *rea__map_place(&analysis->job->keep, &facts->modules[module].stub_at, address) =
+        (uint32_t)facts->stubs.count;
+    REA__PUSH(&analysis->job->keep, facts->stubs, target);
+    return true;
+}
+
+/* Data may lead to any stub: a fixed image gives that as the import's address, and so does a table
+ * of offsets. */
+static void rea__note_stubs(rea__analysis *analysis, rea__builder *builder, rea_id module) {
+    const rea__image *image = analysis->facts->modules[module].image;
+    if (!image->bits) return;
+    rea__enter_module(builder, module);
+    for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
+         segment++) {
+        if (!segment->is_stubs || !segment->is_code) continue;
+        size_t step = image->is_windows ? 1
+                      : segment->name && !strcmp(segment->name, ".plt") && segment->size % 16 == 0
+                          ? 16
+                          : 8;
+        for (size_t at = 0; at < segment->size; at += step)
+            rea__note_stub(analysis, builder, module, segment->start + at);
+    }
+}
+
+static bool rea__is_listed_function(rea__analysis *analysis, rea__builder *builder, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    if (!analysis->work.items[id].result || !analysis->work.items[id].result->is_plausible)
+        return false;
+    if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
+        return false;
+    /* A stub is one instruction, or one after a landing mark. */
+    const rea__routine *routine = &analysis->work.items[id].result->routine;
+    if (routine->size > 16 || routine->site_count != 1 || !routine->sites->is_tail) return true;
+    rea__enter_module(builder, entry->module);
+    return !rea__note_stub(analysis, builder, entry->module, entry->address);
+}
+
+static void rea__renumber(const rea__facts *facts, rea__target *target) {
+    if (rea__target_function(*target) != REA_NONE) target->id = facts->function_of[target->id];
+}
+
+/* Appends a site for each function that a resolver can return, and an open one if there may be
+ * more. */
+static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
+    rea__arena *keep = &analysis->job->keep;
+    const rea__result *resolver = analysis->work.items[site.target.id].result;
+    const rea__routine *chooser = &resolver->routine;
+    size_t first = sites->count;
+    site.kind = REA__SITE_PROVEN;
+    /* An unoptimized resolver leaves the choice to a function that it calls. */
+    for (uint32_t next = 0; chooser;) {
+        for (uint32_t i = 0; i < chooser->taking_count; i++) {
+            site.target = chooser->takings[i].target;
+            bool is_new = site.target.id != REA_NONE;
+            for (size_t j = first; j < sites->count && is_new; j++)
+                is_new = memcmp(&sites->items[j].target, &site.target, sizeof site.target) != 0;
+            if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
+        }
+        for (chooser = NULL;
+             !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
+            rea_id helper = rea__target_function(resolver->routine.sites[next].target);
+            if (helper != REA_NONE) chooser = &analysis->work.items[helper].result->routine;
+        }
+    }
+    if (resolver->found->results.end && sites->count > first && sites->count - first < 256) return;
+    site.kind = REA__SITE_OPEN;
+    site.target = rea__target_for(REA_NONE, REA_NONE);
+    REA__PUSH(keep, *sites, site);
+}
+
+static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
+    rea__site_list sites = {NULL, 0, 0};
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        if (routine->sites[i].kind == REA__SITE_IFUNC)
+            rea__expand_ifunc(analysis, routine->sites[i], &sites);
+        else
+            REA__PUSH(&analysis->job->keep, sites, routine->sites[i]);
+    }
+    routine->sites = sites.items;
+    routine->site_count = (uint32_t)sites.count;
+}
+
+typedef struct rea__numbering {
+    const rea__analysis *analysis;
+    const rea__ordered_entry *order;
+    rea__routine *functions;
+    size_t count;
+} rea__numbering;
+
+static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__numbering *numbering = (const rea__numbering *)context;
+    const rea__facts *facts = numbering->analysis->facts;
+    rea__routine *routine = &numbering->functions[index];
+    if (index + 8 < numbering->count)
+        rea__prefetch_result(numbering->analysis, numbering->order[index + 8].entry);
+    *routine = numbering->analysis->work.items[numbering->order[index].entry].result->routine;
+    rea__site *sites = (rea__site *)routine->sites;
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        rea__renumber(facts, &sites[i].target);
+        if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
+        routine->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
+    }
+    rea__taking *takings = (rea__taking *)routine->takings;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < routine->taking_count; i++) {
+        rea__renumber(facts, &takings[i].target);
+        routine->calls_out |= takings[i].target.module != REA_NONE;
+        if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
+    }
+    routine->taking_count = kept;
+}
+
+rea__flow *rea__finish_analysis(rea__analysis *analysis) {
+    rea__job *job = analysis->job;
+    rea__facts *facts = analysis->facts;
+    rea__mark_references(analysis);
+    rea__builder *builder = rea__cfg_builder_new(job, facts);
+    for (rea_id module = 0; module < facts->module_count; module++) {
+        rea__mark_covered_guesses(analysis, module);
+        rea__note_stubs(analysis, builder, module);
+    }
+
+    rea__ordered_entry *order =
+        REA__NEW_RAW(&job->scratch, rea__ordered_entry, facts->entries.count);
+    rea__ids with_ifuncs = {NULL, 0, 0};
+    size_t count = 0;
+    for (rea_id id = 0; id < facts->entries.count; id++) {
+        rea__ordered_entry ordered = {facts->entries.items[id].address, id};
+        rea__prefetch_result(analysis, id + 8);
+        if (!rea__is_listed_function(analysis, builder, id)) continue;
+        order[count++] = ordered;
+        if (analysis->work.items[id].result->has_ifunc_sites)
+            REA__PUSH(&job->scratch, with_ifuncs, id);
+    }
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    for (size_t i = 0; i < count; i++) order[i].key = facts->entries.items[order[i].entry].module;
+    rea__sort(&job->scratch, order, count, sizeof *order);
+
+    facts->function_of = REA__NEW_RAW(&job->keep, rea_id, facts->entries.count);
+    memset(facts->function_of, 0xff, facts->entries.count * sizeof(rea_id));
+    rea__flow *flow = REA__NEW(&job->keep, rea__flow, 1);
+    flow->facts = facts;
+    flow->function_count = count;
+    flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
+    for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
+    for (size_t i = 0; i < with_ifuncs.count; i++)
+        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].result->routine);
+    rea__numbering numbering = {analysis, order, flow->functions, count};
+    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
+    for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
+    return flow;
+}
+
+bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address) {
+    const rea__module_facts *own = &flow->facts->modules[module];
+    return !rea__within(address, own->code.start, own->code.end) ||
+           rea__map_get(&own->stub_at, address) != REA_NONE;
+}
+
+rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
+    const rea__facts *facts = flow->facts;
+    const rea__module_facts *own = &facts->modules[module];
+    rea_id stub = rea__map_get(&own->stub_at, address), index = rea__import_at(own->image, address);
+    if (stub != REA_NONE) return facts->stubs.items[stub];
+    if (index != REA_NONE) {
+        const rea__import *import = &own->image->imports.items[index];
+        if (import->module == REA_NONE)
+            return import->is_data ? rea__target_for(REA_NONE, REA_NONE)
+                                   : rea__target_for(index, module);
+        if (import->module != REA__THIS_MODULE) module = import->module;
+        address = import->address;
+    }
+    rea_id entry = rea__map_get(&facts->modules[module].entry_at, address);
+    return rea__target_for(entry == REA_NONE ? REA_NONE : facts->function_of[entry], REA_NONE);
+}
+
+/* ---- src/discover/gaps.c ---- */
+/* Functions that nothing calls: whatever starts an unclaimed gap is built as a function, and kept
+ * if it behaves as one. Code that does not is offered to the function before it, as its orphan. */
+
+/* Data in a gap may look like the start of a long function at every byte. */
+#define REA__GAP_WORK_PER_BYTE 24
+#define REA__GAP_BASE_WORK 65536
+
+typedef struct rea__find {
+    rea__result *result; /* of a new function; NULL for a piece of the one before */
+    uint64_t end;
+} rea__find;
+
+typedef struct rea__gap_search {
+    rea__analysis *analysis;
+    REA__ARRAY(rea__gap) gaps;
+    REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
+    rea__arena *arenas[REA__MAX_THREADS]; /* of those */
+} rea__gap_search;
+
+/* The end of the straight code at an address; `is_code` says whether all of it decodes. */
+static uint64_t rea__skip_straight_code(rea__builder *builder, uint64_t address, uint64_t end,
+                                        bool *is_code) {
+    rea__insn insn;
+    *is_code = true;
+    for (; address < end; address = rea__insn_end(&insn)) {
+        rea__decode_at(builder, address, &insn);
+        *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
+        bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
+        if (insn.shape.op == REA__OP_CALL)
+            is_last = insn.shape.traits & REA__DIRECT &&
+                      !rea__call_returns(builder, (uint64_t)insn.immediate);
+        if (is_last || (!*is_code && rea__insn_end(&insn) % 16 < insn.shape.length))
+            return *is_code ? rea__insn_end(&insn) : rea__insn_end(&insn) & ~(uint64_t)15;
+    }
+    return end;
+}
+
+/* Where the code that starts at the build's entry stops, before any function that it was split
+ * from.
+ */
+static uint64_t rea__end_of_first_range(const rea__result *result) {
+    const rea__routine *routine = &result->routine;
+    const rea__range *range = (const rea__range *)rea__range_at(
+        routine->ranges, routine->range_count, sizeof *range, routine->address);
+    uint64_t end = range ? range->end : routine->address + 1;
+    return result->found->split_count ? REA__MIN(end, result->found->splits[0]) : end;
+}
+
+/* The end of the code or table of a summary at `address`, or `address`. */
+static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
+    if (!result || (result->found->split_count && address >= result->found->splits[0]))
+        return address;
+    const rea__range *range = (const rea__range *)rea__range_at(
+        result->routine.ranges, result->routine.range_count, sizeof *range, address);
+    if (!range)
+        range = (const rea__range *)rea__range_at(result->found->tables, result->found->table_count,
+                                                  sizeof *range, address);
+    return range ? range->end : address;
+}
+
+/* Whether a function goes on after an address, or has a jump that may lead there. */
+static bool rea__speaks_for(const rea__result *result, uint64_t address) {
+    const rea__routine *routine = &result->routine;
+    size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
+    uint64_t limit = result->found->split_count ? result->found->splits[0] : address + 65536;
+    return result->has_lost_jump ||
+           (rank < routine->range_count && routine->ranges[rank].start < limit);
+}
+
+static void rea__search_gap(rea__job *worker, void *context, size_t index) {
+    rea__gap_search *all = (rea__gap_search *)context;
+    rea__gap *gap = &all->gaps.items[index];
+    rea__trial trial = {
+        all->analysis, gap, rea__builder_of(all->analysis, worker), gap->start, false, false, 0};
+    rea__enter_module(trial.builder, gap->module);
+    gap->worker = (uint8_t)worker->worker;
+    all->arenas[gap->worker] = &worker->scratch;
+    gap->first_find = (uint32_t)all->finds[gap->worker].count;
+    const rea__result *last = NULL;
+    int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
+    for (rea__skip_to_start(&trial); trial.address < gap->end && trial.work < budget;
+         rea__skip_to_start(&trial)) {
+        rea__find find = {NULL, rea__skip_claimed(last, trial.address)};
+        if (find.end == trial.address) {
+            rea__result result;
+            REA__ZERO(result);
+            bool is_code = true;
+            trial.is_spoken_for = last ? rea__speaks_for(last, trial.address) : gap->is_spoken_for;
+            if (rea__try_start(&trial, &result))
+                last = find.result = REA__COPY(&worker->scratch, rea__result, &result, 1);
+            find.end = find.result ? rea__end_of_first_range(last)
+                                   : rea__skip_straight_code(trial.builder, trial.address, gap->end,
+                                                             &is_code);
+            trial.follows_data = !find.result && (trial.follows_data || !is_code);
+            if (!trial.follows_data) REA__PUSH(&worker->scratch, all->finds[gap->worker], find);
+            gap->find_count += !trial.follows_data;
+        }
+        trial.address = REA__MAX(find.end, trial.address + 1);
+    }
+}
+
+static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
+                         const rea__claim *before, rea_id after) {
+    if (start >= end) return;
+    /* Cold code lies before its function, among that of others. */
+    if (before && (before->is_table ||
+                   before->start < all->analysis->facts->entries.items[before->entry].address))
+        before = NULL;
+    bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
+    rea__gap gap = {start, end, module, before ? before->entry : REA_NONE, is_spoken_for, 0, 0, 0};
+    REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
+}
+
+static void rea__list_gaps(rea__gap_search *all, rea_id module) {
+    rea__module_search *search = &all->analysis->searches[module];
+    search->taken.count =
+        rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
+    rea__index_claims(all->analysis, module);
+    size_t next = 0;
+    uint64_t start = 0;
+    for (size_t i = 0; i < search->uncovered.count; i++) {
+        const rea__range *range = &search->uncovered.items[i];
+        const rea__claim *before = NULL;
+        start = REA__MAX(start, range->start);
+        for (; next < search->claims.count && search->claims.items[next].start < range->end;
+             next++) {
+            const rea__claim *claim = &search->claims.items[next];
+            rea__add_gap(all, module, start, claim->start, before, claim->entry);
+            if (claim->end <= start) continue;
+            start = claim->end;
+            before = claim;
+        }
+        rea__add_gap(all, module, start, range->end, before, REA_NONE);
+    }
+}
+
+/* Lets a function look for orphans up to `end`. Returns whether that is news to it. */
+static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) {
+    if (id == REA_NONE) return false;
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    if (entry->end || end <= entry->reach || end <= entry->address ||
+        end > rea__region_at(&analysis->facts->modules[entry->module], entry->address).end)
+        return false;
+    entry->reach = end;
+    rea__queue_entry(analysis, id);
+    return true;
+}
+
+bool rea__search_gaps(rea__analysis *analysis) {
+    rea__gap_search all;
+    REA__ZERO(all);
+    all.analysis = analysis;
+    for (rea_id module = 0; module < analysis->facts->module_count; module++)
+        rea__list_gaps(&all, module);
+    rea__share_out(analysis, "gaps", all.gaps.count, REA__MIN(all.gaps.count / 64 + 1, (size_t)64),
+                   rea__search_gap, &all);
+
+    bool has_found = false;
+    analysis->wave.count = 0;
+    for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
+        rea_id before = gap->before;
+        for (size_t i = 0; i < gap->find_count; i++) {
+            const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
+            rea__result *result = find->result;
+            if (!result) {
+                has_found |= rea__extend_reach(analysis, before, find->end);
+                continue;
+            }
+            before = rea__discover(analysis, gap->module, result->routine.address,
+                                   result->is_named ? REA__NAMED : 0);
+            analysis->facts->entries.items[before].flags |=
+                result->is_vouched ? REA__SUMMARIZED | REA__TAKEN : REA__SUMMARIZED;
+            analysis->work.items[before].result = result;
+            REA__PUSH(&analysis->job->scratch, analysis->wave, before);
+        }
+    }
+    REA__RELEASE(&analysis->job->scratch, all.gaps);
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (all.finds[i].count) REA__RELEASE(all.arenas[i], all.finds[i]);
+    rea__merge_wave(analysis);
+    return has_found || analysis->wave.count;
+}
+
+/* ---- src/discover/heuristics.c ---- */
+/* Heuristics for where a function starts, in code that has no symbols and no unwind tables. They
+ * rest on the habits of compilers, so they decide only what is listed as a function. */
+
+static const rea__module_facts *rea__module_of(const rea__trial *trial) {
+    return &trial->analysis->facts->modules[trial->gap->module];
+}
+
+static bool rea__is_referenced(const rea__trial *trial, uint64_t address) {
+    return rea__is_among(&rea__module_of(trial)->pointed_at, address) ||
+           rea__is_among(&trial->analysis->searches[trial->gap->module].taken, address);
+}
+
+/* ---- Before a trial ---- */
+
+/* A function may begin with no-ops: to be patched, or because it is empty and unoptimized. Padding
+ * would have ended at an aligned address. */
+static uint64_t rea__leading_nops(rea__builder *builder, uint64_t start, uint64_t code) {
+    uint64_t first = code % 2 && code == start + 1 ? start : code & ~(uint64_t)15;
+    if (first < start || code - first > 8 || first == code) return code;
+    rea__insn insn;
+    rea__decode_at(builder, first, &insn);
+    return insn.shape.op == REA__OP_NOP && rea__skip_padding(builder, start, first) == first &&
+                   rea__skip_padding(builder, first, code + 1) == code
+               ? first
+               : code;
+}
+
+void rea__skip_to_start(rea__trial *trial) {
+    const rea__image *image = rea__module_of(trial)->image;
+    const uint64_t end = trial->gap->end;
+    for (rea__insn insn;; trial->address = rea__insn_end(&insn)) {
+        uint64_t code = rea__skip_padding(trial->builder, trial->address, end);
+        bool has_zeros = code < end && !*rea__reader_at(image, code).bytes;
+        while (code < end && !*rea__reader_at(image, code).bytes)
+            code = rea__skip_padding(trial->builder, rea__skip_repeats(image, code, end), end);
+        trial->address = has_zeros || code >= end
+                             ? code
+                             : rea__leading_nops(trial->builder, trial->address, code);
+        /* No-ops may lie both before and after the start of a function that is to be patched. */
+        for (uint64_t at = trial->address; trial->address < code && at <= code; at++)
+            if (rea__is_referenced(trial, at)) code = trial->address = at;
+        /* A compiler may put a trap wherever control cannot come. */
+        if (trial->address >= end) return;
+        rea__decode_at(trial->builder, trial->address, &insn);
+        if (insn.shape.op != REA__OP_TRAP || insn.shape.length == 1 || trial->address % 16 == 0 ||
+            rea__is_referenced(trial, trial->address))
+            return;
+    }
+}
+
+/* Whether the code at an address sets up a frame pointer, as only a function's start does. */
+static bool rea__opens_with_prologue(rea__builder *builder, uint64_t address) {
+    rea__insn first, second;
+    rea__decode_at(builder, address, &first);
+    if (!first.shape.writes && first.shape.op <= REA__OP_NOP)
+        rea__decode_at(builder, rea__insn_end(&first), &first);
+    rea__decode_at(builder, rea__insn_end(&first), &second);
+    return first.shape.op == REA__OP_PUSH && first.shape.from == REA__RBP &&
+           second.shape.to == REA__RBP && second.shape.from == REA__RSP;
+}
+
+/* The registers that a function must keep for its caller. Go saves rbp as it pleases. */
+static uint32_t rea__kept_registers(const rea__image *image) {
+    return image->is_go ? 0 : rea__abi_of(image)->preserved;
+}
+
+/* Whether the code uses a register of its caller's before it has saved that. */
+static bool rea__opens_as_a_piece(const rea__trial *trial) {
+    enum { LONGEST_OPENING = 12 };
+    const rea__image *image = rea__module_of(trial)->image;
+    uint32_t kept = rea__kept_registers(image);
+    rea__register_use use = {0, 0, 0};
+    uint64_t address = trial->address;
+    for (int steps = 0; steps < LONGEST_OPENING && kept & ~use.saved; steps++) {
+        rea__insn insn;
+        rea__decode_at(trial->builder, address, &insn);
+        /* What follows padding may be another function, which this one runs on into. */
+        if (steps && rea__is_filler(&insn) && rea__insn_end(&insn) % 16 == 0) break;
+        if (!rea__is_filler(&insn)) rea__note_register_use(&use, &insn.shape);
+        /* A PC thunk hands back one of them. */
+        if (kept & ~use.saved & (use.used | (image->bits == 64 ? use.written : 0))) return true;
+        bool comes_back = insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+                          image->bits == 64 &&
+                          rea__call_returns(trial->builder, (uint64_t)insn.immediate) &&
+                          !rea__is_inline_thunk(trial->builder, &insn);
+        if (insn.shape.op > REA__OP_BRANCH && !comes_back) break;
+        kept &= ~use.written;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+/* ---- After it ---- */
+
+bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea__result *result,
+                       const rea__traits *traits, bool is_vouched) {
+    const rea__register_use *use = &traits->registers;
+    bool is_pc_thunk = image->bits == 32 && traits->instruction_count == 2;
+    bool spoils_registers =
+        rea__kept_registers(image) & ((use->written & ~use->saved) | (use->used & ~use->written));
+    if (traits->has_privileged || (spoils_registers && !is_pc_thunk) ||
+        rea__looks_like_pad(builder, result->routine.address))
+        return false;
+    /* What surely has its address taken may do odd things to its stack. A jump that could not be
+     * followed is no sign of data. */
+    return is_vouched ||
+           !((result->routine.frame.kind == REA_FRAME_UNKNOWN && !result->has_lost_jump) ||
+             traits->has_unbalanced_jump || traits->leaves_frame || traits->has_unaligned_call);
+}
+
+/* Whether it keeps out of the code of other functions. */
+static bool rea__stays_clear(const rea__trial *trial, const rea__result *result) {
+    const rea__module_facts *module = rea__module_of(trial);
+    const rea__gap *gap = trial->gap;
+    for (uint32_t i = 0; i < result->routine.range_count; i++) {
+        const rea__range *range = &result->routine.ranges[i];
+        if (range->start >= trial->address && range->end <= gap->end) continue;
+        if ((rea__within(range->start, gap->start, trial->address) &&
+             trial->address - range->start < 4096) ||
+            rea__region_at(module, range->start).entry != REA_NONE)
+            return false;
+        /* The function may end in a tail call to one that is known only as a guess. */
+        if (rea__claim_at(&trial->analysis->searches[gap->module], range->start) &&
+            rea__map_get(&module->entry_at, range->start) == REA_NONE)
+            return false;
+    }
+    for (uint32_t i = 0; i < result->found->candidate_count; i++) {
+        const rea__candidate_start *candidate = &result->found->candidates[i];
+        if (candidate->flags & REA__TAIL_CALLED &&
+            rea__is_inner_code(trial->analysis, gap->module, candidate->address))
+            return false;
+    }
+    return true;
+}
+
+/* With nothing that refers to it, code must look like a whole function, and more so amid data. */
+static bool rea__stands_alone(const rea__trial *trial, const rea__routine *routine,
+                              const rea__traits *traits) {
+    if (trial->follows_data)
+        return routine->returns && (traits->has_calls || traits->opens_with_push);
+    if (routine->address % 16 == 0) return true;
+    return routine->returns ? routine->size > 1
+                            : traits->has_calls && (rea__module_of(trial)->image->bits == 64 ||
+                                                    traits->opens_with_push);
+}
+
+static bool rea__run_trial(rea__trial *trial, const rea__request *request, rea__result *result,
+                           rea__traits *traits) {
+    bool is_done = rea__summarize(trial->builder, request, result, traits);
+    trial->work += rea__work_of(trial->builder);
+    return is_done;
+}
+
+static bool rea__try_function(rea__trial *trial, const rea__symbol *label, bool is_referenced,
+                              rea__result *result) {
+    const rea__image *image = rea__module_of(trial)->image;
+    bool has_prologue = rea__opens_with_prologue(trial->builder, trial->address);
+    bool is_marked = trial->address % 16 == 0 || has_prologue,
+         is_doubtful = trial->follows_data || trial->is_spoken_for;
+    rea__request request = {trial->address,
+                            trial->gap->module,
+                            REA__WITH_HEIGHTS,
+                            false,
+                            true,
+                            !is_referenced && !has_prologue,
+                            0};
+    rea__traits traits;
+    if ((is_doubtful && !is_referenced && !is_marked) || rea__opens_as_a_piece(trial) ||
+        rea__looks_like_pad(trial->builder, trial->address) ||
+        !rea__run_trial(trial, &request, result, &traits))
+        return false;
+    result->is_vouched = (label && label->binding != REA__LOCAL) ||
+                         (is_referenced && !image->is_fixed && !is_doubtful);
+    if (!rea__is_plausible(trial->builder, image, result, &traits, result->is_vouched))
+        return false;
+    if (is_referenced || result->is_vouched) return true;
+    bool has_frame = is_marked && result->routine.frame.size > image->bits / 4;
+    return (has_frame || (!trial->is_spoken_for && rea__stays_clear(trial, result))) &&
+           rea__stands_alone(trial, &result->routine, &traits);
+}
+
+/* The stub of an interrupt keeps to no convention. It counts if something names it, and it calls a
+ * function that is already known, which data next to never seems to do. */
+static bool rea__try_stub(rea__trial *trial, const rea__symbol *label, bool is_referenced,
+                          rea__result *result) {
+    bool is_named =
+        label ? label->kind == REA__SYMBOL_LABEL && (label->binding != REA__LOCAL || is_referenced)
+              : is_referenced && !trial->follows_data && !trial->is_spoken_for &&
+                    !rea__looks_like_pad(trial->builder, trial->address);
+    rea__request request = {
+        trial->address, trial->gap->module, REA__WITH_HEIGHTS, false, false, false, 0};
+    rea__traits traits;
+    if (!is_named || !rea__run_trial(trial, &request, result, &traits)) return false;
+    for (uint32_t i = 0; i < result->routine.site_count; i++)
+        result->is_named |= result->routine.sites[i].target.id != REA_NONE;
+    bool is_sure = !rea__module_of(trial)->image->is_fixed ||
+                   rea__opens_with_prologue(trial->builder, trial->address);
+    return result->is_named &&
+           (label || traits.leaves_as_interrupt ||
+            (is_sure && !traits.leaves_frame && rea__stays_clear(trial, result)));
+}
+
+bool rea__try_start(rea__trial *trial, rea__result *result) {
+    const rea__module_facts *module = rea__module_of(trial);
+    if (rea__map_get(&module->entry_at, trial->address) != REA_NONE) return false;
+    const rea__symbol *label = rea__symbol_starting_at(module->image, trial->address);
+    bool is_referenced = rea__is_referenced(trial, trial->address);
+    result->is_plausible = rea__try_function(trial, label, is_referenced, result) ||
+                           rea__try_stub(trial, label, is_referenced, result);
+    if (!result->is_plausible) rea__release_result(trial->builder, result);
+    return result->is_plausible;
+}
+
+/* ---- src/discover/popped.c ---- */
+/* A first guess at the arguments that each i386 function removes, from the first return in its
+ * code. Its build puts that right. With no guess, the heights of callers that are built before it
+ * would not add up, and each would be repaired at length and in vain. */
+
+#define REA__FURTHEST_FIRST_RETURN ((uint64_t)1 << 16)
+
+static bool rea__may_hold_popping_return(const uint8_t *code, size_t size) {
+    for (const uint8_t *end = code + size;
+         (code = (const uint8_t *)memchr(code, 0xc2, (size_t)(end - code))) != NULL; code++)
+        if (end - code > 2 && code[1] % 4 == 0 && code[1] && !code[2]) return true;
+    return false;
+}
+
+static void rea__guess_popped_by(rea__job *worker, void *context, size_t index) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea__entry *entry = &analysis->facts->entries.items[analysis->queue.items[index]];
+    const rea__module_facts *module = &analysis->facts->modules[entry->module];
+    if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
+        return;
+    uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
+    /* The starts that a sweep has just found are no bounds yet, but they are queued in order. */
+    const rea__entry *next = index + 1 < analysis->queue.count
+                                 ? &analysis->facts->entries.items[analysis->queue.items[index + 1]]
+                                 : entry;
+    if (!entry->end && next->address > entry->address && next->module == entry->module)
+        end = REA__MIN(end, next->address);
+    rea__reader code = rea__reader_at(module->image, entry->address);
+    size_t size =
+        (size_t)REA__MIN(REA__MIN(end - entry->address, REA__FURTHEST_FIRST_RETURN), code.size);
+    if (!size || !rea__may_hold_popping_return(code.bytes, size)) return;
+    rea__decoder *decoder = rea__enter_module(rea__builder_of(analysis, worker), entry->module);
+    rea__insn insn;
+    for (size_t at = 0; at < size; at += insn.shape.length) {
+        rea__decode(decoder, code.bytes + at, code.size - at, entry->address + at, &insn);
+        if (insn.shape.op != REA__OP_RETURN) continue;
+        entry->popped = (uint16_t)rea__return_pops(&insn);
+        return;
+    }
+}
+
+void rea__guess_popped_bytes(rea__analysis *analysis) {
+    bool has_i386 = false;
+    for (size_t i = 0; i < analysis->facts->module_count; i++)
+        has_i386 |= analysis->facts->modules[i].image->bits == 32;
+    if (has_i386)
+        rea__share_out(analysis, NULL, analysis->queue.count, 512, rea__guess_popped_by, analysis);
+}
+
+/* ---- src/discover/references.c ---- */
+/* The data that position-independent x86-64 code takes the address of. Each of its switch tables is
+ * among those, so one that has no checked bound ends at the next. They are found with no decoding:
+ * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
+
+#define REA__LANDMARK_PIECE ((size_t)1 << 18)
+
+typedef struct rea__landmark_piece {
+    rea_id module;
+    const rea__segment *segment;
+    size_t start;
+    rea__arena *arena; /* of `found` */
+    rea__addresses found;
+} rea__landmark_piece;
+
+static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index) {
+    const uint64_t each = REA__ONE_IN_EACH_BYTE;
+    rea__landmark_piece *piece = (rea__landmark_piece *)context + index;
+    const rea__segment *segment = piece->segment;
+    piece->arena = &worker->scratch;
+    /* Eight places at a time: the opcode, then an operand that counts from rip, then its offset. */
+    size_t end = REA__MIN(piece->start + REA__LANDMARK_PIECE, segment->size - 12);
+    for (size_t at = piece->start; at < end; at += 8) {
+        uint64_t differs = (rea__load(segment->bytes + at, 8) ^ 0x8d * each) |
+                           ((rea__load(segment->bytes + at + 1, 8) & 0xc7 * each) ^ 5 * each);
+        for (uint64_t hits = rea__zero_bytes(differs); hits; hits &= hits - 1) {
+            size_t operand = at + rea__lowest_bit(hits) / 8 + 2;
+            uint64_t address = segment->start + operand + 4 +
+                               (uint64_t)rea__signed(rea__load(segment->bytes + operand, 4), 4);
+            if (address % 4 == 0) REA__PUSH(piece->arena, piece->found, address);
+        }
+    }
+    piece->found.count = rea__sort_unique(piece->arena, piece->found.items, piece->found.count);
+}
+
+void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile, void *context) {
+    REA__ARRAY(rea__landmark_piece) pieces = {NULL, 0, 0};
+    for (rea_id module = 0; module < facts->module_count; module++) {
+        const rea__image *image = facts->modules[module].image;
+        if (image->bits != 64 || image->is_fixed) continue;
+        for (const rea__segment *segment = image->segments.items;
+             segment < REA__END(image->segments); segment++) {
+            rea__landmark_piece piece = {module, segment, 0, NULL, {NULL, 0, 0}};
+            for (; segment->is_code && piece.start + 12 < segment->size;
+                 piece.start += REA__LANDMARK_PIECE)
+                REA__PUSH(&job->scratch, pieces, piece);
+        }
+    }
+    rea__parallel_beside(job, meanwhile, context, pieces.count, pieces.count / 64 + 4,
+                         rea__find_landmarks_in, pieces.items);
+    for (rea__landmark_piece *piece = pieces.items; piece < REA__END(pieces); piece++) {
+        rea__addresses *landmarks = &facts->modules[piece->module].landmarks;
+        for (size_t i = 0; i < piece->found.count; i++)
+            REA__PUSH(&job->keep, *landmarks, piece->found.items[i]);
+        REA__RELEASE(piece->arena, piece->found);
+        if (piece + 1 == REA__END(pieces) || piece[1].module != piece->module)
+            landmarks->count = rea__sort_unique(&job->scratch, landmarks->items, landmarks->count);
+    }
+    REA__RELEASE(&job->scratch, pieces);
+}
+
+/* ---- src/discover/rounds.c ---- */
+/* The order of the analysis. Functions are built in parallel waves against facts that stand still,
+ * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
+ * functions go first: those that never return are mostly small, and their callers are then built
+ * only once. */
+
+#define REA__MOST_CHANGES 24
+#define REA__MOST_GAP_SEARCHES 6
+/* With less, a second thread spends on its decode cache what it saves, so it must be asked for. */
+#define REA__LEAST_SHARED_CODE ((uint64_t)1 << 18)
+#define REA__MOST_EARLY_FAR 192
+
+rea__builder *rea__builder_of(rea__analysis *analysis, rea__job *worker) {
+    rea__builder **builder = &analysis->builders[worker->worker];
+    if (*builder) return *builder;
+    *builder = rea__cfg_builder_new(worker, analysis->facts);
+    if (analysis->is_small) rea__keep_decoders(*builder);
+    return *builder;
+}
+
+static void rea__track_entries(rea__analysis *analysis) {
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, 0, false};
+    REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
+    while (analysis->work.count < analysis->facts->entries.count)
+        analysis->work.items[analysis->work.count++] = fresh;
+}
+
+void rea__queue_entry(rea__analysis *analysis, rea_id id) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    if (entry->flags & REA__QUEUED) return;
+    entry->flags |= REA__QUEUED;
+    REA__PUSH(&analysis->job->scratch, analysis->queue, id);
+}
+
+static void rea__queue_dependents(rea__analysis *analysis, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    for (rea_id link = work->first_dependent; link != REA_NONE;
+         link = analysis->dependents.items[link].next)
+        rea__queue_entry(analysis, analysis->dependents.items[link].entry);
+    work->first_dependent = work->last_user = REA_NONE;
+}
+
+static void rea__depend(rea__analysis *analysis, rea_id user, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    if (work->last_user == user) return;
+    rea__dependent link = {user, work->first_dependent};
+    work->last_user = user;
+    work->first_dependent = (rea_id)analysis->dependents.count;
+    REA__PUSH(&analysis->job->scratch, analysis->dependents, link);
+}
+
+static void rea__raise_flags(rea__analysis *analysis, rea_id id, unsigned flags) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    unsigned old = entry->flags, gained = flags & ~old;
+    if (!gained) return;
+    entry->flags |= (uint16_t)flags;
+    if ((!(old & REA__SUMMARIZED) && !(gained & REA__PART)) || gained & REA__RESOLVER)
+        rea__queue_entry(analysis, id);
+    if (old & REA__SURE) return;
+    if (old & REA__ABSORBED || gained & REA__PART) rea__queue_dependents(analysis, id);
+    if (entry->end || gained & REA__PART) return;
+    if (gained & REA__SURE && old & REA__PART) rea__queue_entry(analysis, id);
+
+    rea__module_search *search = &analysis->searches[entry->module];
+    if (!search->new_starts.count)
+        REA__PUSH(&analysis->job->scratch, analysis->touched, entry->module);
+    REA__PUSH(&analysis->job->scratch, search->new_starts, id);
+}
+
+rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, unsigned flags) {
+    rea_id id = rea__facts_add(analysis->job, analysis->facts, module, address, 0);
+    rea__track_entries(analysis);
+    rea__raise_flags(analysis, id, flags);
+    return id;
+}
+
+static void rea__accept(rea__analysis *analysis, rea_id id) {
+    const rea__result *result = analysis->work.items[id].result;
+    const rea__routine *routine = &result->routine;
+    rea__note_claims(analysis, id);
+    if (!result->is_plausible) return;
+    /* A guess waits until the facts are stable, since a build that ran on past a call which never
+     * returns makes wrong ones. */
+    bool has_guesses = result->found->split_count != 0;
+    for (uint32_t i = 0; i < result->found->candidate_count; i++) {
+        const rea__candidate_start *candidate = &result->found->candidates[i];
+        if (candidate->flags & REA__CALLED)
+            candidate->target->id =
+                rea__discover(analysis, candidate->module, candidate->address, candidate->flags);
+        else
+            has_guesses = true;
+    }
+    if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->with_candidates, id);
+    for (uint32_t i = 0; i < result->unsettled_count; i++) {
+        const rea__site *site = &routine->sites[result->unsettled[i]];
+        rea_id callee = rea__target_function(site->target);
+        if (callee == REA_NONE) continue;
+        rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        rea__depend(analysis, id, callee);
+    }
+    for (uint32_t i = 0; i < result->found->absorbed_count; i++) {
+        analysis->facts->entries.items[result->found->absorbed[i]].flags |= REA__ABSORBED;
+        rea__depend(analysis, id, (rea_id)result->found->absorbed[i]);
+    }
+}
+
+static void rea__publish(rea__analysis *analysis, rea_id id) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__entry_work *work = &analysis->work.items[id];
+    bool returns = work->result->routine.returns;
+    uint16_t popped = work->result->popped;
+    if (work->result->is_settled) entry->flags |= REA__SETTLED;
+    if (!work->result->is_plausible) rea__raise_flags(analysis, id, REA__PART);
+    bool is_same =
+        returns == entry->returns && popped == entry->popped && work->result->skips == entry->skips;
+    if (is_same || !work->result->is_plausible) return;
+    /* Facts that keep changing come to rest on the safe side. */
+    if (work->changes == REA__MOST_CHANGES) return;
+    if (++work->changes == REA__MOST_CHANGES) returns = true;
+    entry->returns = returns;
+    entry->popped = popped;
+    entry->skips = work->result->skips;
+    rea__queue_dependents(analysis, id);
+}
+
+void rea__merge_wave(rea__analysis *analysis) {
+    const rea__ids *wave = &analysis->wave;
+    for (size_t i = 0; i < wave->count; i++) {
+        if (i + 8 < wave->count) rea__prefetch_result(analysis, wave->items[i + 8]);
+        rea__accept(analysis, wave->items[i]);
+    }
+    for (size_t i = 0; i < wave->count; i++) {
+        if (i + 8 < wave->count) rea__prefetch_result(analysis, wave->items[i + 8]);
+        rea__publish(analysis, wave->items[i]);
+    }
+}
+
+static void rea__admit_candidate(rea__analysis *analysis, rea_id user,
+                                 const rea__candidate_start *candidate) {
+    rea_id module = candidate->module;
+    rea__module_search *search = &analysis->searches[module];
+    const rea__module_facts *facts = &analysis->facts->modules[module];
+    if (candidate->flags & REA__TAIL_CALLED) {
+        /* A jump into the middle of other code shares that code. */
+        bool is_new = rea__map_get(&facts->entry_at, candidate->address) == REA_NONE;
+        rea__discover(analysis, module, candidate->address,
+                      is_new && rea__is_inner_code(analysis, module, candidate->address)
+                          ? REA__PART
+                          : REA__TAIL_CALLED);
+        rea__queue_entry(analysis, user);
+    } else if (!(candidate->flags & REA__CALLED) &&
+               REA__RANGE_AT(rea__range, search->uncovered, candidate->address)) {
+        const rea__routine *routine = &analysis->work.items[user].result->routine;
+        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
+                          candidate->address))
+            return;
+        REA__PUSH(&analysis->job->scratch, search->taken, candidate->address);
+        if (!candidate->flags || candidate->address % 16) return;
+        uint32_t *place =
+            rea__map_place(&analysis->job->scratch, &search->surely_taken_at, candidate->address);
+        rea__taken_address taken = {candidate->address, user};
+        if (*place == REA_NONE) {
+            *place = (uint32_t)search->surely_taken.count;
+            REA__PUSH(&analysis->job->scratch, search->surely_taken, taken);
+        } else if (search->surely_taken.items[*place].taker != user) {
+            search->surely_taken.items[*place].taker = REA_NONE;
+        }
+    }
+}
+
+bool rea__admit_candidates(rea__analysis *analysis) {
+    for (size_t i = 0; i < analysis->with_candidates.count; i++) {
+        rea_id user = analysis->with_candidates.items[i];
+        if (i + 8 < analysis->with_candidates.count)
+            rea__prefetch_result(analysis, analysis->with_candidates.items[i + 8]);
+        const rea__result *result = analysis->work.items[user].result;
+        if (!result->is_plausible) continue;
+        for (uint32_t j = 0; j < result->found->split_count; j++) {
+            rea_id id = rea__discover(analysis, result->routine.module, result->found->splits[j],
+                                      REA__TAIL_CALLED);
+            if (!analysis->work.items[id].result)
+                analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
+        }
+        for (uint32_t j = 0; j < result->found->candidate_count; j++)
+            rea__admit_candidate(analysis, user, &result->found->candidates[j]);
+    }
+    analysis->with_candidates.count = 0;
+    return analysis->queue.count || analysis->touched.count;
+}
+
+static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__reader code =
+        rea__reader_at(analysis->facts->modules[entry->module].image, entry->address);
+    size_t size = (size_t)REA__MIN(code.size,
+                                   entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
+    for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
+    REA__PREFETCH(&analysis->work.items[id]);
+    rea__map_prefetch(&analysis->facts->modules[entry->module].entry_at, entry->address);
+}
+
+static void rea__summarize_entry(rea__job *worker, void *context, size_t index) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea_id id = analysis->wave.items[index];
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__builder *builder = rea__builder_of(analysis, worker);
+    if (index + 1 < analysis->wave.count)
+        rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
+    rea__request request = {
+        entry->address, entry->module, REA__WITH_HEIGHTS, false, false, false, 0};
+    /* Cold parts lie side by side, so until it is known which calls never return, a build goes
+     * through them all. */
+    if (analysis->size_class != REA__LARGE_CLASS) request.most_far = REA__MOST_EARLY_FAR;
+    rea__entry_work *work = &analysis->work.items[id];
+    rea__result *result = work->result ? work->result : REA__NEW(&worker->scratch, rea__result, 1);
+    bool is_guess = !entry->end && !(entry->flags & REA__SURE);
+    rea__traits traits;
+    while (rea__summarize(builder, &request, result, is_guess ? &traits : NULL)) {
+        work->result = result;
+        result->is_plausible =
+            !is_guess || rea__is_plausible(builder, analysis->facts->modules[entry->module].image,
+                                           result, &traits, entry->flags & REA__TAKEN);
+        if (result->is_plausible || !traits.has_orphans || request.ignores_reach) return;
+        request.ignores_reach = true;
+        request.most_far = 0;
+    }
+    work->runs_far = true;
+}
+
+static void rea__class_queued(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__analysis *analysis = (const rea__analysis *)context;
+    rea_id id = analysis->queue.items[index];
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__entry_work *work = &analysis->work.items[id];
+    uint64_t end =
+        entry->end ? entry->end
+                   : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
+    work->size_class = end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+    if (end - entry->address > 1024 || work->runs_far) work->size_class = REA__LARGE_CLASS;
+}
+
+static void rea__put_off_far_entries(rea__analysis *analysis) {
+    size_t kept = 0;
+    for (size_t i = 0; i < analysis->wave.count; i++) {
+        rea_id id = analysis->wave.items[i];
+        if (analysis->work.items[id].runs_far)
+            rea__queue_entry(analysis, id);
+        else
+            analysis->wave.items[kept++] = id;
+    }
+    analysis->wave.count = kept;
+}
+
+void rea__run_waves(rea__analysis *analysis) {
+    rea__job *job = analysis->job;
+    rea__ids *waiting = analysis->waiting;
+    for (;;) {
+        for (size_t i = 0; i < analysis->touched.count; i++)
+            rea__apply_new_starts(analysis, analysis->touched.items[i]);
+        analysis->touched.count = 0;
+        rea__parallel(job, NULL, analysis->queue.count, 8192, rea__class_queued, analysis);
+        for (size_t i = 0; i < analysis->queue.count; i++) {
+            rea__ids *list = &waiting[analysis->work.items[analysis->queue.items[i]].size_class];
+            REA__PUSH(&job->scratch, *list, analysis->queue.items[i]);
+        }
+        analysis->queue.count = 0;
+        unsigned size_class = 0;
+        while (size_class < REA__SIZE_CLASSES && !waiting[size_class].count) size_class++;
+        if (size_class == REA__SIZE_CLASSES) break;
+
+        rea__ids wave = waiting[size_class];
+        waiting[size_class] = analysis->wave;
+        waiting[size_class].count = 0;
+        analysis->wave = wave;
+        analysis->size_class = size_class;
+        for (size_t i = 0; i < wave.count; i++) {
+            rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
+            entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__SUMMARIZED);
+        }
+        rea__share_out(analysis, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
+                       rea__summarize_entry, analysis);
+        if (size_class != REA__LARGE_CLASS) rea__put_off_far_entries(analysis);
+        rea__merge_wave(analysis);
+    }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->builders[i]) rea__shrink_builder(analysis->builders[i]);
+}
+
+/* Notes the code outside every extent that data points to. */
+static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
+    rea__module_facts *facts = &analysis->facts->modules[module];
+    const rea__image *image = facts->image;
+    rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
+    for (size_t i = 0; i < image->pointers.count; i++) {
+        uint64_t target = rea__read_pointer(&pointers, image->pointers.items[i]);
+        if (!rea__within(target, facts->code.start, facts->code.end)) continue;
+        bool is_uncovered =
+            REA__RANGE_AT(rea__range, analysis->searches[module].uncovered, target) != NULL;
+        bool is_amid_extents =
+            facts->extents.count && rea__within(target, facts->extents.items->start,
+                                                facts->extents.items[facts->extents.count - 1].end);
+        if (is_uncovered || !is_amid_extents) REA__PUSH(&job->keep, facts->pointed_at, target);
+    }
+    facts->pointed_at.count =
+        rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
+}
+
+static uint64_t rea__code_bytes(rea__image *const *images, size_t count) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        for (const rea__segment *segment = images[i]->segments.items;
+             segment < REA__END(images[i]->segments); segment++)
+            bytes += segment->is_code ? segment->size : 0;
+    return bytes;
+}
+
+static void rea__queue_seeds(rea__job *job, void *context) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea__facts *facts = analysis->facts;
+    rea__seed_facts(job, facts);
+    rea__track_entries(analysis);
+    for (rea_id id = 0; id < facts->entries.count; id++)
+        if (!(facts->entries.items[id].flags & REA__PART) ||
+            facts->entries.items[id].flags & REA__SURE)
+            rea__queue_entry(analysis, id);
+}
+
+rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    analysis->is_small =
+        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
+    rea__facts *facts = analysis->facts = rea__blank_facts(job, images, count);
+    analysis->job = job;
+    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+    rea__find_landmarks(job, facts, rea__queue_seeds, analysis);
+    rea__sweep_uncovered(analysis);
+    rea__guess_popped_bytes(analysis);
+    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
+    rea__run_waves(analysis);
+
+    for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
+        for (rea_id module = 0; module < count; module++) {
+            rea__index_claims(analysis, module);
+            rea__separate_cold_parts(analysis, module);
+        }
+        bool has_found = rea__admit_candidates(analysis);
+        for (rea_id module = 0; module < count; module++) rea__separate_taken(analysis, module);
+        has_found |= analysis->queue.count != 0;
+        rea__run_waves(analysis);
+        if (!rea__search_gaps(analysis) && !has_found && !analysis->with_candidates.count) break;
+        rea__run_waves(analysis);
+    }
+    /* What looked like a part, but of nothing, is a function that is entered in some other way. */
+    for (rea_id id = 0; id < facts->entries.count; id++) {
+        const rea__entry *entry = &facts->entries.items[id];
+        if (entry->flags & (REA__SUMMARIZED | REA__ABSORBED) || !entry->end) continue;
+        bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
+                       rea__symbol_starting_at(images[entry->module], entry->address);
+        if (!is_cold) rea__queue_entry(analysis, id);
+    }
+    do rea__run_waves(analysis);
+    while (rea__admit_candidates(analysis));
+    REA__RELEASE(&job->scratch, analysis->dependents);
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->builders[i]) rea__release_builder(analysis->builders[i], facts);
+    return rea__finish_analysis(analysis);
+}
+
+/* ---- src/discover/seeds.c ---- */
 /* Seeding the facts from what a file says of its functions. */
 
 rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
@@ -16613,13 +22111,6 @@ rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t 
     }
     facts->entries.items[*place].flags |= (uint16_t)flags;
     return *place;
-}
-
-const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address) {
-    const rea__symbol *symbols = image->symbols.items;
-    size_t before = rea__rank_below(symbols, image->symbols.count, sizeof *symbols, address);
-    return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
-                                                                               : NULL;
 }
 
 /* Adds an entry where the file claims a function of `size` bytes, if that is code. */
@@ -16764,7 +22255,7 @@ static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
     }
 }
 
-/* Symbols and unwind entries mostly tell of the same functions, and walks find a few more. */
+/* Symbols and unwind entries mostly tell of the same functions, and builds find a few more. */
 static size_t rea__expected_entries(const rea__image *image) {
     const rea__symbol *symbols = image->symbols.items;
     size_t count = 0;
@@ -16823,5006 +22314,9 @@ rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t coun
     return facts;
 }
 
-rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
-    rea__region region = {address, address, REA_NONE, rea__code_at(module->image, address)};
-    if (!region.segment) return region;
-    region.start = region.segment->start;
-    region.end = region.segment->start + region.segment->size;
-
-    const rea__extent *extents = module->extents.items;
-    size_t rank = rea__rank(extents, module->extents.count, sizeof *extents, address);
-    if (rank && address < extents[rank - 1].end) {
-        region.start = extents[rank - 1].start;
-        region.end = extents[rank - 1].end;
-        region.entry = extents[rank - 1].entry;
-        return region;
-    }
-    if (rank) region.start = REA__MAX(region.start, extents[rank - 1].end);
-    if (rank < module->extents.count) region.end = REA__MIN(region.end, extents[rank].start);
-
-    const uint64_t *bounds = module->bounds.items;
-    rank = rea__rank(bounds, module->bounds.count, sizeof *bounds, address);
-    if (rank) region.start = REA__MAX(region.start, bounds[rank - 1]);
-    if (rank < module->bounds.count) region.end = REA__MIN(region.end, bounds[rank]);
-    return region;
-}
-
-/* ---- src/flow/finish.c ---- */
-/* The end of the analysis: choosing which entries are functions, numbering them, and turning the
- * targets of their sites from entries into functions. */
-
-typedef struct rea__ordered_entry {
-    uint64_t key;
-    uint64_t entry;
-} rea__ordered_entry;
-
-typedef REA__ARRAY(rea__site) rea__site_list;
-
-static void rea__mark_references(rea__analysis *analysis) {
-    rea__entry *entries = analysis->facts->entries.items;
-    size_t count = analysis->facts->entries.count;
-    for (size_t id = 0; id < count; id++)
-        entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
-    for (size_t id = 0; id < count; id++) {
-        rea__prefetch_summary(analysis, id + 8);
-        const rea__summary *summary = analysis->work.items[id].summary;
-        if (!summary || !summary->is_plausible) continue;
-        for (uint32_t i = 0; i < summary->found->wish_count; i++) {
-            const rea__wish *wish = &summary->found->wishes[i];
-            if (wish->flags <= REA__TAKEN && !(wish->flags & REA__CALLED))
-                wish->target->id =
-                    rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
-        }
-        for (uint32_t i = 0; i < summary->found->absorbed_count; i++)
-            if (summary->found->absorbed[i] != id)
-                entries[summary->found->absorbed[i]].flags |= REA__ABSORBED;
-        for (uint32_t i = 0; summary->has_tail_to_guess && i < summary->routine.site_count; i++) {
-            const rea__site *site = &summary->routine.sites[i];
-            if (site->is_tail && rea__target_function(site->target) != REA_NONE)
-                entries[site->target.id].flags |= REA__TAIL_CALLED;
-        }
-    }
-}
-
-/* A guess that lies in another function's code is a piece of that function. */
-static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
-    const rea__module_search *search = &analysis->searches[module];
-    rea__index_claims(analysis, module);
-    uint64_t furthest = 0;
-    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
-         claim++) {
-        rea__entry *entry = &analysis->facts->entries.items[claim->entry];
-        bool is_shared = claim + 1 < REA__END(search->claims) && claim[1].start == claim->start;
-        if (claim->start == entry->address && !entry->end && (is_shared || furthest > claim->start))
-            entry->flags |= REA__ABSORBED;
-        furthest = claim->furthest;
-    }
-}
-
-/* Keeps where a stub leads, for those who find its address in data. */
-static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_t address) {
-    rea__facts *facts = analysis->facts;
-    rea_id id = rea__callee_at(walker, address);
-    rea__callee *callee = &walker->callees.items[id];
-    if (!callee->is_elsewhere ||
-        (callee->kind != REA__CALLEE_IMPORT && !rea__entry_of(walker, callee)))
-        return;
-    rea__target target = {callee->id,
-                          callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE};
-    REA__PUSH(&analysis->job->keep, facts->stubs, target);
-    *rea__map_place(&analysis->job->keep, &facts->modules[walker->entry.module].stub_at, address) =
-        (uint32_t)facts->stubs.count - 1;
-}
-
-/* Data may lead to any stub: a fixed image gives that as the import's address, and so does a table
- * of offsets. */
-static void rea__note_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
-    const rea__image *image = analysis->facts->modules[module].image;
-    if (!image->bits) return;
-    rea__enter_module(walker, module);
-    for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
-         segment++) {
-        if (!segment->is_stubs || !segment->is_code) continue;
-        size_t step = image->is_windows ? 1
-                      : segment->name && !strcmp(segment->name, ".plt") && segment->size % 16 == 0
-                          ? 16
-                          : 8;
-        for (size_t at = 0; at < segment->size; at += step)
-            rea__note_stub(analysis, walker, segment->start + at);
-    }
-}
-
-static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker, rea_id id) {
-    const rea__entry *entry = &analysis->facts->entries.items[id];
-    if (!analysis->work.items[id].summary || !analysis->work.items[id].summary->is_plausible)
-        return false;
-    if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
-        return false;
-    /* A stub is one instruction, or one after a landing mark. */
-    const rea__routine *routine = &analysis->work.items[id].summary->routine;
-    if (routine->size > 16 || routine->site_count != 1 || !routine->sites->is_tail) return true;
-    rea__enter_module(walker, entry->module);
-    rea_id callee = rea__callee_at(walker, entry->address);
-    if (!walker->callees.items[callee].is_elsewhere) return true;
-    rea__note_stub(analysis, walker, entry->address);
-    return false;
-}
-
-static void rea__renumber(const rea__facts *facts, rea__target *target) {
-    if (rea__target_function(*target) != REA_NONE) target->id = facts->function_of[target->id];
-}
-
-/* Appends a site for each function that a resolver can return, and an open one if there may be
- * more. */
-static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
-    rea__arena *keep = &analysis->job->keep;
-    const rea__summary *resolver = analysis->work.items[site.target.id].summary;
-    const rea__routine *chooser = &resolver->routine;
-    size_t first = sites->count;
-    site.kind = REA__SITE_PROVEN;
-    /* An unoptimized resolver leaves the choice to a function that it calls. */
-    for (uint32_t next = 0; chooser;) {
-        for (uint32_t i = 0; i < chooser->taking_count; i++) {
-            site.target = chooser->takings[i].target;
-            bool is_new = site.target.id != REA_NONE;
-            for (size_t j = first; j < sites->count && is_new; j++)
-                is_new = memcmp(&sites->items[j].target, &site.target, sizeof site.target) != 0;
-            if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
-        }
-        for (chooser = NULL;
-             !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
-            rea_id helper = rea__target_function(resolver->routine.sites[next].target);
-            if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
-        }
-    }
-    if (resolver->found->results.end && sites->count > first && sites->count - first < 256) return;
-    site.kind = REA__SITE_OPEN;
-    site.target = rea__target_for(REA_NONE, REA_NONE);
-    REA__PUSH(keep, *sites, site);
-}
-
-static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
-    rea__site_list sites = {NULL, 0, 0};
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        if (routine->sites[i].kind == REA__SITE_IFUNC)
-            rea__expand_ifunc(analysis, routine->sites[i], &sites);
-        else
-            REA__PUSH(&analysis->job->keep, sites, routine->sites[i]);
-    }
-    routine->sites = sites.items;
-    routine->site_count = (uint32_t)sites.count;
-}
-
-typedef struct rea__numbering {
-    const rea__analysis *analysis;
-    const rea__ordered_entry *order;
-    rea__routine *functions;
-    size_t count;
-} rea__numbering;
-
-static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
-    (void)worker;
-    const rea__numbering *numbering = (const rea__numbering *)context;
-    const rea__facts *facts = numbering->analysis->facts;
-    rea__routine *routine = &numbering->functions[index];
-    if (index + 8 < numbering->count)
-        rea__prefetch_summary(numbering->analysis, numbering->order[index + 8].entry);
-    *routine = numbering->analysis->work.items[numbering->order[index].entry].summary->routine;
-    rea__site *sites = (rea__site *)routine->sites;
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        rea__renumber(facts, &sites[i].target);
-        if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
-        routine->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
-    }
-    rea__taking *takings = (rea__taking *)routine->takings;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < routine->taking_count; i++) {
-        rea__renumber(facts, &takings[i].target);
-        routine->calls_out |= takings[i].target.module != REA_NONE;
-        if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
-    }
-    routine->taking_count = kept;
-}
-
-rea__flow *rea__finish_analysis(rea__analysis *analysis) {
-    rea__job *job = analysis->job;
-    rea__facts *facts = analysis->facts;
-    rea__mark_references(analysis);
-    rea__walker *walker = rea__walker_new(job, facts);
-    for (rea_id module = 0; module < facts->module_count; module++) {
-        rea__mark_covered_guesses(analysis, module);
-        rea__note_stubs(analysis, walker, module);
-    }
-
-    rea__ordered_entry *order =
-        REA__NEW_RAW(&job->scratch, rea__ordered_entry, facts->entries.count);
-    rea__ids with_ifuncs = {NULL, 0, 0};
-    size_t count = 0;
-    for (rea_id id = 0; id < facts->entries.count; id++) {
-        rea__ordered_entry ordered = {facts->entries.items[id].address, id};
-        rea__prefetch_summary(analysis, id + 8);
-        if (!rea__is_listed_function(analysis, walker, id)) continue;
-        order[count++] = ordered;
-        if (analysis->work.items[id].summary->has_ifunc_sites)
-            REA__PUSH(&job->scratch, with_ifuncs, id);
-    }
-    rea__sort(&job->scratch, order, count, sizeof *order);
-    for (size_t i = 0; i < count; i++) order[i].key = facts->entries.items[order[i].entry].module;
-    rea__sort(&job->scratch, order, count, sizeof *order);
-
-    facts->function_of = REA__NEW_RAW(&job->keep, rea_id, facts->entries.count);
-    memset(facts->function_of, 0xff, facts->entries.count * sizeof(rea_id));
-    rea__flow *flow = REA__NEW(&job->keep, rea__flow, 1);
-    flow->facts = facts;
-    flow->function_count = count;
-    flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
-    for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
-    for (size_t i = 0; i < with_ifuncs.count; i++)
-        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].summary->routine);
-    rea__numbering numbering = {analysis, order, flow->functions, count};
-    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
-    for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
-    return flow;
-}
-
-bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address) {
-    const rea__module_facts *own = &flow->facts->modules[module];
-    return !rea__within(address, own->code.start, own->code.end) ||
-           rea__map_get(&own->stub_at, address) != REA_NONE;
-}
-
-rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
-    const rea__facts *facts = flow->facts;
-    const rea__module_facts *own = &facts->modules[module];
-    rea_id stub = rea__map_get(&own->stub_at, address), index = rea__import_at(own->image, address);
-    if (stub != REA_NONE) return facts->stubs.items[stub];
-    if (index != REA_NONE) {
-        const rea__import *import = &own->image->imports.items[index];
-        if (import->module == REA_NONE)
-            return import->is_data ? rea__target_for(REA_NONE, REA_NONE)
-                                   : rea__target_for(index, module);
-        if (import->module != REA__THIS_MODULE) module = import->module;
-        address = import->address;
-    }
-    rea_id entry = rea__map_get(&facts->modules[module].entry_at, address);
-    return rea__target_for(entry == REA_NONE ? REA_NONE : facts->function_of[entry], REA_NONE);
-}
-
-/* ---- src/flow/frame.c ---- */
-/* From the heights of a walk to a frame, and the reasons why it may not be a static one. */
-
-/* Code may take its stack pointer from memory that rea does not follow, and then just leave, as
- * longjmp and setcontext do. */
-static bool rea__only_leaves(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->op == REA__OP_POP || shape->op == REA__OP_PUSH || shape->op == REA__OP_RETURN ||
-        shape->op == REA__OP_FAR_EXIT)
-        return true;
-    if (shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE) return insn->immediate >= 0;
-    return shape->op != REA__OP_CALL && !(shape->traits & REA__MOVES_STACK);
-}
-
-static void rea__check_lost_heights(rea__walker *walker) {
-    const rea__node *nodes = walker->nodes.items;
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        if (!(nodes[id].marks & REA__REACHED) || nodes[id].certainty != REA__LOST ||
-            rea__only_leaves(&nodes[id].insn))
-            continue;
-        while (nodes[id].certainty == REA__LOST && nodes[id].previous != REA_NONE)
-            id = nodes[id].previous;
-        rea__doubt_at(walker, "the stack pointer gets a value that is not known",
-                      nodes[id].insn.address);
-        return;
-    }
-}
-
-static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
-    const rea__node *nodes = walker->nodes.items;
-
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &nodes[walker->returns.items[i]];
-        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->marks & REA__MOVED_RETURN ||
-            node->certainty == REA__LOST || rea__is_balanced(walker, node))
-            continue;
-        if (!is_dynamic || !node->certainty)
-            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
-    }
-    /* Such a callee returns to what lies on top, which may be an address that was pushed for it. */
-    for (size_t i = 0; walker->taken.count && i < walker->exits.count; i++) {
-        const rea__node *node = &nodes[walker->exits.items[i] >> 32];
-        if (node->insn.shape.op == REA__OP_JUMP && !node->certainty &&
-            node->height > (int64_t)walker->machine.word &&
-            rea__callee_returns(walker, (rea_id)walker->exits.items[i]))
-            rea__doubt_at(walker, "the stack is not balanced at a tail call", node->insn.address);
-    }
-    for (size_t i = 0; i < walker->indirects.count; i++) {
-        const rea__indirect *jump = &walker->indirects.items[i];
-        const rea__node *node = &nodes[jump->node];
-        if (node->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
-        /* In an extent, any code that the jump could lead to would have been found as an orphan. */
-        bool may_be_local =
-            rea__is_computed(&jump->target) ||
-            (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word);
-        if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts)) {
-            walker->has_lost_jump |= !walker->doubt.reason;
-            rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
-        }
-    }
-}
-
-/* What a thunk pushes for a moment. */
-static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list) {
-    int64_t words = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        const rea__node *node = &walker->nodes.items[list->items[i]];
-        if (node->marks & REA__THUNKED)
-            words = REA__MAX(words, node->insn.shape.op == REA__OP_CALL ? 2 : 1);
-    }
-    return words * walker->machine.word;
-}
-
-/* A leaf that works out addresses in its frame may have an array that reaches into the red zone.
- * One that also counts down may start at the array's end. */
-static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int64_t *red_zone) {
-    const rea__image *image = walker->image;
-    bool counts_down = false;
-    if (image->bits != 64 || image->is_windows || image->is_go) return;
-    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED) || shape->to == REA__RSP) continue;
-        bool from_frame = shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER;
-        bool is_local = from_frame
-                            ? node->insn.displacement < 0
-                            : shape->base == REA__RSP && node->insn.displacement < node->height - 8;
-        frame->is_red_zone_open |=
-            (is_local && (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)) ||
-            (shape->from == REA__RSP && shape->op == REA__OP_MOVE && shape->to != REA__RBP &&
-             walker->level != REA__HEIGHTS && !node->certainty && walker->labels.count > 1);
-        counts_down |= shape->op == REA__OP_NEGATE || shape->op == REA__OP_NOT ||
-                       (shape->op == REA__OP_SUB && shape->width == 8) ||
-                       (shape->op == REA__OP_ADD && shape->width == 8 && node->insn.immediate < 0);
-    }
-    if (frame->is_red_zone_open && counts_down) *red_zone = REA__MAX(*red_zone, REA_RED_ZONE);
-}
-
-rea_frame rea__frame_of(rea__walker *walker) {
-    int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
-    unsigned certainty = 0;
-    for (size_t id = 0;
-         (walker->level != REA__HEIGHTS || walker->has_inexact) && id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        if (!(node->marks & REA__REACHED)) continue;
-        highest = REA__MAX(highest, node->height);
-        certainty |= node->certainty;
-    }
-    /* The stack that a probe goes over is its caller's frame. */
-    bool is_plain = !certainty && !walker->doubt.reason;
-    if (is_plain) rea__check_exits(walker, false);
-    bool has_odd_exit =
-        walker->indirects.count == 1 &&
-        !rea__is_balanced(walker, &walker->nodes.items[walker->indirects.items->node]) &&
-        !walker->calls.count;
-    bool is_probe = (!is_plain || walker->doubt.reason || has_odd_exit) &&
-                    walker->calls.count <= 1 && rea__is_probe(walker, walker->entry.address);
-    if (is_probe) {
-        walker->doubt.reason = NULL;
-        walker->allocas.count = 0;
-        walker->may_resume = true;
-        walker->indirects.count = walker->skips = walker->has_handler = 0;
-        walker->red_zone = certainty = 0;
-        highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
-    } else if (!is_plain) {
-        if (certainty & REA__LOST) rea__check_lost_heights(walker);
-        rea__check_exits(walker, certainty & REA__DYNAMIC);
-    }
-
-    rea_frame frame = {(uint64_t)highest,     0,    REA_FRAME_STATIC, walker->doubt.reason,
-                       walker->doubt.address, false};
-    bool is_leaf = rea__is_like_leaf(walker);
-    int64_t red_zone = REA__MAX(walker->red_zone, is_leaf ? walker->guessed_red_zone : 0);
-    if (is_leaf) rea__judge_red_zone(walker, &frame, &red_zone);
-    if (walker->has_thunks) {
-        int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
-                in_returns = rea__thunk_bytes(walker, &walker->returns);
-        red_zone = REA__MAX(red_zone, REA__MAX(in_calls, in_returns));
-    }
-    frame.red_zone = (uint32_t)REA__MIN(red_zone, (int64_t)UINT32_MAX);
-    walker->allocas.count =
-        certainty & REA__DYNAMIC
-            ? rea__sort_unique(walker->arena, walker->allocas.items, walker->allocas.count)
-            : 0;
-    if (frame.reason) {
-        frame.kind = REA_FRAME_UNKNOWN;
-    } else if (certainty & REA__DYNAMIC) {
-        if (!walker->allocas.count)
-            REA__PUSH(walker->arena, walker->allocas, walker->entry.address);
-        frame.kind = REA_FRAME_DYNAMIC;
-        frame.reason = "the stack grows by an amount that has no bound";
-        frame.reason_address = walker->allocas.items[0];
-    } else {
-        frame.reason_address = 0;
-    }
-    return frame;
-}
-
-/* ---- src/flow/gaps.c ---- */
-/* Functions that nothing calls: whatever starts an unclaimed gap is walked as a function, and kept
- * if it behaves as one. Code that does not is offered to the function before it, as its orphan. */
-
-/* Data in a gap may look like the start of a long function at every byte. */
-#define REA__GAP_WORK_PER_BYTE 24
-#define REA__GAP_BASE_WORK 65536
-
-typedef struct rea__find {
-    rea__summary *summary; /* of a new function; NULL for a piece of the one before */
-    uint64_t end;
-} rea__find;
-
-typedef struct rea__gap {
-    uint64_t start, end;
-    rea_id module;
-    rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
-    bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
-    uint8_t worker;
-    uint32_t first_find, find_count; /* among those of that worker */
-} rea__gap;
-
-typedef struct rea__gap_search {
-    rea__analysis *analysis;
-    REA__ARRAY(rea__gap) gaps;
-    REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
-} rea__gap_search;
-
-static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
-                             const rea__gap *gap) {
-    const rea__module_search *search = &analysis->searches[gap->module];
-    for (size_t i = 0; i < walker->ranges.count; i++) {
-        const rea__range *range = &walker->ranges.items[i];
-        if (range->start >= walker->entry.address && range->end <= gap->end) continue;
-        if (rea__within(range->start, gap->start, walker->entry.address) &&
-            walker->entry.address - range->start < 4096)
-            return false;
-        if (rea__region_of(walker, range->start)->entry != REA_NONE) return false;
-        /* The function may end in a tail call to one that is known only as a guess. */
-        if (rea__claim_at(search, range->start) &&
-            rea__map_get(&walker->module->entry_at, range->start) == REA_NONE)
-            return false;
-    }
-    for (size_t i = 0; i < walker->exits.count; i++) {
-        rea__callee *callee = &walker->callees.items[(rea_id)walker->exits.items[i]];
-        if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_elsewhere &&
-            !rea__entry_of(walker, callee) &&
-            rea__is_inner_code(analysis, gap->module, callee->address))
-            return false;
-    }
-    return true;
-}
-
-/* A function may begin with no-ops: to be patched, or because it is empty and unoptimized. Padding
- * would have ended at an aligned address. */
-static uint64_t rea__leading_nops(rea__walker *walker, uint64_t start, uint64_t code) {
-    uint64_t first = code % 2 && code == start + 1 ? start : code & ~(uint64_t)15;
-    if (first < start || code - first > 8 || first == code) return code;
-    rea__insn insn;
-    rea__decode_at(walker, first, &insn);
-    return insn.shape.op == REA__OP_NOP && rea__skip_padding(walker, start, first) == first &&
-                   rea__skip_padding(walker, first, code + 1) == code
-               ? first
-               : code;
-}
-
-static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t end) {
-    uint64_t address = rea__skip_padding(walker, start, end);
-    if (address < end && *rea__reader_at(walker->image, address).bytes)
-        return rea__leading_nops(walker, start, address);
-    while (address < end && !*rea__reader_at(walker->image, address).bytes)
-        address = rea__skip_padding(walker, rea__skip_repeats(walker->image, address, end), end);
-    return address;
-}
-
-/* The end of the straight code at an address; `is_code` says whether all of it decodes. */
-static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, uint64_t end,
-                                        bool *is_code) {
-    rea__insn insn;
-    *is_code = true;
-    for (; address < end; address = rea__insn_end(&insn)) {
-        rea__decode_at(walker, address, &insn);
-        *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
-        bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
-        if (insn.shape.op == REA__OP_CALL)
-            is_last =
-                insn.shape.traits & REA__DIRECT &&
-                !rea__callee_returns(walker, rea__callee_at(walker, (uint64_t)insn.immediate));
-        if (is_last || (!*is_code && rea__insn_end(&insn) % 16 < insn.shape.length))
-            return *is_code ? rea__insn_end(&insn) : rea__insn_end(&insn) & ~(uint64_t)15;
-    }
-    return end;
-}
-
-/* Where the code that starts at the walk's entry stops, before any function that it was split from.
- */
-static uint64_t rea__end_of_first_range(const rea__summary *summary) {
-    const rea__routine *routine = &summary->routine;
-    const rea__range *range = (const rea__range *)rea__range_at(
-        routine->ranges, routine->range_count, sizeof *range, routine->address);
-    uint64_t end = range ? range->end : routine->address + 1;
-    return summary->found->split_count ? REA__MIN(end, summary->found->splits[0]) : end;
-}
-
-/* The end of the code or table of a summary at `address`, or `address`. */
-static uint64_t rea__skip_claimed(const rea__summary *summary, uint64_t address) {
-    if (!summary || (summary->found->split_count && address >= summary->found->splits[0]))
-        return address;
-    const rea__range *range = (const rea__range *)rea__range_at(
-        summary->routine.ranges, summary->routine.range_count, sizeof *range, address);
-    if (!range)
-        range = (const rea__range *)rea__range_at(
-            summary->found->tables, summary->found->table_count, sizeof *range, address);
-    return range ? range->end : address;
-}
-
-/* With nothing that refers to it, code must look like a whole function, and more so amid data. */
-static bool rea__stands_alone(const rea__walker *walker, const rea__routine *routine,
-                              bool follows_data) {
-    bool has_calls = walker->calls.count != 0;
-    if (follows_data)
-        return routine->returns &&
-               (has_calls || walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
-    if (routine->address % 16 == 0) return true;
-    return routine->returns ? routine->size > 1
-                            : has_calls && (walker->machine.word == 8 ||
-                                            walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
-}
-
-static bool rea__is_referenced(const rea__walker *walker, const rea__module_search *search,
-                               uint64_t address) {
-    return rea__is_among(&walker->module->pointed_at, address) ||
-           rea__is_among(&search->taken, address);
-}
-
-/* Whether the walk calls a function that is already known, which data next to never seems to do. */
-static bool rea__calls_known_function(rea__walker *walker) {
-    for (size_t i = 0; i < walker->calls.count + walker->exits.count; i++) {
-        rea_id id = i < walker->calls.count ? walker->nodes.items[walker->calls.items[i]].callee
-                                            : (rea_id)walker->exits.items[i - walker->calls.count];
-        if (id != REA_NONE && (walker->callees.items[id].is_elsewhere ||
-                               rea__entry_of(walker, &walker->callees.items[id])))
-            return true;
-    }
-    return false;
-}
-
-/* Whether it ends in `iret`, or pushes a number for another function. */
-static bool rea__leaves_as_interrupt(const rea__walker *walker) {
-    const rea__node *nodes = walker->nodes.items;
-    for (size_t i = 0; i < walker->returns.count; i++)
-        if (nodes[walker->returns.items[i]].insn.shape.op == REA__OP_FAR_EXIT) return true;
-    return walker->exits.count && !walker->returns.count && walker->nodes.count <= 8 &&
-           nodes[walker->exits.items[0] >> 32].height > (int64_t)walker->machine.word;
-}
-
-/* The stub of an interrupt keeps to no convention. It counts if something names it and it calls. */
-static rea__summary *rea__try_stub(rea__walker *walker, const rea__analysis *analysis,
-                                   const rea__gap *gap, uint64_t address, bool is_doubtful) {
-    const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
-    bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
-    bool is_named =
-        label ? label->kind == REA__SYMBOL_LABEL && (label->binding != REA__LOCAL || is_referenced)
-              : is_referenced && !is_doubtful && !rea__looks_like_pad(walker, address);
-    if (!is_named || rea__map_get(&walker->module->entry_at, address) != REA_NONE) return NULL;
-    rea__walk(walker, gap->module, address, REA__HEIGHTS);
-    if (!rea__calls_known_function(walker) ||
-        (!label && !rea__leaves_as_interrupt(walker) &&
-         (walker->image->is_fixed || !rea__stays_clear(walker, analysis, gap))))
-        return NULL;
-    rea__summary *summary = REA__NEW(walker->arena, rea__summary, 1);
-    rea__summarize(walker, summary);
-    summary->is_named = summary->is_plausible = true;
-    return summary;
-}
-
-/* The summary of the function that starts at an address, or NULL when none does. */
-static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
-                                    const rea__gap *gap, uint64_t address, bool follows_data,
-                                    bool is_spoken_for) {
-    if (rea__opens_as_a_piece(walker, address)) return NULL;
-    bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
-    bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
-    if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
-        ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
-        rea__looks_like_pad(walker, address))
-        return NULL;
-    walker->is_trial = true;
-    walker->is_strict = !is_referenced && !rea__opens_with_prologue(walker, address);
-    rea__walk(walker, gap->module, address, REA__HEIGHTS);
-    walker->is_trial = walker->is_strict = false;
-    if (walker->doubt.reason) return NULL;
-    rea__summary summary;
-    REA__ZERO(summary);
-    const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
-    walker->is_vouched =
-        (label && label->binding != REA__LOCAL) ||
-        (is_referenced && !walker->image->is_fixed && !is_spoken_for && !follows_data);
-    rea__judge_walk(walker, &summary);
-    summary.is_vouched = walker->is_vouched;
-    is_referenced |= walker->is_vouched;
-    walker->is_vouched = false;
-    bool has_prologue =
-        is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
-    if (!summary.is_plausible ||
-        (!is_referenced && !has_prologue &&
-         (is_spoken_for || !rea__stays_clear(walker, analysis, gap))) ||
-        !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
-        return NULL;
-    rea__keep_walk(walker, &summary);
-    return REA__COPY(walker->arena, rea__summary, &summary, 1);
-}
-
-/* No-ops may lie both before and after the start of a function that is to be patched. */
-static uint64_t rea__referenced_in_nops(rea__walker *walker, const rea__module_search *search,
-                                        uint64_t start, uint64_t end) {
-    for (uint64_t address = start, code = rea__skip_padding(walker, start, end);
-         code > start && address <= code && address < end; address++)
-        if (rea__is_referenced(walker, search, address)) return address;
-    return start;
-}
-
-/* Whether a function goes on after an address, or has a jump that may lead there. */
-static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
-    const rea__routine *routine = &summary->routine;
-    size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
-    uint64_t limit = summary->found->split_count ? summary->found->splits[0] : address + 65536;
-    return summary->has_lost_jump ||
-           (rank < routine->range_count && routine->ranges[rank].start < limit);
-}
-
-/* A compiler may put a trap wherever control cannot come. It is not worth a second walk. */
-static uint64_t rea__skip_stray_trap(rea__walker *walker, const rea__module_search *search,
-                                     uint64_t address) {
-    rea__insn insn;
-    rea__decode_at(walker, address, &insn);
-    bool is_stray = insn.shape.op == REA__OP_TRAP && insn.shape.length > 1 && address % 16 &&
-                    !rea__is_referenced(walker, search, address);
-    return is_stray ? rea__insn_end(&insn) : address;
-}
-
-static void rea__search_gap(rea__job *worker, void *context, size_t index) {
-    rea__gap_search *all = (rea__gap_search *)context;
-    rea__gap *gap = &all->gaps.items[index];
-    rea__walker *walker = rea__walker_of(all->analysis, worker);
-    rea__enter_module(walker, gap->module);
-    walker->home.segment = rea__code_at(walker->image, gap->start);
-    gap->worker = (uint8_t)worker->worker;
-    gap->first_find = (uint32_t)all->finds[gap->worker].count;
-    const rea__summary *last = NULL;
-    int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
-
-    bool follows_data = false;
-    uint64_t address = gap->start;
-    while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
-        address = rea__referenced_in_nops(walker, &all->analysis->searches[gap->module], address,
-                                          gap->end);
-        uint64_t after_trap =
-            rea__skip_stray_trap(walker, &all->analysis->searches[gap->module], address);
-        rea__find find = {NULL,
-                          after_trap != address ? after_trap : rea__skip_claimed(last, address)};
-        if (find.end == address) {
-            walker->work = 0;
-            bool is_spoken_for = last ? rea__speaks_for(last, address) : gap->is_spoken_for;
-            find.summary =
-                rea__try_start(walker, all->analysis, gap, address, follows_data, is_spoken_for);
-            if (!find.summary)
-                find.summary = rea__try_stub(walker, all->analysis, gap, address,
-                                             follows_data || is_spoken_for);
-            budget -= walker->work;
-            bool is_code = true;
-            find.end = find.summary ? rea__end_of_first_range(last = find.summary)
-                                    : rea__skip_straight_code(walker, address, gap->end, &is_code);
-            follows_data = !find.summary && (follows_data || !is_code);
-            if (!follows_data) REA__PUSH(walker->arena, all->finds[gap->worker], find);
-            gap->find_count += !follows_data;
-        }
-        address = REA__MAX(find.end, address + 1);
-    }
-}
-
-static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
-                         const rea__claim *before, rea_id after) {
-    if (start >= end) return;
-    /* Cold code lies before its function, among that of others. */
-    if (before && (before->is_table ||
-                   before->start < all->analysis->facts->entries.items[before->entry].address))
-        before = NULL;
-    bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
-    rea__gap gap = {start, end, module, before ? before->entry : REA_NONE, is_spoken_for, 0, 0, 0};
-    REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
-}
-
-static void rea__list_gaps(rea__gap_search *all, rea_id module) {
-    rea__module_search *search = &all->analysis->searches[module];
-    search->taken.count =
-        rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
-    rea__index_claims(all->analysis, module);
-    size_t next = 0;
-    uint64_t start = 0;
-    for (size_t i = 0; i < search->uncovered.count; i++) {
-        const rea__range *range = &search->uncovered.items[i];
-        const rea__claim *before = NULL;
-        start = REA__MAX(start, range->start);
-        for (; next < search->claims.count && search->claims.items[next].start < range->end;
-             next++) {
-            const rea__claim *claim = &search->claims.items[next];
-            rea__add_gap(all, module, start, claim->start, before, claim->entry);
-            if (claim->end <= start) continue;
-            start = claim->end;
-            before = claim;
-        }
-        rea__add_gap(all, module, start, range->end, before, REA_NONE);
-    }
-}
-
-/* Lets a function look for orphans up to `end`. Returns whether that is news to it. */
-static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) {
-    if (id == REA_NONE) return false;
-    rea__entry *entry = &analysis->facts->entries.items[id];
-    if (entry->end || end <= entry->reach || end <= entry->address ||
-        end > rea__region_at(&analysis->facts->modules[entry->module], entry->address).end)
-        return false;
-    entry->reach = end;
-    rea__queue_entry(analysis, id);
-    return true;
-}
-
-bool rea__search_gaps(rea__analysis *analysis) {
-    rea__gap_search all;
-    REA__ZERO(all);
-    all.analysis = analysis;
-    for (rea_id module = 0; module < analysis->facts->module_count; module++)
-        rea__list_gaps(&all, module);
-    rea__share_out(analysis, "gaps", all.gaps.count, REA__MIN(all.gaps.count / 64 + 1, (size_t)64),
-                   rea__search_gap, &all);
-
-    bool has_news = false;
-    analysis->wave.count = 0;
-    for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
-        rea_id before = gap->before;
-        for (size_t i = 0; i < gap->find_count; i++) {
-            const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
-            rea__summary *summary = find->summary;
-            if (!summary) {
-                has_news |= rea__extend_reach(analysis, before, find->end);
-                continue;
-            }
-            before = rea__discover(analysis, gap->module, summary->routine.address,
-                                   summary->is_named ? REA__NAMED : 0);
-            analysis->facts->entries.items[before].flags |=
-                summary->is_vouched ? REA__WALKED | REA__TAKEN : REA__WALKED;
-            analysis->work.items[before].summary = summary;
-            REA__PUSH(&analysis->job->scratch, analysis->wave, before);
-        }
-    }
-    REA__RELEASE(&analysis->job->scratch, all.gaps);
-    for (size_t i = 0; i < REA__MAX_THREADS; i++)
-        if (all.finds[i].count) REA__RELEASE(analysis->walkers[i]->arena, all.finds[i]);
-    rea__merge_wave(analysis);
-    return has_news || analysis->wave.count;
-}
-
-/* ---- src/flow/got.c ---- */
-/* Where position-independent i386 code keeps the address of its GOT, which REA__HEIGHTS does not
- * carry. It is in a few registers and spills, so one bit for each tells it. The bits of a node are
- * worked out when they are first asked for, along the way by which it was reached. What a jump or
- * call has been resolved by is checked along every way once all are known. */
-
-enum { REA__GOT_REGISTERS = 8 }; /* the bits of the spills follow theirs */
-
-/* The bit of the spill at an offset in the frame, or 0. */
-static unsigned rea__got_spill(rea__walker *walker, int64_t offset, bool may_add) {
-    size_t i = 0;
-    while (i < walker->got_spill_count && walker->got_spills[i] != offset) i++;
-    if (i == walker->got_spill_count) {
-        if (!may_add || !offset || i == REA__COUNT(walker->got_spills)) return 0;
-        walker->got_spills[walker->got_spill_count++] = offset;
-    }
-    return REA__BIT(REA__GOT_REGISTERS + i);
-}
-
-/* Whether an addition is to the address that a thunk or a `pop` has just put in its register, and
- * makes the GOT's of it. */
-static bool rea__makes_got(const rea__walker *walker, const rea__insn *add) {
-    rea_id id = rea__reached_at(walker, (uint32_t)(walker->image->got - (uint64_t)add->immediate));
-    if (id == REA_NONE || walker->nodes.items[id].previous == REA_NONE) return false;
-    const rea__node *node = &walker->nodes.items[id], *call = &walker->nodes.items[node->previous];
-    if (call->insn.shape.op == REA__OP_CALL)
-        return call->callee != REA_NONE &&
-               walker->callees.items[call->callee].place == add->shape.to;
-    return node->insn.shape.op == REA__OP_POP && node->insn.shape.to == add->shape.to;
-}
-
-REA__HOT unsigned rea__got_after(rea__walker *walker, const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    if (rea__is_filler(&node->insn)) return node->got;
-    unsigned before = node->got, after = before & ~(shape->writes & 0xff);
-    if (shape->op == REA__OP_CALL) {
-        unsigned place = node->callee == REA_NONE ? (unsigned)REA__RAX
-                                                  : walker->callees.items[node->callee].place;
-        return after &
-               ~(place < REA__GOT_REGISTERS && node->callee != REA_NONE ? REA__BIT(place)
-                                                                        : REA__BIT(REA__RAX));
-    }
-    bool is_move = shape->op == REA__OP_MOVE && shape->from_width == 4;
-    bool has_got = is_move && shape->from < REA__GOT_REGISTERS && before >> shape->from & 1;
-    if (shape->traits & REA__STORES && (has_got || walker->got_spill_count)) {
-        unsigned spill = rea__got_spill(walker, rea__spill_of(node), has_got);
-        return has_got ? after | spill : after & ~spill;
-    }
-    if (is_move && shape->from == REA__MEMORY && before >> REA__GOT_REGISTERS)
-        has_got = before & rea__got_spill(walker, rea__spill_of(node), false);
-    else if (shape->op == REA__OP_ADD && shape->immediate_size == 4)
-        has_got = rea__makes_got(walker, &node->insn);
-    return has_got && shape->to < REA__GOT_REGISTERS ? after | REA__BIT(shape->to) : after;
-}
-
-static unsigned rea__got_before(rea__walker *walker, rea_id id) {
-    rea__node *nodes = walker->nodes.items;
-    rea__ids *way = &walker->got_way;
-    way->count = 0;
-    for (; id != REA_NONE && !(nodes[id].marks & REA__KNOWS_GOT); id = nodes[id].previous)
-        REA__PUSH(walker->arena, *way, id);
-    while (way->count) {
-        rea__node *node = &nodes[way->items[--way->count]];
-        node->got = id == REA_NONE ? 0 : (uint16_t)rea__got_after(walker, &nodes[id]);
-        node->marks |= REA__KNOWS_GOT;
-        id = way->items[way->count];
-    }
-    return nodes[id].got;
-}
-
-/* The register of a node's address that holds the GOT's, or REA__ABSENT. */
-static unsigned rea__got_operand(rea__walker *walker, rea_id id) {
-    const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-    if (!(shape->traits & REA__MAY_USE_GOT)) return REA__ABSENT;
-    unsigned got = rea__got_before(walker, id) & 0xff;
-    return got >> shape->base & 1    ? shape->base
-           : got >> shape->index & 1 ? shape->index
-                                     : (unsigned)REA__ABSENT;
-}
-
-uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    bool is_load = (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
-                   shape->from == REA__MEMORY && shape->from_width == 4;
-    uint64_t address = (uint32_t)(walker->image->got + (uint64_t)insn->displacement);
-    if (!walker->image->got || shape->index != REA__ABSENT) return 0;
-    if (is_load ? address >= walker->module->constant_end ||
-                      !rea__read_constant(&walker->machine, address, 4, &address)
-                : shape->op != REA__OP_LEA)
-        return 0;
-    return address;
-}
-
-bool rea__counts_from_got(rea__walker *walker, rea_id id) {
-    return rea__got_operand(walker, id) != REA__ABSENT;
-}
-
-void rea__add_got(rea__walker *walker, const rea_id *path, size_t count, rea__state *state) {
-    size_t assumed = walker->got_users.count;
-    for (size_t i = 0; i < count; i++)
-        if (rea__got_operand(walker, path[i]) != REA__ABSENT)
-            REA__PUSH(walker->arena, walker->got_users, path[i]);
-    if (walker->got_users.count == assumed) return;
-    rea__value got = rea__constant(walker->image->got);
-    for (unsigned rest = rea__got_before(walker, path[count - 1]); rest; rest &= rest - 1) {
-        unsigned bit = rea__lowest_bit(rest);
-        if (bit < REA__GOT_REGISTERS) {
-            rea__set_register(state, bit, got);
-            continue;
-        }
-        rea__location spill = rea__location_on_stack(&state->registers[REA__RSP]);
-        spill.offset = (uint64_t)walker->got_spills[bit - REA__GOT_REGISTERS];
-        rea__remember(&walker->machine, state, spill, 4, got);
-    }
-}
-
-/* Takes from a node the bits that an edge does not bring, and lists it if there were any. */
-static void rea__join_got(rea__walker *walker, rea_id from, rea_id to) {
-    if (from == REA_NONE || !(walker->nodes.items[to].marks & REA__REACHED)) return;
-    unsigned had = rea__got_before(walker, to);
-    if (!had) return;
-    rea__got_before(walker, from);
-    unsigned kept = had & rea__got_after(walker, &walker->nodes.items[from]);
-    walker->nodes.items[to].got = (uint16_t)kept;
-    if (kept != had) REA__PUSH(walker->arena, walker->trail, to);
-}
-
-bool rea__got_holds_everywhere(rea__walker *walker) {
-    walker->trail.count = 0;
-    for (size_t i = 0; i < walker->joins.count; i++)
-        rea__join_got(walker, walker->joins.items[i].from, walker->joins.items[i].to);
-    walker->has_sorted_edges = false;
-    while (walker->trail.count) {
-        rea_id id = (rea_id)walker->trail.items[--walker->trail.count];
-        rea__successors(walker, id, &walker->path);
-        for (size_t i = 0; i < walker->path.count; i++)
-            rea__join_got(walker, id, walker->path.items[i]);
-    }
-    for (size_t i = 0; i < walker->got_users.count; i++)
-        if (rea__got_operand(walker, walker->got_users.items[i]) == REA__ABSENT) return false;
-    return true;
-}
-
-/* ---- src/flow/guesses.c ---- */
-/* Whether the code at a guessed start behaves as a function, and not as a piece of one or as data.
- */
-
-typedef struct rea__register_use {
-    uint32_t written, saved;
-    uint32_t used; /* read, other than to be saved */
-} rea__register_use;
-
-/* The registers that a function must keep for its caller. */
-static uint32_t rea__kept_registers(const rea__walker *walker) {
-    uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
-    if (walker->machine.word == 4 || walker->image->is_windows)
-        kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    return walker->image->is_go ? 0 : kept;
-}
-
-REA__HOT void rea__note_register_use(rea__register_use *use, const rea__shape *shape) {
-    bool is_push = shape->op == REA__OP_PUSH, pushes_all = is_push && shape->from == REA__ABSENT;
-    bool is_save = is_push | ((shape->op == REA__OP_MOVE) & (shape->to == REA__MEMORY));
-    uint32_t stored = (uint32_t)is_save << shape->from & (REA__BIT(REA__GENERAL_COUNT) - 1);
-    use->written |= shape->writes;
-    use->saved |= pushes_all || shape->op == REA__OP_ENTER ? shape->reads : stored;
-    if (!pushes_all) use->used |= shape->reads & ~stored;
-}
-
-bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
-    enum { LONGEST_OPENING = 12 };
-    uint32_t kept = rea__kept_registers(walker);
-    rea__register_use use = {0, 0, 0};
-    for (int steps = 0; steps < LONGEST_OPENING && kept & ~use.saved; steps++) {
-        rea__insn insn;
-        rea__decode_at(walker, address, &insn);
-        /* What follows padding may be another function, which this one runs on into. */
-        if (steps && rea__is_filler(&insn) && rea__insn_end(&insn) % 16 == 0) break;
-        if (!rea__is_filler(&insn)) rea__note_register_use(&use, &insn.shape);
-        /* A PC thunk hands back one of them. */
-        if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))
-            return true;
-        bool comes_back =
-            insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
-            walker->machine.word == 8 &&
-            rea__is_ordinary(walker, rea__callee_at(walker, (uint64_t)insn.immediate));
-        if (insn.shape.op > REA__OP_BRANCH && !comes_back) break;
-        kept &= ~use.written;
-        address = rea__insn_end(&insn);
-    }
-    return false;
-}
-
-bool rea__spares_registers(const rea__walker *walker) {
-    rea__register_use use = {0, 0, 0};
-    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
-        if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
-        rea__note_register_use(&use, &node->insn.shape);
-        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
-            use.written |= REA__BIT(walker->callees.items[node->callee].place);
-    }
-    /* A PC thunk is the one function that hands back one of them. */
-    return !(rea__kept_registers(walker) &
-             ((use.written & ~use.saved) | (use.used & ~use.written))) ||
-           (walker->machine.word == 4 && walker->nodes.count == 2);
-}
-
-/* A function also stays above its return address, and holds no instruction that only a kernel may
- * run. */
-static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
-    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
-        if (!(node->marks & REA__REACHED)) continue;
-        bool is_off = node->certainty == REA__LOST ||
-                      (node->height < (int64_t)walker->machine.word && !walker->follows_return);
-        if ((node->insn.shape.traits & REA__PRIVILEGED || (is_off && !is_vouched)) &&
-            !rea__is_filler(&node->insn))
-            return false;
-    }
-    return rea__spares_registers(walker);
-}
-
-/* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.
- */
-static bool rea__calls_as_a_function(rea__walker *walker) {
-    if (walker->machine.word != 8 || walker->image->is_go) return true;
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        const rea__node *call = &walker->nodes.items[walker->calls.items[i]];
-        if (!rea__is_balanced(walker, call) || call->callee == REA_NONE) continue;
-        bool opens_function = call->insn.address - walker->entry.address <= 4;
-        if (!rea__callee_returns(walker, call->callee) ||
-            (walker->callees.items[call->callee].is_elsewhere && !opens_function))
-            return false;
-    }
-    return true;
-}
-
-bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
-    /* What surely has its address taken may do odd things to its stack. */
-    if ((walker->entry.flags & REA__TAKEN || walker->is_vouched) &&
-        !rea__looks_like_pad(walker, walker->entry.address))
-        return rea__keeps_to_abi(walker, true);
-    /* A jump that could not be followed is no sign of data. */
-    if (frame->kind == REA_FRAME_UNKNOWN && !walker->has_lost_jump) return false;
-    for (size_t i = 0; i < walker->exits.count; i++) {
-        const rea__node *node = &walker->nodes.items[walker->exits.items[i] >> 32];
-        if (node->insn.shape.op == REA__OP_JUMP && !node->certainty &&
-            !rea__is_balanced(walker, node))
-            return false;
-    }
-    return rea__keeps_to_abi(walker, false) && rea__calls_as_a_function(walker) &&
-           !rea__looks_like_pad(walker, walker->entry.address);
-}
-
-/* ---- src/flow/heights.c ---- */
-/* The level at which nearly all code is walked. Its whole state is two numbers, and whether the
- * first is only a bound. Each node holds them, so an edge is a comparison. The loop here deals with
- * the instructions that cannot change them, or only add a constant; for any other it builds a state
- * and asks the evaluator. */
-
-typedef struct rea__heights {
-    int64_t height;
-    int32_t frame_pointer;
-    uint8_t certainty; /* 0 or REA__BOUNDED */
-} rea__heights;
-
-REA__HOT rea__heights rea__heights_of(const rea__node *node) {
-    rea__heights at = {node->height, node->frame_pointer, node->certainty};
-    return at;
-}
-
-/* Returns whether the heights of a node that has been reached before have changed. */
-static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
-    rea__node *node = &walker->nodes.items[to];
-    bool is_level = node->height == at.height;
-    if (walker->adopted == REA__MISFITS) return false;
-    if (!is_level && !walker->joins_heights) {
-        if (node->certainty || at.certainty)
-            rea__raise_level(walker);
-        else
-            rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
-        return false;
-    }
-    rea__heights old = rea__heights_of(node);
-    if (at.height > node->height && ++node->deepenings > 2) rea__raise_level(walker);
-    node->height = REA__MAX(node->height, at.height);
-    if (!is_level || at.certainty) node->certainty = REA__BOUNDED;
-    if (node->frame_pointer != at.frame_pointer) node->frame_pointer = REA__NO_FRAME_POINTER;
-    walker->has_inexact |= node->certainty;
-    if (node->height == old.height && node->frame_pointer == old.frame_pointer &&
-        node->certainty == old.certainty)
-        return false;
-    node->marks &= (uint16_t)~REA__EVALUATED;
-    return true;
-}
-
-/* Returns whether `to` has yet to be evaluated with these heights. */
-REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
-    rea__node *node = &walker->nodes.items[to];
-    if (!(node->marks & (REA__REACHED | REA__FOREIGN))) {
-        node->marks |= REA__REACHED;
-        node->previous = from;
-        node->height = at.height;
-        node->frame_pointer = at.frame_pointer;
-        node->certainty = at.certainty;
-        node->deepenings = 0;
-        return true;
-    }
-    node->marks |= from != node->previous ? REA__JOIN : 0;
-    REA__RESERVE(walker->arena, walker->joins, walker->joins.count + 1);
-    rea__join_edge edge = {from, to, REA_NONE};
-    walker->joins.items[walker->joins.count] = edge;
-    walker->joins.count += from != node->previous;
-    bool is_same = node->height == at.height && node->frame_pointer == at.frame_pointer &&
-                   node->certainty == at.certainty;
-    return !is_same && !(node->marks & REA__FOREIGN) && rea__join_heights(walker, at, from, to);
-}
-
-static rea__heights rea__heights_in(const rea__state *state) {
-    const rea__value *top = &state->registers[REA__RSP];
-    rea__heights at = {rea__height(top), rea__frame_pointer_in(state),
-                       (uint8_t)(top->addend ? REA__BOUNDED : 0)};
-    return at;
-}
-
-bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
-    return rea__reach(walker, rea__heights_in(state), from, to);
-}
-
-static void rea__state_of_heights(const rea__walker *walker, rea__heights at, rea__state *state) {
-    rea__state_of_frame(&walker->machine, at.height, at.certainty, at.frame_pointer, state);
-}
-
-void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__state *state) {
-    rea__state_of_heights(walker, rea__heights_of(node), state);
-}
-
-static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
-    bool is_epilogue = insn->shape.op == REA__OP_LEAVE || insn->shape.from == REA__RBP ||
-                       (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
-    if (walker->is_strict && is_epilogue && !rea__has_frame_pointer(walker))
-        rea__doubt_at(walker, "it leaves a frame that it did not enter", insn->address);
-    rea__raise_level(walker);
-}
-
-/* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
- * from one that it has just given to a probe. */
-static void rea__replay_stack_pointer(rea__walker *walker, rea_id id, rea__state *state) {
-    enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
-    const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-    rea__stretch stretch = rea__stretch_before(walker, id, LONGEST_EPILOGUE);
-    bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
-    if (stretch.inherited || shape->traits & (REA__LOADS | REA__TRANSFERS)) return;
-    rea__state replayed;
-    rea__state_before(walker, id, stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0),
-                      &replayed);
-    rea__step(&walker->machine, &replayed, &walker->nodes.items[id].insn);
-    rea__value top = rea__register(&replayed, REA__RSP);
-    if (!rea__is_exact_stack(&top)) return;
-    rea__set_register(state, REA__RSP, top);
-    REA__PUSH(walker->arena, walker->replays, rea__pair(id, (rea_id)walker->path.count - 1));
-}
-
-/* Runs any instruction, and returns whether control goes on to the next. */
-static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    rea__state state;
-    rea__state_of_heights(walker, *at, &state);
-    /* On i386 the callee decides the height after a call, so it cannot wait. */
-    if (walker->machine.word == 4 && walker->nodes.items[id].insn.shape.op == REA__OP_CALL) {
-        if (rea__uses_got(walker)) rea__add_got(walker, &id, 1, &state);
-        rea__assume_held_callee(walker, id, &state);
-    }
-    rea__outcome outcome = REA__REWRITTEN;
-    while (outcome == REA__REWRITTEN) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        outcome = insn->shape.op >= REA__OP_BRANCH ? rea__walk_control(walker, &state, id)
-                                                   : REA__CONTINUES;
-        if (outcome == REA__CONTINUES && walker->nodes.items[id].insn.shape.op < REA__OP_BRANCH)
-            rea__step(&walker->machine, &state, &walker->nodes.items[id].insn);
-    }
-    const rea__value *top = &state.registers[REA__RSP];
-    if (!(state.known >> REA__RSP & 1) || top->flags & REA__UNBOUNDED)
-        rea__replay_stack_pointer(walker, id, &state);
-    /* One realignment needs no more than a bound on the height. */
-    bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
-    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
-        (top->addend > at->certainty && !realigns))
-        rea__lose_height(walker, &walker->nodes.items[id].insn);
-    *at = rea__heights_in(&state);
-    walker->has_inexact |= at->certainty;
-    if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);
-    return outcome == REA__CONTINUES && !walker->must_restart;
-}
-
-REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
-    bool is_number = insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER;
-    if (insn->shape.immediate_size == 8) {
-        rea__note_got_offset(walker, id);
-        if (!is_number) return;
-    }
-    if (insn->shape.traits & REA__MAY_USE_GOT && !is_number) {
-        address = rea__spelled_from_got(walker, insn);
-        if (address) walker->spelled_into |= insn->shape.writes;
-        if (address && rea__may_be_callee(walker, address) &&
-            (rea__may_count_from_got(&walker->nodes.items[id]) || rea__counts_from_got(walker, id)))
-            rea__note_taken(walker, id, address);
-        return;
-    }
-    walker->spelled_into |= insn->shape.writes;
-    if (is_number)
-        address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
-    else if (insn->shape.traits & REA__LOADS &&
-             (address >= walker->module->constant_end ||
-              !rea__read_constant(&walker->machine, address, walker->machine.word, &address)))
-        return;
-    if (address && rea__may_be_callee(walker, address)) rea__note_taken(walker, id, address);
-}
-
-/* Runs an instruction that leaves rsp alone or adds a constant to it, or that sets the frame
- * pointer. Returns false, with nothing changed, for any other. */
-REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->traits & REA__STEPS_STACK) {
-        at->height += rea__stack_step(insn);
-    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS | REA__SETS_HANDLER)) {
-        bool sets_frame = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE &&
-                          shape->to == REA__RBP && !at->certainty &&
-                          at->height == (int16_t)at->height;
-        if (sets_frame) at->frame_pointer = (int32_t)-at->height;
-        return sets_frame;
-    }
-    if (shape->writes >> REA__RBP & 1) at->frame_pointer = REA__NO_FRAME_POINTER;
-    return true;
-}
-
-/* Any instruction but a transfer. Returns whether control goes on to the next. */
-REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    const rea__shape *shape = &insn->shape;
-    if (rea__step_heights(insn, at)) {
-        walker->highest = REA__MAX(walker->highest, at->height);
-        return true;
-    }
-    rea__note_handler(walker, insn);
-    if (!(shape->traits & REA__MOVES_STACK)) return true;
-    walker->copies_top |= shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
-    return !(shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))) ||
-           rea__evaluate_heights(walker, id, at);
-}
-
-#define REA__SLOT_KEY ((uint64_t)1 << 63)
-
-/* The key in walker->callee_at of what a call names: its address, or that of its slot with the top
- * bit flipped. 0 for neither. */
-REA__HOT uint64_t rea__callee_key(const rea__walker *walker, const rea__insn *call) {
-    uint64_t target = (uint64_t)call->immediate;
-    if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
-    bool is_slot = call->shape.from == REA__MEMORY &&
-                   call->shape.from_width == walker->machine.word &&
-                   call->shape.base == REA__ABSENT && call->shape.index == REA__ABSENT;
-    return is_slot ? ((uint64_t)call->displacement & walker->decoder->address_mask) ^ REA__SLOT_KEY
-                   : 0;
-}
-
-static void rea__meet_callee(rea__walker *walker, const rea__insn *call) {
-    uint64_t key = rea__callee_key(walker, call), target = key;
-    if (!key || (!(call->shape.traits & REA__DIRECT) &&
-                 (!rea__read_constant(&walker->machine, key ^ REA__SLOT_KEY, walker->machine.word,
-                                      &target) ||
-                  !target)))
-        return;
-    rea_id callee = rea__callee_at(walker, target);
-    if (key != target)
-        *rea__map_place(walker->arena, &walker->callee_at[walker->entry.module], key) = callee;
-}
-
-/* Lists a call if its callee has been met before and just comes back. The list has room for it. */
-REA__HOT bool rea__pass_call(rea__walker *walker, rea__node *node, rea_id id) {
-    uint64_t key = rea__callee_key(walker, &node->insn);
-    rea_id callee = key ? rea__map_get(&walker->callee_at[walker->entry.module], key) : REA_NONE;
-    if (callee == REA_NONE || !rea__is_ordinary(walker, callee)) return false;
-    node->callee = callee;
-    walker->calls.items[walker->calls.count] = id;
-    walker->calls.count += !(node->marks & REA__LISTED_NODE);
-    node->marks |= REA__LISTED_NODE;
-    return true;
-}
-
-/* The edge from a call that was passed to its landing pad. */
-static void rea__follow_throw(rea__walker *walker, rea_id id) {
-    const rea__landing *landing = rea__landing_of(walker, &walker->nodes.items[id].insn);
-    if (!landing) return;
-    rea__heights at = rea__heights_of(&walker->nodes.items[id]);
-    at.height -= rea__released_at(walker, landing, at.height);
-    rea_id pad = rea__region_of(walker, landing->pad)->segment
-                     ? rea__note_hidden_edge(walker, id, landing->pad)
-                     : REA_NONE;
-    if (pad != REA_NONE && rea__reach(walker, at, id, pad))
-        REA__PUSH(walker->arena, walker->queue, pad);
-}
-
-/* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    rea__node *node = &walker->nodes.items[id];
-    const rea__insn *insn = &node->insn;
-    unsigned op = insn->shape.op;
-    if (op == REA__OP_CALL) {
-        rea__meet_callee(walker, insn);
-        REA__RESERVE(walker->arena, walker->calls, walker->calls.count + 1);
-        if (node->marks & REA__DEAD_END || !rea__pass_call(walker, node, id))
-            return rea__evaluate_heights(walker, id, at);
-        if (walker->image->landings.count) REA__PUSH(walker->arena, walker->aside, id);
-        return true;
-    }
-    if (op == REA__OP_RETURN) {
-        rea__list_node(walker, &walker->returns, id);
-        return false;
-    }
-    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(walker, id, at);
-    REA__PUSH(walker->arena, walker->aside, id);
-    return op == REA__OP_BRANCH;
-}
-
-/* Carries the heights along a direct jump, or to the landing pad of a call. Returns its target if
- * that is to be evaluated now. */
-REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    rea__heights at = rea__heights_of(node);
-    uint64_t target = (uint64_t)node->insn.immediate;
-    if (node->insn.shape.op == REA__OP_CALL) {
-        rea__follow_throw(walker, id);
-        return REA_NONE;
-    }
-    bool is_local = rea__within(target, walker->inside.start, walker->inside.end) ||
-                    (at.height != (int64_t)walker->machine.word && rea__is_home(walker, target));
-    if (!is_local || node->marks & REA__THUNKED) {
-        rea__evaluate_heights(walker, id, &at);
-        return REA_NONE;
-    }
-    node->marks |= REA__BRANCHES;
-    rea_id to = rea__node_at(walker, target);
-    return rea__reach(walker, at, id, to) ? to : REA_NONE;
-}
-
-/* Sets the displacement from rbp below which an access is below the stack pointer, and returns the
- * traits of a leaf that may raise that, or need a decision. */
-REA__HOT uint32_t rea__watch_frame(rea__walker *walker, rea__heights at) {
-    bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
-    walker->floors[REA__RBP] =
-        has_frame && !at.certainty ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
-    return REA__LEAF_IS_ODD |
-           (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
-}
-
-/* Decodes on from a node, through instructions that are new and need no decision, which most are.
- * Only a call, the frame's code or the end is a branch that the processor could guess wrong.
- * Returns the last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned word) {
-    enum { MOST = 512 };
-    REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
-    REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
-    REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
-    const rea__area *area = &walker->area;
-    const uint64_t start = walker->entry.address;
-    uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
-    const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
-    const rea_id first = (rea_id)walker->nodes.count;
-    rea_id last = first - 1, *aside = walker->aside.items + walker->aside.count;
-    rea__node *node = walker->nodes.items + first;
-    const rea__template *templates = walker->decoder->templates.items;
-    const uint8_t *code = area->code;
-    uint32_t *index = area->index.items, odd = rea__watch_frame(walker, at);
-    int64_t highest = walker->highest;
-
-    for (; offset < limit; node++) {
-        uint32_t leaf = index[offset];
-        if (REA__RARELY(!(leaf & REA__TRIE_LEAF)) &&
-            (leaf >= walker->first_serial ||
-             !(leaf = rea__trie_find(walker->decoder->trie.items, code + offset))))
-            break;
-        const rea__template *form = rea__template_of(templates, leaf);
-        rea__fill_in(&node->insn, form, code + offset, start + offset);
-        rea__wrap_target(&node->insn, 8 * word);
-        node->label = node->callee = REA_NONE;
-        node->frame_pointer = at.frame_pointer;
-        node->marks = REA__REACHED | REA__EVALUATED | REA__GOES_ON;
-        node->pops = 0;
-        node->certainty = at.certainty;
-        node->deepenings = 0;
-        node->height = at.height;
-        node->previous = last++;
-        index[offset] = last + walker->first_serial;
-        *aside = last;
-        offset += leaf & 15;
-        if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
-        if (!(leaf & odd)) {
-            at.height += rea__leaf_stack_step(leaf, word);
-        } else if (form->shape.op == REA__OP_CALL) {
-            if (!rea__pass_call(walker, node, last)) break;
-            aside += area->landing_count != 0;
-        } else {
-            if (!rea__step_heights(&node->insn, &at)) break;
-            odd = rea__watch_frame(walker, at);
-        }
-        aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
-        highest = REA__MAX(highest, at.height);
-    }
-    if (last + 1 == first) return id;
-    walker->nodes.items[first].previous = id;
-    walker->nodes.items[last].marks &= REA__REACHED | REA__LISTED_NODE;
-    walker->highest = highest;
-    /* Where a skim ends depends on this thread's cache, so the last node must not count twice. */
-    aside -= aside > walker->aside.items && aside[-1] == last;
-    walker->aside.count = (size_t)(aside - walker->aside.items);
-    walker->work += last - first;
-    walker->nodes.count = last + 1;
-    return last;
-}
-
-static bool rea__heights_run_over(rea__walker *walker, rea__heights at, rea_id from,
-                                  uint64_t next) {
-    rea__state state;
-    rea__state_of_heights(walker, at, &state);
-    return rea__runs_over(walker, &state, from, next);
-}
-
-REA__HOT void rea__watch_access(rea__walker *walker, const rea__insn *insn, rea__heights at) {
-    int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
-    int64_t below = base - at.height - insn->displacement;
-    bool is_on_stack = (insn->shape.base == REA__RSP) |
-                       ((insn->shape.base == REA__RBP) &
-                        (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
-    if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
-}
-
-/* A landing pad may first be reached with too small a height, by a count of arguments that only a
- * frame pointer makes harmless. Its locals then seemed to lie below the stack pointer. */
-static void rea__recount_red_zone(rea__walker *walker) {
-    walker->red_zone = 0;
-    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++)
-        if (node->marks & REA__REACHED)
-            rea__watch_access(walker, &node->insn, rea__heights_of(node));
-    walker->work += (int64_t)walker->nodes.count / 8;
-}
-
-/* Evaluates from a node until control leaves the straight line or meets what is done. */
-REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    rea__range run = {node->insn.address, 0};
-    uint64_t region_end = rea__region_of(walker, run.start)->end;
-    for (;; walker->work++) {
-        rea__heights at = rea__heights_of(node);
-        const rea__insn *insn = &node->insn;
-        node->marks |= REA__EVALUATED;
-        run.end = rea__insn_end(insn);
-        rea__watch_access(walker, insn, at);
-
-        if (insn->shape.op >= REA__OP_BRANCH) {
-            if (!rea__transfer_heights(walker, id, &at)) return run;
-        } else {
-            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER | REA__MAY_USE_GOT))
-                REA__PUSH(walker->arena, walker->aside, id);
-            if (!rea__move_heights(walker, id, &at)) return run;
-        }
-        if (walker->must_restart) return run;
-        if (run.end >= region_end) {
-            if (!rea__heights_run_over(walker, at, id, run.end)) return run;
-            region_end = rea__region_of(walker, run.end)->end;
-        }
-        walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = run.end - walker->entry.address >= walker->area.skim_limit ? id
-                      : walker->machine.word == 8 ? rea__skim(walker, id, at, 8)
-                                                  : rea__skim(walker, id, at, 4);
-        if (next != id) {
-            node = &walker->nodes.items[id = next];
-            continue;
-        }
-        next = rea__node_at(walker, run.end);
-        node = &walker->nodes.items[next];
-        if (!rea__reach(walker, at, id, next) &&
-            (node->marks & (REA__EVALUATED | REA__FOREIGN) || node->height != at.height))
-            return run;
-        id = next;
-    }
-}
-
-REA__HOT void rea__sort_aside(rea__walker *walker) {
-    unsigned spelling = rea__spelling_traits(walker) | (walker->image->got ? REA__MAY_USE_GOT : 0);
-    size_t count = walker->aside.count, jumps = walker->jumps.count,
-           spellers = walker->spellers.count;
-    REA__RESERVE(walker->arena, walker->jumps, jumps + count);
-    REA__RESERVE(walker->arena, walker->spellers, spellers + count);
-    for (size_t i = 0; i < count; i++) {
-        rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
-            walker->aside.items[i];
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        jumps += insn->shape.op >= REA__OP_BRANCH;
-        spellers += ((insn->shape.traits & spelling) != 0) | (insn->shape.immediate_size == 8);
-    }
-    walker->aside.count = 0;
-    walker->jumps.count = jumps;
-    walker->spellers.count = spellers;
-}
-
-/* Jumps are followed in the order in which they were met, which is much that of their targets. */
-void rea__drain_heights(rea__walker *walker) {
-    size_t followed = 0, taken = 0;
-    while (!walker->must_restart &&
-           (followed < walker->jumps.count || taken < walker->queue.count)) {
-        rea_id id = followed < walker->jumps.count
-                        ? rea__follow_jump(walker, walker->jumps.items[followed++])
-                        : (rea_id)walker->queue.items[taken++];
-        if (id == REA_NONE || walker->nodes.items[id].marks & REA__EVALUATED) continue;
-        rea__note_range(walker, rea__run_heights(walker, id));
-        rea__sort_aside(walker);
-    }
-    for (size_t i = 0; i < walker->spellers.count; i++)
-        rea__note_spelled(walker, walker->spellers.items[i]);
-    walker->queue.count = walker->jumps.count = walker->spellers.count = 0;
-    if (walker->red_zone && walker->joins_heights && walker->machine.word == 4)
-        rea__recount_red_zone(walker);
-}
-
-/* ---- src/flow/holdings.c ---- */
-/* The address that a register holds at a node, which REA__HEIGHTS does not carry. A compiler loads
- * a callee or the base of a table once, far ahead of its uses. Searching back along every way for
- * the instructions that set the register costs much less than a second walk at a higher level. */
-
-typedef struct rea__holding_search {
-    rea__walker *walker;
-    rea_id serial; /* with a register's number, it labels the nodes that were passed */
-    rea__holding result;
-    uint64_t address;
-} rea__holding_search;
-
-static void rea__meet_address(rea__holding_search *search, uint64_t address) {
-    if (search->address && search->address != address) search->result = REA__HOLDS_SOME;
-    search->address = address;
-}
-
-/* Goes back over one node. Returns false when that may leave anything in the register. */
-REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
-    rea__walker *walker = search->walker;
-    if (id == REA_NONE) return false;
-    rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    if ((node->label ^ search->serial) < REA__GENERAL_COUNT) {
-        if (node->label != search->serial + place) search->result = REA__HOLDS_SOME;
-        return true;
-    }
-    node->label = search->serial + place;
-    walker->searched++;
-    if (shape->op == REA__OP_CALL) {
-        if (walker->machine.abi->results >> place & 1) return false;
-        if (shape->from == place && node->callee != REA_NONE) {
-            rea__meet_address(search, walker->callees.items[node->callee].called);
-            return true;
-        }
-    } else if (shape->writes >> place & 1 && !rea__is_filler(&node->insn)) {
-        unsigned spelling = rea__spelling_traits(walker);
-        if (shape->traits & REA__MAY_USE_GOT) {
-            uint64_t address = rea__spelled_from_got(walker, &node->insn);
-            rea__meet_address(search, address);
-            return address && rea__counts_from_got(walker, id);
-        }
-        if (!(shape->traits & (spelling | REA__COPIES))) return false;
-        if (shape->op == REA__OP_MOVE_IF) {
-            search->result = REA__HOLDS_SOME;
-            return true;
-        }
-        if (shape->traits & spelling) {
-            rea__state state;
-            rea__load_heights(walker, node, &state);
-            rea__step(&walker->machine, &state, &node->insn);
-            rea__value value = rea__register(&state, place);
-            rea__meet_address(search, value.low);
-            return rea__is_constant(&value) && value.low;
-        }
-        place = shape->from;
-    }
-    REA__PUSH(walker->arena, walker->trail, rea__pair(id, place));
-    return true;
-}
-
-static void rea__link_joins(rea__walker *walker) {
-    rea__ids *last = &walker->last_join;
-    REA__RESERVE(walker->arena, *last, walker->nodes.count);
-    memset(last->items + last->count, 0xff, (walker->nodes.count - last->count) * sizeof(rea_id));
-    last->count = walker->nodes.count;
-    for (; walker->linked_joins < walker->joins.count; walker->linked_joins++) {
-        rea__join_edge *edge = &walker->joins.items[walker->linked_joins];
-        edge->earlier = last->items[edge->to];
-        last->items[edge->to] = (rea_id)walker->linked_joins;
-    }
-}
-
-/* What a register holds before a node, by the edges known so far. */
-static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned place,
-                                      uint64_t *address) {
-    rea__addresses *trail = &walker->trail;
-    if (walker->searched > 8 * walker->nodes.count + 1024) return REA__HOLDS_SOME;
-    rea__link_joins(walker);
-    rea__holding_search search = {walker, (rea_id)++walker->searched * REA__GENERAL_COUNT,
-                                  REA__HOLDS_ONE, 0};
-    trail->count = 0;
-    REA__PUSH(walker->arena, *trail, rea__pair(id, place));
-    while (trail->count) {
-        uint64_t next = trail->items[--trail->count];
-        id = (rea_id)(next >> 32);
-        place = (unsigned)next;
-        const rea__node *node = &walker->nodes.items[id];
-        if (node->marks & REA__ORPHAN) return REA__HOLDS_ANYTHING;
-        for (rea_id i = walker->last_join.items[id]; i != REA_NONE;
-             i = walker->joins.items[i].earlier)
-            if (!rea__pass_back(&search, walker->joins.items[i].from, place))
-                return REA__HOLDS_ANYTHING;
-        if (!rea__pass_back(&search, node->previous, place)) return REA__HOLDS_ANYTHING;
-    }
-    *address = search.address;
-    return search.result;
-}
-
-/* Puts the address into `state` if there is one, and notes that it is yet to be checked. */
-static rea__holding rea__assume_holding(rea__walker *walker, rea_id id, unsigned place,
-                                        rea__state *state) {
-    rea__assumption assumption = {0, id, place};
-    rea__holding holding = rea__find_holding(walker, id, place, &assumption.address);
-    if (holding != REA__HOLDS_ONE) return holding;
-    REA__PUSH(walker->arena, walker->assumptions, assumption);
-    rea__set_register(state, place, rea__constant(assumption.address));
-    return holding;
-}
-
-rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
-    unsigned place = walker->nodes.items[id].insn.shape.from;
-    uint64_t address;
-    if (!walker->taken.count || place >= REA__GENERAL_COUNT) return REA__HOLDS_ANYTHING;
-    rea__holding holding = rea__find_holding(walker, id, place, &address);
-    if (holding != REA__HOLDS_ONE) return holding;
-    rea_id callee = rea__callee_at(walker, address);
-    if (!rea__is_ordinary(walker, callee) ||
-        walker->callees.items[callee].kind == REA__CALLEE_NOWHERE)
-        return REA__HOLDS_SOME;
-    walker->nodes.items[id].callee = callee;
-    return holding;
-}
-
-void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state) {
-    unsigned place = walker->nodes.items[call].insn.shape.from;
-    if (place < REA__GENERAL_COUNT &&
-        rea__assume_holding(walker, call, place, state) == REA__HOLDS_SOME)
-        rea__raise_level(walker);
-}
-
-rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
-    /* A vtable is two loads away, and the test of an index, or a store to a local, this many
-     * instructions before its use.
-     */
-    enum { METHOD_LOADS = 2, TEST_REACH = 12 };
-    const rea__node *nodes = walker->nodes.items;
-    rea__stretch stretch = {id, 0, 0, 0};
-    int64_t spill = 0;
-    for (unsigned loads = 0;; stretch.length++, stretch.first = nodes[stretch.first].previous) {
-        const rea__node *node = &nodes[stretch.first];
-        const rea__shape *shape = &node->insn.shape;
-        bool is_spilling = spill && shape->to == REA__MEMORY && rea__spill_of(node) == spill;
-        if (stretch.length && shape->op == REA__OP_CALL) {
-            stretch.inherited &= ~REA__BIT(REA__RAX);
-            spill = 0; /* it may be part of an object that the callee changes */
-        } else if (!stretch.length ||
-                   (shape->writes & stretch.inherited && !rea__is_filler(&node->insn)) ||
-                   is_spilling) {
-            int64_t reloaded = shape->traits & REA__LOADS ? rea__spill_of(node) : 0;
-            spill = reloaded || is_spilling ? reloaded : spill;
-            stretch.inherited = (stretch.inherited & ~shape->writes) |
-                                (reloaded ? 0 : shape->reads & ~REA__BIT(REA__RSP));
-            bool is_copy = shape->op == REA__OP_MOVE || !stretch.length;
-            if (shape->index != REA__ABSENT || (!is_copy && !(shape->traits & REA__MAKES_ADDRESS)))
-                stretch.reach = stretch.length + TEST_REACH;
-            if (loads < METHOD_LOADS || shape->from == REA__IMMEDIATE ||
-                shape->traits & REA__MAKES_ADDRESS)
-                stretch.reach = REA__MAX(stretch.reach, stretch.length);
-            loads += shape->traits & REA__LOADS && !reloaded;
-        }
-        if (!(stretch.inherited || spill) || stretch.length == longest ||
-            !rea__follows_plainly(node, nodes))
-            return stretch;
-    }
-}
-
-rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea__stretch *stretch,
-                                       rea__state *state) {
-    rea__holding most = REA__HOLDS_ANYTHING;
-    uint32_t rest = stretch->inherited;
-    if (!walker->taken.count || walker->nodes.items[id].insn.shape.op == REA__OP_CALL)
-        rest &= walker->spelled_into;
-    if (!rest) return most;
-    rea__state before;
-    rea__load_heights(walker, &walker->nodes.items[stretch->first], &before);
-    size_t assumed = walker->assumptions.count;
-    for (; rest; rest &= rest - 1) {
-        rea__holding holding =
-            rea__assume_holding(walker, stretch->first, rea__lowest_bit(rest), &before);
-        most = REA__MAX(most, holding);
-    }
-    if (walker->assumptions.count == assumed) return most;
-    rea__find_path(walker, id, stretch->length);
-    if (rea__uses_got(walker))
-        rea__add_got(walker, walker->path.items, walker->path.count, &before);
-    rea__replay(walker, &before);
-    *state = before;
-    return most;
-}
-
-void rea__check_assumptions(rea__walker *walker) {
-    for (size_t i = 0; i < walker->replays.count; i++) {
-        size_t length = (rea_id)walker->replays.items[i];
-        if (rea__find_path(walker, (rea_id)(walker->replays.items[i] >> 32), length) <= length)
-            rea__raise_level(walker);
-    }
-    if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
-        rea__raise_level(walker);
-    for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
-        const rea__assumption *assumption = &walker->assumptions.items[i];
-        uint64_t address;
-        if (rea__find_holding(walker, assumption->node, assumption->place, &address) !=
-                REA__HOLDS_ONE ||
-            address != assumption->address)
-            rea__raise_level(walker);
-    }
-}
-
-/* ---- src/flow/indirect.c ---- */
-/* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
-
-#define REA__LONGEST_TABLE 65536u
-/* How far back a replay goes: for most tables, for any, and for a call's target. */
-#define REA__SHORT_REACH 7
-#define REA__JUMP_REACH 48
-#define REA__CALL_REACH 32
-
-void rea__note_indirect(rea__walker *walker, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    if (!(node->marks & REA__LISTED_NODE)) {
-        node->marks |= REA__LISTED_NODE;
-        node->callee = (rea_id)walker->indirects.count;
-        rea__indirect indirect = {id, rea__unknown(), 0, false, false, false};
-        REA__PUSH(walker->arena, walker->indirects, indirect);
-    }
-    rea__indirect *indirect = &walker->indirects.items[node->callee];
-    if (!indirect->is_stale) REA__PUSH(walker->arena, walker->stale, node->callee);
-    indirect->is_stale = true;
-}
-
-static bool rea__is_label_value(const rea__walker *walker, const rea__value *value) {
-    uint64_t first = value->low;
-    if (value->kind == REA__TABLE
-            ? !rea__table_entry(&walker->machine, value, 0, &first)
-            : !rea__is_number(value) || value->span > 1 || !(value->flags & REA__LISTED))
-        return value->kind == REA__LABEL;
-    return first != walker->entry.address &&
-           rea__within(first, walker->inside.start, walker->inside.end);
-}
-
-/* Makes the jumps look again at what a label can be. */
-static void rea__note_label_value(rea__walker *walker, rea__value value) {
-    value.tag = value.tag_width = 0;
-    if (value.kind == REA__LABEL) return;
-    for (size_t i = 0; i < walker->label_values.count; i++, walker->work++)
-        if (rea__same_value(&walker->label_values.items[i], &value)) return;
-    REA__PUSH(walker->arena, walker->label_values, value);
-    for (size_t i = 0; i < walker->indirects.count; i++, walker->work++)
-        if (walker->indirects.items[i].target.kind == REA__LABEL)
-            rea__note_indirect(walker, walker->indirects.items[i].node);
-}
-
-void rea__join_labels(rea__walker *walker, const rea__value *a, const rea__value *b,
-                      rea__value *joined) {
-    bool is_lost =
-        joined->kind == REA__UNKNOWN || (joined->kind == REA__NUMBER && joined->span > 1);
-    if (!is_lost || !rea__is_label_value(walker, a) || !rea__is_label_value(walker, b)) return;
-    rea__note_label_value(walker, *a);
-    rea__note_label_value(walker, *b);
-    *joined = rea__value_of(REA__LABEL, 0);
-}
-
-/* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
- * a table is most often that of a later function, so its entries lead further on, less at most
- * their `offset` in this table. */
-static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t offset,
-                                 bool is_balanced) {
-    const rea__region *region = rea__region_of(walker, target);
-    if (rea__is_own_part(walker, region)) return true;
-    if (!region->segment || target == walker->home.end) return false;
-    rea_id id = rea__map_get(&walker->module->entry_at, target);
-    if (id != REA_NONE && walker->facts->entries.items[id].flags & (REA__SURE | REA__HAS_UNWIND))
-        return is_balanced;
-    if (region->entry != REA_NONE || target + offset >= walker->home.start) return false;
-    /* It may yet be the table of an earlier function; then heights differ, and only the first far
-     * entry counts. */
-    walker->has_trusted_table = true;
-    return !walker->doubts_tables || !walker->far_cases++;
-}
-
-/* How many entries a table has when no test bounds its index: it ends where something else begins,
- * or at the first entry that is not an instruction of this function. */
-static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
-    const rea__addresses *landmarks = &walker->module->landmarks;
-    bool is_in_code = rea__is_home(walker, table->low);
-    /* Between two landmarks, and while the walk adds up, an entry needs no survey to vouch for it.
-     */
-    bool has_landmark =
-        !is_in_code && rea__is_among(landmarks, table->addend) && table->low - table->addend < 4096;
-    bool is_marked = has_landmark && !walker->doubts_tables;
-    size_t rank = has_landmark
-                      ? rea__rank(landmarks->items, landmarks->count, sizeof(uint64_t), table->low)
-                      : landmarks->count;
-    uint64_t end = rank < landmarks->count ? landmarks->items[rank] : UINT64_MAX,
-             surveyed = UINT64_MAX;
-    walker->has_trusted_table |= is_marked;
-    walker->far_cases = 0;
-    uint64_t count = 0, own = 0, target, last_case = 0;
-    bool has_case = false;
-    for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
-        /* A far case makes the survey go further. */
-        if (!is_marked && surveyed != walker->surveyed) {
-            uint64_t next = rea__next_reference(walker, table->low);
-            end = REA__MIN(end, next);
-        }
-        surveyed = walker->surveyed;
-        if (table->low + count * table->stride >= end ||
-            !rea__table_entry(&walker->machine, table, count, &target))
-            break;
-        if (has_case && target == last_case) {
-            own = count + 1;
-        } else if (rea__is_home(walker, target)) {
-            bool is_behind = is_in_code && target > table->low;
-            if (is_behind) end = REA__MIN(end, target);
-            if (!is_behind && !is_marked && !rea__starts_instruction(walker, target)) break;
-            own = count + 1;
-            has_case = true;
-            last_case = target;
-        } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
-            own = count + 1;
-            has_case |= is_marked && rea__is_own_part(walker, rea__region_of(walker, target));
-        } else if (target != walker->home.end) {
-            break;
-        }
-    }
-    /* A table of nothing but other functions has no end that can be told. */
-    return has_case ? own : 0;
-}
-
-/* A null entry is a hole, which the code tests for or never uses. */
-static bool rea__may_be_target(const rea__walker *walker, uint64_t target) {
-    return rea__within(target, walker->home.start, walker->home.end + 1) || !target ||
-           rea__code_at(walker->image, target) || rea__import_at(walker->image, target) != REA_NONE;
-}
-
-/* Leaves the first `count` targets of a table or a number in walker->targets. Returns how many
- * there are up to the last that is not null, or 0 when one cannot be read or is not code. */
-static uint64_t rea__gather_targets(rea__walker *walker, const rea__value *value, uint64_t count) {
-    enum { BATCH = 32 };
-    rea__addresses *targets = &walker->targets;
-    uint64_t batch[BATCH], used = 0, last = 0;
-    targets->count = 0;
-    for (uint64_t first = 0; first < count; first += BATCH) {
-        size_t size = (size_t)REA__MIN(count - first, (uint64_t)BATCH);
-        walker->work += (int64_t)size;
-        if (value->kind != REA__TABLE)
-            for (size_t i = 0; i < size; i++) batch[i] = value->low + (first + i) * value->stride;
-        else if (!rea__table_entries(&walker->machine, value, first, size, batch))
-            return 0;
-        for (size_t i = 0; i < size; last = batch[i++]) {
-            used = batch[i] ? first + i + 1 : used;
-            if (batch[i] == last && targets->count) continue;
-            if (!rea__may_be_target(walker, batch[i])) return 0;
-            REA__PUSH(walker->arena, *targets, batch[i]);
-        }
-    }
-    targets->count -= targets->count && !last;
-    return used;
-}
-
-static bool rea__leaves_extent(rea__walker *walker) {
-    for (size_t i = 0; i < walker->targets.count; i++) {
-        uint64_t target = walker->targets.items[i];
-        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
-        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
-            !rea__is_own_part(walker, rea__region_of(walker, target)))
-            return true;
-    }
-    return false;
-}
-
-/* Lists the targets of a value and counts them, when the evaluator has proven them all to be code;
- * else 0. */
-static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value) {
-    if (value->kind != REA__TABLE && !(rea__is_number(value) && value->span <= 1)) return 0;
-    uint64_t count = value->span < REA__LONGEST_TABLE
-                         ? rea__gather_targets(walker, value, (uint64_t)value->span + 1)
-                         : 0;
-    /* A case too many does no harm, but a callee too many is an edge that does not exist. */
-    return count && value->flags & (REA__SPARSE | REA__STALE) && rea__leaves_extent(walker) ? 0
-                                                                                            : count;
-}
-
-/* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
-static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value, uint64_t jump) {
-    const rea__region region = *rea__region_of(walker, jump);
-    if (!rea__is_number(value) || value->span > 255) return 0;
-    for (uint64_t i = 0; i <= value->span; i++) {
-        uint64_t target = value->low + i * value->stride;
-        if (!rea__within(target, region.start, region.end) ||
-            (region.start == walker->home.start && !rea__starts_instruction(walker, target)))
-            return 0;
-    }
-    return rea__gather_targets(walker, value, (uint64_t)value->span + 1);
-}
-
-/* A weak function that no file defines is null, and the code tests for that. */
-static bool rea__is_null(const rea__value *target) {
-    return rea__is_constant(target) && !target->low;
-}
-
-static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
-                                const rea__value *value, uint64_t count) {
-    size_t first_new = walker->nodes.count;
-    bool is_switch = value->kind == REA__TABLE && value->addend;
-    for (size_t i = 0;
-         count && value->kind == REA__TABLE && i < walker->targets.count && !is_switch; i++)
-        is_switch = rea__within(walker->targets.items[i], walker->home.start + 1, walker->home.end);
-    for (size_t i = 0; count && i < walker->targets.count && !walker->must_restart; i++) {
-        uint64_t target = walker->targets.items[i];
-        rea_id known = rea__reached_at(walker, target);
-        /* Most entries of a large table are its default case. */
-        if (!target || (known != REA_NONE && walker->nodes.items[known].previous == id &&
-                        walker->level == REA__HEIGHTS && known >= first_new))
-            continue;
-        /* A case that cannot occur may be given the end of the function, where the next one starts.
-         */
-        bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
-                                target % 16 == 0 && !walker->image->is_fixed &&
-                                rea__is_among(&walker->module->pointed_at, target);
-        if (!is_next_function && rea__stays_inside(walker, id, target, is_switch))
-            rea__add_hidden_edge(walker, state, id, target);
-    }
-    if (count && value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
-        rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
-        REA__PUSH(walker->arena, walker->tables, table);
-    }
-}
-
-/* The last test of an index need not be for the table, where the compiler knows that the other
- * values cannot occur. So a table that leads to strange places is measured after all. */
-static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, bool is_balanced) {
-    bool is_checked = value->flags & REA__CHECKED;
-    if (value->kind != REA__TABLE) return rea__proven_targets(walker, value);
-    uint64_t count = is_checked && !walker->doubts_tables ? rea__proven_targets(walker, value) : 0;
-    if (count && !rea__leaves_extent(walker)) {
-        walker->has_trusted_table = true;
-        return count;
-    }
-    count = rea__measure_table(walker, value, is_balanced);
-    return count || (value->addend && !is_checked) ? rea__gather_targets(walker, value, count)
-                                                   : rea__proven_targets(walker, value);
-}
-
-/* Follows the targets of a value, and returns whether they are known. */
-static bool rea__follow_value(rea__walker *walker, const rea__state *state, rea_id id,
-                              const rea__value *value) {
-    const rea__node *node = &walker->nodes.items[id];
-    uint64_t count = rea__jump_targets(walker, value, rea__is_balanced(walker, node));
-    if (!count && rea__is_computed(value))
-        count = rea__counted_targets(walker, value, node->insn.address);
-    rea__follow_targets(walker, state, id, value, count);
-    return count || rea__is_null(value);
-}
-
-static bool rea__takes_own_label(const rea__walker *walker) {
-    for (size_t i = 0; i < walker->taken.count; i++)
-        if (walker->taken.items[i].address != walker->entry.address &&
-            rea__within(walker->taken.items[i].address, walker->inside.start, walker->inside.end))
-            return true;
-    return false;
-}
-
-void rea__resolve_jump(rea__walker *walker, rea_id index) {
-    rea__indirect *indirect = &walker->indirects.items[index];
-    rea_id id = indirect->node;
-    if (!indirect->is_stale &&
-        rea__find_path(walker, id, indirect->replayed - 1u) >= indirect->replayed)
-        return;
-    const rea__node *node = &walker->nodes.items[id];
-    rea__state state;
-    rea__state_before(walker, id, REA__SHORT_REACH, &state);
-    rea__value value = rea__target_of(walker, &state, &node->insn);
-    if (walker->path.count > REA__SHORT_REACH &&
-        !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
-        rea__state_before(walker, id, REA__JUMP_REACH, &state);
-        rea__value better = rea__target_of(walker, &state, &node->insn);
-        /* On a way that cannot be taken, the index may be a constant that lies outside the table.
-         */
-        if (value.kind != REA__TABLE || better.kind == REA__TABLE || rea__is_number(&better))
-            value = better;
-    }
-    indirect->replayed = (uint8_t)walker->path.count;
-    rea__holding holding = REA__HOLDS_ANYTHING;
-    if (walker->level == REA__HEIGHTS && value.kind != REA__TABLE && !rea__is_constant(&value)) {
-        rea__stretch stretch = rea__stretch_before(walker, id, REA__JUMP_REACH);
-        holding = rea__replay_with_holdings(walker, id, &stretch, &state);
-        value = rea__target_of(walker, &state, &node->insn);
-    }
-    value.tag = value.tag_width = 0;
-    bool was_stale = indirect->is_stale;
-    indirect->is_stale = false;
-    if (!was_stale && rea__same_value(&value, &indirect->target)) return;
-    indirect->target = value;
-
-    bool is_resolved = value.kind == REA__LABEL || rea__follow_value(walker, &state, id, &value);
-    for (size_t i = 0; value.kind == REA__LABEL && i < walker->label_values.count; i++) {
-        rea__value each = walker->label_values.items[i];
-        is_resolved &= rea__follow_value(walker, &state, id, &each);
-    }
-    walker->indirects.items[index].is_resolved = is_resolved;
-    if (!is_resolved && (!rea__is_balanced(walker, &walker->nodes.items[id]) ||
-                         rea__is_computed(&value) || (value.kind == REA__TABLE && value.addend) ||
-                         holding == REA__HOLDS_SOME || rea__takes_own_label(walker)))
-        rea__raise_level(walker);
-}
-
-/* Returns what the registers that the target depends on hold before the replay. */
-static rea__holding rea__state_at_call(rea__walker *walker, rea_id id, rea__state *state) {
-    rea__stretch stretch = rea__stretch_before(walker, id, REA__CALL_REACH);
-    rea__state_before(walker, id, stretch.reach, state);
-    return walker->level == REA__HEIGHTS ? rea__replay_with_holdings(walker, id, &stretch, state)
-                                         : REA__HOLDS_ANYTHING;
-}
-
-void rea__resolve_calls(rea__walker *walker) {
-    for (size_t i = 0; i < walker->calls.count && !walker->must_restart; i++) {
-        rea_id id = walker->calls.items[i];
-        const rea__node *node = &walker->nodes.items[id];
-        if (node->callee != REA_NONE) continue;
-        rea__holding holding =
-            walker->level == REA__HEIGHTS ? rea__find_held_callee(walker, id) : REA__HOLDS_ANYTHING;
-        if (holding == REA__HOLDS_ONE) continue;
-        rea__state state;
-        if (rea__state_at_call(walker, id, &state) == REA__HOLDS_SOME) holding = REA__HOLDS_SOME;
-        rea__indirect indirect = {
-            id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
-        uint64_t count = indirect.target.flags & (REA__SPARSE | REA__STALE)
-                             ? 0
-                             : rea__proven_targets(walker, &indirect.target);
-        indirect.is_resolved = count || rea__is_null(&indirect.target);
-        REA__PUSH(walker->arena, walker->indirects, indirect);
-        /* What an i386 callee removes had to be known before the walk went on. */
-        bool is_late = walker->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
-        if (is_late || (!count && holding == REA__HOLDS_SOME)) rea__raise_level(walker);
-        for (size_t j = 0; count && j < walker->targets.count; j++) {
-            uint64_t target = walker->targets.items[j];
-            if (!target) continue;
-            uint64_t link = rea__pair(id, rea__callee_at(walker, target));
-            REA__PUSH(walker->arena, walker->exits, link);
-        }
-    }
-}
-
-/* ---- src/flow/jumps.c ---- */
-/* Where a function ends: whether a jump is a tail call, and whether code runs on into the next. */
-
-static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
-    REA__PUSH(walker->arena, walker->exits, rea__pair(from, callee));
-}
-
-static bool rea__absorb(rea__walker *walker, rea_id entry) {
-    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
-    return true;
-}
-
-bool rea__is_own_part(const rea__walker *walker, const rea__region *region) {
-    if (region->entry == REA_NONE) return false;
-    const rea__entry *entry = &walker->facts->entries.items[region->entry];
-    if (entry->flags & REA__SURE) return false;
-    return entry->flags & REA__PART ||
-           (entry->owner != REA_NONE && entry->owner == walker->entry_id);
-}
-
-/* Whether a jump made with nothing on the stack, to an entry that no one calls, is to a cold part
- * and not to a function. */
-static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
-                              const rea__entry *entry) {
-    if (entry->flags & REA__PART) return true;
-
-    /* gcc has cold parts and no conditional tail calls; clang has it the other way round. */
-    bool is_conditional =
-        jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
-    /* Nor does gcc jump to a function that never returns. */
-    uint64_t distance =
-        entry->address < walker->entry.address ? walker->entry.address - entry->address : 0;
-    bool is_unaligned = entry->address % 16 && distance;
-    if (!entry->end && !entry->returns) return is_conditional || is_unaligned || distance > 65536;
-    if (!entry->end)
-        return (is_conditional && !(entry->flags & REA__TAIL_CALLED)) ||
-               (is_unaligned && distance > 16384 && walker->entry.address % 16 == 0);
-    return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
-           (is_conditional || !entry->returns);
-}
-
-/* Whether an address is in the padding before another function. No-ops that a jump does lead to
- * are single bytes, in unoptimized code. */
-static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
-    rea__insn insn;
-    rea__decode_at(walker, address, &insn);
-    if (!rea__is_filler(&insn) || (insn.shape.length == 1 && insn.shape.op == REA__OP_NOP))
-        return false;
-    return rea__skip_padding(walker, address, walker->home.end) % 16 == 0;
-}
-
-bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool is_case) {
-    const rea__node *jump = &walker->nodes.items[from];
-    bool is_balanced = rea__is_balanced(walker, jump);
-    bool is_home = rea__is_home(walker, target);
-    if (is_home &&
-        (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
-        return true;
-    if (is_home && rea__is_last_padding(walker, target)) return false;
-    rea_id id = rea__map_get(&walker->module->entry_at, target);
-    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
-    if (entry && entry->flags & REA__SURE && (is_balanced || jump->insn.shape.op == REA__OP_JUMP) &&
-        jump->insn.shape.traits & REA__DIRECT) {
-        rea__note_exit(walker, from, rea__callee_at(walker, target));
-        return false;
-    }
-
-    /* A compiler puts the label of what cannot be reached at the very end. */
-    const rea__region *source = rea__region_of(walker, jump->insn.address);
-    bool is_end = target == source->end && source->entry != REA_NONE;
-    const rea__region *region = rea__region_of(walker, target);
-    bool is_guess =
-        !entry && (jump->insn.shape.op == REA__OP_BRANCH || is_case ||
-                   rea__skip_padding(walker, target, target + 1) != target || !region->segment);
-    if (is_end && (!is_balanced || is_guess || (is_case && jump->insn.shape.from != REA__MEMORY)) &&
-        !rea__is_own_part(walker, region))
-        return false;
-    if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
-    if (entry && !(entry->flags & REA__SURE) &&
-        (!is_balanced || rea__is_cold_part(walker, jump, entry)))
-        return rea__absorb(walker, id);
-
-    if (!entry && region->segment && !region->segment->is_stubs && region->entry != REA_NONE &&
-        target != region->start) {
-        if (walker->is_strict)
-            rea__doubt_at(walker, "a jump into another function", jump->insn.address);
-        return rea__absorb(walker, rea__is_own_part(walker, region) ? region->entry : REA_NONE);
-    }
-    rea_id callee = rea__callee_at(walker, target);
-    const rea__callee *description = &walker->callees.items[callee];
-    if (description->kind == REA__CALLEE_NOWHERE) {
-        /* A weak function that no file defines is at 0, behind a test. What cannot be reached may
-         * be an empty cold part, which in an object is in no section's bytes. */
-        bool is_empty_part = walker->image->is_object && jump->insn.shape.op == REA__OP_BRANCH &&
-                             target > walker->image->got && !rea__segment_at(walker->image, target);
-        if (target && !is_empty_part)
-            rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
-        return false;
-    }
-    if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
-        bool is_away = !rea__is_home(walker, jump->insn.address);
-        bool is_near =
-            is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
-        bool is_unaligned = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
-                            walker->entry.address % 16 == 0;
-        if (is_near || is_unaligned || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
-            return true;
-    }
-    rea__note_exit(walker, from, callee);
-    return false;
-}
-
-/* Whether the code at an address runs to a return, and can go nowhere else. */
-static bool rea__always_returns(rea__walker *walker, uint64_t start) {
-    enum { LONGEST = 64 };
-    uint64_t furthest = start;
-    rea__insn insn;
-    for (uint64_t address = start, steps = 0; steps < LONGEST;
-         address = rea__insn_end(&insn), steps++) {
-        rea__decode_at(walker, address, &insn);
-        if (insn.shape.op == REA__OP_RETURN && furthest <= address) return true;
-        if (insn.shape.op < REA__OP_BRANCH || insn.shape.op == REA__OP_RETURN) continue;
-        if (insn.shape.op > REA__OP_JUMP || !(insn.shape.traits & REA__DIRECT) ||
-            (uint64_t)insn.immediate < start)
-            return false;
-        furthest = REA__MAX(furthest, (uint64_t)insn.immediate);
-    }
-    return false;
-}
-
-/* A compiler ends a function with a call only if that does not return, and does so on a frame.
- * Assembly may go on from it into the next function. */
-static void rea__run_on_after_call(rea__walker *walker, rea_id from, rea_id id, uint64_t next) {
-    const rea__node *call = &walker->nodes.items[id];
-    const rea__callee *callee =
-        call->callee == REA_NONE ? NULL : &walker->callees.items[call->callee];
-    if (!callee || callee->kind != REA__CALLEE_FUNCTION || callee->module != walker->entry.module ||
-        !(rea__is_balanced(walker, call) || rea__always_returns(walker, callee->address)))
-        return;
-    next = rea__skip_padding(walker, next, next + 64);
-    rea_id entry = rea__map_get(&walker->module->entry_at, next);
-    const rea__entry *following = entry == REA_NONE ? NULL : &walker->facts->entries.items[entry];
-    if (!following || next == callee->address || walker->image->is_go ||
-        (!(following->flags & REA__SURE) &&
-         (following->flags & REA__PART || following->owner != REA_NONE)) ||
-        !rea__is_home(walker, call->insn.address))
-        return;
-    walker->may_resume = true;
-    rea__note_exit(walker, from, rea__callee_at(walker, next));
-}
-
-bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
-    rea_id call = rea__call_behind(walker, from);
-    /* A call to the very next instruction may be there only to push that address. */
-    walker->may_resume |= call == from &&
-                          (uint64_t)walker->nodes.items[call].insn.immediate == next &&
-                          rea__callee_returns(walker, rea__callee_at(walker, next));
-    if (call != REA_NONE) {
-        rea__run_on_after_call(walker, from, call, next);
-        return false;
-    }
-    uint64_t source = walker->nodes.items[from].insn.address;
-    bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
-    rea__region region = *rea__region_of(walker, next);
-    if (!region.segment) {
-        if (!was_extent) rea__doubt_at(walker, "the code runs off its end", source);
-        return false;
-    }
-    rea__value top = rea__register(state, REA__RSP);
-    bool is_balanced =
-        rea__is_exact_stack(&top) && rea__height(&top) == (int64_t)walker->machine.word;
-    rea_id id = rea__map_get(&walker->module->entry_at, next);
-    if (id == REA_NONE) return is_balanced || rea__skip_padding(walker, next, region.end) == next;
-    const rea__entry *entry = &walker->facts->entries.items[id];
-    /* Cold parts lie side by side, so one that ends in unreachable code is followed by another's.
-     */
-    bool is_home = rea__is_home(walker, source);
-    if (entry->flags & REA__PART && !(entry->flags & REA__SURE))
-        return is_home && rea__absorb(walker, id);
-    if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))
-        rea__note_exit(walker, from, rea__callee_at(walker, next));
-    /* Assembly may run on with its registers still pushed. */
-    walker->may_resume |= !is_balanced && walker->nodes.items[from].insn.shape.op == REA__OP_PUSH;
-    return false;
-}
-
-/* ---- src/flow/labels.c ---- */
-/* The labels of a computed goto. Only their own function can name them, in an instruction or in a
- * table that it refers to, so that is where they are looked for. Those in its extent also show as
- * holes; those in a cold part that no edge reaches would be missed altogether. */
-
-/* A table may have null entries, and its index need not count from 0. */
-#define REA__WIDEST_TABLE_GAP 2048u
-#define REA__WIDEST_TABLE_ROW 64u
-
-/* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
-static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jump) {
-    return !rea__is_balanced(walker, &walker->nodes.items[jump->node]) ||
-           rea__is_computed(&jump->target);
-}
-
-static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
-    jump->is_local |= rea__seems_local(walker, jump);
-    if (rea__reached_at(walker, label) == REA_NONE) rea__adopt(walker, jump->node, 0, label);
-}
-
-static bool rea__is_near_label(rea__walker *walker, uint64_t address) {
-    /* A mere guess is not worth a long survey. */
-    if (walker->is_strict && address - walker->entry.address > 16384) return false;
-    return address != walker->entry.address && rea__is_home(walker, address) &&
-           rea__starts_instruction(walker, address);
-}
-
-/* Whether an address in a table is surely in this function's code, and not its start. */
-static bool rea__is_own_label(rea__walker *walker, uint64_t address) {
-    if (rea__reached_at(walker, address) != REA_NONE) return address != walker->entry.address;
-    return address < REA__MAX(walker->entry.end, walker->entry.reach) &&
-           rea__is_near_label(walker, address);
-}
-
-/* Decoding that starts inside an instruction soon falls into step, so it need not start far back.
- */
-static bool rea__starts_instruction_in(rea__walker *walker, uint64_t start, uint64_t address) {
-    if (address - start > 256) start = address - 256;
-    for (rea__insn insn; start < address; start = rea__insn_end(&insn), walker->work++)
-        rea__decode_at(walker, start, &insn);
-    return start == address;
-}
-
-/* Whether an address can be in a cold part of this function. It `has_company` in a table that also
- * holds one of the function's own labels. */
-static bool rea__may_be_far_label(rea__walker *walker, uint64_t address, bool has_company) {
-    const rea__region region = *rea__region_of(walker, address);
-    if (!region.segment || region.segment->is_stubs || rea__is_home(walker, address)) return false;
-    if (region.entry != REA_NONE) {
-        rea_id owner = walker->facts->entries.items[region.entry].owner;
-        return rea__is_own_part(walker, &region) &&
-               (has_company || owner == REA_NONE || owner == walker->entry_id) &&
-               rea__starts_instruction_in(walker, region.start, address);
-    }
-    rea_id id = rea__map_get(&walker->module->entry_at, address);
-    if ((id != REA_NONE && walker->facts->entries.items[id].flags & REA__SURE) ||
-        rea__skip_padding(walker, address, region.end) == region.end)
-        return false;
-    if (walker->home.entry != REA_NONE) return true;
-    /* With no extents, other functions look much the same. Cold code comes first, unaligned. */
-    if (address > walker->home.start) return false;
-    if (address % 16 && walker->entry.address % 16 == 0) return true;
-    walker->has_trusted_table |= has_company;
-    return has_company && !walker->doubts_tables;
-}
-
-static void rea__adopt_far_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
-    rea_id id = rea__map_get(&walker->module->entry_at, label);
-    if (id == REA_NONE) id = rea__region_of(walker, label)->entry;
-    if (id != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, id);
-    rea__adopt_label(walker, jump, label);
-}
-
-/* Lists an entry of a table in walker->targets, if it can be a label at all. */
-static bool rea__list_label(rea__walker *walker, uint64_t address) {
-    walker->work++;
-    if (!rea__is_own_label(walker, address) && !rea__may_be_far_label(walker, address, true))
-        return false;
-    REA__PUSH(walker->arena, walker->targets, address);
-    return true;
-}
-
-/* Adopts the far labels that were listed. Only a `sure` table may hold no others. The list may take
- * in the tables of other functions, or be one of pointers to functions. Then the walk does not add
- * up, and the next one leaves out what may have come from those. */
-static void rea__adopt_listed(rea__walker *walker, rea__indirect *jump, bool is_sure) {
-    const rea__addresses *labels = &walker->targets;
-    size_t first_own = 0, own_end = labels->count;
-    while (first_own < own_end && !rea__is_own_label(walker, labels->items[first_own])) first_own++;
-    while (first_own < own_end && !rea__is_own_label(walker, labels->items[own_end - 1])) own_end--;
-    bool has_own = first_own < own_end;
-    for (size_t i = 0; i < labels->count && (has_own || is_sure); i++) {
-        uint64_t label = labels->items[i];
-        if (rea__reached_at(walker, label) != REA_NONE ||
-            !rea__may_be_far_label(walker, label, has_own))
-            continue;
-        bool may_be_foreign =
-            rea__region_of(walker, label)->entry == REA_NONE &&
-            (has_own ? !is_sure && (i < first_own || i >= own_end) : label % 16 == 0);
-        walker->has_trusted_table |= may_be_foreign;
-        if (!may_be_foreign || !walker->doubts_tables) rea__adopt_far_label(walker, jump, label);
-    }
-    walker->targets.count = 0;
-}
-
-/* Reads the data at `start` as addresses, and as offsets from itself. It may be writable, and then
- * holds at first all the labels that it ever will. */
-static void rea__adopt_table(rea__walker *walker, rea__indirect *jump, uint64_t start,
-                             uint64_t end) {
-    bool seems_local = rea__seems_local(walker, jump);
-    if (!seems_local && REA__RANGE_AT(rea__range, walker->image->constants, start)) return;
-    const rea__addresses *places = &walker->image->pointers,
-                         *landmarks = &walker->module->landmarks;
-    size_t rank = rea__rank(landmarks->items, landmarks->count, sizeof start, start);
-    if (rank < landmarks->count) end = REA__MIN(end, landmarks->items[rank]);
-
-    walker->targets.count = 0;
-    rea__pointer_reader pointers = {walker->image, {NULL, 0, 0, false}, 0};
-    size_t first = rea__rank_below(places->items, places->count, sizeof start, start), i = first;
-    for (uint64_t last = start;
-         i < places->count && places->items[i] < end &&
-         places->items[i] - last <= REA__WIDEST_TABLE_GAP &&
-         rea__list_label(walker, rea__read_pointer(&pointers, places->items[i]));)
-        last = places->items[i++];
-    rea__adopt_listed(walker, jump,
-                      seems_local && i > first &&
-                          places->items[first] - start < REA__WIDEST_TABLE_ROW);
-
-    rea__reader offsets = rea__reader_at(walker->image, start);
-    for (uint64_t left = seems_local ? REA__MIN(end - start, offsets.size) / 4 : 0;
-         left && rea__list_label(walker, start + (uint64_t)rea__signed(rea__u32(&offsets), 4));)
-        left--;
-    rea__adopt_listed(walker, jump, false);
-}
-
-/* Goes through the data that the function refers to, and what that points to in turn. */
-static void rea__adopt_tables(rea__walker *walker, rea__indirect *jump) {
-    const rea__image *image = walker->image;
-    rea__addresses *tables = &walker->trail;
-    tables->count = 0;
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        if (node->insn.shape.op == REA__OP_CALL ||
-            (node->insn.shape.displacement_size | node->insn.shape.immediate_size) < 4)
-            continue;
-        bool is_switch = node->insn.shape.op == REA__OP_JUMP && node->marks & REA__LISTED_NODE &&
-                         node->callee < walker->indirects.count &&
-                         walker->indirects.items[node->callee].is_resolved;
-        if (!(node->marks & REA__EVALUATED) || is_switch) continue;
-        uint64_t address = rea__reference_of(walker, id);
-        if (!address || rea__code_at(image, address)) continue;
-        REA__PUSH(walker->arena, *tables, address);
-        rea__pointer_reader pointer = {image, {NULL, 0, 0, false}, 0};
-        address = rea__read_pointer(&pointer, address);
-        if (address && rea__segment_at(image, address) && !rea__code_at(image, address))
-            REA__PUSH(walker->arena, *tables, address);
-    }
-    tables->count = rea__sort_unique(walker->arena, tables->items, tables->count);
-    for (size_t i = 0; i < tables->count; i++)
-        rea__adopt_table(walker, jump, tables->items[i],
-                         i + 1 < tables->count ? tables->items[i + 1] : UINT64_MAX);
-}
-
-static void rea__adopt_named_labels(rea__walker *walker, rea__indirect *jump) {
-    const rea__addresses *pointed_at = &walker->module->pointed_at;
-    /* The pointers further on are to other functions. In an extent, labels come as holes. */
-    for (size_t i = rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t),
-                              walker->entry.address);
-         i < pointed_at->count && pointed_at->items[i] < walker->entry.reach; i++, walker->work++)
-        if (rea__is_near_label(walker, pointed_at->items[i]))
-            rea__adopt_label(walker, jump, pointed_at->items[i]);
-    for (size_t i = 0; i < walker->taken.count; i++) {
-        uint64_t address = walker->taken.items[i].address;
-        if (rea__is_near_label(walker, address))
-            rea__adopt_label(walker, jump, address);
-        else if (rea__may_be_far_label(walker, address, false))
-            rea__adopt_far_label(walker, jump, address);
-    }
-}
-
-rea__indirect *rea__adopt_labels(rea__walker *walker) {
-    rea__indirect *jump = NULL, *leaving = NULL;
-    for (size_t i = walker->indirects.count; i--;) {
-        rea__indirect *each = &walker->indirects.items[i];
-        if (each->is_resolved) continue;
-        if (rea__seems_local(walker, each))
-            jump = each;
-        else if (each->target.kind != REA__METHOD)
-            leaving = each;
-    }
-    if (!walker->adopts) return jump;
-    if (jump) rea__adopt_named_labels(walker, jump);
-    /* What looks like a tail call may be a goto, through a writable table, with no frame yet. */
-    if ((jump || leaving) && !walker->queue.count) rea__adopt_tables(walker, jump ? jump : leaving);
-    if (!jump) return NULL;
-    /* The other jumps of a threaded interpreter lead to the same labels. */
-    for (size_t i = 0; jump->is_local && i < walker->indirects.count; i++) {
-        rea__indirect *each = &walker->indirects.items[i];
-        each->is_local |= !each->is_resolved && rea__seems_local(walker, each);
-    }
-    return jump;
-}
-
-/* ---- src/flow/landmarks.c ---- */
-/* The data that position-independent x86-64 code takes the address of. Each of its switch tables is
- * among those, so one that has no checked bound ends at the next. They are found with no decoding:
- * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
-
-#define REA__LANDMARK_PIECE ((size_t)1 << 18)
-
-typedef struct rea__landmark_piece {
-    rea_id module;
-    const rea__segment *segment;
-    size_t start;
-    rea__arena *arena; /* of `found` */
-    rea__addresses found;
-} rea__landmark_piece;
-
-static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index) {
-    const uint64_t each = REA__ONE_IN_EACH_BYTE;
-    rea__landmark_piece *piece = (rea__landmark_piece *)context + index;
-    const rea__segment *segment = piece->segment;
-    piece->arena = &worker->scratch;
-    /* Eight places at a time: the opcode, then an operand that counts from rip, then its offset. */
-    size_t end = REA__MIN(piece->start + REA__LANDMARK_PIECE, segment->size - 12);
-    for (size_t at = piece->start; at < end; at += 8) {
-        uint64_t differs = (rea__load(segment->bytes + at, 8) ^ 0x8d * each) |
-                           ((rea__load(segment->bytes + at + 1, 8) & 0xc7 * each) ^ 5 * each);
-        for (uint64_t hits = rea__zero_bytes(differs); hits; hits &= hits - 1) {
-            size_t operand = at + rea__lowest_bit(hits) / 8 + 2;
-            uint64_t address = segment->start + operand + 4 +
-                               (uint64_t)rea__signed(rea__load(segment->bytes + operand, 4), 4);
-            if (address % 4 == 0) REA__PUSH(piece->arena, piece->found, address);
-        }
-    }
-    piece->found.count = rea__sort_unique(piece->arena, piece->found.items, piece->found.count);
-}
-
-void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile, void *context) {
-    REA__ARRAY(rea__landmark_piece) pieces = {NULL, 0, 0};
-    for (rea_id module = 0; module < facts->module_count; module++) {
-        const rea__image *image = facts->modules[module].image;
-        if (image->bits != 64 || image->is_fixed) continue;
-        for (const rea__segment *segment = image->segments.items;
-             segment < REA__END(image->segments); segment++) {
-            rea__landmark_piece piece = {module, segment, 0, NULL, {NULL, 0, 0}};
-            for (; segment->is_code && piece.start + 12 < segment->size;
-                 piece.start += REA__LANDMARK_PIECE)
-                REA__PUSH(&job->scratch, pieces, piece);
-        }
-    }
-    rea__parallel_beside(job, meanwhile, context, pieces.count, pieces.count / 64 + 4,
-                         rea__find_landmarks_in, pieces.items);
-    for (rea__landmark_piece *piece = pieces.items; piece < REA__END(pieces); piece++) {
-        rea__addresses *landmarks = &facts->modules[piece->module].landmarks;
-        for (size_t i = 0; i < piece->found.count; i++)
-            REA__PUSH(&job->keep, *landmarks, piece->found.items[i]);
-        REA__RELEASE(piece->arena, piece->found);
-        if (piece + 1 == REA__END(pieces) || piece[1].module != piece->module)
-            landmarks->count = rea__sort_unique(&job->scratch, landmarks->items, landmarks->count);
-    }
-    REA__RELEASE(&job->scratch, pieces);
-}
-
-/* ---- src/flow/loops.c ---- */
-/* Loops that move the stack pointer: probe loops and counted pushes. Each round of such a loop adds
- * the same amounts to the registers, so two rounds show how many are left, and the evaluator then
- * runs the last two to confirm that the loop ends there. */
-
-#define REA__LONGEST_STACK_LOOP 16
-
-typedef struct rea__stack_loop {
-    rea_id nodes[REA__LONGEST_STACK_LOOP];
-    size_t count;
-    unsigned condition;
-} rea__stack_loop;
-
-/* Finds the straight run that a branch repeats. Its arithmetic must be linear. */
-static bool rea__find_loop(const rea__walker *walker, rea_id branch, rea__stack_loop *loop) {
-    const rea__insn *last = &walker->nodes.items[branch].insn;
-    bool moves_stack = false;
-    loop->count = 0;
-    loop->condition = last->shape.condition;
-    for (uint64_t address = (uint64_t)last->immediate; address != last->address;) {
-        rea_id id = rea__reached_at(walker, address);
-        if (id == REA_NONE || loop->count + 1 == REA__LONGEST_STACK_LOOP) return false;
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        if (insn->shape.op >= REA__OP_ENTER) return false;
-        bool is_step = (insn->shape.op == REA__OP_ADD || insn->shape.op == REA__OP_SUB) &&
-                       insn->shape.from == REA__IMMEDIATE;
-        bool is_linear = is_step || insn->shape.op == REA__OP_PUSH ||
-                         insn->shape.op == REA__OP_POP ||
-                         (insn->shape.op == REA__OP_LEA && insn->shape.index == REA__ABSENT);
-        if (insn->shape.writes & ~REA__FLAGS && !is_linear) return false;
-        moves_stack |= insn->shape.writes >> REA__RSP & 1;
-        loop->nodes[loop->count++] = id;
-        address = rea__insn_end(insn);
-    }
-    loop->nodes[loop->count++] = branch;
-    return moves_stack;
-}
-
-static rea__verdict rea__run_round(rea__walker *walker, const rea__stack_loop *loop,
-                                   rea__state *state, bool is_last) {
-    for (size_t i = 0; i < loop->count; i++) {
-        rea__node *node = &walker->nodes.items[loop->nodes[i]];
-        if (is_last) {
-            node->height = REA__MAX(node->height, rea__height(&state->registers[REA__RSP]));
-            node->certainty |= REA__BOUNDED;
-        }
-        rea__step(&walker->machine, state, &node->insn);
-    }
-    return rea__holds(state, loop->condition);
-}
-
-static int64_t rea__distance_to_go(const rea__state *state) {
-    uint64_t distance = state->registers[REA__LEFT].low - state->registers[REA__RIGHT].low;
-    return rea__signed(distance, state->registers[REA__COMPARISON].low & 0xff);
-}
-
-/* A loop that probes down to an address of no fixed height is part of that alloca. */
-static bool rea__finish_dynamic_loop(rea__walker *walker, const rea__stack_loop *loop,
-                                     rea__state *state) {
-    if ((state->known & REA__FLAGS) != REA__FLAGS) return false;
-    const rea__value *top = &state->registers[REA__RSP], *sides = &state->registers[REA__LEFT];
-    bool top_is_left = sides[0].addend == top->addend && sides[0].low == top->low;
-    rea__value limit = sides[top_is_left];
-    if (sides[!top_is_left].kind != REA__STACK || limit.kind != REA__STACK ||
-        limit.addend == top->addend)
-        return false;
-    /* Any other test lets the last round go past the limit. */
-    if (loop->condition != (REA__IF_EQUAL ^ 1) && !(limit.flags & REA__UNBOUNDED)) return false;
-    limit.flags |= REA__WAS_RSP;
-    state->registers[REA__RSP] = limit;
-    for (size_t i = 0; i < loop->count; i++) {
-        rea__node *node = &walker->nodes.items[loop->nodes[i]];
-        node->height = rea__height(&limit);
-        node->certainty |= limit.flags & REA__UNBOUNDED ? REA__DYNAMIC : REA__BOUNDED;
-        state->known &= ~node->insn.shape.writes | REA__BIT(REA__RSP);
-    }
-    if (limit.flags & REA__UNBOUNDED)
-        REA__PUSH(walker->arena, walker->allocas, walker->nodes.items[loop->nodes[0]].insn.address);
-    rea__forget_across_call(&walker->machine, state);
-    return true;
-}
-
-bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch) {
-    rea__stack_loop loop;
-    if (!(state->known >> REA__RSP & 1) || !rea__find_loop(walker, branch, &loop)) return false;
-    rea__verdict verdict = rea__holds(state, loop.condition);
-    if (verdict != REA__YES)
-        return verdict == REA__NO || rea__finish_dynamic_loop(walker, &loop, state);
-
-    rea__state later = *state;
-    verdict = rea__run_round(walker, &loop, &later, true);
-    if (verdict == REA__YES) {
-        int64_t distance = rea__distance_to_go(&later);
-        int64_t pace = (int64_t)((uint64_t)rea__distance_to_go(state) - (uint64_t)distance);
-        if (!pace || distance == INT64_MIN || distance / pace < 0 || distance / pace > INT32_MAX)
-            return false;
-        uint64_t skipped = (uint64_t)REA__MAX(distance / pace - 2, 0);
-        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
-            if (!((later.known & state->known) >> place & 1)) continue;
-            rea__value *value = &later.registers[place];
-            value->low += skipped * (value->low - state->registers[place].low);
-        }
-        rea__forget_across_call(&walker->machine, &later);
-    }
-    for (int round = 0; round < 4 && verdict == REA__YES; round++)
-        verdict = rea__run_round(walker, &loop, &later, true);
-    if (verdict != REA__NO) return false;
-    *state = later;
-    return true;
-}
-
-/* ---- src/flow/names.c ---- */
-/* Lists of well-known names. Each list is one string of words between spaces. */
-
-static const char *rea__after_prefix(const char *name, const char *prefix) {
-    size_t length = strlen(prefix);
-    return strncmp(name, prefix, length) ? NULL : name + length;
-}
-
-bool rea__leaves_by_jump(const char *name) {
-    if ((name[0] != '_' && name[0] != 'l' && name[0] != 's') || name[1] == 'Z') return false;
-    if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
-    return rea__is_listed(" longjmp _longjmp __longjmp siglongjmp __longjmp_chk ____longjmp_chk"
-                          " __libc_longjmp __libc_siglongjmp _Unwind_Resume _Unwind_SjLj_Resume ",
-                          name);
-}
-
-/* The throw helpers of libstdc++, libc++ and Microsoft's library. */
-static bool rea__is_throw_helper(const char *name) {
-    const char *rest = rea__after_prefix(name, "_ZSt");
-    if (!rest) rest = rea__after_prefix(name, "_ZNSt3__1");
-    if (rest) return rea__after_prefix(rest + strspn(rest, "0123456789"), "__throw_") != NULL;
-    return rea__after_prefix(name, "?_X") && strstr(name, "@std@@YAX");
-}
-
-bool rea__never_returns(const char *name) {
-    static const char c_library[] =
-        " abort exit _exit _Exit quick_exit thrd_exit pthread_exit err errx verr verrx errc verrc"
-        " __assert_fail __assert_perror_fail __assert __assert_func __assert2 __assert_rtn"
-        " __stack_chk_fail __stack_chk_fail_local __chk_fail __fortify_fail __libc_fatal"
-        " __libc_start_main __pthread_unwind __pthread_unwind_next _dl_fatal_printf"
-        " _dl_signal_error _dl_signal_exception __libc_alloc_buffer_create_failure"
-        " __libc_dynarray_at_failure ";
-    static const char cpp_runtime[] =
-        " __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_pure_virtual"
-        " __cxa_deleted_virtual __cxa_call_unexpected __cxa_call_terminate"
-        " __cxa_throw_bad_array_new_length __cxa_throw_bad_array_length _ZSt9terminatev"
-        " _ZSt10unexpectedv _ZSt21__glibcxx_assert_failPKciS0_S0_"
-        " _ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE"
-        " _ZSt17rethrow_exceptionSt13exception_ptr _ZNSt3__122__libcpp_verbose_abortEPKcz"
-        " _ZNKSt16nested_exception14rethrow_nestedEv _ZN9__gnu_cxx27__verbose_terminate_handlerEv"
-        " _ZNK11__gnu_debug16_Error_formatter8_M_errorEv ";
-    static const char windows[] =
-        " ExitProcess ExitThread FreeLibraryAndExitThread FatalExit RtlExitUserProcess"
-        " RtlExitUserThread KeBugCheck KeBugCheckEx ExRaiseStatus ExRaiseAccessViolation"
-        " ExRaiseDatatypeMisalignment _CxxThrowException _amsg_exit _endthreadex _endthread"
-        " _invalid_parameter_noinfo_noreturn _invoke_watson __std_terminate __report_gsfailure"
-        " __report_rangecheckfailure ?terminate@@YAXXZ ";
-    static const char others[] =
-        " __fortify_panic fortify_panic __module_put_and_kthread_exit kthread_exit make_task_dead"
-        " g_assertion_message_expr _gfortran_runtime_error _gfortran_runtime_error_at"
-        " _gfortran_os_error _gfortran_os_error_at _gfortran_stop_string _gfortran_stop_numeric"
-        " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
-    if (rea__after_prefix(name, "_Z"))
-        return rea__is_listed(cpp_runtime, name) || rea__is_throw_helper(name);
-    return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
-           rea__is_listed(windows, name) || rea__is_listed(others, name) ||
-           rea__leaves_by_jump(name) || rea__is_throw_helper(name);
-}
-
-/* As gcc and clang name them, clang's sections of basic blocks, and BOLT. */
-bool rea__names_cold_part(const char *name) {
-    static const char suffixes[][8] = {"cold", "warm", "eh", "__part"};
-    for (const char *dot = *name ? strchr(name + 1, '.') : NULL; dot; dot = strchr(dot + 1, '.')) {
-        for (size_t i = 0; i < REA__COUNT(suffixes); i++) {
-            const char *rest = rea__after_prefix(dot + 1, suffixes[i]);
-            if (rest && !rest[strspn(rest, ".0123456789")]) return true;
-        }
-    }
-    return false;
-}
-
-bool rea__exits_by_status(const char *name) {
-    return rea__is_listed(" error error_at_line ", name);
-}
-
-/* "ax" or "11", as in a register's name after its first letter. */
-static unsigned rea__register_named(const char *name) {
-    static const char names[REA__GENERAL_COUNT][3] = {"ax", "cx", "dx", "bx", "sp", "bp",
-                                                      "si", "di", "8",  "9",  "10", "11",
-                                                      "12", "13", "14", "15"};
-    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
-        if (!strcmp(name, names[place])) return place;
-    return REA__ABSENT;
-}
-
-unsigned rea__thunk_register(const char *name) {
-    static const char prefixes[][32] = {"__x86_indirect_thunk_",      "__x86_indirect_call_thunk_",
-                                        "__x86_indirect_jump_thunk_", "__x86_indirect_its_thunk_",
-                                        "__x86_retpoline_",           "__llvm_retpoline_"};
-    for (size_t i = 0; i < REA__COUNT(prefixes); i++) {
-        const char *rest = rea__after_prefix(name, prefixes[i]);
-        if (rest && *rest) return rea__register_named(rest + 1);
-    }
-    return REA__ABSENT;
-}
-
-unsigned rea__pc_thunk_register(const char *name) {
-    const char *rest = rea__after_prefix(name, "__x86.get_pc_thunk.");
-    if (!rest) rest = rea__after_prefix(name, "__i686.get_pc_thunk.");
-    return rest ? rea__register_named(rest) : (unsigned)REA__ABSENT;
-}
-
-bool rea__names_return_thunk(const char *name) { return !strcmp(name, "__x86_return_thunk"); }
-
-bool rea__names_moving_probe(const char *name) {
-    return rea__is_listed(" chkstk _chkstk __chkstk ___chkstk alloca _alloca __alloca alloca_probe"
-                          " _alloca_probe __alloca_probe _alloca_probe_8 _alloca_probe_16 ",
-                          name);
-}
-
-bool rea__names_stack_probe(const char *name) {
-    return rea__names_moving_probe(name) ||
-           rea__is_listed(" _chkstk_ms __chkstk_ms ___chkstk_ms __rust_probestack __probestack ",
-                          name);
-}
-
-/* ---- src/flow/nodes.c ---- */
-/* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
-
-#define REA__USUAL_CACHE ((uint64_t)9 << 19)
-
-rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
-    rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
-    walker->job = job;
-    walker->arena = &job->scratch;
-    walker->facts = facts;
-    memcpy(walker->decoders, facts->decoders, sizeof walker->decoders);
-    for (unsigned place = 0; place <= REA__ABSENT; place++)
-        walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
-    /* Vector code has so many shapes that the cache would outgrow the files. */
-    for (size_t i = 0; i < facts->module_count; i++)
-        walker->largest_cache += facts->modules[i].image->file_size / 4;
-    walker->largest_cache = REA__MAX(walker->largest_cache, REA__USUAL_CACHE);
-    walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
-    return walker;
-}
-
-void rea__walker_shrink(rea__walker *walker) {
-    REA__RELEASE(walker->arena, walker->nodes);
-    REA__RELEASE(walker->arena, walker->area.index);
-    REA__RELEASE(walker->arena, walker->boundaries);
-    REA__RELEASE(walker->arena, walker->labels);
-    REA__RELEASE(walker->arena, walker->store.values);
-    REA__RELEASE(walker->arena, walker->store.slots);
-}
-
-void rea__walker_release(rea__walker *walker) {
-    rea__walker_shrink(walker);
-    REA__RELEASE(walker->arena, walker->callees);
-    for (size_t i = 0; i < walker->facts->module_count; i++)
-        rea__map_release(walker->arena, &walker->callee_at[i]);
-    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++)
-        rea__decoder_release(&walker->decoders[i]);
-}
-
-void rea__enter_module(rea__walker *walker, rea_id module) {
-    walker->entry.module = module;
-    walker->module = &walker->facts->modules[module];
-    walker->image = walker->module->image;
-    walker->machine = rea__machine_for(walker->image, walker->image->bits);
-    walker->decoder = &walker->decoders[walker->image->bits == 64];
-    if (!walker->decoder->bits)
-        rea__decoder_init(walker->decoder,
-                          walker->keeps_decoders ? &walker->job->keep : walker->arena,
-                          walker->image->bits);
-    REA__ZERO(walker->window);
-    walker->machine.window = &walker->window;
-    REA__ZERO(walker->home);
-    walker->away = walker->home;
-}
-
-void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
-    const rea__segment *segment = walker->home.segment;
-    if (!segment || address - segment->start >= segment->size) segment = walker->away.segment;
-    if (!segment || address - segment->start >= segment->size)
-        segment = rea__code_at(walker->image, address);
-    if (!segment) {
-        rea__decode_afresh(walker->image->bits, NULL, 0, address, insn);
-        return;
-    }
-    size_t offset = (size_t)(address - segment->start);
-    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address, insn);
-}
-
-uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end) {
-    rea__reader reader = rea__reader_at(image, start);
-    size_t size = (size_t)REA__MIN(reader.size, end - start), length = 1;
-    while (length < size && reader.bytes[length] == reader.bytes[0]) length++;
-    return start + length;
-}
-
-uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
-    const rea__segment *segment = walker->home.segment;
-    while (start < end) {
-        /* Most linkers pad with int3. */
-        if (segment && start - segment->start < segment->size &&
-            segment->bytes[start - segment->start] == 0xcc) {
-            start++;
-            continue;
-        }
-        rea__insn insn;
-        rea__decode_at(walker, start, &insn);
-        if (!rea__is_filler(&insn)) return start;
-        start = insn.shape.length == 1 && end - start > 16
-                    ? rea__skip_repeats(walker->image, start, end)
-                    : rea__insn_end(&insn);
-    }
-    return end;
-}
-
-bool rea__opens_with_prologue(rea__walker *walker, uint64_t address) {
-    rea__insn first, second;
-    rea__decode_at(walker, address, &first);
-    if (!first.shape.writes && first.shape.op <= REA__OP_NOP)
-        rea__decode_at(walker, rea__insn_end(&first), &first);
-    rea__decode_at(walker, rea__insn_end(&first), &second);
-    return first.shape.op == REA__OP_PUSH && first.shape.from == REA__RBP &&
-           second.shape.to == REA__RBP && second.shape.from == REA__RSP;
-}
-
-void rea__queue_node(rea__walker *walker, rea_id node) {
-    if (walker->level == REA__HEIGHTS) {
-        REA__PUSH(walker->arena, walker->queue, node);
-        return;
-    }
-    /* Code before the entry wraps round to the end. */
-    uint64_t key =
-        rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);
-    rea__heap_push(walker->arena, &walker->queue, key);
-}
-
-void rea__merge_ranges(rea__walker *walker) {
-    rea__range *ranges = walker->ranges.items;
-    rea__sort(walker->arena, ranges, walker->ranges.count, sizeof *ranges);
-    size_t kept = 0;
-    for (size_t i = 0; i < walker->ranges.count; i++) {
-        rea__range *last = kept ? &ranges[kept - 1] : NULL;
-        enum { LONGEST_PADDING = 64 };
-        if (last && (ranges[i].start <= last->end ||
-                     (ranges[i].start - last->end < LONGEST_PADDING &&
-                      rea__skip_padding(walker, last->end, ranges[i].start) == ranges[i].start)))
-            last->end = REA__MAX(last->end, ranges[i].end);
-        else
-            ranges[kept++] = ranges[i];
-    }
-    walker->ranges.count = kept;
-}
-
-bool rea__has_frame_pointer(const rea__walker *walker) {
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if (shape->op == REA__OP_ENTER ||
-            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
-            return true;
-    }
-    return walker->image->is_windows && walker->machine.word == 8;
-}
-
-rea_id rea__call_behind(const rea__walker *walker, rea_id node) {
-    const rea__node *nodes = walker->nodes.items;
-    while (node != REA_NONE && rea__is_filler(&nodes[node].insn) &&
-           !(nodes[node].marks & REA__JOIN))
-        node = nodes[node].previous;
-    return node != REA_NONE && nodes[node].insn.shape.op == REA__OP_CALL ? node : REA_NONE;
-}
-
-void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
-    const rea__node *from = &walker->nodes.items[node];
-    successors->count = 0;
-    rea_id next =
-        from->marks & REA__GOES_ON ? rea__reached_at(walker, rea__insn_end(&from->insn)) : REA_NONE;
-    if (next != REA_NONE) REA__PUSH(walker->arena, *successors, next);
-    rea_id target = from->marks & REA__BRANCHES
-                        ? rea__reached_at(walker, (uint64_t)from->insn.immediate)
-                        : REA_NONE;
-    if (target != REA_NONE && target != next) REA__PUSH(walker->arena, *successors, target);
-
-    if (!walker->has_sorted_edges)
-        walker->edges.count =
-            rea__sort_unique(walker->arena, walker->edges.items, walker->edges.count);
-    walker->has_sorted_edges = true;
-    const uint64_t *edges = walker->edges.items;
-    size_t i = rea__rank(edges, walker->edges.count, sizeof *edges, rea__pair(node, REA_NONE));
-    for (; i && edges[i - 1] >> 32 == node; i--)
-        if ((rea_id)edges[i - 1] != next)
-            REA__PUSH(walker->arena, *successors, (rea_id)edges[i - 1]);
-}
-
-uint64_t rea__reference_of(rea__walker *walker, rea_id node) {
-    const rea__image *image = walker->image;
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    const rea__shape *shape = &insn->shape;
-    uint64_t mask = rea__mask(image->bits / 8), address = 0;
-    if (shape->traits & REA__RIP_RELATIVE) return (uint64_t)insn->displacement;
-    if (shape->displacement_size >= 4 && shape->base != REA__UNTRACKED && image->is_fixed) {
-        address = (uint64_t)insn->displacement & mask;
-        if (rea__segment_at(image, address)) return address;
-    }
-    if (image->bits == 32 && image->got && shape->displacement_size == 4 &&
-        shape->base < REA__GENERAL_COUNT) {
-        rea__state state;
-        rea__state_before(walker, node, 0, &state);
-        rea__value base = rea__register(&state, shape->base);
-        if (rea__is_constant(&base) && base.low == image->got)
-            return (image->got + (uint64_t)insn->displacement) & mask;
-    }
-    if (shape->immediate_size < 4 || shape->traits & REA__DIRECT || !image->is_fixed) return 0;
-    address = (uint64_t)insn->immediate & mask & (shape->width == 4 ? UINT32_MAX : UINT64_MAX);
-    return rea__segment_at(image, address) ? address : 0;
-}
-
-/* ---- src/flow/orphans.c ---- */
-/* Code of a function that no known edge leads to: the labels of a computed goto, landing pads with
- * no table, what follows a breakpoint, blocks that the kernel patches in. Leaving it out could make
- * a frame too small, so it is walked from the likeliest place. If it does not fit there, and could
- * take stack, the frame is unknown. */
-
-bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
-    uint32_t given = REA__BIT(REA__RAX);
-    for (int steps = 0; steps < 6 && given; steps++) {
-        rea__insn insn;
-        rea__decode_at(walker, address, &insn);
-        const rea__shape *shape = &insn.shape;
-        if (shape->op == REA__OP_PUSH && (walker->machine.word == 8 || shape->from != REA__RAX))
-            break;
-        if (shape->op == REA__OP_MOVE && shape->from == REA__RAX)
-            return shape->from_width == walker->machine.word;
-        /* Only a count of vector arguments comes to a 64-bit function in rax. */
-        bool uses_all = shape->width >= 4 && (shape->op == REA__OP_EXCHANGE ||
-                                              (walker->machine.word == 8 && !walker->image->is_go));
-        if (uses_all && shape->op != REA__OP_OTHER && shape->reads & given &&
-            (shape->to != REA__RAX || shape->op == REA__OP_EXCHANGE ||
-             shape->op == REA__OP_COMPARE))
-            return true;
-        bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
-        if (shape->op > REA__OP_BRANCH && !is_jump) break;
-        given &= ~shape->writes;
-        address = is_jump ? (uint64_t)insn.immediate : rea__insn_end(&insn);
-    }
-    return false;
-}
-
-void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t address) {
-    rea__state state;
-    rea__state_before(walker, source, 0, &state);
-    rea__take_stack(&state, -released);
-    /* The true edges are not known, so nothing is passed on that they might not bring. */
-    for (unsigned place = 0; place < REA__REGISTER_COUNT; place++) {
-        rea__value value = rea__register(&state, place);
-        bool lasts = value.kind == REA__STACK ||
-                     (rea__is_constant(&value) && value.low == walker->image->got && value.low);
-        if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
-    }
-    if (!walker->adopted) walker->adopted = REA__ORPHANS;
-    rea__forget_across_call(&walker->machine, &state);
-    rea__add_hidden_edge(walker, &state, source, address);
-    rea_id orphan = rea__node_at(walker, address);
-    walker->nodes.items[orphan].marks |= REA__ORPHAN;
-}
-
-/* Landing pads of instructions that throw without a call. */
-static void rea__adopt_pads(rea__walker *walker, rea__range code) {
-    rea__landings landings = rea__landings_near(walker, code.start);
-    if (code.end > rea__region_of(walker, code.start)->end) {
-        landings.items = walker->image->landings.items;
-        landings.count = walker->image->landings.count;
-    }
-    for (size_t i =
-             rea__rank_below(landings.items, landings.count, sizeof(rea__landing), code.start);
-         i < landings.count && landings.items[i].start < code.end; i++, walker->work++) {
-        const rea__landing *landing = &landings.items[i];
-        if (rea__reached_at(walker, landing->pad) != REA_NONE) continue;
-        rea_id source = rea__reached_at(walker, landing->start);
-        if (source == REA_NONE) continue;
-        rea__state state;
-        rea__state_before(walker, source, 0, &state);
-        rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
-        rea__land(walker, &state, source, &without_arguments);
-    }
-}
-
-/* The bytes that i386 code has pushed for a call, at the least: it is aligned before them too. */
-static int64_t rea__pushed_arguments(const rea__walker *walker, rea_id call) {
-    const rea__node *nodes = walker->nodes.items;
-    if (!walker->trusts_alignment || nodes[call].height % 16 || nodes[call].height == 16) return 0;
-    rea_id id = nodes[call].previous;
-    while (id != REA_NONE && !(nodes[id].insn.shape.writes >> REA__RSP & 1))
-        id = nodes[id].previous;
-    return id != REA_NONE && nodes[id].insn.shape.op == REA__OP_PUSH ? 16 : 0;
-}
-
-/* Where an orphan is entered from, less `released` bytes. */
-typedef struct rea__source {
-    rea_id node;
-    int64_t released;
-} rea__source;
-
-/* The node whose state is that of the function's body: that of its shallowest call in the frame. */
-static rea__source rea__body_of(const rea__walker *walker) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__source best = {REA_NONE, 0};
-    int64_t least = INT64_MAX;
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        const rea__node *call = &nodes[walker->calls.items[i]];
-        if (call->height >= least && !walker->trusts_alignment) continue;
-        bool is_pc_thunk =
-            call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
-        if (is_pc_thunk || rea__is_balanced(walker, call) || call->certainty == REA__LOST) continue;
-        rea__source source = {walker->calls.items[i],
-                              rea__pushed_arguments(walker, walker->calls.items[i])};
-        if (call->height - source.released >= least) continue;
-        least = call->height - source.released;
-        best = source;
-    }
-    if (best.node != REA_NONE) return best;
-    best.node = 0;
-    for (rea_id id = 1; id < walker->nodes.count; id++)
-        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best.node].height)
-            best.node = id;
-    return best;
-}
-
-/* The evaluated instruction that ends at `address`, or REA_NONE. */
-static rea_id rea__node_ending_at(const rea__walker *walker, uint64_t address) {
-    for (uint64_t length = 1; length <= 15; length++) {
-        rea_id id = rea__reached_at(walker, address - length);
-        if (id != REA_NONE && rea__insn_end(&walker->nodes.items[id].insn) == address) return id;
-    }
-    return REA_NONE;
-}
-
-/* Steps over what is left of a retpoline that is written out in place, which is no code of its own.
- */
-static uint64_t rea__skip_thunk(rea__walker *walker, uint64_t start, uint64_t end) {
-    rea__insn insn;
-    rea__decode_at(walker, start, &insn);
-    bool is_thunk = insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
-                    rea__is_inline_thunk(walker, &insn);
-    rea_id before = rea__node_ending_at(walker, start);
-    if (before != REA_NONE && walker->nodes.items[before].marks & REA__THUNKED)
-        is_thunk |= insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !rea__is_filler(&insn) &&
-                    insn.shape.length == 2;
-    for (; is_thunk && start < end; is_thunk = insn.shape.op != REA__OP_RETURN) {
-        rea__decode_at(walker, start, &insn);
-        start = rea__insn_end(&insn);
-    }
-    return start;
-}
-
-/* The first instruction in a hole that should be walked, or `end`. */
-static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end, bool only_pads) {
-    const rea__range *table;
-    while ((start = rea__skip_padding(walker, start, end)) < end) {
-        walker->work++;
-        if ((table = REA__RANGE_AT(rea__range, walker->tables, start)) != NULL) return end;
-        if (!only_pads || rea__looks_like_pad(walker, start)) return start;
-        for (rea__insn insn; start < end; walker->work++) {
-            rea__decode_at(walker, start, &insn);
-            start = rea__insn_end(&insn);
-            if (insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_CALL) break;
-        }
-    }
-    return end;
-}
-
-static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
-                            rea__source *body) {
-    if (rea__skip_padding(walker, start, end) >= end) return;
-    start = rea__skip_thunk(walker, start, end);
-    rea_id before = rea__node_ending_at(walker, start);
-
-    unsigned op =
-        before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
-    /* What follows a call that never returns is dead, unless the unwinder goes there. After padding
-     * it is a label, or with no extent the next function. */
-    bool is_adjacent = op == REA__OP_CALL && rea__orphan_in(walker, start, end, false) - start <= 1;
-    bool only_pads = op == REA__OP_CALL && !jump && (is_adjacent || walker->home.entry == REA_NONE);
-    uint64_t orphan = rea__orphan_in(walker, start, end, only_pads);
-    if (orphan >= end && is_adjacent) REA__PUSH(walker->arena, walker->dead_ends, before);
-    if (orphan >= end || op == REA__OP_INVALID) return;
-    if (jump) jump->is_local = true;
-    if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
-        rea__adopt(walker, before, 0, orphan);
-        return;
-    }
-    if (!jump && body->node == REA_NONE) *body = rea__body_of(walker);
-    rea__adopt(walker, jump ? jump->node : body->node, jump ? 0 : body->released, orphan);
-}
-
-static void rea__mark_live_ways_out(rea__walker *walker) {
-    rea__node *nodes = walker->nodes.items;
-    nodes->marks |= REA__LIVE;
-    for (size_t i = 0; i < walker->returns.count; i++)
-        nodes[walker->returns.items[i]].marks |= REA__LIVE;
-    for (size_t i = 0; i < walker->exits.count; i++)
-        nodes[walker->exits.items[i] >> 32].marks |= REA__LIVE;
-    for (size_t i = 0; i < walker->indirects.count; i++)
-        nodes[walker->indirects.items[i].node].marks |= REA__LIVE;
-}
-
-/* The compiler kept what follows these calls, so it counts for frames and calls, though it cannot
- * make the function return. */
-static void rea__adopt_dead_code(rea__walker *walker) {
-    if (walker->adopted != REA__DEAD_CODE) rea__mark_live_ways_out(walker);
-    walker->adopted = REA__DEAD_CODE;
-    for (size_t i = 0; i < walker->dead_ends.count; i++) {
-        rea_id call = walker->dead_ends.items[i];
-        rea__state state;
-        rea__state_before(walker, call, 0, &state);
-        rea__walk_step(walker, &state, call);
-        rea__add_hidden_edge(walker, &state, call, rea__insn_end(&walker->nodes.items[call].insn));
-    }
-}
-
-/* How far orphans are looked for. A start may have been found since in what was offered to the
- * function; that ends it, unless it is a label that the function itself takes. */
-static uint64_t rea__end_of_own_code(const rea__walker *walker) {
-    uint64_t end = REA__MAX(walker->entry.end, walker->entry.reach);
-    if (walker->entry.reach <= walker->home.end) return end;
-    for (size_t i = 0; i < walker->taken.count; i++)
-        if (walker->taken.items[i].address == walker->home.end) return end;
-    return walker->home.end;
-}
-
-/* The function's own code after one of its ranges, up to the next. */
-static rea__range rea__hole_after(rea__walker *walker, size_t range) {
-    rea__range hole = {walker->ranges.items[range].end, 0};
-    const rea__region *region = rea__region_of(walker, hole.start - 1);
-    if (region != &walker->home)
-        hole.end = rea__is_own_part(walker, region) ? region->end : 0;
-    else if (region->entry == walker->entry_id || region->entry == REA_NONE)
-        hole.end = rea__end_of_own_code(walker); /* a second way into a function does not own it */
-    if (range + 1 < walker->ranges.count)
-        hole.end = REA__MIN(hole.end, walker->ranges.items[range + 1].start);
-    return hole;
-}
-
-/* Whether a hole holds a call to a function, or is all code and takes stack in some other way. */
-static bool rea__may_take_stack(rea__walker *walker, uint64_t address, uint64_t end) {
-    bool is_code = true, takes_stack = false;
-    for (rea__insn insn; address < end; address = rea__insn_end(&insn), walker->work++) {
-        rea__decode_at(walker, address, &insn);
-        const rea__shape *shape = &insn.shape;
-        is_code &= shape->op != REA__OP_INVALID && !(shape->traits & REA__PRIVILEGED);
-        takes_stack |=
-            shape->op == REA__OP_CALL || (shape->op == REA__OP_SUB && shape->to == REA__RSP);
-        if ((shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP) ||
-            !(shape->traits & REA__DIRECT) ||
-            !rea__may_be_callee(walker, (uint64_t)insn.immediate) ||
-            rea__reached_at(walker, (uint64_t)insn.immediate) != REA_NONE)
-            continue;
-        rea_id id = rea__callee_at(walker, (uint64_t)insn.immediate);
-        rea__callee *callee = &walker->callees.items[id];
-        if (callee->is_elsewhere || rea__entry_of(walker, callee)) return true;
-    }
-    return is_code && takes_stack;
-}
-
-/* Whether nothing can run the code at an address, since the call before it never returns. */
-static bool rea__is_dead_code(rea__walker *walker, uint64_t start, uint64_t code) {
-    rea_id call = rea__node_ending_at(walker, start);
-    if (call == REA_NONE || walker->nodes.items[call].insn.shape.op != REA__OP_CALL ||
-        code - start > 1 || walker->may_resume || walker->has_handler ||
-        rea__looks_like_pad(walker, code))
-        return false;
-    for (size_t i = 0; i < walker->indirects.count; i++, walker->work++)
-        if (!walker->indirects.items[i].is_resolved) return false;
-    return true;
-}
-
-bool rea__adopt_misfits(rea__walker *walker) {
-    if (walker->is_trial) return false;
-    if (walker->adopted == REA__MISFITS) rea__merge_ranges(walker);
-    rea__source body = {REA_NONE, 0};
-    for (size_t i = 0; i < walker->ranges.count; i++) {
-        rea__range hole = rea__hole_after(walker, i);
-        /* What follows cold code with no extent is that of other functions. */
-        bool is_cold = walker->home.entry == REA_NONE && !(walker->entry.flags & REA__NAMED) &&
-                       walker->calls.count && !walker->returns.count && !walker->exits.count &&
-                       i + 1 == walker->ranges.count;
-        if (hole.start >= hole.end || is_cold) continue;
-        uint64_t code =
-            rea__orphan_in(walker, rea__skip_thunk(walker, hole.start, hole.end), hole.end, false);
-        if (code >= hole.end || rea__reached_at(walker, code) != REA_NONE ||
-            (walker->adopted != REA__MISFITS && rea__is_dead_code(walker, hole.start, code)) ||
-            !rea__may_take_stack(walker, code, hole.end))
-            continue;
-        rea__doubt_at(walker, "code that nothing is seen to reach", code);
-        if (body.node == REA_NONE) body = rea__body_of(walker);
-        walker->adopted = REA__MISFITS;
-        rea__adopt(walker, body.node, body.released, code);
-    }
-    return walker->queue.count != 0;
-}
-
-bool rea__adopt_orphans(rea__walker *walker) {
-    rea__merge_ranges(walker);
-    for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
-        rea__adopt_pads(walker, walker->ranges.items[i]);
-    if (walker->queue.count) return true;
-    rea__indirect *jump = rea__adopt_labels(walker);
-    if (walker->queue.count || !walker->adopts) return walker->queue.count != 0;
-
-    rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
-    rea__source body = {REA_NONE, 0};
-    walker->dead_ends.count = 0;
-    walker->work += (int64_t)walker->ranges.count;
-    for (size_t i = 0; i < walker->ranges.count; i++) {
-        rea__range hole = rea__hole_after(walker, i);
-        if (hole.start < hole.end) rea__adopt_hole(walker, hole.start, hole.end, jump, &body);
-    }
-    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
-        rea__adopt_dead_code(walker);
-    return walker->queue.count != 0;
-}
-
-/* ---- src/flow/pops.c ---- */
-/* A first guess at the arguments that each i386 function removes, from the first return in its
- * code. Its walk puts that right. With no guess, the heights of callers that are walked before it
- * would not add up, and each would be repaired at length and in vain. */
-
-#define REA__FURTHEST_FIRST_RETURN ((uint64_t)1 << 16)
-
-static bool rea__may_hold_return_with_pops(const uint8_t *code, size_t size) {
-    for (const uint8_t *end = code + size;
-         (code = (const uint8_t *)memchr(code, 0xc2, (size_t)(end - code))) != NULL; code++)
-        if (end - code > 2 && code[1] % 4 == 0 && code[1] && !code[2]) return true;
-    return false;
-}
-
-static void rea__guess_pops_of(rea__job *worker, void *context, size_t index) {
-    rea__analysis *analysis = (rea__analysis *)context;
-    rea__entry *entry = &analysis->facts->entries.items[analysis->queue.items[index]];
-    const rea__module_facts *module = &analysis->facts->modules[entry->module];
-    if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
-        return;
-    uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
-    /* The starts that a sweep has just found are no bounds yet, but they are queued in order. */
-    const rea__entry *next = index + 1 < analysis->queue.count
-                                 ? &analysis->facts->entries.items[analysis->queue.items[index + 1]]
-                                 : entry;
-    if (!entry->end && next->address > entry->address && next->module == entry->module)
-        end = REA__MIN(end, next->address);
-    rea__reader code = rea__reader_at(module->image, entry->address);
-    size_t size =
-        (size_t)REA__MIN(REA__MIN(end - entry->address, REA__FURTHEST_FIRST_RETURN), code.size);
-    if (!size || !rea__may_hold_return_with_pops(code.bytes, size)) return;
-    rea__walker *walker = rea__walker_of(analysis, worker);
-    rea__enter_module(walker, entry->module);
-    rea__insn insn;
-    for (size_t at = 0; at < size; at += insn.shape.length) {
-        rea__decode(walker->decoder, code.bytes + at, code.size - at, entry->address + at, &insn);
-        if (insn.shape.op != REA__OP_RETURN) continue;
-        entry->pops = (uint16_t)rea__return_pops(&insn);
-        return;
-    }
-}
-
-void rea__guess_pops(rea__analysis *analysis) {
-    bool has_i386 = false;
-    for (size_t i = 0; i < analysis->facts->module_count; i++)
-        has_i386 |= analysis->facts->modules[i].image->bits == 32;
-    if (has_i386)
-        rea__share_out(analysis, NULL, analysis->queue.count, 512, rea__guess_pops_of, analysis);
-}
-
-/* ---- src/flow/repair.c ---- */
-/* Heights that do not add up are usually the work of a callee that rea cannot see: one that never
- * returns or, on i386, one that removes its arguments. Each repair blames the latest call that can
- * explain the fault, which keeps every height on the safe side. */
-
-static bool rea__cut_off(rea__walker *walker, rea_id call) {
-    if (walker->nodes.items[call].marks & REA__DEAD_END) return false;
-    walker->nodes.items[call].marks |= REA__DEAD_END;
-    return walker->must_restart = true;
-}
-
-/* Whether an addition to esp may remove the frame, and not arguments. */
-static bool rea__opens_epilogue(rea__walker *walker, const rea__insn *insn) {
-    rea__insn next;
-    rea__decode_at(walker, rea__insn_end(insn), &next);
-    return next.shape.op == REA__OP_POP || next.shape.op == REA__OP_RETURN;
-}
-
-/* The most that an unknown callee can have removed: what was pushed for it, or what the caller
- * takes again just afterwards, as code does that keeps its arguments in a fixed area. */
-static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__insn next;
-    rea__decode_at(walker, rea__insn_end(&nodes[call].insn), &next);
-    int64_t bytes = 0;
-    for (rea_id id = nodes[call].previous; id != REA_NONE;
-         id = nodes[id].previous, walker->work++) {
-        const rea__shape *shape = &nodes[id].insn.shape;
-        /* A check of the target may come between the pushes and the call. */
-        if (shape->op == REA__OP_PUSH)
-            bytes += shape->width;
-        else if (shape->op == REA__OP_POP && rea__follows_push(walker, &nodes[id]))
-            bytes -= shape->width; /* a short way to load a constant */
-        else if (shape->op == REA__OP_CALL ? bytes || rea__callee_pops(walker, nodes[id].callee)
-                                           : shape->traits & REA__MOVES_STACK)
-            break;
-    }
-    for (int i = 0;
-         i < 8 && next.shape.op < REA__OP_BRANCH && !(next.shape.traits & REA__MOVES_STACK); i++)
-        rea__decode_at(walker, rea__insn_end(&next), &next);
-    if (next.shape.to == REA__RSP && next.shape.from == REA__IMMEDIATE) {
-        if (next.shape.op == REA__OP_SUB) bytes = REA__MAX(bytes, next.immediate);
-        /* A caller that cleans up itself leaves at most the pointer to a returned struct. */
-        if (next.shape.op == REA__OP_ADD &&
-            (next.immediate == bytes || next.immediate == bytes - 4) && walker->image->is_windows &&
-            !rea__opens_epilogue(walker, &next))
-            bytes -= next.immediate;
-    }
-    /* The return address is no argument, and nor is the saved frame pointer. */
-    bool has_saved_pointer =
-        nodes[0].insn.shape.op == REA__OP_PUSH && nodes[0].insn.shape.from == REA__RBP;
-    if (!nodes[call].certainty)
-        bytes = REA__MIN(bytes, nodes[call].height - (has_saved_pointer ? 8 : 4));
-    return walker->image->is_windows || !walker->trusts_alignment ? REA__MIN(bytes, 0xfff0) : 4;
-}
-
-static bool rea__has_unknown_pops(rea__walker *walker, const rea__node *node) {
-    return node->insn.shape.op == REA__OP_CALL && rea__callee_pops(walker, node->callee) < 0;
-}
-
-/* Shares `excess` bytes among the unknown callees on the way to `last`, back to where that way
- * parts from the one to `other`. Changes nothing unless they can take it all. */
-static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int64_t excess) {
-    rea__node *nodes = walker->nodes.items;
-    if (walker->machine.word != 4 || excess <= 0 || excess % 4 ||
-        (walker->trusts_alignment && excess % 16 == 0))
-        return false;
-    /* With no alignment to go by, only a return could show a share to be wrong, and a frame pointer
-     * hides that. The deeper height then counts. */
-    if (!walker->trusts_alignment && !walker->image->is_windows && rea__has_frame_pointer(walker))
-        return false;
-    for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
-        nodes[id].marks |= REA__ON_PATH;
-    int64_t rest = excess;
-    for (int commit = 0; commit < 2 && (!commit || !rest); commit++) {
-        rest = excess;
-        for (rea_id id = last; id != REA_NONE && rest && !(nodes[id].marks & REA__ON_PATH);
-             id = nodes[id].previous) {
-            walker->work++;
-            if (!rea__has_unknown_pops(walker, &nodes[id])) continue;
-            int64_t share = REA__MIN(rest, rea__removable_bytes(walker, id) - nodes[id].pops);
-            if (share <= 0) continue;
-            rest -= share;
-            if (commit) nodes[id].pops = (uint16_t)(nodes[id].pops + share);
-        }
-    }
-    for (rea_id id = other; id != REA_NONE; id = nodes[id].previous)
-        nodes[id].marks &= (uint16_t)~REA__ON_PATH;
-    return !rest && (walker->must_restart = true);
-}
-
-/* Whether the stack that a call has beyond `height` is its arguments, and so no alloca. */
-static bool rea__only_arguments_above(const rea__walker *walker, rea_id call, int64_t height) {
-    const rea__node *nodes = walker->nodes.items;
-    bool has_pushed = false;
-    for (rea_id id = call; id != REA_NONE && nodes[id].height > height;) {
-        id = nodes[id].previous;
-        if (id == REA_NONE) break;
-        const rea__insn *insn = &nodes[id].insn;
-        has_pushed |= insn->shape.op == REA__OP_PUSH;
-        if (insn->shape.op == REA__OP_MOVE && insn->shape.from == REA__RSP &&
-            insn->shape.to != REA__RBP)
-            return false;
-        if (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RSP &&
-            nodes[id].height > height && !has_pushed)
-            return false;
-    }
-    return true;
-}
-
-/* A call, or a system call, that falls into code which is also reached with another height does not
- * return. */
-static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,
-                            bool may_alloca) {
-    rea_id source = conflict->sources[side], other = conflict->sources[!side];
-    if (source == REA_NONE) return false;
-    const rea__node *nodes = walker->nodes.items;
-    if (rea__insn_end(&nodes[source].insn) != nodes[conflict->node].insn.address) return false;
-    if (nodes[source].insn.shape.traits & REA__SYSTEM_CALL &&
-        nodes[source].insn.shape.op != REA__OP_TRAP) {
-        walker->nodes.items[source].insn.shape.op = REA__OP_TRAP;
-        walker->nodes.items[source].insn.shape.traits |= REA__TRANSFERS;
-        return walker->must_restart = true;
-    }
-    rea_id call = rea__call_behind(walker, source);
-    if (call == REA_NONE ||
-        (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))
-        return false;
-    if (may_alloca && conflict->heights[!side] > (int64_t)walker->machine.word &&
-        !rea__only_arguments_above(walker, call, conflict->heights[!side]))
-        return false;
-    return rea__cut_off(walker, call);
-}
-
-static bool rea__repair_conflicts(rea__walker *walker) {
-    bool may_alloca =
-        walker->conflicts.count && !walker->image->is_go && rea__has_frame_pointer(walker);
-    for (size_t i = 0; i < walker->conflicts.count; i++) {
-        const rea__conflict *conflict = &walker->conflicts.items[i];
-        int deeper = conflict->heights[1] > conflict->heights[0];
-        int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
-        /* Sharing out bytes shifts all that follows, so the other conflicts wait for the next walk.
-         */
-        bool prefers_pops = excess == 4 || walker->image->is_windows;
-        if (prefers_pops && !walker->must_restart &&
-            rea__blame_pops(walker, conflict->sources[deeper], conflict->sources[!deeper], excess))
-            return true;
-        if (rea__blame_fall(walker, conflict, deeper, may_alloca) ||
-            rea__blame_fall(walker, conflict, !deeper, may_alloca)) {
-            if (walker->machine.word == 4) return true;
-        } else if (!walker->must_restart && rea__blame_pops(walker, conflict->sources[deeper],
-                                                            conflict->sources[!deeper], excess)) {
-            return true;
-        }
-    }
-    return walker->must_restart;
-}
-
-/* Whether the way from `first` to `last` pushes or pops nothing that was there before it. */
-static bool rea__opens_frame(const rea__walker *walker, rea_id last, rea_id first) {
-    const rea__node *nodes = walker->nodes.items;
-    for (rea_id id = last; id != first; id = nodes[id].previous)
-        if (nodes[id].height < nodes[first].height) return false;
-    return true;
-}
-
-/* Whether there is a sign that a function starts at a node. */
-static bool rea__looks_like_start(const rea__walker *walker, const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    bool saves = shape->op == REA__OP_PUSH && shape->from < REA__GENERAL_COUNT &&
-                 (walker->machine.word == 8 || shape->from == REA__RBP);
-    bool reserves = shape->op == REA__OP_SUB && shape->to == REA__RSP && walker->machine.word == 8;
-    return saves || reserves ||
-           rea__map_get(&walker->module->entry_at, node->insn.address) != REA_NONE ||
-           rea__is_among(&walker->module->pointed_at, node->insn.address);
-}
-
-/* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
-static bool rea__may_be_dead_end(const rea__walker *walker, const rea__node *call, rea_id next) {
-    const rea__node *nodes = walker->nodes.items;
-    if (call->callee == REA_NONE || walker->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
-        return true;
-    while (next != REA_NONE && !nodes[next].insn.shape.writes &&
-           nodes[next].insn.shape.op <= REA__OP_NOP && !rea__looks_like_start(walker, &nodes[next]))
-        next = rea__reached_at(walker, rea__insn_end(&nodes[next].insn));
-    return next != REA_NONE && rea__looks_like_start(walker, &nodes[next]);
-}
-
-/* With no extent to stop it, a walk runs into the next function from a call that does not return,
- * or from a label of unreachable code at the very end. That function then leaves with the height
- * at which it was entered. */
-static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
-    rea__node *nodes = walker->nodes.items;
-    for (rea_id id = last, before; (before = nodes[id].previous) != REA_NONE;
-         id = before, walker->work++) {
-        if (nodes[id].height != nodes[last].height ||
-            rea__region_of(walker, nodes[id].insn.address)->entry != REA_NONE)
-            continue;
-        bool falls_in = rea__insn_end(&nodes[before].insn) == nodes[id].insn.address &&
-                        nodes[before].marks & REA__GOES_ON;
-        if (nodes[before].insn.shape.op == REA__OP_CALL)
-            return falls_in &&
-                   (rea__may_be_dead_end(walker, &nodes[before], id) ||
-                    rea__skip_padding(walker, nodes[id].insn.address, walker->home.end) % 16 ==
-                        0) &&
-                   rea__cut_off(walker, before);
-        bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
-        if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
-            !walker->adopted && rea__call_behind(walker, before) == REA_NONE &&
-            rea__opens_frame(walker, last, id)) {
-            nodes[id].marks |= REA__FOREIGN;
-            return walker->must_restart = true;
-        }
-    }
-    return false;
-}
-
-#define REA__MOST_RESTORE_STEPS ((size_t)1 << 19)
-
-typedef struct rea__restore {
-    rea_id push, pop;
-    int64_t excess;
-} rea__restore;
-
-/* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
-static rea__restore rea__restore_before(rea__walker *walker, size_t return_index) {
-    const rea__node *nodes = walker->nodes.items;
-    rea_id pop = REA_NONE, push = REA_NONE;
-    /* Each search may pass all the nodes, so a huge function gets only a few. */
-    bool is_wanted = walker->machine.word == 4 && walker->image->is_windows &&
-                     return_index <= REA__MOST_RESTORE_STEPS / walker->nodes.count;
-    rea_id last = is_wanted ? walker->returns.items[return_index] : REA_NONE;
-    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
-        const rea__shape *shape = &nodes[id].insn.shape;
-        bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
-        if (pop == REA_NONE && shape->op == REA__OP_POP && is_saved) pop = id;
-        if (pop != REA_NONE && shape->op == REA__OP_PUSH && shape->from == nodes[pop].insn.shape.to)
-            push = id;
-    }
-    rea__restore restore = {push, pop, 0};
-    if (push != REA_NONE && !nodes[pop].certainty)
-        restore.excess = nodes[pop].height - nodes[push].height - 4;
-    return restore;
-}
-
-static bool rea__repair_restores(rea__walker *walker, size_t return_index) {
-    rea__restore restore = rea__restore_before(walker, return_index);
-    return rea__blame_pops(walker, restore.pop, restore.push, restore.excess);
-}
-
-bool rea__restores_amiss(rea__walker *walker) {
-    for (size_t i = 0; i < walker->returns.count; i++)
-        if (rea__restore_before(walker, i).excess > 0) return true;
-    return false;
-}
-
-static bool rea__distrust_alignment(rea__walker *walker) {
-    walker->trusts_alignment = false;
-    for (rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++)
-        node->pops = 0;
-    return walker->must_restart = true;
-}
-
-static bool rea__repair_exit(rea__walker *walker, rea_id id) {
-    const rea__node *node = &walker->nodes.items[id];
-    int64_t excess = node->height - (int64_t)walker->machine.word;
-    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT ||
-        node->marks & REA__MOVED_RETURN)
-        return false;
-    if (rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id)) return true;
-    /* A callee may remove all its arguments on Linux too. */
-    if (!walker->trusts_alignment || excess < 0 || node->insn.shape.op != REA__OP_RETURN ||
-        walker->adopted)
-        return false;
-    return rea__distrust_alignment(walker);
-}
-
-/* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
-static bool rea__cleans_up_short(rea__walker *walker, const rea__node *call) {
-    rea__insn next;
-    rea__decode_at(walker, rea__insn_end(&call->insn), &next);
-    return next.shape.traits & REA__STEPS_STACK && next.shape.op == REA__OP_ADD &&
-           next.immediate % 16 == 12;
-}
-
-/* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
- * off by a word follows a callee that removed the pointer to its result. All such are found at
- * once; what else is off may only follow from them. */
-bool rea__repair_alignment(rea__walker *walker) {
-    bool has_blamed = false;
-    rea__node *nodes = walker->nodes.items;
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        const rea__node *node = &nodes[walker->calls.items[i]];
-        bool is_out_of_sight = rea__has_unknown_pops(walker, node);
-        if (node->certainty || node->height % 16 == 0 ||
-            (!is_out_of_sight && node->height % 16 != 4))
-            continue;
-        rea_id id = node->previous;
-        for (; id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]);
-             id = nodes[id].previous, walker->work++)
-            if (!is_out_of_sight && nodes[id].insn.shape.op == REA__OP_CALL) break;
-        bool can_explain = id != REA_NONE && nodes[id].height % 16 == 0 && !nodes[id].pops &&
-                           node->height % 16 == 4 && rea__has_unknown_pops(walker, &nodes[id]);
-        if (!is_out_of_sight && !(can_explain && rea__cleans_up_short(walker, &nodes[id])))
-            continue;
-        if (can_explain) {
-            nodes[id].pops = 4;
-            has_blamed = true;
-        } else if (!has_blamed) {
-            return rea__distrust_alignment(walker);
-        }
-    }
-    walker->must_restart |= has_blamed;
-    return has_blamed;
-}
-
-/* Padding after a call, before code that nothing jumps to, is the alignment of another function. */
-static bool rea__blame_padding(rea__walker *walker) {
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        const rea__node *nodes = walker->nodes.items, *call = &nodes[walker->calls.items[i]];
-        uint64_t start = rea__insn_end(&call->insn), address = start;
-        /* The next node is nearly always the next instruction, and no padding. */
-        if (call + 1 < nodes + walker->nodes.count && call[1].insn.address == start &&
-            !(call[1].insn.shape.traits & REA__FILLER))
-            continue;
-        if (!(call->marks & REA__GOES_ON) ||
-            rea__region_of(walker, call->insn.address)->entry != REA_NONE)
-            continue;
-        rea_id id = rea__reached_at(walker, address);
-        while (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && rea__is_filler(&nodes[id].insn))
-            id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));
-        /* A single nop is what unoptimized code and Windows put after a call. */
-        if (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && address - start > 1 &&
-            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE &&
-            rea__may_be_dead_end(walker, call, id))
-            rea__cut_off(walker, walker->calls.items[i]);
-    }
-    return walker->must_restart;
-}
-
-void rea__repair(rea__walker *walker) {
-    if (walker->home.entry == REA_NONE && rea__blame_padding(walker)) return;
-    if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
-    if (rea__repair_conflicts(walker)) return;
-    for (size_t i = 0; i < walker->returns.count; i++)
-        if (rea__repair_exit(walker, walker->returns.items[i]) || rea__repair_restores(walker, i))
-            return;
-    for (size_t i = 0; i < walker->exits.count; i++) {
-        rea_id id = (rea_id)(walker->exits.items[i] >> 32);
-        if (walker->nodes.items[id].insn.shape.op == REA__OP_JUMP && rea__repair_exit(walker, id))
-            return;
-    }
-    for (size_t i = 0; i < walker->indirects.count; i++) {
-        const rea__indirect *jump = &walker->indirects.items[i];
-        if (!jump->is_resolved && !jump->is_local && rea__repair_exit(walker, jump->node)) return;
-    }
-}
-
-/* ---- src/flow/returns.c ---- */
-/* Code that treats a return address as data. It may pop its own and go there later, step it over
- * data that follows the call, or push another address and return to that. */
-
-/* A fence is written as `lock or [rsp], 0`. */
-static bool rea__changes_memory(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    bool adds_nothing = shape->from == REA__IMMEDIATE && !insn->immediate &&
-                        shape->op != REA__OP_MOVE && shape->op != REA__OP_AND;
-    return shape->traits & REA__STORES && !adds_nothing;
-}
-
-bool rea__handles_return_address(const rea__walker *walker) {
-    const int64_t word = walker->machine.word;
-    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
-        uint64_t reach = (uint64_t)node->insn.displacement + (uint64_t)word;
-        if (!REA__RARELY((reach == (uint64_t)node->height) |
-                         (reach + (uint64_t)node->frame_pointer == 0) | (node->height < word)) ||
-            !(node->marks & REA__EVALUATED) ||
-            (node->certainty && node->insn.shape.base != REA__RBP))
-            continue;
-        unsigned op = node->insn.shape.op;
-        if (rea__changes_memory(&node->insn) && rea__spill_of(node) == -word) return true;
-        if (node->height < word && (op == REA__OP_PUSH || op == REA__OP_JUMP)) return true;
-    }
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && node->height > word && rea__follows_push(walker, node)) return true;
-    }
-    return false;
-}
-
-/* A return to an address that the code has put there is a jump. */
-static bool rea__return_elsewhere(rea__walker *walker, rea__state *state, rea_id id,
-                                  const rea__value *target) {
-    rea__node *node = &walker->nodes.items[id];
-    bool is_balanced = rea__is_balanced(walker, node);
-    if (rea__is_constant(target) && !is_balanced && rea__may_be_callee(walker, target->low)) {
-        rea__take_stack(state, -(int64_t)(walker->machine.word + rea__return_pops(&node->insn)));
-        if (rea__within(target->low, walker->home.start + 1, walker->home.end))
-            rea__add_hidden_edge(walker, state, id, target->low);
-        else if (node->height == 2 * (int64_t)walker->machine.word)
-            REA__PUSH(walker->arena, walker->exits,
-                      rea__pair(id, rea__callee_at(walker, target->low)));
-        else
-            return false;
-        return true;
-    }
-    if (is_balanced && !(node->marks & REA__MOVED_RETURN)) {
-        rea__indirect jump = {id, rea__unknown(), 0, false, false, false};
-        node->marks |= REA__MOVED_RETURN;
-        node->pops = (uint16_t)rea__return_pops(&node->insn);
-        REA__PUSH(walker->arena, walker->indirects, jump);
-    }
-    return false;
-}
-
-bool rea__follow_return(rea__walker *walker, rea__state *state, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    bool is_return = shape->op == REA__OP_RETURN;
-    if (node->certainty ||
-        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
-        return false;
-    rea__value target =
-        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
-                                   walker->machine.word)
-                  : rea__target_of(walker, state, &node->insn);
-    int64_t pops =
-        (is_return ? walker->machine.word + rea__return_pops(&node->insn) : 0) - node->height;
-    if (!rea__is_return_address(&target) || target.low > UINT8_MAX || pops < 0 ||
-        pops >= REA__UNKNOWN_POPS)
-        return is_return && rea__return_elsewhere(walker, state, id, &target);
-    if (walker->returns.count && target.low != walker->skips)
-        rea__doubt_at(walker, "it returns to more than one place", node->insn.address);
-    walker->skips = (uint8_t)target.low;
-    if (is_return && rea__is_balanced(walker, node)) return false;
-    node->marks |= REA__MOVED_RETURN;
-    node->pops = (uint16_t)pops;
-    rea__list_node(walker, &walker->returns, id);
-    return true;
-}
-
-/* ---- src/flow/rounds.c ---- */
-/* The order of the analysis. Functions are walked in parallel waves against facts that stand still,
- * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
- * functions go first: those that never return are mostly small, and their callers are then walked
- * only once. */
-
-#define REA__MOST_CHANGES 24
-#define REA__MOST_GAP_SEARCHES 6
-/* With less, a second thread spends on its decode cache what it saves, so it must be asked for. */
-#define REA__LEAST_SHARED_CODE ((uint64_t)1 << 18)
-#define REA__MOST_EARLY_FAR_NODES 192
-
-rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
-    rea__walker **walker = &analysis->walkers[worker->worker];
-    if (*walker) return *walker;
-    *walker = rea__walker_new(worker, analysis->facts);
-    (*walker)->keeps_decoders = analysis->is_small;
-    return *walker;
-}
-
-static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, 0, false};
-    REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
-    while (analysis->work.count < analysis->facts->entries.count)
-        analysis->work.items[analysis->work.count++] = fresh;
-}
-
-void rea__queue_entry(rea__analysis *analysis, rea_id id) {
-    rea__entry *entry = &analysis->facts->entries.items[id];
-    if (entry->flags & REA__QUEUED) return;
-    entry->flags |= REA__QUEUED;
-    REA__PUSH(&analysis->job->scratch, analysis->queue, id);
-}
-
-static void rea__queue_dependents(rea__analysis *analysis, rea_id id) {
-    rea__entry_work *work = &analysis->work.items[id];
-    for (rea_id link = work->first_dependent; link != REA_NONE;
-         link = analysis->dependents.items[link].next)
-        rea__queue_entry(analysis, analysis->dependents.items[link].entry);
-    work->first_dependent = work->last_user = REA_NONE;
-}
-
-static void rea__depend(rea__analysis *analysis, rea_id user, rea_id id) {
-    rea__entry_work *work = &analysis->work.items[id];
-    if (work->last_user == user) return;
-    rea__dependent link = {user, work->first_dependent};
-    work->last_user = user;
-    work->first_dependent = (rea_id)analysis->dependents.count;
-    REA__PUSH(&analysis->job->scratch, analysis->dependents, link);
-}
-
-static void rea__raise_flags(rea__analysis *analysis, rea_id id, unsigned flags) {
-    rea__entry *entry = &analysis->facts->entries.items[id];
-    unsigned old = entry->flags, gained = flags & ~old;
-    if (!gained) return;
-    entry->flags |= (uint16_t)flags;
-    if ((!(old & REA__WALKED) && !(gained & REA__PART)) || gained & REA__RESOLVER)
-        rea__queue_entry(analysis, id);
-    if (old & REA__SURE) return;
-    if (old & REA__ABSORBED || gained & REA__PART) rea__queue_dependents(analysis, id);
-    if (entry->end || gained & REA__PART) return;
-    if (gained & REA__SURE && old & REA__PART) rea__queue_entry(analysis, id);
-
-    rea__module_search *search = &analysis->searches[entry->module];
-    if (!search->news.count) REA__PUSH(&analysis->job->scratch, analysis->touched, entry->module);
-    REA__PUSH(&analysis->job->scratch, search->news, id);
-}
-
-rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, unsigned flags) {
-    rea_id id = rea__facts_add(analysis->job, analysis->facts, module, address, 0);
-    rea__track_entries(analysis);
-    rea__raise_flags(analysis, id, flags);
-    return id;
-}
-
-static void rea__accept(rea__analysis *analysis, rea_id id) {
-    const rea__summary *summary = analysis->work.items[id].summary;
-    const rea__routine *routine = &summary->routine;
-    rea__note_stray(analysis, id);
-    if (!summary->is_plausible) return;
-    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
-     * returns makes wrong ones. */
-    bool has_guesses = summary->found->split_count != 0;
-    for (uint32_t i = 0; i < summary->found->wish_count; i++) {
-        const rea__wish *wish = &summary->found->wishes[i];
-        if (wish->flags & REA__CALLED)
-            wish->target->id = rea__discover(analysis, wish->module, wish->address, wish->flags);
-        else
-            has_guesses = true;
-    }
-    if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
-    for (uint32_t i = 0; i < summary->unsettled_count; i++) {
-        const rea__site *site = &routine->sites[summary->unsettled[i]];
-        rea_id callee = rea__target_function(site->target);
-        if (callee == REA_NONE) continue;
-        rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
-        rea__depend(analysis, id, callee);
-    }
-    for (uint32_t i = 0; i < summary->found->absorbed_count; i++) {
-        analysis->facts->entries.items[summary->found->absorbed[i]].flags |= REA__ABSORBED;
-        rea__depend(analysis, id, (rea_id)summary->found->absorbed[i]);
-    }
-}
-
-static void rea__publish(rea__analysis *analysis, rea_id id) {
-    rea__entry *entry = &analysis->facts->entries.items[id];
-    rea__entry_work *work = &analysis->work.items[id];
-    bool returns = work->summary->routine.returns;
-    uint16_t pops = work->summary->pops;
-    if (work->summary->is_settled) entry->flags |= REA__SETTLED;
-    if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
-    bool is_same =
-        returns == entry->returns && pops == entry->pops && work->summary->skips == entry->skips;
-    if (is_same || !work->summary->is_plausible) return;
-    /* Facts that keep changing come to rest on the safe side. */
-    if (work->changes == REA__MOST_CHANGES) return;
-    if (++work->changes == REA__MOST_CHANGES) returns = true;
-    entry->returns = returns;
-    entry->pops = pops;
-    entry->skips = work->summary->skips;
-    rea__queue_dependents(analysis, id);
-}
-
-void rea__merge_wave(rea__analysis *analysis) {
-    const rea__ids *wave = &analysis->wave;
-    for (size_t i = 0; i < wave->count; i++) {
-        if (i + 8 < wave->count) rea__prefetch_summary(analysis, wave->items[i + 8]);
-        rea__accept(analysis, wave->items[i]);
-    }
-    for (size_t i = 0; i < wave->count; i++) {
-        if (i + 8 < wave->count) rea__prefetch_summary(analysis, wave->items[i + 8]);
-        rea__publish(analysis, wave->items[i]);
-    }
-}
-
-static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
-    rea_id module = wish->module;
-    rea__module_search *search = &analysis->searches[module];
-    const rea__module_facts *facts = &analysis->facts->modules[module];
-    if (wish->flags & REA__TAIL_CALLED) {
-        /* A jump into the middle of other code shares that code. */
-        bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
-        rea__discover(analysis, module, wish->address,
-                      is_new && rea__is_inner_code(analysis, module, wish->address)
-                          ? REA__PART
-                          : REA__TAIL_CALLED);
-        rea__queue_entry(analysis, user);
-    } else if (!(wish->flags & REA__CALLED) &&
-               REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
-        const rea__routine *routine = &analysis->work.items[user].summary->routine;
-        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), wish->address))
-            return;
-        REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
-        if (!wish->flags || wish->address % 16) return;
-        uint32_t *place =
-            rea__map_place(&analysis->job->scratch, &search->surely_taken_at, wish->address);
-        if (*place != REA_NONE) return;
-        *place = (uint32_t)search->surely_taken.count;
-        REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
-    }
-}
-
-bool rea__grant_wishes(rea__analysis *analysis) {
-    for (size_t i = 0; i < analysis->wishful.count; i++) {
-        rea_id user = analysis->wishful.items[i];
-        if (i + 8 < analysis->wishful.count)
-            rea__prefetch_summary(analysis, analysis->wishful.items[i + 8]);
-        const rea__summary *summary = analysis->work.items[user].summary;
-        if (!summary->is_plausible) continue;
-        for (uint32_t j = 0; j < summary->found->split_count; j++) {
-            rea_id id = rea__discover(analysis, summary->routine.module, summary->found->splits[j],
-                                      REA__TAIL_CALLED);
-            if (!analysis->work.items[id].summary)
-                analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
-        }
-        for (uint32_t j = 0; j < summary->found->wish_count; j++)
-            rea__grant_wish(analysis, user, &summary->found->wishes[j]);
-    }
-    analysis->wishful.count = 0;
-    return analysis->queue.count || analysis->touched.count;
-}
-
-static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
-    const rea__entry *entry = &analysis->facts->entries.items[id];
-    rea__reader code =
-        rea__reader_at(analysis->facts->modules[entry->module].image, entry->address);
-    size_t size = (size_t)REA__MIN(code.size,
-                                   entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
-    for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
-    REA__PREFETCH(&analysis->work.items[id]);
-    rea__map_prefetch(&analysis->facts->modules[entry->module].entry_at, entry->address);
-}
-
-/* With no extents, most functions are walked twice. */
-static void rea__summarize_anew(rea__walker *walker, rea__summary *summary) {
-    const rea__findings *old = summary->found;
-    if (old && (old->wish_count | old->absorbed_count | old->split_count | old->table_count)) {
-        rea__recycle(walker->arena, old->wishes, old->wish_count * sizeof *old->wishes);
-        rea__recycle(walker->arena, old->absorbed, old->absorbed_count * sizeof *old->absorbed);
-        rea__recycle(walker->arena, old->splits, old->split_count * sizeof *old->splits);
-        rea__recycle(walker->arena, old->tables, old->table_count * sizeof *old->tables);
-        rea__recycle(walker->arena, old, sizeof *old);
-    }
-    rea__summarize(walker, summary);
-}
-
-static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
-    rea__analysis *analysis = (rea__analysis *)context;
-    rea_id id = analysis->wave.items[index];
-    const rea__entry *entry = &analysis->facts->entries.items[id];
-    rea__walker *walker = rea__walker_of(analysis, worker);
-    if (index + 1 < analysis->wave.count)
-        rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
-    /* Cold parts lie side by side, so until it is known which calls never return, a walk goes
-     * through them all. */
-    walker->most_far_nodes =
-        analysis->size_class == REA__LARGE_CLASS ? 0 : REA__MOST_EARLY_FAR_NODES;
-    rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
-    bool is_cut_short = rea__is_too_far(walker);
-    walker->most_far_nodes = 0;
-    if (is_cut_short) {
-        analysis->work.items[id].runs_far = true;
-        return;
-    }
-    rea__summary **summary = &analysis->work.items[id].summary;
-    if (!*summary) *summary = REA__NEW(walker->arena, rea__summary, 1);
-    rea__summarize_anew(walker, *summary);
-    if ((*summary)->is_plausible || !walker->adopted) return;
-    walker->ignores_reach = true;
-    rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
-    walker->ignores_reach = false;
-    rea__summarize_anew(walker, *summary);
-}
-
-static void rea__class_queued(rea__job *worker, void *context, size_t index) {
-    (void)worker;
-    const rea__analysis *analysis = (const rea__analysis *)context;
-    rea_id id = analysis->queue.items[index];
-    const rea__entry *entry = &analysis->facts->entries.items[id];
-    rea__entry_work *work = &analysis->work.items[id];
-    uint64_t end =
-        entry->end ? entry->end
-                   : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
-    work->size_class = end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
-    if (end - entry->address > 1024 || work->runs_far) work->size_class = REA__LARGE_CLASS;
-}
-
-static void rea__put_off_far_walks(rea__analysis *analysis) {
-    size_t kept = 0;
-    for (size_t i = 0; i < analysis->wave.count; i++) {
-        rea_id id = analysis->wave.items[i];
-        if (analysis->work.items[id].runs_far)
-            rea__queue_entry(analysis, id);
-        else
-            analysis->wave.items[kept++] = id;
-    }
-    analysis->wave.count = kept;
-}
-
-void rea__run_waves(rea__analysis *analysis) {
-    rea__job *job = analysis->job;
-    rea__ids *waiting = analysis->waiting;
-    for (;;) {
-        for (size_t i = 0; i < analysis->touched.count; i++)
-            rea__absorb_news(analysis, analysis->touched.items[i]);
-        analysis->touched.count = 0;
-        rea__parallel(job, NULL, analysis->queue.count, 8192, rea__class_queued, analysis);
-        for (size_t i = 0; i < analysis->queue.count; i++) {
-            rea__ids *list = &waiting[analysis->work.items[analysis->queue.items[i]].size_class];
-            REA__PUSH(&job->scratch, *list, analysis->queue.items[i]);
-        }
-        analysis->queue.count = 0;
-        unsigned size_class = 0;
-        while (size_class < REA__SIZE_CLASSES && !waiting[size_class].count) size_class++;
-        if (size_class == REA__SIZE_CLASSES) break;
-
-        rea__ids wave = waiting[size_class];
-        waiting[size_class] = analysis->wave;
-        waiting[size_class].count = 0;
-        analysis->wave = wave;
-        analysis->size_class = size_class;
-        for (size_t i = 0; i < wave.count; i++) {
-            rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
-            entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
-        }
-        rea__share_out(analysis, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
-                       rea__walk_entry, analysis);
-        if (size_class != REA__LARGE_CLASS) rea__put_off_far_walks(analysis);
-        rea__merge_wave(analysis);
-    }
-    for (size_t i = 0; i < REA__MAX_THREADS; i++)
-        if (analysis->walkers[i]) rea__walker_shrink(analysis->walkers[i]);
-}
-
-/* Notes the code outside every extent that data points to. */
-static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
-    rea__job *job = analysis->job;
-    rea__module_facts *facts = &analysis->facts->modules[module];
-    const rea__image *image = facts->image;
-    rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
-    for (size_t i = 0; i < image->pointers.count; i++) {
-        uint64_t target = rea__read_pointer(&pointers, image->pointers.items[i]);
-        if (!rea__within(target, facts->code.start, facts->code.end)) continue;
-        bool is_uncovered =
-            REA__RANGE_AT(rea__range, analysis->searches[module].uncovered, target) != NULL;
-        bool is_amid_extents =
-            facts->extents.count && rea__within(target, facts->extents.items->start,
-                                                facts->extents.items[facts->extents.count - 1].end);
-        if (is_uncovered || !is_amid_extents) REA__PUSH(&job->keep, facts->pointed_at, target);
-    }
-    facts->pointed_at.count =
-        rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
-}
-
-static uint64_t rea__code_bytes(rea__image *const *images, size_t count) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        for (const rea__segment *segment = images[i]->segments.items;
-             segment < REA__END(images[i]->segments); segment++)
-            bytes += segment->is_code ? segment->size : 0;
-    return bytes;
-}
-
-static void rea__release_walkers(rea__analysis *analysis) {
-    for (size_t i = 0; analysis->is_small && analysis->walkers[0] && i < 2; i++) {
-        analysis->walkers[0]->decoders[i].arena = NULL;
-        analysis->facts->decoders[i] = analysis->walkers[0]->decoders[i];
-    }
-    for (size_t i = 0; i < REA__MAX_THREADS; i++)
-        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
-}
-
-static void rea__queue_seeds(rea__job *job, void *context) {
-    rea__analysis *analysis = (rea__analysis *)context;
-    rea__facts *facts = analysis->facts;
-    rea__seed_facts(job, facts);
-    rea__track_entries(analysis);
-    for (rea_id id = 0; id < facts->entries.count; id++)
-        if (!(facts->entries.items[id].flags & REA__PART) ||
-            facts->entries.items[id].flags & REA__SURE)
-            rea__queue_entry(analysis, id);
-}
-
-rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
-    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
-    analysis->is_small =
-        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
-    rea__facts *facts = analysis->facts = rea__blank_facts(job, images, count);
-    analysis->job = job;
-    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
-    rea__find_landmarks(job, facts, rea__queue_seeds, analysis);
-    rea__sweep_uncovered(analysis);
-    rea__guess_pops(analysis);
-    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
-    rea__run_waves(analysis);
-
-    for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
-        for (rea_id module = 0; module < count; module++) {
-            rea__index_claims(analysis, module);
-            rea__separate_cold_parts(analysis, module);
-        }
-        bool has_news = rea__grant_wishes(analysis);
-        for (rea_id module = 0; module < count; module++) rea__separate_taken(analysis, module);
-        has_news |= analysis->queue.count != 0;
-        rea__run_waves(analysis);
-        if (!rea__search_gaps(analysis) && !has_news && !analysis->wishful.count) break;
-        rea__run_waves(analysis);
-    }
-    /* What looked like a part, but of nothing, is a function that is entered in some other way. */
-    for (rea_id id = 0; id < facts->entries.count; id++) {
-        const rea__entry *entry = &facts->entries.items[id];
-        if (entry->flags & (REA__WALKED | REA__ABSORBED) || !entry->end) continue;
-        bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
-                       rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!is_cold) rea__queue_entry(analysis, id);
-    }
-    do rea__run_waves(analysis);
-    while (rea__grant_wishes(analysis));
-    REA__RELEASE(&job->scratch, analysis->dependents);
-    rea__release_walkers(analysis);
-    return rea__finish_analysis(analysis);
-}
-
-/* ---- src/flow/runs.c ---- */
-/* Evaluating one run of instructions, from a stored state to the next. */
-
-/* A run is cut this often, so that an edge into its middle costs little. */
-#define REA__LONGEST_RUN 32
-
-void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) {
-    const rea__image *image = walker->image;
-    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
-    bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
-    if (is_access && insn->shape.index == REA__ABSENT)
-        walker->red_zone = REA__MAX(walker->red_zone, below);
-    else if (has_red_zone && below <= REA_RED_ZONE &&
-             (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
-        walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
-    else if (insn->shape.op == REA__OP_LEA)
-        walker->copies_top |= insn->shape.to != REA__RSP;
-}
-
-static void rea__note_access(rea__walker *walker, const rea__state *state, const rea__insn *insn) {
-    const rea__value *base = &state->registers[insn->shape.base],
-                     *top = &state->registers[REA__RSP];
-    if (base->kind != REA__STACK || !(state->known >> REA__RSP & 1) || base->addend != top->addend)
-        return;
-    int64_t below = (int64_t)(top->low - base->low - (uint64_t)insn->displacement);
-    if (below > 0) rea__note_below(walker, insn, below);
-}
-
-void rea__note_taken(rea__walker *walker, rea_id id, uint64_t address) {
-    rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    bool is_import = rea__import_at(walker->image, address) != REA_NONE;
-    if (!address) return;
-    if (!is_import && !rea__within(address, walker->module->code.start, walker->module->code.end))
-        return;
-    if (node->marks & REA__TAKES) return;
-    /* Not every number in constant data is an address. */
-    if (shape->traits & REA__LOADS && !is_import &&
-        rea__map_get(&walker->module->entry_at, address) == REA_NONE &&
-        !rea__is_among(&walker->module->pointed_at, address))
-        return;
-    node->marks |= REA__TAKES;
-    rea__taken taken = {id, address};
-    REA__PUSH(walker->arena, walker->taken, taken);
-}
-
-/* In the medium and large code models, an address is the GOT's plus a 64-bit immediate. A compiler
- * spells no other small number so. Only the whole evaluator follows the sums. */
-void rea__note_got_offset(rea__walker *walker, rea_id id) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    if (insn->shape.immediate_size != 8 || insn->immediate != (int32_t)insn->immediate ||
-        !walker->image->got)
-        return;
-    uint64_t address = walker->image->got + (uint64_t)insn->immediate;
-    if (rea__may_be_callee(walker, address) ||
-        rea__read_constant(&walker->machine, address, 8, &address))
-        rea__note_taken(walker, id, address);
-    if (!walker->image->is_fixed || walker->image->is_object) rea__raise_level(walker);
-}
-
-/* Whether an instruction that has just moved a constant spelled it out as an address. */
-static bool rea__spells_address(const rea__walker *walker, const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->traits & REA__HOLDS_NUMBER) return walker->image->is_fixed;
-    if (shape->traits & REA__MAKES_ADDRESS) return shape->op != REA__OP_MOVE_IF;
-    /* i386 code counts from the GOT. */
-    if (!walker->image->got || shape->from != REA__MEMORY || shape->displacement_size < 4 ||
-        shape->base == REA__RSP)
-        return false;
-    if (shape->op == REA__OP_LEA)
-        return (uint32_t)(walker->machine.moved.low - (uint64_t)insn->displacement) ==
-               walker->image->got;
-    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
-           shape->from_width == walker->machine.word;
-}
-
-static uint8_t rea__certainty_of(const rea__state *state) {
-    const rea__value *top = &state->registers[REA__RSP];
-    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
-    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
-}
-
-/* After a node has given the stack pointer a new unknown part, or lost it. */
-static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-    const rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
-                         shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
-                         shape->op != REA__OP_CALL;
-    bool is_new = !(node->certainty & REA__DYNAMIC) ||
-                  (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
-                   shape->op != REA__OP_LEAVE);
-    if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
-        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
-}
-
-static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    uint64_t target = (uint64_t)node->insn.immediate;
-    bool is_branch = node->insn.shape.op == REA__OP_BRANCH;
-    rea__outcome outcome = is_branch ? REA__CONTINUES : REA__ENDS;
-    if (!(node->insn.shape.traits & REA__DIRECT)) {
-        rea__note_indirect(walker, id);
-        return REA__ENDS;
-    }
-    state->known &= ~node->insn.shape.writes;
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        !rea__stays_inside(walker, id, target, false)) {
-        if (is_branch || !walker->exits.count) return outcome;
-        uint64_t last = walker->exits.items[walker->exits.count - 1];
-        if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
-        if (node->insn.shape.traits & REA__DIRECT) return outcome;
-        walker->exits.count--;
-        return REA__REWRITTEN;
-    }
-    node->marks |= REA__BRANCHES;
-    bool narrows = is_branch && walker->level == REA__EVERYTHING;
-    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id)) {
-        /* A replay would run the loop only once, so the state after it is stored. */
-        uint64_t next = rea__insn_end(&node->insn);
-        node->marks |= REA__GOES_ON;
-        if (rea__region_of(walker, next)->segment)
-            rea__add_edge(walker, state, id, rea__node_at(walker, next));
-        return REA__ENDS;
-    }
-    unsigned condition = node->insn.shape.condition;
-    rea_id to = rea__node_at(walker, target);
-    if (!narrows || !rea__may_narrow(state)) {
-        rea__add_edge(walker, state, id, to);
-        return outcome;
-    }
-    rea__state taken;
-    memcpy(&taken, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
-    rea__assume(&taken, condition);
-    rea__add_edge(walker, &taken, id, to);
-    rea__assume(state, condition ^ 1);
-    return outcome;
-}
-
-rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    if (walker->follows_return && rea__follow_return(walker, state, id)) return REA__ENDS;
-    switch (insn->shape.op) {
-    case REA__OP_BRANCH:
-    case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
-    case REA__OP_CALL: return rea__walk_call(walker, state, id);
-    case REA__OP_RETURN:
-    case REA__OP_FAR_EXIT: rea__list_node(walker, &walker->returns, id); break;
-    case REA__OP_INVALID:
-        rea__doubt_at(walker, "an instruction that does not decode", insn->address);
-        break;
-    default: break;
-    }
-    return REA__ENDS;
-}
-
-/* The node that follows `id` in its run, or REA_NONE when the run ends there. */
-static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id id, uint64_t next,
-                          bool is_long) {
-    walker->nodes.items[id].marks |= REA__GOES_ON;
-    rea_id to = rea__node_at(walker, next);
-    rea__node *node = &walker->nodes.items[to];
-    if (node->label != REA_NONE || is_long || node->marks & (REA__GROWS | REA__FOREIGN) ||
-        (node->marks & REA__REACHED && node->previous != id)) {
-        rea__add_edge(walker, state, id, to);
-        return REA_NONE;
-    }
-    node->previous = id;
-    return to;
-}
-
-/* rea__step, and a conditional move between two labels gives a label. */
-static void rea__step_choosing_labels(rea__walker *walker, rea__state *state,
-                                      const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->op != REA__OP_MOVE_IF || shape->width != walker->machine.word) {
-        rea__step(&walker->machine, state, insn);
-        return;
-    }
-    rea__value kept = rea__register(state, shape->to);
-    rea__value moved = rea__operand(&walker->machine, state, insn, shape->from, shape->width);
-    rea__step(&walker->machine, state, insn);
-    rea__value result = rea__register(state, shape->to);
-    rea__join_labels(walker, &kept, &moved, &result);
-    rea__set_register(state, shape->to, result);
-}
-
-void rea__walk_run(rea__walker *walker, rea_id id) {
-    rea__state state;
-    rea__load_state(walker, id, &state);
-    rea__range run = {walker->nodes.items[id].insn.address, 0};
-    uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned length = 0;
-
-    while (id != REA_NONE) {
-        rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        bool may_move = shape->writes >> REA__RSP & 1;
-        run.end = rea__insn_end(&node->insn);
-        node->marks |= REA__REACHED | REA__EVALUATED;
-        node->certainty = rea__certainty_of(&state);
-        node->height = node->certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
-        node->frame_pointer = rea__frame_pointer_in(&state);
-        length++;
-        if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
-
-        rea__note_handler(walker, &node->insn);
-        if (shape->immediate_size == 8) rea__note_got_offset(walker, id);
-        if (rea__may_count_from_got(node))
-            rea__note_taken(walker, id, rea__spelled_from_got(walker, &node->insn));
-        if (shape->op >= REA__OP_BRANCH) {
-            rea__outcome outcome = rea__walk_control(walker, &state, id);
-            if (outcome == REA__REWRITTEN) continue;
-            if (outcome == REA__ENDS) break;
-        } else {
-            rea__step_choosing_labels(walker, &state, &node->insn);
-            if (rea__is_constant(&walker->machine.moved) &&
-                rea__spells_address(walker, &node->insn))
-                rea__note_taken(walker, id, walker->machine.moved.low);
-        }
-        if (may_move && rea__certainty_of(&state)) rea__note_inexact(walker, &state, id);
-        if (walker->must_restart) break;
-        if (run.end >= region_end) {
-            if (!rea__runs_over(walker, &state, id, run.end)) break;
-            region_end = rea__region_of(walker, run.end)->end;
-        }
-        id = rea__run_on(walker, &state, id, run.end, length >= REA__LONGEST_RUN);
-    }
-    walker->work += length;
-    rea__note_range(walker, run);
-}
-
-/* ---- src/flow/splits.c ---- */
-/* With no extents, a walk takes a tail call to a function further down for a jump of its own. Such
- * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
-
-REA__HOT bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
-    uint64_t target = (uint64_t)node->insn.immediate;
-    if (!rea__is_balanced(walker, node) || !(node->marks & REA__BRANCHES)) return false;
-    /* Unoptimized code jumps to the next instruction; functions that are aligned all are. */
-    if (target == rea__insn_end(&node->insn) && target % 16 && walker->entry.address % 16 == 0)
-        return false;
-
-    bool is_referenced = node->insn.shape.op == REA__OP_BRANCH && !walker->image->is_fixed &&
-                         rea__is_among(&walker->module->pointed_at, target);
-    return (node->insn.shape.op == REA__OP_JUMP || is_referenced) && target > node->insn.address &&
-           target < walker->home.end && node->insn.address >= walker->home.start;
-}
-
-/* Rules out the cuts in (from, to] or (to, from]. */
-static void rea__cross(rea__walker *walker, const rea__addresses *cuts, uint64_t from,
-                       uint64_t to) {
-    if (!rea__is_home(walker, from) || !rea__within(to, walker->home.start + 1, walker->home.end))
-        return;
-    walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MIN(from, to))]++;
-    walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MAX(from, to))]--;
-}
-
-void rea__find_splits(rea__walker *walker, rea__addresses *splits) {
-    splits->count = 0;
-    if (walker->home.entry != REA_NONE) return;
-    const rea__node *nodes = walker->nodes.items, *end = nodes + walker->nodes.count;
-    for (const rea__node *node = nodes; node < end; node++)
-        if (rea__may_be_tail_call(walker, node))
-            REA__PUSH(walker->arena, *splits, (uint64_t)node->insn.immediate);
-    if (!splits->count) return;
-    splits->count = rea__sort_unique(walker->arena, splits->items, splits->count);
-    REA__RESERVE(walker->arena, walker->crossings, splits->count + 1);
-    memset(walker->crossings.items, 0, (splits->count + 1) * sizeof(int32_t));
-
-    for (const rea__node *node = nodes; node < end; node++) {
-        uint64_t address = node->insn.address, target = (uint64_t)node->insn.immediate;
-        if (node->marks & REA__GOES_ON)
-            rea__cross(walker, splits, address, rea__insn_end(&node->insn));
-        if (node->marks & REA__BRANCHES)
-            rea__cross(walker, splits, address, target - rea__may_be_tail_call(walker, node));
-    }
-    for (size_t i = 0; i < walker->edges.count; i++)
-        rea__cross(walker, splits, nodes[walker->edges.items[i] >> 32].insn.address,
-                   nodes[(rea_id)walker->edges.items[i]].insn.address);
-
-    size_t kept = 0;
-    int32_t crossing = 0;
-    for (size_t i = 0; i < splits->count; i++)
-        if ((crossing += walker->crossings.items[i]) == 0) splits->items[kept++] = splits->items[i];
-    splits->count = kept;
-}
-
-/* ---- src/flow/states.c ---- */
-/* Storing the state where paths meet, joining it there, and getting it back at any node. A stored
- * state only ever loses knowledge, and a value that keeps changing is given up, so walks end. */
-
-void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
-                        rea_id second, int64_t second_height) {
-    enum { MOST_CONFLICTS = 4096 };
-    rea__conflict conflict = {node, {first, second}, {first_height, second_height}};
-    if (walker->conflicts.count < MOST_CONFLICTS)
-        REA__PUSH(walker->arena, walker->conflicts, conflict);
-}
-
-static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
-    rea__node *node = &walker->nodes.items[to];
-    node->label = (rea_id)walker->labels.count;
-    rea__label *label = REA__APPEND(walker->arena, walker->labels);
-    REA__ZERO(*label);
-    label->source = from;
-    rea__state kept;
-    memcpy(&kept, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
-    unsigned op = node->insn.shape.op;
-    if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
-        kept.known &= ~REA__FLAGS;
-    if (node->marks & REA__GROWS && kept.known >> REA__RSP & 1) {
-        kept.registers[REA__RSP].flags |= REA__UNBOUNDED;
-        kept.registers[REA__RSP].addend = rea__origin(node->insn.address, REA__RSP + 2);
-        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
-    }
-    label->state = rea__pack_state(walker->arena, &walker->store, &kept);
-}
-
-bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
-    for (; node != REA_NONE && node != ancestor; walker->work++)
-        node = walker->nodes.items[node].previous;
-    return node == ancestor;
-}
-
-/* Joins `arriving` into `stored`, and returns whether that changed. */
-static bool rea__widen(rea__walker *walker, const rea__label *label, rea__value *stored,
-                       const rea__value *arriving, uint64_t origin) {
-    if (rea__same_value(stored, arriving)) return false;
-    rea__value joined = rea__join(stored, arriving, origin);
-    rea__join_labels(walker, stored, arriving, &joined);
-    if (rea__same_value(stored, &joined)) return false;
-    bool has_grown = joined.low != stored->low || joined.span != stored->span;
-    /* Constants are few, so they get longer to settle. */
-    unsigned patience = joined.flags & REA__LISTED ? 32 : joined.kind == REA__TABLE ? 8 : 1;
-    if (joined.kind == REA__STACK && stored->addend == origin &&
-        (stored->flags & REA__UNBOUNDED || (has_grown && label->changes))) {
-        /* An address that keeps moving is still on the stack, at no fixed height. */
-        if (stored->flags & REA__UNBOUNDED) return false;
-        stored->flags |= REA__UNBOUNDED;
-        stored->span = 0;
-    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK &&
-               joined.kind != REA__LABEL) {
-        *stored = rea__unknown();
-        stored->tag = joined.tag;
-        stored->tag_width = joined.tag_width;
-    } else {
-        *stored = joined;
-    }
-    return true;
-}
-
-static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea__value *stored,
-                                    const rea__value *arriving, rea_id from, rea_id to) {
-    rea__node *node = &walker->nodes.items[to];
-    if (rea__same_value(stored, arriving) ||
-        (node->marks & REA__GROWS && arriving->kind == REA__STACK))
-        return false;
-    if (arriving->kind == REA__STACK && stored->addend == arriving->addend &&
-        stored->low != arriving->low && !walker->joins_heights) {
-        rea__note_conflict(walker, to, label->source, rea__height(stored), from,
-                           rea__height(arriving));
-        return false;
-    }
-    rea__value joined = rea__join(stored, arriving, rea__origin(node->insn.address, REA__RSP + 2));
-    if (rea__same_value(stored, &joined)) return false;
-    bool has_moved = joined.low != stored->low || joined.span > stored->span;
-    *stored = joined;
-    if (has_moved && ++label->stack_changes > 2 &&
-        (label->stack_changes > 64 || rea__descends_from(walker, from, to))) {
-        node->marks |= REA__GROWS;
-        walker->must_restart = true;
-    }
-    return true;
-}
-
-static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__state *state,
-                            uint64_t origin) {
-    if (!label->state.slot_count) return false;
-    rea__slot *slots = walker->store.slots.items + label->state.first_slot;
-    bool has_changed = false;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < label->state.slot_count; i++) {
-        rea__slot slot = slots[i];
-        rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
-        rea__value arriving = rea__load_slot(state, location, slot.width);
-        if (rea__widen(walker, label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
-            has_changed = true;
-            slot.is_durable = slot.is_durable &&
-                              (slot.value.kind == REA__STACK || rea__is_constant(&slot.value) ||
-                               rea__is_return_address(&slot.value));
-        }
-        if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
-    }
-    label->state.slot_count = kept;
-    return has_changed;
-}
-
-static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
-    uint64_t address = walker->nodes.items[to].insn.address;
-    rea__label *label = &walker->labels.items[walker->nodes.items[to].label];
-    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
-    bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
-    for (uint32_t rest = label->state.known; rest; rest &= rest - 1, stored++) {
-        unsigned place = rea__lowest_bit(rest);
-        if (state->known >> place & 1 && kept == stored &&
-            rea__same_value(stored, &state->registers[place])) {
-            kept++;
-            continue;
-        }
-        rea__value arriving = rea__register(state, place);
-        has_changed |=
-            place == REA__RSP
-                ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
-                : rea__widen(walker, label, stored, &arriving, rea__origin(address, place + 2));
-        if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
-            *kept++ = *stored;
-        else
-            label->state.known &= ~REA__BIT(place);
-    }
-    if (has_changed && !label->is_queued && label->changes < UINT16_MAX) label->changes++;
-    return has_changed;
-}
-
-static bool rea__claim_label(rea__walker *walker, rea_id node) {
-    rea__label *label = &walker->labels.items[walker->nodes.items[node].label];
-    bool was_queued = label->is_queued;
-    label->is_queued = true;
-    return !was_queued;
-}
-
-bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
-    walker->work++;
-    if (walker->nodes.items[to].marks & REA__FOREIGN) return false;
-    if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
-    rea__node *nodes = walker->nodes.items;
-    if (walker->adopted == REA__MISFITS && nodes[to].marks & REA__REACHED) return false;
-    if (!(nodes[to].marks & REA__REACHED)) {
-        nodes[to].marks |= REA__REACHED;
-        nodes[to].previous = from;
-    }
-    if (from != nodes[to].previous) nodes[to].marks |= REA__JOIN;
-    if (nodes[to].label != REA_NONE)
-        return rea__join_label(walker, state, from, to) && rea__claim_label(walker, to);
-    if (nodes[to].marks & REA__EVALUATED) {
-        rea__value top = rea__register(state, REA__RSP);
-        if (!walker->joins_heights && !nodes[to].certainty && rea__is_exact_stack(&top) &&
-            rea__height(&top) != nodes[to].height) {
-            rea__note_conflict(walker, to, nodes[to].previous, nodes[to].height, from,
-                               rea__height(&top));
-            return false;
-        }
-        /* The state that fell through here was not kept, so its run is evaluated again. */
-        rea_id head = to;
-        while (nodes[head].label == REA_NONE) head = nodes[head].previous;
-        if (rea__claim_label(walker, head)) rea__queue_node(walker, head);
-    }
-    rea__new_label(walker, state, from, to);
-    return rea__claim_label(walker, to);
-}
-
-void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (walker->level == REA__HEIGHTS) {
-        rea__load_heights(walker, node, state);
-        return;
-    }
-    rea__unpack_state(&walker->store, &walker->labels.items[node->label].state, state);
-}
-
-size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__ids *path = &walker->path;
-    path->count = 0;
-    if (walker->level == REA__EVERYTHING) reach = 0;
-    for (;; id = nodes[id].previous) {
-        REA__PUSH(walker->arena, *path, id);
-        bool has_state = walker->level == REA__HEIGHTS || nodes[id].label != REA_NONE;
-        if (has_state && (path->count > reach || !rea__follows_plainly(&nodes[id], nodes))) break;
-    }
-    return path->count;
-}
-
-void rea__replay(rea__walker *walker, rea__state *state) {
-    const rea__node *nodes = walker->nodes.items;
-    const rea__ids *path = &walker->path;
-    for (size_t i = path->count - 1; i; i--) {
-        const rea__insn *insn = &nodes[path->items[i]].insn;
-        rea__walk_step(walker, state, path->items[i]);
-
-        uint64_t next = nodes[path->items[i - 1]].insn.address;
-        if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
-            rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
-    }
-    walker->work += (int64_t)path->count;
-}
-
-void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
-    size_t length = rea__find_path(walker, id, reach);
-    rea__load_state(walker, walker->path.items[length - 1], state);
-    if (rea__uses_got(walker)) rea__add_got(walker, walker->path.items, length, state);
-    rea__replay(walker, state);
-}
-
-/* ---- src/flow/summary.c ---- */
-/* Summarizing a walk: its call sites, whether it returns, and what it asks of the facts. */
-
-static void rea__draft(rea__walker *walker, rea_id node, rea_id callee, unsigned kind,
-                       int32_t slot) {
-    rea__draft_site draft = {walker->nodes.items[node].insn.address, node, callee, slot,
-                             (uint8_t)kind};
-    if (callee != REA_NONE) {
-        const rea__callee *description = &walker->callees.items[callee];
-        if (description->kind == REA__CALLEE_RETURN) return;
-        if (description->kind == REA__CALLEE_NOWHERE || description->kind == REA__CALLEE_REGISTER) {
-            /* A weak function that no file defines is at 0, behind a test. */
-            const rea__insn *insn = &walker->nodes.items[node].insn;
-            if (insn->shape.traits & REA__DIRECT && !insn->immediate &&
-                !description->is_elsewhere && description->kind == REA__CALLEE_NOWHERE)
-                return;
-            draft.callee = REA_NONE;
-            draft.kind = REA__SITE_OPEN;
-        } else if (description->is_ifunc) {
-            draft.kind = REA__SITE_IFUNC;
-        }
-    }
-    REA__PUSH(walker->arena, walker->drafts, draft);
-}
-
-/* A call through the slot of an import is as direct as one through its stub. So is one through a
- * slot that the linker made for a function of the same file. */
-static unsigned rea__site_kind_of(const rea__walker *walker, rea_id node, rea_id callee) {
-    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
-    if (shape->traits & REA__DIRECT || shape->op < REA__OP_JUMP) return REA__SITE_DIRECT;
-    bool is_slot =
-        shape->from == REA__MEMORY && shape->index == REA__ABSENT && shape->displacement_size == 4;
-    return is_slot && walker->callees.items[callee].is_elsewhere ? REA__SITE_DIRECT
-                                                                 : REA__SITE_PROVEN;
-}
-
-static void rea__draft_sites(rea__walker *walker) {
-    walker->drafts.count = 0;
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        rea_id node = walker->calls.items[i], callee = walker->nodes.items[node].callee;
-        if (callee != REA_NONE)
-            rea__draft(walker, node, callee, rea__site_kind_of(walker, node, callee), REA__NO_SLOT);
-    }
-    for (size_t i = 0; i < walker->exits.count; i++) {
-        rea_id node = (rea_id)(walker->exits.items[i] >> 32),
-               callee = (rea_id)walker->exits.items[i];
-        rea__draft(walker, node, callee, rea__site_kind_of(walker, node, callee), REA__NO_SLOT);
-    }
-    for (size_t i = 0; i < walker->indirects.count; i++) {
-        const rea__indirect *indirect = &walker->indirects.items[i];
-        /* With no frame, a sum may as well be a tail call through a table of offsets. */
-        bool may_leave =
-            !indirect->is_local ||
-            (indirect->target.kind != REA__TABLE && indirect->target.kind != REA__NUMBER &&
-             rea__is_balanced(walker, &walker->nodes.items[indirect->node]));
-        if (indirect->is_resolved || !may_leave) continue;
-        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
-        rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
-                   has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
-    }
-    /* The dispatcher of an exception calls filters and catch blocks before it unwinds the frame. */
-    if (walker->has_handler) rea__draft(walker, 0, REA_NONE, REA__SITE_HANDLER, REA__NO_SLOT);
-    rea__sort(walker->arena, walker->drafts.items, walker->drafts.count, sizeof(rea__draft_site));
-}
-
-/* Fills in a target, and returns whether it still lacks its entry. */
-static bool rea__aim(rea__walker *walker, rea_id id, rea__target *target) {
-    *target = rea__target_for(REA_NONE, REA_NONE);
-    if (id == REA_NONE) return false;
-    rea__callee *callee = &walker->callees.items[id];
-    bool has_entry = rea__entry_of(walker, callee) != NULL;
-    *target =
-        rea__target_for(callee->id, callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE);
-    return callee->kind == REA__CALLEE_FUNCTION && !has_entry;
-}
-
-static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *target, unsigned flags) {
-    rea__wish wish = {walker->callees.items[callee].address, target,
-                      walker->callees.items[callee].module, (uint16_t)flags};
-    REA__PUSH(walker->arena, walker->wishes, wish);
-}
-
-/* An earlier summary's array, if that is long enough. */
-static void *rea__room_for(rea__arena *arena, const void *earlier, size_t had, size_t count,
-                           size_t size) {
-    if (count <= had) return (void *)earlier;
-    rea__recycle(arena, earlier, had * size);
-    return rea__alloc_raw(arena, count, size);
-}
-
-static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *had,
-                            const void *items, size_t count, size_t size) {
-    void *room = rea__room_for(arena, earlier, *had, count, size);
-    *had = (uint32_t)count;
-    return count ? memcpy(room, items, count * size) : room;
-}
-
-static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
-    rea__draft_sites(walker);
-    walker->path.count = 0;
-    summary->has_ifunc_sites = summary->has_tail_to_guess = false;
-    rea__site *sites = (rea__site *)rea__room_for(&walker->job->keep, summary->routine.sites,
-                                                  summary->routine.site_count, walker->drafts.count,
-                                                  sizeof *sites);
-    for (size_t i = 0; i < walker->drafts.count; i++) {
-        const rea__draft_site *draft = &walker->drafts.items[i];
-        const rea__node *node = &walker->nodes.items[draft->node];
-        rea__site *site = &sites[i];
-        site->address = draft->address;
-        site->kind = draft->kind;
-        site->slot = (int16_t)draft->slot;
-        site->is_tail = node->insn.shape.op != REA__OP_CALL;
-        site->is_dynamic = node->certainty & REA__DYNAMIC;
-        int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
-        if (node->insn.shape.op == REA__OP_RETURN) height -= walker->machine.word;
-        /* Code that runs on into the next function does so after its last instruction. */
-        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH
-                           ? (uint32_t)REA__MIN(height, (int64_t)UINT32_MAX)
-                           : 0;
-        site->is_dynamic |= height > (int64_t)UINT32_MAX;
-        if (draft->kind == REA__SITE_HANDLER) {
-            site->kind = REA__SITE_OPEN;
-            site->is_tail = false;
-            site->height = (uint32_t)REA__MIN(summary->routine.frame.size, (uint64_t)UINT32_MAX);
-        }
-        summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
-        bool lacks_entry = rea__aim(walker, draft->callee, &site->target);
-        rea_id callee = rea__target_function(site->target);
-        unsigned known = callee == REA_NONE ? 0 : walker->facts->entries.items[callee].flags;
-        unsigned wanted = REA__SETTLED | (site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
-        if (lacks_entry || (callee != REA_NONE && (known & wanted) != wanted))
-            REA__PUSH(walker->arena, walker->path, (uint32_t)i);
-        summary->has_tail_to_guess |= site->is_tail && !(known & REA__SURE);
-        if (!lacks_entry) continue;
-        bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;
-        unsigned flags = is_sure ? REA__CALLED : REA__TAIL_CALLED;
-        rea__add_wish(walker, draft->callee, &site->target,
-                      site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
-    }
-    summary->unsettled = (const uint32_t *)rea__copy_over(
-        walker->arena, summary->unsettled, &summary->unsettled_count, walker->path.items,
-        walker->path.count, sizeof(uint32_t));
-    summary->routine.sites = sites;
-    summary->routine.site_count = (uint32_t)walker->drafts.count;
-}
-
-/* In a fixed image, a number that an instruction holds may be just a number. */
-static bool rea__is_surely_address(const rea__walker *walker, uint64_t instruction) {
-    rea_id node = rea__reached_at(walker, instruction);
-    return !walker->image->is_fixed ||
-           (node != REA_NONE && walker->nodes.items[node].insn.shape.traits & REA__RIP_RELATIVE);
-}
-
-static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
-    rea__taking *takings = (rea__taking *)rea__room_for(
-        &walker->job->keep, summary->routine.takings, summary->routine.taking_count,
-        walker->taken.count, sizeof *takings);
-    for (size_t i = 0; i < walker->taken.count; i++)
-        walker->taken.items[i].node = walker->nodes.items[walker->taken.items[i].node].insn.address;
-    rea__sort(walker->arena, walker->taken.items, walker->taken.count, sizeof(rea__taken));
-    uint32_t count = 0;
-    for (size_t i = 0; i < walker->taken.count; i++) {
-        rea_id callee = rea__callee_at(walker, walker->taken.items[i].address);
-        unsigned kind = walker->callees.items[callee].kind;
-        if (kind != REA__CALLEE_FUNCTION && kind != REA__CALLEE_IMPORT) continue;
-        takings[count].address = walker->taken.items[i].node;
-        if (rea__aim(walker, callee, &takings[count].target))
-            rea__add_wish(walker, callee, &takings[count].target,
-                          rea__is_surely_address(walker, takings[count].address) ? REA__TAKEN : 0);
-        count++;
-    }
-    summary->routine.takings = takings;
-    summary->routine.taking_count = count;
-}
-
-static void rea__note_way_out(const rea__walker *walker, rea_id node, int32_t pops,
-                              rea__summary *summary) {
-    if (walker->adopted == REA__DEAD_CODE && !(walker->nodes.items[node].marks & REA__LIVE)) return;
-    summary->routine.returns = true;
-    if (summary->pops == REA__UNKNOWN_POPS && pops >= 0) summary->pops = (uint16_t)pops;
-}
-
-static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
-    const rea__node *nodes = walker->nodes.items;
-    summary->routine.returns = false;
-    summary->pops = REA__UNKNOWN_POPS;
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &nodes[walker->returns.items[i]];
-        uint32_t pops = node->insn.shape.op == REA__OP_RETURN ? rea__return_pops(&node->insn) : 0;
-        rea__note_way_out(walker, walker->returns.items[i],
-                          (int32_t)(node->marks & REA__MOVED_RETURN ? node->pops : pops), summary);
-    }
-    for (size_t i = 0; i < walker->exits.count; i++) {
-        rea_id callee = (rea_id)walker->exits.items[i];
-        if (nodes[walker->exits.items[i] >> 32].insn.shape.op != REA__OP_CALL &&
-            rea__callee_returns(walker, callee))
-            rea__note_way_out(walker, (rea_id)(walker->exits.items[i] >> 32),
-                              rea__callee_pops(walker, callee), summary);
-    }
-    for (size_t i = 0; i < walker->indirects.count; i++) {
-        const rea__indirect *jump = &walker->indirects.items[i];
-        const rea__node *node = &nodes[jump->node];
-        /* The unwinder ends by moving the stack pointer up to a handler's frame, and jumping there.
-         */
-        bool unwinds =
-            node->certainty & REA__DYNAMIC && node->height <= (int64_t)walker->machine.word;
-        if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
-            rea__note_way_out(walker, jump->node, -1, summary);
-    }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume ||
-        (walker->has_handler && walker->machine.word == 4))
-        rea__note_way_out(walker, 0, -1, summary);
-    if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
-    if (!summary->routine.returns ||
-        (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))
-        summary->pops = 0;
-}
-
-/* Whether one way from the entry to a return passes only calls that are sure to come back. */
-static bool rea__surely_returns(rea__walker *walker) {
-    const rea__node *nodes = walker->nodes.items;
-    if (!walker->returns.count || walker->machine.word != 8 || walker->adopted ||
-        walker->follows_return || !(walker->entry.flags & REA__OWNS_EXTENT) ||
-        walker->entry.flags & REA__NAMED_NORETURN)
-        return false;
-    for (rea_id id = walker->returns.items[0]; id != REA_NONE; id = nodes[id].previous) {
-        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].callee == REA_NONE) continue;
-        rea__callee *callee = &walker->callees.items[nodes[id].callee];
-        const rea__entry *entry = rea__entry_of(walker, callee);
-        if (callee->kind == REA__CALLEE_FUNCTION && !(entry && entry->flags & REA__SETTLED))
-            return false;
-    }
-    return true;
-}
-
-/* What rax can hold at the returns of an IFUNC's resolver. */
-static rea__range rea__resolver_results(rea__walker *walker) {
-    rea__range results = {UINT64_MAX, 0}, none = {0, 0};
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        rea__state state;
-        rea__state_before(walker, walker->returns.items[i], 0, &state);
-        rea__value result = rea__register(&state, REA__RAX);
-        if (!rea__is_number(&result) || !(result.flags & REA__LISTED)) return none;
-        results.start = REA__MIN(results.start, result.low);
-        results.end = REA__MAX(results.end, rea__highest(&result) + 1);
-    }
-    return walker->exits.count || !walker->returns.count ? none : results;
-}
-
-static const rea__findings *rea__findings_of(rea__walker *walker) {
-    static const rea__findings none = {NULL, NULL, NULL, NULL, {0, 0}, 0, 0, 0, 0};
-    rea__arena *scratch = walker->arena;
-    bool is_resolver = walker->entry.flags & REA__RESOLVER;
-    rea__find_splits(walker, &walker->splits);
-    if (!(walker->wishes.count | walker->absorbed.count | walker->splits.count |
-          walker->tables.count | is_resolver))
-        return &none;
-    rea__findings *found = REA__NEW(scratch, rea__findings, 1);
-    if (is_resolver) found->results = rea__resolver_results(walker);
-    found->wish_count = (uint32_t)walker->wishes.count;
-    found->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, found->wish_count);
-    found->absorbed_count =
-        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
-    found->absorbed = REA__COPY(scratch, uint64_t, walker->absorbed.items, found->absorbed_count);
-    found->split_count = (uint32_t)walker->splits.count;
-    found->splits = REA__COPY(scratch, uint64_t, walker->splits.items, found->split_count);
-    found->table_count = (uint32_t)walker->tables.count;
-    found->tables = REA__COPY(scratch, rea__range, walker->tables.items, found->table_count);
-    return found;
-}
-
-void rea__judge_walk(rea__walker *walker, rea__summary *summary) {
-    rea__routine *routine = &summary->routine;
-    routine->address = walker->entry.address;
-    routine->module = walker->entry.module;
-    routine->frame = rea__frame_of(walker);
-    routine->size = 0;
-    for (size_t i = 0; i < walker->ranges.count; i++)
-        routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
-    routine->realigns = walker->machine.has_aligned && walker->machine.abi->alignment == 16;
-    summary->skips = walker->skips;
-    summary->has_lost_jump = walker->has_lost_jump;
-    summary->is_vouched = false;
-    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
-    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
-    rea__summarize_returns(walker, summary);
-    summary->is_settled = rea__surely_returns(walker);
-}
-
-void rea__keep_walk(rea__walker *walker, rea__summary *summary) {
-    rea__arena *keep = &walker->job->keep;
-    rea__routine *routine = &summary->routine;
-    routine->ranges = (const rea__range *)rea__copy_over(
-        keep, routine->ranges, &routine->range_count, walker->ranges.items, walker->ranges.count,
-        sizeof(rea__range));
-    routine->allocas = (const uint64_t *)rea__copy_over(
-        keep, routine->allocas, &routine->alloca_count, walker->allocas.items,
-        walker->allocas.count, sizeof(uint64_t));
-    walker->wishes.count = 0;
-    rea__summarize_sites(walker, summary);
-    rea__summarize_takings(walker, summary);
-    summary->found = rea__findings_of(walker);
-}
-
-/* ---- src/flow/survey.c ---- */
-/* A linear sweep of the function in hand, made only when a table has no checked bound or a label
- * must be vetted: it tells where instructions start, and what they may refer to. */
-
-/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
-#define REA__SURVEY_MARGIN 2048u
-#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
-
-/* In walker->boundaries, which otherwise holds what looking ahead has left. */
-#define REA__BOUNDARY ((uint32_t)INT32_MAX)
-
-REA__HOT void rea__note_references(rea__walker *walker, const rea__insn *insn, uint64_t base) {
-    rea__addresses *references = &walker->references;
-    REA__RESERVE(walker->arena, *references, references->count + 3);
-    uint64_t *next = references->items + references->count, mask = walker->decoder->address_mask;
-    bool is_wide = insn->shape.displacement_size >= 4 && insn->shape.base != REA__RSP;
-    *next = (uint64_t)insn->immediate & mask;
-    next += (insn->shape.traits & REA__HOLDS_NUMBER) != 0;
-    *next = (uint64_t)insn->displacement & mask;
-    next += is_wide;
-    if (base && is_wide && insn->shape.base != REA__ABSENT)
-        *next++ = (base + (uint64_t)insn->displacement) & mask;
-    references->count = (size_t)(next - references->items);
-}
-
-/* Covers all of an extent, and otherwise somewhat beyond `wanted`, since the next sure start may be
- * far away. */
-static void rea__survey(rea__walker *walker, uint64_t wanted) {
-    const rea__image *image = walker->image;
-    const rea__segment *segment = walker->home.segment;
-    uint64_t start = walker->home.start, size = walker->home.end - start, at = walker->surveyed;
-    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
-    size = REA__MIN(size, REA__LONGEST_SURVEY);
-    if (at > size) return;
-    if (!at) walker->boundaries.count = walker->references.count = 0;
-    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * at);
-
-    size_t had = walker->boundaries.count, offset = (size_t)(start - segment->start),
-           room = segment->size - offset;
-    REA__RESERVE(walker->arena, walker->boundaries, size);
-    uint32_t *boundaries = walker->boundaries.items;
-    memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
-    walker->boundaries.count = (size_t)size;
-    size_t known = REA__MAX(
-        (size_t)at,
-        REA__MIN(start == walker->entry.address ? walker->area.looked_ahead : 0, (size_t)size));
-    memcpy(boundaries + at, walker->area.index.items + at, (known - at) * sizeof *boundaries);
-    if (room > size + REA__DECODE_WINDOW)
-        rea__look_ahead(walker->decoder, segment->bytes + offset + known, (size_t)size - known,
-                        boundaries + known);
-    uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-    for (uint64_t length; at < size; at += length) {
-        uint32_t leaf = boundaries[at];
-        boundaries[at] = REA__BOUNDARY;
-        length = leaf & 15;
-        if (rea__is_leaf_without(leaf, REA__LEAF_IS_WIDE)) continue;
-        rea__insn insn;
-        if (at < room)
-            rea__decode_with(walker->decoder, leaf, segment->bytes + offset + at,
-                             (size_t)(room - at), start + at, &insn);
-        else
-            rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
-        rea__note_references(walker, &insn, base);
-        length = insn.shape.length;
-    }
-    walker->work += (int64_t)(at - walker->surveyed) / 4;
-    walker->surveyed = at;
-    walker->references.count =
-        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
-}
-
-bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
-    rea__survey(walker, address);
-    uint64_t offset = address - walker->home.start;
-    return offset < walker->boundaries.count && walker->boundaries.items[offset] == REA__BOUNDARY;
-}
-
-uint64_t rea__next_reference(rea__walker *walker, uint64_t address) {
-    const rea__addresses *references = &walker->references;
-    rea__survey(walker, walker->entry.address);
-    size_t rank = rea__rank(references->items, references->count, sizeof address, address);
-    return rank < references->count ? references->items[rank] : UINT64_MAX;
-}
-
-/* ---- src/flow/sweep.c ---- */
+/* ---- src/discover/sweep.c ---- */
 /* A linear sweep over the code that no symbol or unwind entry covers. It finds most functions at
- * once, so that walks know where their neighbours start: an address counts when the sweep sees a
+ * once, so that builds know where their neighbours start: an address counts when the sweep sees a
  * call to it, and sees it follow an instruction that can end a function. */
 
 #define REA__SWEEP_PIECE ((uint64_t)1 << 17)
@@ -21844,13 +22338,13 @@ typedef struct rea__sweep {
     REA__ARRAY(rea__piece) pieces;
 } rea__sweep;
 
-static rea__range rea__look_ahead_from(const rea__walker *walker, const rea__segment *segment,
+static rea__range rea__look_ahead_from(const rea__decoder *decoder, const rea__segment *segment,
                                        uint64_t address, uint64_t end, uint32_t *leaves) {
     size_t offset = (size_t)(address - segment->start),
            size = (size_t)REA__MIN(end - address, REA__SWEEP_STRIDE);
     memset(leaves, 0, size * sizeof *leaves);
     if (segment->size - offset > size + REA__DECODE_WINDOW)
-        rea__look_ahead(walker->decoder, segment->bytes + offset, size, leaves);
+        rea__look_ahead(decoder, segment->bytes + offset, size, leaves);
     rea__range range = {address, address + size};
     return range;
 }
@@ -21858,10 +22352,11 @@ static rea__range rea__look_ahead_from(const rea__walker *walker, const rea__seg
 static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     rea__sweep *sweep = (rea__sweep *)context;
     rea__piece *piece = &sweep->pieces.items[index];
-    rea__walker *walker = rea__walker_of(sweep->analysis, worker);
-    rea__enter_module(walker, piece->module);
-    const rea__segment *segment = rea__code_at(walker->image, piece->start);
-    piece->arena = walker->arena;
+    rea__builder *builder = rea__builder_of(sweep->analysis, worker);
+    rea__decoder *decoder = rea__enter_module(builder, piece->module);
+    const rea__image *image = sweep->analysis->facts->modules[piece->module].image;
+    const rea__segment *segment = rea__code_at(image, piece->start);
+    piece->arena = &worker->scratch;
     bool may_open = !piece->continues;
     rea__insn insn;
     uint32_t leaves[REA__SWEEP_STRIDE];
@@ -21869,34 +22364,33 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     for (uint64_t address = piece->start - (piece->continues ? REA__SWEEP_RUN_UP : 0);
          address < piece->end; address = rea__insn_end(&insn)) {
         if (address >= seen.end)
-            seen = rea__look_ahead_from(walker, segment, address, piece->end, leaves);
+            seen = rea__look_ahead_from(decoder, segment, address, piece->end, leaves);
         while (!may_open && address + 15 < seen.end &&
                rea__is_leaf_without(leaves[address - seen.start], REA__LEAF_IS_ODD))
             address += leaves[address - seen.start] & 15;
         size_t offset = (size_t)(address - segment->start);
-        rea__decode_with(walker->decoder, leaves[address - seen.start], segment->bytes + offset,
+        rea__decode_with(decoder, leaves[address - seen.start], segment->bytes + offset,
                          segment->size - offset, address, &insn);
         if (may_open) {
             if (!segment->bytes[offset] || segment->bytes[offset] == 0xcc) {
-                insn.address = rea__skip_repeats(walker->image, address, piece->end);
+                insn.address = rea__skip_repeats(image, address, piece->end);
                 insn.shape.length = 0;
                 continue;
             }
             if (rea__is_filler(&insn)) continue;
-            if (address >= piece->start) REA__PUSH(walker->arena, piece->openings, address);
+            if (address >= piece->start) REA__PUSH(piece->arena, piece->openings, address);
         }
         piece->has_code = true;
         may_open = insn.shape.op > REA__OP_BRANCH;
         if (insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
             (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start &&
-            !rea__is_inline_thunk(walker, &insn))
-            REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
+            !rea__is_inline_thunk(builder, &insn))
+            REA__PUSH(piece->arena, piece->called, (uint64_t)insn.immediate);
     }
     rea__addresses *called = &piece->called;
     size_t size = called->capacity * sizeof *called->items;
-    called->capacity = called->count =
-        rea__sort_unique(walker->arena, called->items, called->count);
-    called->items = (uint64_t *)rea__resize(walker->arena, called->items, size,
+    called->capacity = called->count = rea__sort_unique(piece->arena, called->items, called->count);
+    called->items = (uint64_t *)rea__resize(piece->arena, called->items, size,
                                             called->count * sizeof *called->items);
 }
 
@@ -21987,262 +22481,6 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
         REA__RELEASE(piece->arena, piece->called);
     }
     REA__RELEASE(&analysis->job->scratch, sweep.pieces);
-}
-
-/* ---- src/flow/walk.c ---- */
-/* The walk itself: runs of instructions from a queue, until no state changes; then the tables, the
- * orphans and the repairs, each of which may give it more to do. */
-
-/* The budget of one function, in evaluated instructions. */
-#define REA__BASE_WORK ((int64_t)1 << 20)
-#define REA__WORK_PER_NODE 512
-
-static bool rea__is_over_budget(const rea__walker *walker) {
-    return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count ||
-           rea__is_too_far(walker);
-}
-
-static void rea__drain(rea__walker *walker) {
-    if (walker->level == REA__HEIGHTS) {
-        rea__drain_heights(walker);
-        return;
-    }
-    while (walker->queue.count && !walker->must_restart && !rea__is_over_budget(walker)) {
-        rea_id id = (rea_id)rea__heap_pop(&walker->queue);
-        walker->labels.items[walker->nodes.items[id].label].is_queued = false;
-        rea__walk_run(walker, id);
-    }
-}
-
-/* What was blamed on the callees of i386 code holds for one level only. */
-static void rea__forget_blame(rea__walker *walker) {
-    walker->trusts_alignment = walker->machine.word == 4 && !walker->image->is_windows;
-    for (rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
-        node->marks &= (uint16_t) ~(REA__DEAD_END | REA__FOREIGN);
-        node->pops = 0;
-    }
-}
-
-static void rea__start_pass(rea__walker *walker) {
-    if (walker->machine.word == 4 && walker->level != walker->next_level) rea__forget_blame(walker);
-    for (size_t i = 0; i < walker->nodes.count; i++) {
-        rea__node *node = &walker->nodes.items[i];
-        node->marks &= REA__LASTING_MARKS;
-        node->previous = node->label = REA_NONE;
-    }
-    walker->must_restart = false;
-    walker->level = walker->next_level;
-    walker->adopted = REA__NO_ORPHANS;
-    walker->queue.count = walker->labels.count = walker->store.values.count =
-        walker->store.slots.count = 0;
-    walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
-    walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
-    walker->tables.count = walker->conflicts.count = walker->allocas.count =
-        walker->absorbed.count = 0;
-    walker->label_values.count = walker->spelled_into = walker->skips = 0;
-    walker->has_handler = walker->entry.flags & REA__HAS_FUNCLETS;
-    walker->machine.has_aligned = false;
-    walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
-    walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
-        walker->assumptions.count = 0;
-    walker->may_resume = walker->entry.flags & REA__RESUMES;
-    walker->doubt.reason = NULL;
-    walker->has_lost_jump = walker->has_inexact = walker->copies_top = walker->has_trusted_table =
-        false;
-    walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
-    rea__state state;
-    rea__state_at_entry(&walker->machine, &state);
-    if (walker->follows_return)
-        rea__remember(&walker->machine, &state, rea__location_on_stack(&state.registers[REA__RSP]),
-                      walker->machine.word, rea__return_address());
-    rea__add_edge(walker, &state, REA_NONE, rea__node_at(walker, walker->entry.address));
-}
-
-/* Walks until no edge, table or state is left to follow. */
-static void rea__settle(rea__walker *walker) {
-    for (;;) {
-        rea__drain(walker);
-        if (walker->must_restart || rea__is_over_budget(walker) || !walker->indirects.count) return;
-        /* A replay took each node on its way to have one predecessor, which new code may have
-         * changed. */
-        bool must_recheck = !walker->stale.count && walker->level != REA__EVERYTHING;
-        for (size_t i = 0; i < walker->stale.count && !walker->must_restart; i++)
-            rea__resolve_jump(walker, walker->stale.items[i]);
-        walker->stale.count = 0;
-        for (rea_id i = 0; must_recheck && i < walker->indirects.count && !walker->must_restart;
-             i++)
-            if (walker->indirects.items[i].is_resolved) rea__resolve_jump(walker, i);
-        if (!walker->queue.count && (must_recheck || walker->level == REA__EVERYTHING)) return;
-    }
-}
-
-static bool rea__has_unbalanced_return(const rea__walker *walker) {
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
-            node->insn.shape.op == REA__OP_RETURN && !(node->marks & REA__MOVED_RETURN))
-            return true;
-    }
-    return false;
-}
-
-static bool rea__is_sound(const rea__walker *walker) {
-    /* With no extent, what follows a function that never returns is its own only if it does. */
-    if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
-        !walker->returns.count)
-        return false;
-    return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
-}
-
-static bool rea__is_at_pad(rea__walker *walker, const rea__conflict *conflict) {
-    const rea__node *nodes = walker->nodes.items;
-    rea_id source = conflict->sources[1];
-    const rea__landing *landing =
-        source == REA_NONE ? NULL : rea__landing_of(walker, &nodes[source].insn);
-    return landing && landing->pad == nodes[conflict->node].insn.address;
-}
-
-/* Whether heights differ at a landing pad, and everywhere by whole aligned blocks, which is no
- * callee's fault. */
-static bool rea__differs_by_throws(rea__walker *walker) {
-    bool has_pad = false;
-    for (const rea__conflict *conflict = walker->conflicts.items;
-         conflict < REA__END(walker->conflicts); conflict++) {
-        if ((conflict->heights[0] - conflict->heights[1]) % 16) return false;
-        has_pad |= rea__is_at_pad(walker, conflict);
-    }
-    return has_pad;
-}
-
-/* Which callee is blamed depends on the order of the walk, unless the alignment tells, so only the
- * whole evaluator makes the other repairs to i386 code. */
-static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
-    if (walker->trusts_alignment && rea__repair_alignment(walker) && walker->trusts_alignment)
-        return;
-    if (!walker->must_restart) rea__repair(walker);
-    bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
-                    !walker->adopted && rea__differs_by_throws(walker);
-    if (walker->must_restart || (!is_sound && !may_join) || rea__restores_amiss(walker))
-        rea__raise_level(walker);
-    else if (may_join)
-        walker->joins_heights = walker->must_restart = true;
-}
-
-/* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
- * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
-static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
-    if (!walker->follows_return && rea__handles_return_address(walker)) {
-        rea__raise_level(walker);
-        walker->follows_return = walker->must_restart = true;
-        return;
-    }
-    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
-        rea__reconsider_i386(walker, is_sound);
-        return;
-    }
-    /* What a bound on the height does not explain, the whole evaluator may. */
-    if (!is_sound && walker->level == REA__HEIGHTS && walker->joins_heights && !walker->adopted) {
-        rea__raise_level(walker);
-        return;
-    }
-    if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
-        walker->doubts_tables = walker->must_restart = true;
-        return;
-    }
-    if (walker->adopted != REA__DEAD_CODE &&
-        (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
-        rea__repair(walker);
-    if (walker->must_restart) return;
-    if (walker->adopted && was_sound && !is_sound) {
-        walker->adopts = (rea__adoption)(walker->adopted - 1);
-        walker->must_restart = true;
-    } else if (walker->conflicts.count) {
-        walker->joins_heights = walker->must_restart = true;
-    }
-}
-
-static void rea__walk_pass(rea__walker *walker) {
-    rea__start_pass(walker);
-    bool was_sound = true;
-    do {
-        rea__settle(walker);
-        if (walker->must_restart || rea__is_over_budget(walker)) break;
-        bool is_sound = rea__is_sound(walker);
-        if (!is_sound) rea__check_assumptions(walker);
-        if (walker->must_restart) break;
-        rea__reconsider(walker, is_sound, was_sound);
-        was_sound = is_sound;
-    } while (!walker->must_restart && rea__adopt_orphans(walker));
-    while (!walker->must_restart && !rea__is_over_budget(walker) && rea__adopt_misfits(walker))
-        rea__settle(walker);
-    /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker);
-    if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
-    rea__check_assumptions(walker);
-}
-
-static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {
-    rea__enter_module(walker, module);
-    const rea__image *image = walker->image;
-    walker->entry_id = rea__map_get(&walker->module->entry_at, address);
-    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true, 0};
-    walker->entry =
-        walker->entry_id == REA_NONE ? candidate : walker->facts->entries.items[walker->entry_id];
-    rea__region extent = {address, walker->entry.end, walker->entry_id, NULL};
-    if (walker->entry.flags & REA__OWNS_EXTENT) extent.segment = rea__code_at(image, address);
-    walker->home = extent.segment ? extent : rea__region_at(walker->module, address);
-    if (walker->home.entry == REA_NONE) walker->home.start = address;
-    walker->inside.start = walker->home.start;
-    walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
-
-    rea__open_home(walker);
-
-    walker->work = 0;
-    walker->surveyed = 0;
-    walker->follows_return = walker->has_thunks = walker->joins_heights = walker->doubts_tables =
-        false;
-    if (walker->ignores_reach) walker->entry.reach = 0;
-    walker->adopts = REA__DEAD_CODE;
-    rea__forget_blame(walker);
-}
-
-/* Callees are numbered as this thread met them, so the exits of one node are put in the order of
- * their addresses, which is the same on any thread. */
-static void rea__order_exits(rea__walker *walker) {
-    uint64_t *exits = walker->exits.items;
-    size_t count = walker->exits.count =
-        rea__sort_unique(walker->arena, exits, walker->exits.count);
-    for (size_t first = 0, end; first < count; first = end) {
-        rea_id node = (rea_id)(exits[first] >> 32);
-        for (end = first + 1; end < count && exits[end] >> 32 == node;) end++;
-        if (end - first == 1) continue;
-        for (size_t i = first; i < end; i++)
-            exits[i] = walker->callees.items[(rea_id)exits[i]].called;
-        rea__sort(walker->arena, exits + first, end - first, sizeof *exits);
-        for (size_t i = first; i < end; i++)
-            exits[i] = rea__pair(node, rea__callee_at(walker, exits[i]));
-    }
-}
-
-void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
-    rea__begin_walk(walker, module, address);
-    /* A resolver's result is wanted. */
-    walker->next_level = walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
-    do rea__walk_pass(walker);
-    while (walker->must_restart && !rea__is_over_budget(walker) &&
-           !(walker->is_trial && walker->doubt.reason));
-
-    if (rea__is_over_budget(walker)) {
-        walker->doubt.reason = "the function is past the limit on work";
-        walker->doubt.address = address;
-        for (size_t i = 0; i < walker->nodes.count; i++) {
-            rea__node *node = &walker->nodes.items[i];
-            if (!(node->marks & REA__EVALUATED)) node->marks &= REA__LASTING_MARKS;
-        }
-        rea__merge_ranges(walker);
-    }
-    walker->has_sorted_edges = false;
-    rea__order_exits(walker);
 }
 
 /* ---- src/graph/analyze.c ---- */

@@ -5,8 +5,8 @@
 #ifndef REA__CFG_H
 #define REA__CFG_H
 
+#include "cfg/facts.h"
 #include "eval/eval.h"
-#include "flow/facts.h"
 
 /* How well a height is known; 0 when it is exact. */
 enum {
@@ -77,7 +77,8 @@ typedef enum rea__cfg_detail {
 } rea__cfg_detail;
 
 /* For one thread. It keeps caches from one function to the next, in job->scratch. */
-typedef struct rea__walker rea__cfg_builder;
+typedef struct rea__builder rea__cfg_builder;
+typedef struct rea__builder rea__builder;
 
 REA__INTERNAL rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts);
 

@@ -2,12 +2,13 @@
 #ifndef REA__AROUND_H
 #define REA__AROUND_H
 
-#include "cfg/cfg.h"
+#include "discover/discover.h"
 
 /* The image is module 0. `builder` and `facts` may change with each rea__cfg_around. */
 typedef struct rea__lone_image {
+    rea__job *job;
     rea__image *image;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     const rea__facts *facts;
     const rea__flow *flow; /* once all of the image has had to be analysed */
 } rea__lone_image;

@@ -9,7 +9,7 @@ static bool rea__may_be_spared(const rea__value *value) {
     return rea__is_constant(value) && value->low > 0xfff;
 }
 
-static void rea__clobber(const rea__machine *machine, rea__state *state) {
+void rea__clobber(const rea__machine *machine, rea__state *state) {
     const rea__abi *abi = machine->abi;
     bool is_go = machine->image && machine->image->is_go;
     state->known &= ~((is_go ? abi->clobbered : REA__BIT(REA__RAX)) | REA__FLAGS);

@@ -284,7 +284,6 @@ static void rea__step_exchange(rea__machine *machine, rea__state *state, const r
 }
 
 void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    static const rea__call_effects ordinary = {0, 0, REA__ORDINARY_CALL, 0};
     const rea__shape *shape = &insn->shape;
     rea__value value = rea__unknown();
     switch (shape->op) {
@@ -316,7 +315,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
                             rea__register(state, REA__RBP));
         rea__set_register(state, REA__RBP, rea__pop_value(machine, state, shape->width));
         return;
-    case REA__OP_CALL: rea__step_call(machine, state, insn, &ordinary); return;
+    case REA__OP_CALL: rea__clobber(machine, state); return;
     default:
         if (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)
             rea__step_arithmetic(machine, state, insn);

@@ -105,6 +105,9 @@ typedef struct rea__call_effects {
     uint8_t kind, place;
 } rea__call_effects;
 
+/* The effect of an ordinary call. */
+REA__INTERNAL void rea__clobber(const rea__machine *machine, rea__state *state);
+
 REA__INTERNAL void rea__step_call(rea__machine *machine, rea__state *state, const rea__insn *call,
                                   const rea__call_effects *effects);
 

@@ -2,7 +2,7 @@
  * gives what the CFG must have in rbp. */
 #include "api/check.h"
 #include "base/parallel.h"
-#include "cfg/cfg.h"
+#include "discover/discover.h"
 #include "graph/program.h"
 
 typedef REA__ARRAY(rea_disagreement) rea__disagreements;

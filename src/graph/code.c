@@ -1,5 +1,5 @@
 /* The instructions and blocks of one function, for users: its CFG in the public form. */
-#include "cfg/cfg.h"
+#include "discover/discover.h"
 #include "graph/program.h"
 
 typedef struct rea__owned_code {

@@ -6,7 +6,7 @@
 #define REA__GRAPH_H
 
 #include "base/map.h"
-#include "flow/flow.h"
+#include "discover/discover.h"
 #include "graph/program.h"
 
 #ifndef REA_NO_THREADS

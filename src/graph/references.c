@@ -2,7 +2,7 @@
  * lists, and what a scan of the data adds to those: pointers that are not aligned, and 32-bit
  * offsets. A number counts only if it leads to the very start of a function. One that does so by
  * chance only keeps that function alive. */
-#include "flow/facts.h"
+#include "cfg/facts.h"
 #include "graph/graph.h"
 #include "x86/decode.h"
 

@@ -9,10 +9,12 @@ if helper.instrumented then return end
 local count = 140
 
 describe("no static i386 frame is too small", function()
-  local builds = { [10] = "-O2 -fPIC", [12] = "-O2 -fno-omit-frame-pointer", [13] = "-Os -fno-omit-frame-pointer -fPIC" }
+  local keeps_ebp = " -fno-omit-frame-pointer"
+  local builds = { [10] = "-O2 -fPIC", [12] = "-O2" .. keeps_ebp, [13] = "-Os -fPIC" .. keeps_ebp }
   for seed, flags in pairs(builds) do
     it("by gcc's figure, with " .. flags, function()
-      local object = helper.compile("f.cc", random_i386.source(seed, count), "g++ -w -m32 -fno-pie -fstack-usage -c " .. flags)
+      local object = helper.compile("f.cc", random_i386.source(seed, count),
+        "g++ -w -m32 -fno-pie -fstack-usage -c " .. flags)
       for _, no_unwind in ipairs { false, true } do
         local program <close> = assert(rea.open(object, { no_unwind = no_unwind }))
         local static = 0
