@@ -2784,7 +2784,7 @@ typedef struct rea__image {
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */
-    bool is_fixed;           /* loads only at these addresses, so any number may be a pointer */
+    bool is_fixed;           /* its code holds absolute addresses: any number may be a pointer */
     bool is_go;              /* built by Go's toolchain */
     uint64_t base;           /* its lowest address as loaded: PE's image base */
     uint64_t got;            /* what i386 PIC code keeps in ebx, or 0 */
@@ -4326,6 +4326,9 @@ static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table,
         if (!image->bits && (symbol || !type)) continue;
         if (symbol && symbol >= dynamic->symbols.count)
             rea__malformed(loader, "a relocation names a symbol that does not exist");
+        /* A text relocation: the code holds absolute addresses, as that of a fixed program does. */
+        if (type != REA__R_PC32 && type != REA__R_NONE && rea__is_code(loader, at))
+            image->is_fixed = true;
         if (type == REA__R_RELATIVE || !image->bits) {
             rea__poke_pointer(loader, at, addend);
         } else if (type == REA__R_WORD) {
@@ -4974,7 +4977,7 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &search};
     rea__find_linker_map(loader, sources);
-    loader->scans_for_pointers |= image->is_fixed;
+    loader->scans_for_pointers |= elf->type == REA__ET_EXEC;
     if (is_kernel) rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
     loader->eh_frame = rea__elf_eh_frame(elf);

@@ -180,7 +180,7 @@ typedef struct rea__image {
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */
-    bool is_fixed;           /* loads only at these addresses, so any number may be a pointer */
+    bool is_fixed;           /* its code holds absolute addresses: any number may be a pointer */
     bool is_go;              /* built by Go's toolchain */
     uint64_t base;           /* its lowest address as loaded: PE's image base */
     uint64_t got;            /* what i386 PIC code keeps in ebx, or 0 */

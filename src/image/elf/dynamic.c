@@ -330,6 +330,9 @@ static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table,
         if (!image->bits && (symbol || !type)) continue;
         if (symbol && symbol >= dynamic->symbols.count)
             rea__malformed(loader, "a relocation names a symbol that does not exist");
+        /* A text relocation: the code holds absolute addresses, as that of a fixed program does. */
+        if (type != REA__R_PC32 && type != REA__R_NONE && rea__is_code(loader, at))
+            image->is_fixed = true;
         if (type == REA__R_RELATIVE || !image->bits) {
             rea__poke_pointer(loader, at, addend);
         } else if (type == REA__R_WORD) {

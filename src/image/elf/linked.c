@@ -175,7 +175,7 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &search};
     rea__find_linker_map(loader, sources);
-    loader->scans_for_pointers |= image->is_fixed;
+    loader->scans_for_pointers |= elf->type == REA__ET_EXEC;
     if (is_kernel) rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
     loader->eh_frame = rea__elf_eh_frame(elf);
