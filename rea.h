@@ -2643,15 +2643,14 @@ typedef struct rea__symbol {
     uint64_t address;
     uint64_t size; /* 0 when the file does not say */
     const char *name;
-    const char *version; /* or NULL */
-    uint8_t kind;        /* rea__symbol_kind */
-    uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
-    bool is_exported;    /* other modules can bind to it */
-    bool is_hidden;      /* only objects can, and no library */
-    bool is_old_version; /* name@VERSION, and not the default name@@VERSION */
-    bool
-        is_first_version; /* of the library's oldest version, which an unversioned reference gets */
-    bool is_copy;         /* a copy relocation fills it from a library's definition */
+    const char *version;   /* or NULL */
+    uint8_t kind;          /* rea__symbol_kind */
+    uint8_t binding;       /* rea__binding; COMDAT and common count as weak */
+    bool is_exported;      /* other modules can bind to it */
+    bool is_hidden;        /* only objects can, and no library */
+    bool is_old_version;   /* name@VERSION, and not the default name@@VERSION */
+    bool is_first_version; /* the library's oldest, which an unversioned reference gets */
+    bool is_copy;          /* a copy relocation fills it from a library's definition */
 } rea__symbol;
 
 /* For a loop over symbols that reads their names, which are not in the order of their addresses. */
@@ -2746,8 +2745,10 @@ typedef struct rea__data_reference {
     const char *name, *version;
 } rea__data_reference;
 
-/* What only the search for libraries and the linker read. */
+/* How a module finds its libraries, and binds to them. */
 typedef struct rea__linkage {
+    const char *interpreter;     /* or NULL */
+    rea__texts needed;           /* libraries, in the loader's order */
     const char *rpath, *runpath; /* as the file spells them, or NULL */
     rea__texts filtees;          /* libraries whose definitions come before its own */
     rea__texts optional_filtees; /* the same, but they need not exist */
@@ -2756,6 +2757,7 @@ typedef struct rea__linkage {
     REA__ARRAY(rea__ordinal) ordinals; /* sorted */
     uint32_t order;                    /* its place in the loader's search for a symbol */
     bool is_needed;                    /* the search for libraries found it; nobody named it */
+    bool lacks_library;                /* the search did not find one that it needs */
     bool is_musl; /* musl loads it: it binds at once, and ignores versions and filters */
 } rea__linkage;
 
@@ -2780,7 +2782,6 @@ typedef struct rea__image {
     const char *not_x86;     /* then what it is, as the cause in a message */
     unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
     bool is_executable;      /* a program, not a library or an object */
-    bool lacks_library;      /* the search did not find one that it needs */
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */
@@ -2805,10 +2806,8 @@ typedef struct rea__image {
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;
 
-    const char *soname;      /* the name that others need it by, or NULL */
-    rea__texts needed;       /* libraries, in the loader's order */
-    const char *interpreter; /* or NULL */
-    const char *build_id;    /* in hex: GNU's, or a PDB's GUID and age; or NULL */
+    const char *soname;   /* the name that others need it by, or NULL */
+    const char *build_id; /* in hex: GNU's, or a PDB's GUID and age; or NULL */
     rea__linkage linkage;
     const rea__debug_source *debug; /* or NULL */
     const char *doubt; /* why none of its code is sure to run as rea reads it, or NULL */
@@ -4127,7 +4126,7 @@ static void rea__read_dynamic_tags(rea__dynamic *dynamic, rea__reader entries) {
     rea__seek(&entries, 0);
     for (uint64_t tag; (tag = rea__read(&entries, word));) {
         uint64_t value = rea__read(&entries, word);
-        rea__texts *list = tag == REA__DT_NEEDED      ? &image->needed
+        rea__texts *list = tag == REA__DT_NEEDED      ? &image->linkage.needed
                            : tag == REA__DT_FILTER    ? &image->linkage.filtees
                            : tag == REA__DT_AUXILIARY ? &image->linkage.optional_filtees
                                                       : NULL;
@@ -4456,11 +4455,12 @@ void rea__elf_load_dynamic(rea__elf *elf) {
         rea__load_as_static(&dynamic);
     segment = rea__elf_segment_of_type(elf, REA__PT_INTERP);
     if (segment && segment->file_size)
-        image->interpreter = rea__text_at(&elf->loader->file, segment->offset);
-    image->is_executable |=
-        (dynamic.tags[REA__DT_FLAGS_1] & FLAG_PIE) || (image->interpreter && !image->soname);
+        image->linkage.interpreter = rea__text_at(&elf->loader->file, segment->offset);
+    image->is_executable |= (dynamic.tags[REA__DT_FLAGS_1] & FLAG_PIE) ||
+                            (image->linkage.interpreter && !image->soname);
     /* Older linkers point a library's entry at the start of its code, where nothing enters. */
-    if (!image->is_executable && !image->interpreter && image->needed.count) image->entry = 0;
+    if (!image->is_executable && !image->linkage.interpreter && image->linkage.needed.count)
+        image->entry = 0;
 }
 
 /* ---- src/image/elf/headers.c ---- */
@@ -4941,7 +4941,8 @@ static void rea__elf_mark_start_up_variables(const rea__elf *elf) {
     rea__loader *loader = elf->loader;
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
     const rea__elf_section *section = rea__elf_section_named(elf, ".data.rel.ro");
-    if ((!relro && !section) || loader->image->needed.count || !loader->image->entry) return;
+    if ((!relro && !section) || loader->image->linkage.needed.count || !loader->image->entry)
+        return;
     uint64_t start = relro ? relro->address : section->address,
              size = relro ? relro->size : section->size;
     rea__reader bytes = rea__elf_loaded_at(elf, start);
@@ -7624,8 +7625,8 @@ static bool rea__pe_lay_out(rea__pe *pe) {
 static void rea__pe_need(rea__pe *pe, const char *library) {
     rea__loader *loader = pe->loader;
     if (rea__names_add(loader->scratch, &pe->libraries, library, strlen(library)) ==
-        loader->image->needed.count)
-        REA__PUSH(loader->keep, loader->image->needed, library);
+        loader->image->linkage.needed.count)
+        REA__PUSH(loader->keep, loader->image->linkage.needed, library);
 }
 
 static rea__import rea__pe_import_by_ordinal(rea__pe *pe, const char *library, uint32_t ordinal) {
@@ -8043,7 +8044,7 @@ rea__texts rea__read_loader_configuration(rea__library_search *search) {
     const rea__image *musl = NULL;
     for (size_t i = 0; i < search->images->count; i++) {
         const rea__image *image = search->images->items[i];
-        if (!search->interpreter) search->interpreter = image->interpreter;
+        if (!search->interpreter) search->interpreter = image->linkage.interpreter;
         if (image->linkage.is_musl) musl = image;
     }
     rea__reader preloads = rea__reader_of(NULL, 0);
@@ -8285,10 +8286,10 @@ void rea__identify_loader(rea__images *images) {
     bool is_musl = false;
     for (size_t m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        is_musl |=
-            image->interpreter && rea__has_prefix(rea__file_name(image->interpreter), "ld-musl-");
-        for (size_t i = 0; i < image->needed.count; i++)
-            is_musl |= rea__has_prefix(image->needed.items[i], "libc.musl-");
+        is_musl |= image->linkage.interpreter &&
+                   rea__has_prefix(rea__file_name(image->linkage.interpreter), "ld-musl-");
+        for (size_t i = 0; i < image->linkage.needed.count; i++)
+            is_musl |= rea__has_prefix(image->linkage.needed.items[i], "libc.musl-");
     }
     for (size_t m = 0; m < images->count; m++)
         images->items[m]->linkage.is_musl = is_musl && !images->items[m]->is_windows;
@@ -8507,7 +8508,7 @@ static void rea__warn_of_missing(rea__library_search *search) {
         const rea__missing_library *missing = &search->missing.items[i];
         bool is_loaded =
             rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
-        missing->user->lacks_library |= !is_loaded;
+        missing->user->linkage.lacks_library |= !is_loaded;
         rea__warn(search->job, missing->user,
                   rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
                               is_loaded ? "only another module's search path leads to"
@@ -8538,8 +8539,9 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
     for (rea_id m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
         if (!image->bits || image->member) continue;
-        if (image->interpreter && image->is_executable) rea__load_each(&search, m, preloads, false);
-        rea__load_each(&search, m, image->needed, true);
+        if (image->linkage.interpreter && image->is_executable)
+            rea__load_each(&search, m, preloads, false);
+        rea__load_each(&search, m, image->linkage.needed, true);
         if (image->linkage.is_musl) continue;
         rea__load_each(&search, m, image->linkage.filtees, true);
         rea__load_each(&search, m, image->linkage.optional_filtees, false);
@@ -23128,7 +23130,8 @@ static void rea__graph_task(rea__job *job, void *context) {
     for (size_t m = 0; m < images->count; m++) {
         has_doubts |= images->items[m]->doubts.count != 0;
         graph->modules.items[graph->modules.count++] = images->items[m]->name;
-        graph->is_complete &= !images->items[m]->is_incomplete && !images->items[m]->lacks_library;
+        graph->is_complete &=
+            !images->items[m]->is_incomplete && !images->items[m]->linkage.lacks_library;
     }
 
     rea__import_list imports;
@@ -25071,7 +25074,7 @@ static void rea__collect_definitions(rea__linker *linker) {
         bool continues = m && image->member && before->member && image->path == before->path;
         linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
         /* A kernel's modules link against its symbol table. */
-        bool shares_globals = has_objects && image->is_executable && !image->interpreter;
+        bool shares_globals = has_objects && image->is_executable && !image->linkage.interpreter;
         uint32_t *numbers = linker->modules[m].symbol_names =
             REA__NEW_RAW(linker->arena, uint32_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++) {
@@ -25186,8 +25189,8 @@ static bool rea__may_host_api_set(const rea__image *image, const rea__image *imp
                                         "sechost",  "combase",    "rpcrt4",   "user32", "shcore"};
     for (size_t i = 0; i < REA__COUNT(hosts); i++)
         if (rea__is_library(image, hosts[i])) return true;
-    for (size_t i = 0; i < importer->needed.count; i++)
-        if (rea__is_library(image, importer->needed.items[i])) return false;
+    for (size_t i = 0; i < importer->linkage.needed.count; i++)
+        if (rea__is_library(image, importer->linkage.needed.items[i])) return false;
     return !image->is_object && !image->linkage.is_needed && image != importer;
 }
 
@@ -25615,8 +25618,8 @@ void rea__list_modules(rea__job *job, rea_program *program) {
         module->has_debug_information = image->debug != NULL;
         module->base = image->base;
         module->entry = image->entry;
-        module->needed = image->needed.items;
-        module->needed_count = image->needed.count;
+        module->needed = image->linkage.needed.items;
+        module->needed_count = image->linkage.needed.count;
         module->warnings = image->warnings.items;
         module->warning_count = image->warnings.count;
         module->segment_count = image->segments.count;
@@ -25873,7 +25876,7 @@ unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *ref
     static const char *const last[] = {".fini_array", ".dtors"};
     const rea__image *image = rea__image_of(graph, reference->module);
     if (reference->from != REA_NONE) {
-        bool is_main = image->entry && image->is_executable && image->interpreter &&
+        bool is_main = image->entry && image->is_executable && image->linkage.interpreter &&
                        graph->functions.items[reference->from].address == image->entry;
         return is_main ? REA__RUNS_FIRST : 0;
     }
@@ -25933,9 +25936,10 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     const rea_program *program = search->graph->program;
     const rea__image *image = program->images.items[m];
     search->has_program |= image->is_executable && !image->linkage.is_needed;
-    for (size_t i = 0; i < image->needed.count; i++)
-        search->lacks_library |= !rea__is_runtime_library(image->needed.items[i]) &&
-                                 !rea__is_loaded_library(&program->images, image->needed.items[i]);
+    for (size_t i = 0; i < image->linkage.needed.count; i++)
+        search->lacks_library |=
+            !rea__is_runtime_library(image->linkage.needed.items[i]) &&
+            !rea__is_loaded_library(&program->images, image->linkage.needed.items[i]);
     for (size_t i = 0; i < image->imports.count; i++) {
         const rea__import *import = &image->imports.items[i];
         if (import->is_ifunc)
@@ -26058,7 +26062,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
         if (function->is_import || function->is_replaced) continue;
         const rea__image *image = images->items[function->module];
         /* In a static program, what sets a hook is no import. */
-        if (image->is_executable && !image->interpreter && strstr(function->name, "sig"))
+        if (image->is_executable && !image->linkage.interpreter && strstr(function->name, "sig"))
             search.outside.hooked_kinds |= rea__kinds_hooked_by(function->name);
         if (!image->is_object || strcmp(function->name, "main") != 0) continue;
         search.has_program = true;
@@ -27594,7 +27598,7 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
         return (follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
                 !insn->insn.displacement) ||
                (shape->traits & REA__RIP_RELATIVE &&
-                (!tracker->image->needed.count || tracker->image->is_windows));
+                (!tracker->image->linkage.needed.count || tracker->image->is_windows));
     }
     const rea_function *function = &graph->functions.items[callee];
     if (function->module != tracker->summary->module)

@@ -174,7 +174,8 @@ static void rea__graph_task(rea__job *job, void *context) {
     for (size_t m = 0; m < images->count; m++) {
         has_doubts |= images->items[m]->doubts.count != 0;
         graph->modules.items[graph->modules.count++] = images->items[m]->name;
-        graph->is_complete &= !images->items[m]->is_incomplete && !images->items[m]->lacks_library;
+        graph->is_complete &=
+            !images->items[m]->is_incomplete && !images->items[m]->linkage.lacks_library;
     }
 
     rea__import_list imports;

@@ -22,8 +22,8 @@ void rea__list_modules(rea__job *job, rea_program *program) {
         module->has_debug_information = image->debug != NULL;
         module->base = image->base;
         module->entry = image->entry;
-        module->needed = image->needed.items;
-        module->needed_count = image->needed.count;
+        module->needed = image->linkage.needed.items;
+        module->needed_count = image->linkage.needed.count;
         module->warnings = image->warnings.items;
         module->warning_count = image->warnings.count;
         module->segment_count = image->segments.count;

@@ -16,7 +16,7 @@ unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *ref
     static const char *const last[] = {".fini_array", ".dtors"};
     const rea__image *image = rea__image_of(graph, reference->module);
     if (reference->from != REA_NONE) {
-        bool is_main = image->entry && image->is_executable && image->interpreter &&
+        bool is_main = image->entry && image->is_executable && image->linkage.interpreter &&
                        graph->functions.items[reference->from].address == image->entry;
         return is_main ? REA__RUNS_FIRST : 0;
     }
@@ -76,9 +76,10 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     const rea_program *program = search->graph->program;
     const rea__image *image = program->images.items[m];
     search->has_program |= image->is_executable && !image->linkage.is_needed;
-    for (size_t i = 0; i < image->needed.count; i++)
-        search->lacks_library |= !rea__is_runtime_library(image->needed.items[i]) &&
-                                 !rea__is_loaded_library(&program->images, image->needed.items[i]);
+    for (size_t i = 0; i < image->linkage.needed.count; i++)
+        search->lacks_library |=
+            !rea__is_runtime_library(image->linkage.needed.items[i]) &&
+            !rea__is_loaded_library(&program->images, image->linkage.needed.items[i]);
     for (size_t i = 0; i < image->imports.count; i++) {
         const rea__import *import = &image->imports.items[i];
         if (import->is_ifunc)
@@ -201,7 +202,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
         if (function->is_import || function->is_replaced) continue;
         const rea__image *image = images->items[function->module];
         /* In a static program, what sets a hook is no import. */
-        if (image->is_executable && !image->interpreter && strstr(function->name, "sig"))
+        if (image->is_executable && !image->linkage.interpreter && strstr(function->name, "sig"))
             search.outside.hooked_kinds |= rea__kinds_hooked_by(function->name);
         if (!image->is_object || strcmp(function->name, "main") != 0) continue;
         search.has_program = true;

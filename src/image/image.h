@@ -39,15 +39,14 @@ typedef struct rea__symbol {
     uint64_t address;
     uint64_t size; /* 0 when the file does not say */
     const char *name;
-    const char *version; /* or NULL */
-    uint8_t kind;        /* rea__symbol_kind */
-    uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
-    bool is_exported;    /* other modules can bind to it */
-    bool is_hidden;      /* only objects can, and no library */
-    bool is_old_version; /* name@VERSION, and not the default name@@VERSION */
-    bool
-        is_first_version; /* of the library's oldest version, which an unversioned reference gets */
-    bool is_copy;         /* a copy relocation fills it from a library's definition */
+    const char *version;   /* or NULL */
+    uint8_t kind;          /* rea__symbol_kind */
+    uint8_t binding;       /* rea__binding; COMDAT and common count as weak */
+    bool is_exported;      /* other modules can bind to it */
+    bool is_hidden;        /* only objects can, and no library */
+    bool is_old_version;   /* name@VERSION, and not the default name@@VERSION */
+    bool is_first_version; /* the library's oldest, which an unversioned reference gets */
+    bool is_copy;          /* a copy relocation fills it from a library's definition */
 } rea__symbol;
 
 /* For a loop over symbols that reads their names, which are not in the order of their addresses. */
@@ -142,8 +141,10 @@ typedef struct rea__data_reference {
     const char *name, *version;
 } rea__data_reference;
 
-/* What only the search for libraries and the linker read. */
+/* How a module finds its libraries, and binds to them. */
 typedef struct rea__linkage {
+    const char *interpreter;     /* or NULL */
+    rea__texts needed;           /* libraries, in the loader's order */
     const char *rpath, *runpath; /* as the file spells them, or NULL */
     rea__texts filtees;          /* libraries whose definitions come before its own */
     rea__texts optional_filtees; /* the same, but they need not exist */
@@ -152,6 +153,7 @@ typedef struct rea__linkage {
     REA__ARRAY(rea__ordinal) ordinals; /* sorted */
     uint32_t order;                    /* its place in the loader's search for a symbol */
     bool is_needed;                    /* the search for libraries found it; nobody named it */
+    bool lacks_library;                /* the search did not find one that it needs */
     bool is_musl; /* musl loads it: it binds at once, and ignores versions and filters */
 } rea__linkage;
 
@@ -176,7 +178,6 @@ typedef struct rea__image {
     const char *not_x86;     /* then what it is, as the cause in a message */
     unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
     bool is_executable;      /* a program, not a library or an object */
-    bool lacks_library;      /* the search did not find one that it needs */
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */
@@ -201,10 +202,8 @@ typedef struct rea__image {
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;
 
-    const char *soname;      /* the name that others need it by, or NULL */
-    rea__texts needed;       /* libraries, in the loader's order */
-    const char *interpreter; /* or NULL */
-    const char *build_id;    /* in hex: GNU's, or a PDB's GUID and age; or NULL */
+    const char *soname;   /* the name that others need it by, or NULL */
+    const char *build_id; /* in hex: GNU's, or a PDB's GUID and age; or NULL */
     rea__linkage linkage;
     const rea__debug_source *debug; /* or NULL */
     const char *doubt; /* why none of its code is sure to run as rea reads it, or NULL */

@@ -99,7 +99,7 @@ static void rea__collect_definitions(rea__linker *linker) {
         bool continues = m && image->member && before->member && image->path == before->path;
         linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
         /* A kernel's modules link against its symbol table. */
-        bool shares_globals = has_objects && image->is_executable && !image->interpreter;
+        bool shares_globals = has_objects && image->is_executable && !image->linkage.interpreter;
         uint32_t *numbers = linker->modules[m].symbol_names =
             REA__NEW_RAW(linker->arena, uint32_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++) {
@@ -214,8 +214,8 @@ static bool rea__may_host_api_set(const rea__image *image, const rea__image *imp
                                         "sechost",  "combase",    "rpcrt4",   "user32", "shcore"};
     for (size_t i = 0; i < REA__COUNT(hosts); i++)
         if (rea__is_library(image, hosts[i])) return true;
-    for (size_t i = 0; i < importer->needed.count; i++)
-        if (rea__is_library(image, importer->needed.items[i])) return false;
+    for (size_t i = 0; i < importer->linkage.needed.count; i++)
+        if (rea__is_library(image, importer->linkage.needed.items[i])) return false;
     return !image->is_object && !image->linkage.is_needed && image != importer;
 }
 

@@ -131,7 +131,7 @@ static void rea__read_dynamic_tags(rea__dynamic *dynamic, rea__reader entries) {
     rea__seek(&entries, 0);
     for (uint64_t tag; (tag = rea__read(&entries, word));) {
         uint64_t value = rea__read(&entries, word);
-        rea__texts *list = tag == REA__DT_NEEDED      ? &image->needed
+        rea__texts *list = tag == REA__DT_NEEDED      ? &image->linkage.needed
                            : tag == REA__DT_FILTER    ? &image->linkage.filtees
                            : tag == REA__DT_AUXILIARY ? &image->linkage.optional_filtees
                                                       : NULL;
@@ -460,9 +460,10 @@ void rea__elf_load_dynamic(rea__elf *elf) {
         rea__load_as_static(&dynamic);
     segment = rea__elf_segment_of_type(elf, REA__PT_INTERP);
     if (segment && segment->file_size)
-        image->interpreter = rea__text_at(&elf->loader->file, segment->offset);
-    image->is_executable |=
-        (dynamic.tags[REA__DT_FLAGS_1] & FLAG_PIE) || (image->interpreter && !image->soname);
+        image->linkage.interpreter = rea__text_at(&elf->loader->file, segment->offset);
+    image->is_executable |= (dynamic.tags[REA__DT_FLAGS_1] & FLAG_PIE) ||
+                            (image->linkage.interpreter && !image->soname);
     /* Older linkers point a library's entry at the start of its code, where nothing enters. */
-    if (!image->is_executable && !image->interpreter && image->needed.count) image->entry = 0;
+    if (!image->is_executable && !image->linkage.interpreter && image->linkage.needed.count)
+        image->entry = 0;
 }

@@ -139,7 +139,8 @@ static void rea__elf_mark_start_up_variables(const rea__elf *elf) {
     rea__loader *loader = elf->loader;
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
     const rea__elf_section *section = rea__elf_section_named(elf, ".data.rel.ro");
-    if ((!relro && !section) || loader->image->needed.count || !loader->image->entry) return;
+    if ((!relro && !section) || loader->image->linkage.needed.count || !loader->image->entry)
+        return;
     uint64_t start = relro ? relro->address : section->address,
              size = relro ? relro->size : section->size;
     rea__reader bytes = rea__elf_loaded_at(elf, start);

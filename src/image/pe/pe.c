@@ -109,8 +109,8 @@ static bool rea__pe_lay_out(rea__pe *pe) {
 static void rea__pe_need(rea__pe *pe, const char *library) {
     rea__loader *loader = pe->loader;
     if (rea__names_add(loader->scratch, &pe->libraries, library, strlen(library)) ==
-        loader->image->needed.count)
-        REA__PUSH(loader->keep, loader->image->needed, library);
+        loader->image->linkage.needed.count)
+        REA__PUSH(loader->keep, loader->image->linkage.needed, library);
 }
 
 static rea__import rea__pe_import_by_ordinal(rea__pe *pe, const char *library, uint32_t ordinal) {

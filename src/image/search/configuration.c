@@ -134,7 +134,7 @@ rea__texts rea__read_loader_configuration(rea__library_search *search) {
     const rea__image *musl = NULL;
     for (size_t i = 0; i < search->images->count; i++) {
         const rea__image *image = search->images->items[i];
-        if (!search->interpreter) search->interpreter = image->interpreter;
+        if (!search->interpreter) search->interpreter = image->linkage.interpreter;
         if (image->linkage.is_musl) musl = image;
     }
     rea__reader preloads = rea__reader_of(NULL, 0);

@@ -6,10 +6,10 @@ void rea__identify_loader(rea__images *images) {
     bool is_musl = false;
     for (size_t m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        is_musl |=
-            image->interpreter && rea__has_prefix(rea__file_name(image->interpreter), "ld-musl-");
-        for (size_t i = 0; i < image->needed.count; i++)
-            is_musl |= rea__has_prefix(image->needed.items[i], "libc.musl-");
+        is_musl |= image->linkage.interpreter &&
+                   rea__has_prefix(rea__file_name(image->linkage.interpreter), "ld-musl-");
+        for (size_t i = 0; i < image->linkage.needed.count; i++)
+            is_musl |= rea__has_prefix(image->linkage.needed.items[i], "libc.musl-");
     }
     for (size_t m = 0; m < images->count; m++)
         images->items[m]->linkage.is_musl = is_musl && !images->items[m]->is_windows;

@@ -107,7 +107,7 @@ static void rea__warn_of_missing(rea__library_search *search) {
         const rea__missing_library *missing = &search->missing.items[i];
         bool is_loaded =
             rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
-        missing->user->lacks_library |= !is_loaded;
+        missing->user->linkage.lacks_library |= !is_loaded;
         rea__warn(search->job, missing->user,
                   rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
                               is_loaded ? "only another module's search path leads to"
@@ -138,8 +138,9 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
     for (rea_id m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
         if (!image->bits || image->member) continue;
-        if (image->interpreter && image->is_executable) rea__load_each(&search, m, preloads, false);
-        rea__load_each(&search, m, image->needed, true);
+        if (image->linkage.interpreter && image->is_executable)
+            rea__load_each(&search, m, preloads, false);
+        rea__load_each(&search, m, image->linkage.needed, true);
         if (image->linkage.is_musl) continue;
         rea__load_each(&search, m, image->linkage.filtees, true);
         rea__load_each(&search, m, image->linkage.optional_filtees, false);

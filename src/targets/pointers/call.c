@@ -87,7 +87,7 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
         return (follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
                 !insn->insn.displacement) ||
                (shape->traits & REA__RIP_RELATIVE &&
-                (!tracker->image->needed.count || tracker->image->is_windows));
+                (!tracker->image->linkage.needed.count || tracker->image->is_windows));
     }
     const rea_function *function = &graph->functions.items[callee];
     if (function->module != tracker->summary->module)
