@@ -66,7 +66,7 @@ less: add rsp, 0x40
         local report, log = trace("--all", "--", path), {}
         for i, event in ipairs(report.adjustments) do log[i] = { event.site, event.bytes, event.height } end
         assert.same(expected, log)
-        assert.equal(is_stripped and "sub_" or "main", report.adjustments[1]["function"]:sub(1, 4))
+        assert.equal("main", report.adjustments[1]["function"])
       end
     end)
   end
