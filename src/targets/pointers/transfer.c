@@ -60,7 +60,7 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     rea_id module = tracker->summary->module;
     uint64_t mask = rea__mask(tracker->word);
     if (size == tracker->word && image->got && tracker->is_recording &&
-        !rea__is_literal_term(rea__literal_term(number * 512)))
+        !rea__is_literal_term(rea__literal_term((int64_t)((uint64_t)number * 512))))
         rea__record_flow(
             tracker,
             rea__term_of_address(tracker->context, module, (image->got + (uint64_t)number) & mask),
