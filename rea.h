@@ -14567,7 +14567,7 @@ REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
 /* Replaces the contents of `successors`, which grows in builder->arena. */
 REA__INTERNAL void rea__successors(rea__builder *builder, rea_id instr, rea__ids *successors);
 
-/* All that is known just before an instruction runs. Below REA__VALUES it comes from at most
+/* All that is known just before an instruction runs. At REA__HEIGHTS it comes from at most
  * `reach` instructions before it. */
 REA__INTERNAL void rea__state_before(rea__builder *builder, rea_id instr, size_t reach,
                                      rea__state *state);
@@ -14932,7 +14932,7 @@ REA__INTERNAL void rea__see_through_thunk(rea__builder *builder, rea__instr *ins
 
 REA__INTERNAL rea__call_effects rea__effects_of_call(rea__builder *builder, const rea__instr *call);
 REA__INTERNAL rea__outcome rea__follow_call(rea__builder *builder, rea__state *state, rea_id instr);
-REA__INTERNAL void rea__land(rea__builder *builder, rea__state *state, rea_id instr,
+REA__INTERNAL void rea__land(rea__builder *builder, const rea__state *state, rea_id instr,
                              const rea__landing *landing);
 
 /* The bytes that the unwinder removes on its way to a pad, from a call at `height`. */
@@ -15409,12 +15409,10 @@ void rea__check_assumptions(rea__builder *builder) {
 #define REA__LONGEST_RUN 32
 
 void rea__note_below(rea__builder *builder, const rea__insn *insn, int64_t below) {
-    const rea__image *image = builder->image;
-    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
     bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
     if (is_access && insn->shape.index == REA__ABSENT)
         builder->pass.red_zone = REA__MAX(builder->pass.red_zone, below);
-    else if (has_red_zone && below <= REA_RED_ZONE &&
+    else if (below <= builder->machine.abi->red_zone &&
              (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
         builder->pass.guessed_red_zone = REA__MAX(builder->pass.guessed_red_zone, below);
     else if (insn->shape.op == REA__OP_LEA)
@@ -17009,7 +17007,7 @@ static rea__restore rea__restore_before(rea__builder *builder, size_t return_ind
     rea_id last = is_wanted ? builder->found.returns.items[return_index] : REA_NONE;
     for (rea_id id = last; id != REA_NONE; id = instrs[id].previous, builder->fn.work++) {
         const rea__shape *shape = &instrs[id].insn.shape;
-        bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
+        bool is_saved = builder->machine.abi->preserved >> shape->to & 1 && shape->to != REA__RBP;
         if (pop == REA_NONE && shape->op == REA__OP_POP && is_saved) pop = id;
         if (pop != REA_NONE && shape->op == REA__OP_PUSH &&
             shape->from == instrs[pop].insn.shape.to)
@@ -17916,13 +17914,13 @@ static void rea__dump_text(rea__dump *dump, const char *text) {
 #define REA__DUMP(dump, ...) rea__dump_text(dump, rea__format((dump)->arena, __VA_ARGS__))
 
 static void rea__dump_value(rea__dump *dump, const rea__value *value) {
-    static const char kinds[][8] = {"?",       "",        "cfa+", "symbol+", "table@",
-                                    "vtable+", "method@", "sum",  "label"};
+    static const char kinds[][8] = {"?",       "",        "cfa", "symbol", "table@",
+                                    "vtable+", "method@", "sum", "label"};
     bool is_offset = value->kind == REA__STACK || value->kind == REA__SYMBOLIC;
     if (value->kind == REA__UNKNOWN || value->kind >= REA__SUM)
         rea__dump_text(dump, kinds[value->kind]);
     else if (is_offset)
-        REA__DUMP(dump, "%s(%" PRId64 ")", kinds[value->kind], (int64_t)value->low);
+        REA__DUMP(dump, "%s%+" PRId64, kinds[value->kind], (int64_t)value->low);
     else
         REA__DUMP(dump, "%s%#" PRIx64, kinds[value->kind], value->low);
     if (value->span) REA__DUMP(dump, "+%" PRIu32 "*[0..%" PRIu32 "]", value->stride, value->span);
@@ -18062,8 +18060,10 @@ void rea__step_instr(rea__builder *builder, rea__state *state, rea_id id) {
 /* Whether error(3) gets a status that makes it exit. */
 static bool rea__gets_exit_status(rea__builder *builder, const rea__state *state) {
     rea__use_evaluator(builder);
-    rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
-    if (builder->machine.word == 4) {
+    const rea__abi *abi = builder->machine.abi;
+    rea__value status = rea__register(state, abi->argument_order[0]),
+               code = rea__register(state, abi->argument_order[1]);
+    if (!abi->argument_count) {
         rea__value top = rea__register(state, REA__RSP);
         rea__location location = rea__location_on_stack(&top);
         status = rea__load_slot(state, location, 4);
@@ -18076,17 +18076,15 @@ static bool rea__gets_exit_status(rea__builder *builder, const rea__state *state
            !rea__is_data_address(&builder->machine, &code);
 }
 
-void rea__land(rea__builder *builder, rea__state *state, rea_id instr,
+void rea__land(rea__builder *builder, const rea__state *state, rea_id instr,
                const rea__landing *landing) {
     if (!rea__region_of(builder, landing->pad)->segment) return;
-    uint32_t known = state->known;
-    state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-    rea__forget_across_call(&builder->machine, state);
-    int64_t released = rea__released_at(builder, landing, rea__height(&state->registers[REA__RSP]));
-    rea__take_stack(state, -released);
-    rea__add_hidden_edge(builder, state, instr, landing->pad);
-    rea__take_stack(state, released);
-    state->known = known;
+    rea__state after = *state;
+    rea__clobber(&builder->machine, &after);
+    after.known &= ~REA__BIT(REA__RDX); /* the unwinder sets it */
+    rea__take_stack(&after,
+                    -rea__released_at(builder, landing, rea__height(&after.registers[REA__RSP])));
+    rea__add_hidden_edge(builder, &after, instr, landing->pad);
 }
 
 /* Whether a call to the next instruction is there to push its address. It may instead be a call to
@@ -19484,11 +19482,8 @@ bool rea__exits_by_status(const char *name) {
 
 /* "ax" or "11", as in a register's name after its first letter. */
 static unsigned rea__register_named(const char *name) {
-    static const char names[REA__GENERAL_COUNT][3] = {"ax", "cx", "dx", "bx", "sp", "bp",
-                                                      "si", "di", "8",  "9",  "10", "11",
-                                                      "12", "13", "14", "15"};
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
-        if (!strcmp(name, names[place])) return place;
+        if (!strcmp(name, rea__register_name(place) + 1)) return place;
     return REA__ABSENT;
 }
 
@@ -19599,9 +19594,8 @@ static int64_t rea__thunk_bytes(const rea__builder *builder, const rea__ids *lis
 /* A leaf that works out addresses in its frame may have an array that reaches into the red zone.
  * One that also counts down may start at the array's end. */
 static void rea__judge_red_zone(const rea__builder *builder, rea_frame *frame, int64_t *red_zone) {
-    const rea__image *image = builder->image;
     bool counts_down = false;
-    if (image->bits != 64 || image->is_windows || image->is_go) return;
+    if (!builder->machine.abi->red_zone) return;
     for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
          instr++) {
         const rea__shape *shape = &instr->insn.shape;

@@ -15,13 +15,13 @@ static void rea__dump_text(rea__dump *dump, const char *text) {
 #define REA__DUMP(dump, ...) rea__dump_text(dump, rea__format((dump)->arena, __VA_ARGS__))
 
 static void rea__dump_value(rea__dump *dump, const rea__value *value) {
-    static const char kinds[][8] = {"?",       "",        "cfa+", "symbol+", "table@",
-                                    "vtable+", "method@", "sum",  "label"};
+    static const char kinds[][8] = {"?",       "",        "cfa", "symbol", "table@",
+                                    "vtable+", "method@", "sum", "label"};
     bool is_offset = value->kind == REA__STACK || value->kind == REA__SYMBOLIC;
     if (value->kind == REA__UNKNOWN || value->kind >= REA__SUM)
         rea__dump_text(dump, kinds[value->kind]);
     else if (is_offset)
-        REA__DUMP(dump, "%s(%" PRId64 ")", kinds[value->kind], (int64_t)value->low);
+        REA__DUMP(dump, "%s%+" PRId64, kinds[value->kind], (int64_t)value->low);
     else
         REA__DUMP(dump, "%s%#" PRIx64, kinds[value->kind], value->low);
     if (value->span) REA__DUMP(dump, "+%" PRIu32 "*[0..%" PRIu32 "]", value->stride, value->span);

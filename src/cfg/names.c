@@ -1,7 +1,7 @@
 /* Lists of well-known names. Each list is one string of words between spaces. */
 #include "cfg/names.h"
 #include "base/words.h"
-#include "x86/insn.h"
+#include "x86/abi.h"
 
 static const char *rea__after_prefix(const char *name, const char *prefix) {
     size_t length = strlen(prefix);
@@ -77,11 +77,8 @@ bool rea__exits_by_status(const char *name) {
 
 /* "ax" or "11", as in a register's name after its first letter. */
 static unsigned rea__register_named(const char *name) {
-    static const char names[REA__GENERAL_COUNT][3] = {"ax", "cx", "dx", "bx", "sp", "bp",
-                                                      "si", "di", "8",  "9",  "10", "11",
-                                                      "12", "13", "14", "15"};
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
-        if (!strcmp(name, names[place])) return place;
+        if (!strcmp(name, rea__register_name(place) + 1)) return place;
     return REA__ABSENT;
 }
 

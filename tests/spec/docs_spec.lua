@@ -144,6 +144,11 @@ for page in helper.sh("ls README.md docs/*.md"):gmatch("%S+") do
     helper.sh { "mkdir", "-p", folder .. "/build" }
     helper.sh { "cp", "-R", "scripts", "examples", "lua", "rea.h", "rea.lua", folder }
     helper.sh { "cp", "build/rea", helper.build .. "/rea.so", folder .. "/build" }
+    if text:find("libparts.a", 1, true) then
+      helper.sh { "make", "-s", "-C", helper.build, "parts" }
+      helper.sh { "ln", "-s", helper.build, folder .. "/build/quick" }
+      helper.sh { "ln", "-s", helper.root .. "/src", folder }
+    end
 
     it("links only to files that exist", function()
       for target in text:gsub("\n```.-\n```", ""):gmatch("%]%(([^)#:]+)[)#]") do

@@ -31,7 +31,7 @@ REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
 /* Replaces the contents of `successors`, which grows in builder->arena. */
 REA__INTERNAL void rea__successors(rea__builder *builder, rea_id instr, rea__ids *successors);
 
-/* All that is known just before an instruction runs. Below REA__VALUES it comes from at most
+/* All that is known just before an instruction runs. At REA__HEIGHTS it comes from at most
  * `reach` instructions before it. */
 REA__INTERNAL void rea__state_before(rea__builder *builder, rea_id instr, size_t reach,
                                      rea__state *state);
@@ -396,7 +396,7 @@ REA__INTERNAL void rea__see_through_thunk(rea__builder *builder, rea__instr *ins
 
 REA__INTERNAL rea__call_effects rea__effects_of_call(rea__builder *builder, const rea__instr *call);
 REA__INTERNAL rea__outcome rea__follow_call(rea__builder *builder, rea__state *state, rea_id instr);
-REA__INTERNAL void rea__land(rea__builder *builder, rea__state *state, rea_id instr,
+REA__INTERNAL void rea__land(rea__builder *builder, const rea__state *state, rea_id instr,
                              const rea__landing *landing);
 
 /* The bytes that the unwinder removes on its way to a pad, from a call at `height`. */

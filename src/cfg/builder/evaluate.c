@@ -5,12 +5,10 @@
 #define REA__LONGEST_RUN 32
 
 void rea__note_below(rea__builder *builder, const rea__insn *insn, int64_t below) {
-    const rea__image *image = builder->image;
-    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
     bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
     if (is_access && insn->shape.index == REA__ABSENT)
         builder->pass.red_zone = REA__MAX(builder->pass.red_zone, below);
-    else if (has_red_zone && below <= REA_RED_ZONE &&
+    else if (below <= builder->machine.abi->red_zone &&
              (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
         builder->pass.guessed_red_zone = REA__MAX(builder->pass.guessed_red_zone, below);
     else if (insn->shape.op == REA__OP_LEA)

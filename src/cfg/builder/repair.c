@@ -248,7 +248,7 @@ static rea__restore rea__restore_before(rea__builder *builder, size_t return_ind
     rea_id last = is_wanted ? builder->found.returns.items[return_index] : REA_NONE;
     for (rea_id id = last; id != REA_NONE; id = instrs[id].previous, builder->fn.work++) {
         const rea__shape *shape = &instrs[id].insn.shape;
-        bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
+        bool is_saved = builder->machine.abi->preserved >> shape->to & 1 && shape->to != REA__RBP;
         if (pop == REA_NONE && shape->op == REA__OP_POP && is_saved) pop = id;
         if (pop != REA_NONE && shape->op == REA__OP_PUSH &&
             shape->from == instrs[pop].insn.shape.to)

@@ -91,8 +91,10 @@ void rea__step_instr(rea__builder *builder, rea__state *state, rea_id id) {
 /* Whether error(3) gets a status that makes it exit. */
 static bool rea__gets_exit_status(rea__builder *builder, const rea__state *state) {
     rea__use_evaluator(builder);
-    rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
-    if (builder->machine.word == 4) {
+    const rea__abi *abi = builder->machine.abi;
+    rea__value status = rea__register(state, abi->argument_order[0]),
+               code = rea__register(state, abi->argument_order[1]);
+    if (!abi->argument_count) {
         rea__value top = rea__register(state, REA__RSP);
         rea__location location = rea__location_on_stack(&top);
         status = rea__load_slot(state, location, 4);
@@ -105,17 +107,15 @@ static bool rea__gets_exit_status(rea__builder *builder, const rea__state *state
            !rea__is_data_address(&builder->machine, &code);
 }
 
-void rea__land(rea__builder *builder, rea__state *state, rea_id instr,
+void rea__land(rea__builder *builder, const rea__state *state, rea_id instr,
                const rea__landing *landing) {
     if (!rea__region_of(builder, landing->pad)->segment) return;
-    uint32_t known = state->known;
-    state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-    rea__forget_across_call(&builder->machine, state);
-    int64_t released = rea__released_at(builder, landing, rea__height(&state->registers[REA__RSP]));
-    rea__take_stack(state, -released);
-    rea__add_hidden_edge(builder, state, instr, landing->pad);
-    rea__take_stack(state, released);
-    state->known = known;
+    rea__state after = *state;
+    rea__clobber(&builder->machine, &after);
+    after.known &= ~REA__BIT(REA__RDX); /* the unwinder sets it */
+    rea__take_stack(&after,
+                    -rea__released_at(builder, landing, rea__height(&after.registers[REA__RSP])));
+    rea__add_hidden_edge(builder, &after, instr, landing->pad);
 }
 
 /* Whether a call to the next instruction is there to push its address. It may instead be a call to

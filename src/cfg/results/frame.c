@@ -74,9 +74,8 @@ static int64_t rea__thunk_bytes(const rea__builder *builder, const rea__ids *lis
 /* A leaf that works out addresses in its frame may have an array that reaches into the red zone.
  * One that also counts down may start at the array's end. */
 static void rea__judge_red_zone(const rea__builder *builder, rea_frame *frame, int64_t *red_zone) {
-    const rea__image *image = builder->image;
     bool counts_down = false;
-    if (image->bits != 64 || image->is_windows || image->is_go) return;
+    if (!builder->machine.abi->red_zone) return;
     for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
          instr++) {
         const rea__shape *shape = &instr->insn.shape;
