@@ -351,8 +351,9 @@ REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heig
         *deferred = last;
         offset += leaf & 15;
         /* An access below the stack pointer, or to the return address, needs a closer look. */
-        int64_t above = instr->insn.displacement - builder->floors[form->shape.base];
-        if (REA__RARELY((above < 0) | (above + word == at.height))) break;
+        int64_t above = (int64_t)((uint64_t)instr->insn.displacement -
+                                  (uint64_t)builder->floors[form->shape.base]);
+        if (REA__RARELY((above < 0) | (above == at.height - word))) break;
         if (!(leaf & odd)) {
             at.height += rea__leaf_stack_step(leaf, word);
         } else if (form->shape.op == REA__OP_CALL) {
