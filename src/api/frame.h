@@ -21,7 +21,8 @@ typedef struct rea_frame {
     rea_frame_kind kind;
     const char *reason;      /* why the frame is not static, or NULL; a string constant */
     uint64_t reason_address; /* the instruction that `reason` speaks of */
-    /* It indexes into its red zone, so a depth counts all of that, whatever `red_zone` says. */
+    /* An index into its red zone has no lower bound, so a depth counts all of that, whatever
+     * `red_zone` says. */
     bool is_red_zone_open;
 } rea_frame;
 

@@ -100,6 +100,9 @@ REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint6
                                    unsigned flags);
 REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
 
+/* Closes a red zone that is open, if dataflow/red_zone.h finds a bound for it. */
+REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__routine *routine);
+
 /* Turns the new summaries of the entries in `wave` into facts. */
 REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 

@@ -89,6 +89,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
             trial.is_spoken_for = last ? rea__speaks_for(last, trial.address) : gap->is_spoken_for;
             if (rea__try_start(&trial, &result))
                 last = find.result = REA__COPY(&worker->scratch, rea__result, &result, 1);
+            if (find.result) rea__bound_red_zone(trial.builder, &find.result->routine);
             find.end = find.result ? rea__end_of_first_range(last)
                                    : rea__skip_straight_code(trial.builder, trial.address, gap->end,
                                                              &is_code);

@@ -2,6 +2,7 @@
  * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
  * functions go first: those that never return are mostly small, and their callers are then built
  * only once. */
+#include "dataflow/red_zone.h"
 #include "discover/analysis.h"
 
 #define REA__MOST_CHANGES 24
@@ -199,6 +200,20 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
     rea__map_prefetch(&analysis->facts->modules[entry->module].entry_at, entry->address);
 }
 
+/* Few functions have an array in their red zone, so each can afford a CFG. */
+void rea__bound_red_zone(rea__builder *builder, rea__routine *routine) {
+    if (!routine->frame.is_red_zone_open) return;
+    const rea__cfg *cfg =
+        rea__build_cfg(builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    int64_t reach = rea__red_zone_reach(cfg);
+    rea__cfg_free(cfg);
+    if (reach < 0) return;
+    /* A return thunk pushes a word or two, which no instruction here shows. */
+    routine->frame.red_zone =
+        (uint32_t)REA__MAX(reach, (int64_t)REA__MIN(routine->frame.red_zone, 16u));
+    routine->frame.is_red_zone_open = false;
+}
+
 static void rea__summarize_entry(rea__job *worker, void *context, size_t index) {
     rea__analysis *analysis = (rea__analysis *)context;
     rea_id id = analysis->wave.items[index];
@@ -217,6 +232,7 @@ static void rea__summarize_entry(rea__job *worker, void *context, size_t index) 
     rea__traits traits;
     while (rea__summarize(builder, &request, result, is_guess ? &traits : NULL)) {
         work->result = result;
+        rea__bound_red_zone(builder, &result->routine);
         result->is_plausible =
             !is_guess || rea__is_plausible(builder, analysis->facts->modules[entry->module].image,
                                            result, &traits, entry->flags & REA__TAKEN);

@@ -44,6 +44,10 @@ local function_checks = {
   open = function(fn, count) return #fn:open_calls() == tonumber(count), #fn:open_calls() end,
   bounded = function(fn) return fn:depth().bounded end,
   ["at-least"] = function(fn, bytes) return has_no_bound_below(fn, tonumber(bytes)) end,
+  ["at-most"] = function(fn, bytes)
+    local depth = fn:depth()
+    return depth.bounded and depth.bytes <= tonumber(bytes), depth.bytes
+  end,
   live = function(fn, _, subject) return subject.program:reachable()[fn] end,
   reaches = function(fn, name, subject)
     local target = subject.find(name)
