@@ -2764,11 +2764,11 @@ typedef struct rea__linkage {
 
 /* Where a module's DWARF lies. Loading only finds it; the debug layer reads it on demand. */
 typedef struct rea__debug_source {
-    const char *path;  /* of the file that holds it, or NULL */
-    uint64_t stamp;    /* that file's rea__file_stamp when the module was loaded */
-    bool is_in_memory; /* the image's own `file` holds it */
-    const char *root;  /* that stands for / in the search for further files, or "" */
-    const uint64_t *section_addresses; /* of an object: what rea gave each section, by index */
+    const char *path;                 /* of the file that holds it, or NULL */
+    uint64_t stamp;                   /* that file's rea__file_stamp when the module was loaded */
+    bool is_in_memory;                /* the image's own `file` holds it */
+    const char *root;                 /* that stands for / in the search for further files, or "" */
+    rea__addresses section_addresses; /* of an object: what rea gave each section, by index */
 } rea__debug_source;
 
 typedef struct rea__image {
@@ -3226,6 +3226,12 @@ REA__INTERNAL rea__coff_symbol rea__coff_symbol_at(const rea__coff *coff, size_t
 REA__INTERNAL rea__reader rea__coff_contents(const rea__coff *coff,
                                              const rea__coff_section *section);
 REA__INTERNAL void rea__coff_add_section(const rea__coff *coff, const rea__coff_section *section);
+REA__INTERNAL bool rea__coff_has_dwarf(const rea__coff *coff);
+
+/* The relocations of an object's section. Each is an offset and a symbol of 4 bytes, and a type of
+ * 2. */
+REA__INTERNAL rea__reader rea__coff_relocations(const rea__coff *coff,
+                                                const rea__coff_section *section);
 
 /* Sets the image's processor. Returns false, with the cause set, for one that is not x86. */
 REA__INTERNAL bool rea__coff_set_machine(rea__loader *loader, unsigned machine);
@@ -5294,9 +5300,9 @@ void rea__elf_load_object(rea__elf *elf) {
     }
     rea__object_finish(&object);
     if (rea__elf_dwarf_section(elf)) {
-        uint64_t *addresses = REA__NEW_RAW(loader->keep, uint64_t, elf->section_count);
-        for (size_t i = 0; i < elf->section_count; i++) addresses[i] = elf->sections[i].address;
-        rea__note_dwarf(loader, false)->section_addresses = addresses;
+        rea__debug_source *debug = rea__note_dwarf(loader, false);
+        for (size_t i = 0; i < elf->section_count; i++)
+            REA__PUSH(loader->keep, debug->section_addresses, elf->sections[i].address);
     }
     if (is_kernel_module) rea__read_kernel_exports(loader);
     rea__doubt_kernel_patches(loader);
@@ -7137,6 +7143,12 @@ void rea__add_linked_name(rea__loader *loader, const char *symbol, uint64_t addr
                     rea__is_code(loader, address) ? kind : REA__SYMBOL_DATA, binding);
 }
 
+bool rea__coff_has_dwarf(const rea__coff *coff) {
+    for (size_t i = 0; i < coff->section_count; i++)
+        if (rea__names_dwarf(coff->sections[i].name)) return true;
+    return false;
+}
+
 /* ---- src/image/pe/import_library.c ---- */
 /* Import libraries. Their members hold no code of the program, only which DLL has each name, so
  * together they become one module of forwards. Microsoft's and LLVM's members are short records.
@@ -7437,18 +7449,24 @@ static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symb
     }
 }
 
-static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
-                               const rea__coff_section *section) {
+rea__reader rea__coff_relocations(const rea__coff *coff, const rea__coff_section *section) {
     enum { RECORD = 10 };
     rea__loader *loader = coff->loader;
-    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
-    if (!segment) return;
     uint64_t count = section->relocation_count;
     bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;
     if (has_many) count = rea__field(&loader->file, section->relocations, 4);
     rea__reader table = rea__part(loader, section->relocations, count * RECORD, "its relocations");
     rea__spend(loader, table.size);
     if (has_many) rea__take(&table, RECORD);
+    return table;
+}
+
+static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
+                               const rea__coff_section *section) {
+    rea__loader *loader = coff->loader;
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
+    if (!segment) return;
+    rea__reader table = rea__coff_relocations(coff, section);
     bool is_64 = loader->image->bits == 64;
     while (rea__remaining(&table)) {
         uint64_t offset = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
@@ -7505,6 +7523,11 @@ void rea__load_coff_object(rea__loader *loader) {
         rea__coff_relocate(&coff, &object, &coff.sections[i]);
     rea__object_finish(&object);
     if (image->not_x86) image->bits = 0;
+    if (rea__coff_has_dwarf(&coff)) {
+        rea__debug_source *debug = rea__note_dwarf(loader, false);
+        for (size_t i = 0; i < coff.section_count; i++)
+            REA__PUSH(loader->keep, debug->section_addresses, coff.sections[i].address);
+    }
 
     for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++) {
         const rea__segment *segment = &image->segments.items[i];
@@ -7837,14 +7860,6 @@ static bool rea__pe_find_pdb(rea__pe *pe) {
     return false;
 }
 
-static void rea__pe_note_dwarf(const rea__coff *from, bool is_side_file) {
-    for (size_t i = 0; i < from->section_count; i++)
-        if (rea__names_dwarf(from->sections[i].name)) {
-            rea__note_dwarf(from->loader, is_side_file);
-            return;
-        }
-}
-
 static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
     rea__check_debug_link(loader, *(const rea__reader *)context);
     rea__coff debug;
@@ -7852,7 +7867,7 @@ static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
     for (size_t i = 0; i < debug.section_count; i++)
         debug.sections[i].address += loader->image->base;
     rea__pe_add_symbol_table(loader, &debug);
-    rea__pe_note_dwarf(&debug, true);
+    if (rea__coff_has_dwarf(&debug)) rea__note_dwarf(loader, true);
 }
 
 static void rea__pe_add_names(rea__pe *pe) {
@@ -7860,7 +7875,7 @@ static void rea__pe_add_names(rea__pe *pe) {
     rea__pe_add_symbol_table(loader, &pe->coff);
     bool has_names = rea__pe_find_pdb(pe) || pe->coff.symbol_count;
     const rea__segment *section = rea__segment_named(loader->image, ".gnu_debuglink");
-    rea__pe_note_dwarf(&pe->coff, false);
+    if (rea__coff_has_dwarf(&pe->coff)) rea__note_dwarf(loader, false);
     if (section && (!has_names || !loader->image->debug)) {
         rea__reader link = rea__reader_at(loader->image, section->start);
         has_names |= rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
@@ -10121,7 +10136,7 @@ rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
     else if (!path)
         bytes = rea__copy_file(job, bytes.bytes, bytes.size);
     rea__dwarf_file *file = rea__open_dwarf_file(job, image->is_windows ? NULL : path, bytes);
-    if (file->elf && source->section_addresses) rea__relocate_dwarf(dwarf, file->elf);
+    if (file->elf && image->is_object && !image->is_windows) rea__relocate_dwarf(dwarf, file->elf);
     bool has_begun = rea__begin_dwarf(file);
     if (file->elf) rea__check_compression(dwarf, file->elf);
     if (!has_begun) rea__dwarf_damaged(dwarf);
@@ -10468,10 +10483,16 @@ void rea__dwarf_find_line(rea__dwarf *dwarf, const char *file, uint32_t line, re
 
 /* ---- src/debug/sections.c ---- */
 /* Debug sections that libdw cannot take as they are: an object's, which are not relocated yet, and
- * those that MinGW puts in a PE file. */
+ * those that MinGW puts in a PE or COFF file. */
 
 #ifdef REA_WITH_LIBDW
 #include <gelf.h>
+
+/* Where rea has put a section of an object, or 0. */
+static uint64_t rea__section_address(const rea__image *image, uint64_t index) {
+    const rea__addresses *addresses = &image->debug->section_addresses;
+    return index < addresses->count ? addresses->items[index] : 0;
+}
 
 /* The unpacked bytes of a debug section, which may be changed; or NULL for any other section. */
 static Elf_Data *rea__debug_section_data(Elf *elf, const rea__elf *own, size_t index) {
@@ -10517,12 +10538,32 @@ void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf) {
                 rea__malformed(&loader, "a relocation of its debug information is out of range");
             uint8_t *place = (uint8_t *)data->d_buf + at;
             uint64_t value = rea__elf_symbol_at(&own, &symbols, all.current.symbol).value;
-            uint64_t section = rea__elf_section_of_symbol(&own, &symbols, all.current.symbol);
-            if (section < own.section_count) value += image->debug->section_addresses[section];
+            value += rea__section_address(
+                image, rea__elf_section_of_symbol(&own, &symbols, all.current.symbol));
             rea__store_number(place, width,
                               value +
                                   (all.has_addend ? all.current.addend : rea__load(place, width)));
         }
+    }
+}
+
+/* Relocates the copy of one debug section of a COFF object. */
+static void rea__relocate_coff_dwarf(const rea__image *image, const rea__coff *coff,
+                                     const rea__coff_section *section, uint8_t *bytes,
+                                     size_t size) {
+    enum { ADDR64 = 1, ADDR32, DIR32 = 6, SECREL = 11 };
+    for (rea__reader table = rea__coff_relocations(coff, section); rea__remaining(&table);) {
+        uint64_t at = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
+        bool is_address = image->bits == 64 ? type == ADDR64 || type == ADDR32 : type == DIR32;
+        if (!is_address && type != SECREL) continue;
+        size_t width = type == ADDR64 ? 8 : 4;
+        if (index >= coff->symbol_count || at + width > size)
+            rea__malformed(coff->loader, "a relocation of its debug information is out of range");
+        rea__coff_symbol symbol = rea__coff_symbol_at(coff, (size_t)index);
+        uint64_t value = rea__load(bytes + at, width) + symbol.value;
+        if (is_address && symbol.section)
+            value += rea__section_address(image, (uint64_t)(symbol.section - coff->sections));
+        rea__store_number(bytes + at, width, value);
     }
 }
 
@@ -10537,7 +10578,8 @@ rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
     rea__loader loader;
     rea__coff coff;
     rea__start_image(&loader, dwarf->job, pe, dwarf->image->name);
-    rea__coff_open(&coff, &loader, rea__field(&pe, 0x3c, 4) + 4);
+    bool is_object = dwarf->image->is_object;
+    rea__coff_open(&coff, &loader, is_object ? 0 : rea__field(&pe, 0x3c, 4) + 4);
     uint8_t *bytes = REA__NEW(&dwarf->job->keep, uint8_t, sizeof(struct head) + pe.size);
     memcpy(bytes + sizeof(struct head), pe.bytes, pe.size);
     struct head *head = (struct head *)(void *)bytes;
@@ -10554,6 +10596,9 @@ rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
         section->sh_type = SHT_PROGBITS;
         section->sh_offset = sizeof(struct head) + from->offset;
         section->sh_size = rea__coff_contents(&coff, from).size;
+        if (is_object && section->sh_size)
+            rea__relocate_coff_dwarf(dwarf->image, &coff, from, bytes + section->sh_offset,
+                                     (size_t)section->sh_size);
     }
     memcpy(head->header.e_ident, "\177ELF\2\1\1", 7);
     head->header.e_version = EV_CURRENT;
@@ -40711,6 +40756,8 @@ typedef struct rea__local_piece {
     uint64_t key;
     rea__frame_span span;
     uint32_t row;
+    /* The variable is there for only some code. It may then be a copy of another's member. */
+    bool is_passing;
 } rea__local_piece;
 
 typedef struct rea__frame_account {
@@ -40721,8 +40768,9 @@ typedef struct rea__frame_account {
     REA__ARRAY(rea__local_piece) pieces;
 } rea__frame_account;
 
-static void rea__add_piece(rea__frame_account *account, rea__frame_span span, uint32_t row) {
-    rea__local_piece piece = {(uint64_t)span.start ^ (uint64_t)1 << 63, span, row};
+static void rea__add_piece(rea__frame_account *account, rea__frame_span span, uint32_t row,
+                           bool is_passing) {
+    rea__local_piece piece = {(uint64_t)span.start ^ (uint64_t)1 << 63, span, row, is_passing};
     REA__PUSH(account->scratch, account->pieces, piece);
 }
 
@@ -40774,7 +40822,8 @@ static void rea__account_for_variable(rea__frame_account *account, const rea__va
             if (!is_new) continue;
             row.offset = REA__MIN(row.offset, span.start);
             row.bytes += span.end - span.start;
-            rea__add_piece(account, span, (uint32_t)account->rows.count);
+            rea__add_piece(account, span, (uint32_t)account->rows.count,
+                           slot->code.end != UINT64_MAX);
         }
     row.is_estimated = !row.bytes && !variable->is_dynamic;
     if (first < account->pieces.count || variable->is_dynamic)
@@ -40797,9 +40846,10 @@ static void rea__relate_variables(rea__frame_account *account) {
     for (size_t i = 0; i < account->layout.saves.count; i++)
         top = REA__MIN(top, account->layout.saves.items[i].start);
     rea__covered_bytes(account, 0);
+    int64_t next = top; /* the lowest start so far, of the pieces that stay */
     for (size_t i = count; i--;) {
-        if (i + 1 < count && pieces[i + 1].span.start > pieces[i].span.start)
-            top = pieces[i + 1].span.start;
+        if (next > pieces[i].span.start) top = next;
+        if (!pieces[i].is_passing) next = REA__MIN(next, pieces[i].span.start);
         if (!rows[pieces[i].row].is_estimated) continue;
         pieces[i].span.end = REA__MAX(top, pieces[i].span.start);
         rows[pieces[i].row].bytes = pieces[i].span.end - pieces[i].span.start;
@@ -40856,7 +40906,7 @@ static void rea__add_account_row(rea__frame_account *account, rea_local_kind kin
 static void rea__account_for_spans(rea__frame_account *account, rea_local_kind kind,
                                    const char *name, const rea__frame_span *spans, size_t count) {
     int64_t before = rea__covered_bytes(account, -account->size);
-    for (size_t i = 0; i < count; i++) rea__add_piece(account, spans[i], REA_NONE);
+    for (size_t i = 0; i < count; i++) rea__add_piece(account, spans[i], REA_NONE, false);
     rea__add_account_row(account, kind, name, rea__covered_bytes(account, -account->size) - before);
 }
 

@@ -139,7 +139,7 @@ rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
     else if (!path)
         bytes = rea__copy_file(job, bytes.bytes, bytes.size);
     rea__dwarf_file *file = rea__open_dwarf_file(job, image->is_windows ? NULL : path, bytes);
-    if (file->elf && source->section_addresses) rea__relocate_dwarf(dwarf, file->elf);
+    if (file->elf && image->is_object && !image->is_windows) rea__relocate_dwarf(dwarf, file->elf);
     bool has_begun = rea__begin_dwarf(file);
     if (file->elf) rea__check_compression(dwarf, file->elf);
     if (!has_begun) rea__dwarf_damaged(dwarf);

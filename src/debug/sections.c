@@ -1,11 +1,17 @@
 /* Debug sections that libdw cannot take as they are: an object's, which are not relocated yet, and
- * those that MinGW puts in a PE file. */
+ * those that MinGW puts in a PE or COFF file. */
 #include "debug/dwarf.h"
 #include "image/elf/elf.h"
 #include "image/pe/coff.h"
 
 #ifdef REA_WITH_LIBDW
 #include <gelf.h>
+
+/* Where rea has put a section of an object, or 0. */
+static uint64_t rea__section_address(const rea__image *image, uint64_t index) {
+    const rea__addresses *addresses = &image->debug->section_addresses;
+    return index < addresses->count ? addresses->items[index] : 0;
+}
 
 /* The unpacked bytes of a debug section, which may be changed; or NULL for any other section. */
 static Elf_Data *rea__debug_section_data(Elf *elf, const rea__elf *own, size_t index) {
@@ -51,12 +57,32 @@ void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf) {
                 rea__malformed(&loader, "a relocation of its debug information is out of range");
             uint8_t *place = (uint8_t *)data->d_buf + at;
             uint64_t value = rea__elf_symbol_at(&own, &symbols, all.current.symbol).value;
-            uint64_t section = rea__elf_section_of_symbol(&own, &symbols, all.current.symbol);
-            if (section < own.section_count) value += image->debug->section_addresses[section];
+            value += rea__section_address(
+                image, rea__elf_section_of_symbol(&own, &symbols, all.current.symbol));
             rea__store_number(place, width,
                               value +
                                   (all.has_addend ? all.current.addend : rea__load(place, width)));
         }
+    }
+}
+
+/* Relocates the copy of one debug section of a COFF object. */
+static void rea__relocate_coff_dwarf(const rea__image *image, const rea__coff *coff,
+                                     const rea__coff_section *section, uint8_t *bytes,
+                                     size_t size) {
+    enum { ADDR64 = 1, ADDR32, DIR32 = 6, SECREL = 11 };
+    for (rea__reader table = rea__coff_relocations(coff, section); rea__remaining(&table);) {
+        uint64_t at = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
+        bool is_address = image->bits == 64 ? type == ADDR64 || type == ADDR32 : type == DIR32;
+        if (!is_address && type != SECREL) continue;
+        size_t width = type == ADDR64 ? 8 : 4;
+        if (index >= coff->symbol_count || at + width > size)
+            rea__malformed(coff->loader, "a relocation of its debug information is out of range");
+        rea__coff_symbol symbol = rea__coff_symbol_at(coff, (size_t)index);
+        uint64_t value = rea__load(bytes + at, width) + symbol.value;
+        if (is_address && symbol.section)
+            value += rea__section_address(image, (uint64_t)(symbol.section - coff->sections));
+        rea__store_number(bytes + at, width, value);
     }
 }
 
@@ -71,7 +97,8 @@ rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
     rea__loader loader;
     rea__coff coff;
     rea__start_image(&loader, dwarf->job, pe, dwarf->image->name);
-    rea__coff_open(&coff, &loader, rea__field(&pe, 0x3c, 4) + 4);
+    bool is_object = dwarf->image->is_object;
+    rea__coff_open(&coff, &loader, is_object ? 0 : rea__field(&pe, 0x3c, 4) + 4);
     uint8_t *bytes = REA__NEW(&dwarf->job->keep, uint8_t, sizeof(struct head) + pe.size);
     memcpy(bytes + sizeof(struct head), pe.bytes, pe.size);
     struct head *head = (struct head *)(void *)bytes;
@@ -88,6 +115,9 @@ rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
         section->sh_type = SHT_PROGBITS;
         section->sh_offset = sizeof(struct head) + from->offset;
         section->sh_size = rea__coff_contents(&coff, from).size;
+        if (is_object && section->sh_size)
+            rea__relocate_coff_dwarf(dwarf->image, &coff, from, bytes + section->sh_offset,
+                                     (size_t)section->sh_size);
     }
     memcpy(head->header.e_ident, "\177ELF\2\1\1", 7);
     head->header.e_version = EV_CURRENT;

@@ -159,11 +159,11 @@ typedef struct rea__linkage {
 
 /* Where a module's DWARF lies. Loading only finds it; the debug layer reads it on demand. */
 typedef struct rea__debug_source {
-    const char *path;  /* of the file that holds it, or NULL */
-    uint64_t stamp;    /* that file's rea__file_stamp when the module was loaded */
-    bool is_in_memory; /* the image's own `file` holds it */
-    const char *root;  /* that stands for / in the search for further files, or "" */
-    const uint64_t *section_addresses; /* of an object: what rea gave each section, by index */
+    const char *path;                 /* of the file that holds it, or NULL */
+    uint64_t stamp;                   /* that file's rea__file_stamp when the module was loaded */
+    bool is_in_memory;                /* the image's own `file` holds it */
+    const char *root;                 /* that stands for / in the search for further files, or "" */
+    rea__addresses section_addresses; /* of an object: what rea gave each section, by index */
 } rea__debug_source;
 
 typedef struct rea__image {

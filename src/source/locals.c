@@ -8,6 +8,8 @@ typedef struct rea__local_piece {
     uint64_t key;
     rea__frame_span span;
     uint32_t row;
+    /* The variable is there for only some code. It may then be a copy of another's member. */
+    bool is_passing;
 } rea__local_piece;
 
 typedef struct rea__frame_account {
@@ -18,8 +20,9 @@ typedef struct rea__frame_account {
     REA__ARRAY(rea__local_piece) pieces;
 } rea__frame_account;
 
-static void rea__add_piece(rea__frame_account *account, rea__frame_span span, uint32_t row) {
-    rea__local_piece piece = {(uint64_t)span.start ^ (uint64_t)1 << 63, span, row};
+static void rea__add_piece(rea__frame_account *account, rea__frame_span span, uint32_t row,
+                           bool is_passing) {
+    rea__local_piece piece = {(uint64_t)span.start ^ (uint64_t)1 << 63, span, row, is_passing};
     REA__PUSH(account->scratch, account->pieces, piece);
 }
 
@@ -71,7 +74,8 @@ static void rea__account_for_variable(rea__frame_account *account, const rea__va
             if (!is_new) continue;
             row.offset = REA__MIN(row.offset, span.start);
             row.bytes += span.end - span.start;
-            rea__add_piece(account, span, (uint32_t)account->rows.count);
+            rea__add_piece(account, span, (uint32_t)account->rows.count,
+                           slot->code.end != UINT64_MAX);
         }
     row.is_estimated = !row.bytes && !variable->is_dynamic;
     if (first < account->pieces.count || variable->is_dynamic)
@@ -94,9 +98,10 @@ static void rea__relate_variables(rea__frame_account *account) {
     for (size_t i = 0; i < account->layout.saves.count; i++)
         top = REA__MIN(top, account->layout.saves.items[i].start);
     rea__covered_bytes(account, 0);
+    int64_t next = top; /* the lowest start so far, of the pieces that stay */
     for (size_t i = count; i--;) {
-        if (i + 1 < count && pieces[i + 1].span.start > pieces[i].span.start)
-            top = pieces[i + 1].span.start;
+        if (next > pieces[i].span.start) top = next;
+        if (!pieces[i].is_passing) next = REA__MIN(next, pieces[i].span.start);
         if (!rows[pieces[i].row].is_estimated) continue;
         pieces[i].span.end = REA__MAX(top, pieces[i].span.start);
         rows[pieces[i].row].bytes = pieces[i].span.end - pieces[i].span.start;
@@ -153,7 +158,7 @@ static void rea__add_account_row(rea__frame_account *account, rea_local_kind kin
 static void rea__account_for_spans(rea__frame_account *account, rea_local_kind kind,
                                    const char *name, const rea__frame_span *spans, size_t count) {
     int64_t before = rea__covered_bytes(account, -account->size);
-    for (size_t i = 0; i < count; i++) rea__add_piece(account, spans[i], REA_NONE);
+    for (size_t i = 0; i < count; i++) rea__add_piece(account, spans[i], REA_NONE, false);
     rea__add_account_row(account, kind, name, rea__covered_bytes(account, -account->size) - before);
 }
 

@@ -89,6 +89,9 @@ describe("debug information", function()
     ["type units"] = "gcc -O2 -g -fdebug-types-section log.c -o x",
     ["a file that dwz shares"] = "gcc -O2 -g log.c -o x; cp x y; dwz -m shared -r x y; " .. keep:format("-S"),
     ["a MinGW program"] = "x86_64-w64-mingw32-gcc -O2 -g log.c -o x.exe; mv x.exe x",
+    ["a MinGW object"] = "x86_64-w64-mingw32-gcc -O2 -g -ffunction-sections -c log.c -o x",
+    ["an archive of big i386 MinGW objects"] = "i686-w64-mingw32-gcc -O2 -g -Wa,-mbig-obj -c log.c; ar rc x log.o",
+    ["clang's COFF object"] = "clang --target=x86_64-w64-mingw32 -O2 -g -c log.c -o x",
     ["an i386 MinGW program's separate file"] = "i686-w64-mingw32-gcc -O2 -g log.c -o x.exe; mv x.exe x; "
       .. keep:format("-S"):gsub("objcopy", "i686-w64-mingw32-%0"),
   }
@@ -155,6 +158,14 @@ describe("with debug information,", function()
       { rows["return address"].bytes, rows["saved registers"].bytes, rows["outgoing arguments"].bytes })
     assert.is_true(locals_of(binary, "leaf")["in the red zone"].bytes < 0)
     assert.is_false(select(2, locals_of(stripped, "handle")).has_variables)
+  end)
+
+  it("a class that is only declared gets the room up to the next variable that is not inside it", function()
+    helper.write("stream.cc", [[#include <sstream>
+      std::string text(int n) { std::stringstream stream; stream << n; return stream.str(); }]])
+    in_scratch("g++ -O2 -g -c stream.cc")
+    local row = locals_of(file "stream.o", "text").stream
+    assert.is_true(row.estimated and row.bytes >= 392 and row.bytes < 430)
   end)
 
   it("rea stack gives places and the largest local", function()

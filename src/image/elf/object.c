@@ -223,9 +223,9 @@ void rea__elf_load_object(rea__elf *elf) {
     }
     rea__object_finish(&object);
     if (rea__elf_dwarf_section(elf)) {
-        uint64_t *addresses = REA__NEW_RAW(loader->keep, uint64_t, elf->section_count);
-        for (size_t i = 0; i < elf->section_count; i++) addresses[i] = elf->sections[i].address;
-        rea__note_dwarf(loader, false)->section_addresses = addresses;
+        rea__debug_source *debug = rea__note_dwarf(loader, false);
+        for (size_t i = 0; i < elf->section_count; i++)
+            REA__PUSH(loader->keep, debug->section_addresses, elf->sections[i].address);
     }
     if (is_kernel_module) rea__read_kernel_exports(loader);
     rea__doubt_kernel_patches(loader);

@@ -193,3 +193,9 @@ void rea__add_linked_name(rea__loader *loader, const char *symbol, uint64_t addr
     rea__add_symbol(loader, rea__undecorate(loader, symbol).name, address,
                     rea__is_code(loader, address) ? kind : REA__SYMBOL_DATA, binding);
 }
+
+bool rea__coff_has_dwarf(const rea__coff *coff) {
+    for (size_t i = 0; i < coff->section_count; i++)
+        if (rea__names_dwarf(coff->sections[i].name)) return true;
+    return false;
+}

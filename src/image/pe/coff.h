@@ -45,6 +45,12 @@ REA__INTERNAL rea__coff_symbol rea__coff_symbol_at(const rea__coff *coff, size_t
 REA__INTERNAL rea__reader rea__coff_contents(const rea__coff *coff,
                                              const rea__coff_section *section);
 REA__INTERNAL void rea__coff_add_section(const rea__coff *coff, const rea__coff_section *section);
+REA__INTERNAL bool rea__coff_has_dwarf(const rea__coff *coff);
+
+/* The relocations of an object's section. Each is an offset and a symbol of 4 bytes, and a type of
+ * 2. */
+REA__INTERNAL rea__reader rea__coff_relocations(const rea__coff *coff,
+                                                const rea__coff_section *section);
 
 /* Sets the image's processor. Returns false, with the cause set, for one that is not x86. */
 REA__INTERNAL bool rea__coff_set_machine(rea__loader *loader, unsigned machine);

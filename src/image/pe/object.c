@@ -78,18 +78,24 @@ static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symb
     }
 }
 
-static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
-                               const rea__coff_section *section) {
+rea__reader rea__coff_relocations(const rea__coff *coff, const rea__coff_section *section) {
     enum { RECORD = 10 };
     rea__loader *loader = coff->loader;
-    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
-    if (!segment) return;
     uint64_t count = section->relocation_count;
     bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;
     if (has_many) count = rea__field(&loader->file, section->relocations, 4);
     rea__reader table = rea__part(loader, section->relocations, count * RECORD, "its relocations");
     rea__spend(loader, table.size);
     if (has_many) rea__take(&table, RECORD);
+    return table;
+}
+
+static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
+                               const rea__coff_section *section) {
+    rea__loader *loader = coff->loader;
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
+    if (!segment) return;
+    rea__reader table = rea__coff_relocations(coff, section);
     bool is_64 = loader->image->bits == 64;
     while (rea__remaining(&table)) {
         uint64_t offset = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
@@ -146,6 +152,11 @@ void rea__load_coff_object(rea__loader *loader) {
         rea__coff_relocate(&coff, &object, &coff.sections[i]);
     rea__object_finish(&object);
     if (image->not_x86) image->bits = 0;
+    if (rea__coff_has_dwarf(&coff)) {
+        rea__debug_source *debug = rea__note_dwarf(loader, false);
+        for (size_t i = 0; i < coff.section_count; i++)
+            REA__PUSH(loader->keep, debug->section_addresses, coff.sections[i].address);
+    }
 
     for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++) {
         const rea__segment *segment = &image->segments.items[i];

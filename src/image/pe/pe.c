@@ -320,14 +320,6 @@ static bool rea__pe_find_pdb(rea__pe *pe) {
     return false;
 }
 
-static void rea__pe_note_dwarf(const rea__coff *from, bool is_side_file) {
-    for (size_t i = 0; i < from->section_count; i++)
-        if (rea__names_dwarf(from->sections[i].name)) {
-            rea__note_dwarf(from->loader, is_side_file);
-            return;
-        }
-}
-
 static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
     rea__check_debug_link(loader, *(const rea__reader *)context);
     rea__coff debug;
@@ -335,7 +327,7 @@ static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
     for (size_t i = 0; i < debug.section_count; i++)
         debug.sections[i].address += loader->image->base;
     rea__pe_add_symbol_table(loader, &debug);
-    rea__pe_note_dwarf(&debug, true);
+    if (rea__coff_has_dwarf(&debug)) rea__note_dwarf(loader, true);
 }
 
 static void rea__pe_add_names(rea__pe *pe) {
@@ -343,7 +335,7 @@ static void rea__pe_add_names(rea__pe *pe) {
     rea__pe_add_symbol_table(loader, &pe->coff);
     bool has_names = rea__pe_find_pdb(pe) || pe->coff.symbol_count;
     const rea__segment *section = rea__segment_named(loader->image, ".gnu_debuglink");
-    rea__pe_note_dwarf(&pe->coff, false);
+    if (rea__coff_has_dwarf(&pe->coff)) rea__note_dwarf(loader, false);
     if (section && (!has_names || !loader->image->debug)) {
         rea__reader link = rea__reader_at(loader->image, section->start);
         has_names |= rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
