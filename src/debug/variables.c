@@ -57,9 +57,9 @@ rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *functi
 }
 
 /* Adds the slots of one expression, which holds in `code`. */
-static void rea__add_slots(rea__dwarf *dwarf, const Dwarf_Op *ops, size_t count,
-                           const rea__variable_slot *frame, rea__range code,
-                           rea__variable *variable) {
+static void rea__add_variable_slots(rea__dwarf *dwarf, const Dwarf_Op *ops, size_t count,
+                                    const rea__variable_slot *frame, rea__range code,
+                                    rea__variable *variable) {
     for (size_t first = 0, end = 0; first < count; first = ++end) {
         while (end < count && ops[end].atom != DW_OP_piece) end++;
         rea__variable_slot slot = rea__slot_named_by(dwarf, ops + first, ops + end, frame);
@@ -87,7 +87,7 @@ static bool rea__read_variable(rea__dwarf *dwarf, Dwarf_Die *die, const rea__var
          !variable->is_dynamic &&
          (next = dwarf_getlocations(&location, next, &base, &start, &end, &ops, &count)) > 0;) {
         rea__range code = {start, end};
-        if (start < end) rea__add_slots(dwarf, ops, count, frame, code, variable);
+        if (start < end) rea__add_variable_slots(dwarf, ops, count, frame, code, variable);
     }
     if (!variable->slots.count && !variable->is_dynamic) return false;
     variable->name = rea__die_text(die, DW_AT_name);
