@@ -46450,6 +46450,19 @@ bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_form
  * graph, so ranked roots share a budget that is linear in it. Past that, a root keeps the start of
  * its path and one reason of each kind, and says so. Roots that were asked for are never cut. */
 
+/* ---- src/report/stack.h ---- */
+/* What the reports on depths share. */
+#ifndef REA__REPORT_STACK_H
+#define REA__REPORT_STACK_H
+
+
+REA__INTERNAL const char *rea__reason_kind_name(size_t kind);
+
+/* One sentence, which starts with the kind. */
+REA__INTERNAL void rea__put_reason(rea__speller *speller, rea__escaping escaping,
+                                   const rea_reason *reason);
+
+#endif
 
 typedef struct rea__stack_report {
     rea__speller speller;
@@ -46461,10 +46474,9 @@ typedef struct rea__stack_report {
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
 
-static rea_source_place rea__place_of_reason(const rea__stack_report *report,
+static rea_source_place rea__place_of_reason(const rea__speller *speller,
                                              const rea_reason *reason) {
-    return rea__place_in(report->speller.out->job, report->stack->graph, reason->function,
-                         reason->address);
+    return rea__place_in(speller->out->job, speller->graph, reason->function, reason->address);
 }
 
 /* The place of a step's call, or else of its function. */
@@ -46493,27 +46505,26 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
                                                                                             : NULL;
 }
 
-static const char *rea__reason_kind_name(size_t kind) {
+const char *rea__reason_kind_name(size_t kind) {
     static const char *const names[] = {"recursion", "dynamic frame",  "unknown frame",
                                         "open call", "missing import", "unreadable input"};
     return names[kind];
 }
 
-static void rea__put_reason_label(rea__stack_report *report, rea__escaping escaping, rea_id f) {
-    const char *label = rea__label_of(&report->speller, f);
-    rea__put_escaped(report->speller.out, escaping, label, strlen(label));
+static void rea__put_reason_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
+    const char *label = rea__label_of(speller, f);
+    rea__put_escaped(speller->out, escaping, label, strlen(label));
 }
 
-static void rea__put_round(rea__stack_report *report, rea__escaping escaping,
-                           const rea_cycle *cycle) {
+static void rea__put_round(rea__speller *speller, rea__escaping escaping, const rea_cycle *cycle) {
     enum { MOST_NAMED = 12 };
-    rea__writer *out = report->speller.out;
+    rea__writer *out = speller->out;
     for (size_t i = 0; i < cycle->round_length && i < MOST_NAMED; i++) {
-        rea__put_reason_label(report, escaping, cycle->round[i].from);
+        rea__put_reason_label(speller, escaping, cycle->round[i].from);
         rea__put(out, " -> ");
     }
     if (cycle->round_length > MOST_NAMED) rea__put(out, "... -> ");
-    rea__put_reason_label(report, escaping, cycle->round[0].from);
+    rea__put_reason_label(speller, escaping, cycle->round[0].from);
     rea__put(out, " takes ");
     rea__put_count(out, cycle->bytes, "byte");
     rea__put(out, " a round");
@@ -46522,32 +46533,30 @@ static void rea__put_round(rea__stack_report *report, rea__escaping escaping,
     rea__put_count(out, cycle->member_count, "function");
 }
 
-/* One sentence, which starts with the kind. */
-static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
-                            const rea_reason *reason) {
-    rea__writer *out = report->speller.out;
-    const rea_graph *graph = report->stack->graph;
+void rea__put_reason(rea__speller *speller, rea__escaping escaping, const rea_reason *reason) {
+    rea__writer *out = speller->out;
+    const rea_graph *graph = speller->graph;
     const rea_function *function = &graph->functions.items[reason->function];
     rea__put(out, rea__reason_kind_name(reason->kind));
     if (reason->kind == REA_REASON_IMPORT) {
         rea__put_char(out, ' ');
-        rea__put_reason_label(report, escaping, reason->import);
+        rea__put_reason_label(speller, escaping, reason->import);
         if (function->is_import) return;
         rea__put(out, ", called");
     }
     rea__put(out, " in ");
-    rea__put_reason_label(report, escaping, reason->function);
+    rea__put_reason_label(speller, escaping, reason->function);
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
-    rea__put_source(&report->speller, escaping, " (", rea__place_of_reason(report, reason), ")");
+    rea__put_source(speller, escaping, " (", rea__place_of_reason(speller, reason), ")");
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
     if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
-    if (reason->cycle) rea__put_round(report, escaping, reason->cycle);
+    if (reason->cycle) rea__put_round(speller, escaping, reason->cycle);
     if (reason->kind != REA_REASON_OPEN_CALL || reason->import == REA_NONE) return;
     rea__put(out, ": name what the import calls back, with `calls ");
-    rea__put_reason_label(report, escaping, reason->import);
+    rea__put_reason_label(speller, escaping, reason->import);
     rea__put(out, " -> F`");
 }
 
@@ -46565,7 +46574,7 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put_number(out, reason->function);
     rea__put(out, ",\"address\":");
     rea__put_site_json(&report->speller, reason->function, reason->address);
-    rea__put_source_json(&report->speller, rea__place_of_reason(report, reason));
+    rea__put_source_json(&report->speller, rea__place_of_reason(&report->speller, reason));
     if (reason->import != REA_NONE) {
         rea__put(out, ",\"import\":");
         rea__put_json_text(out, functions[reason->import].name);
@@ -46583,7 +46592,7 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
         rea__put_char(out, ']');
     }
     rea__put(out, ",\"text\":\"");
-    rea__put_reason(report, REA__FOR_JSON, reason);
+    rea__put_reason(&report->speller, REA__FOR_JSON, reason);
     rea__put(out, "\"}");
 }
 
@@ -46752,7 +46761,7 @@ static void rea__put_root_details(rea__stack_report *report, const rea_depth *ro
         const rea__reasons *reasons = &report->search.by_kind[kind];
         for (size_t i = 0; i < reasons->count && i < most_reasons; i++) {
             rea__put(out, "  - ");
-            rea__put_reason(report, REA__FOR_TERMINAL, &reasons->items[i]);
+            rea__put_reason(&report->speller, REA__FOR_TERMINAL, &reasons->items[i]);
             rea__put_char(out, '\n');
         }
         if (reasons->count <= most_reasons) continue;
