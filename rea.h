@@ -10611,6 +10611,440 @@ rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
 
 #endif
 
+/* ---- src/debug/type_entries.c ---- */
+/* From DWARF's entries for types to records. A type gets its id when it is first named, and its
+ * parts are read later from a queue. A record that every unit repeats is read once. */
+
+/* ---- src/debug/type_batch.h ---- */
+/* The types and variables of some units of one module, before equal types are merged. */
+#ifndef REA__TYPE_BATCH_H
+#define REA__TYPE_BATCH_H
+
+
+/* ---- src/debug/types.h ---- */
+/* The types of a program and the places of its variables, with no trace of DWARF. Only what can
+ * hold an address is kept. Equal types of different units and modules are one. */
+#ifndef REA__TYPES_H
+#define REA__TYPES_H
+
+
+/* The id of `void`, and of any type that is not known. */
+#define REA__NO_TYPE 0
+
+typedef enum rea__type_kind {
+    REA__TYPE_VOID,
+    REA__TYPE_INTEGER,
+    REA__TYPE_FLOAT,
+    REA__TYPE_POINTER, /* or a reference; to `target` */
+    REA__TYPE_ARRAY,   /* of `target`; its size is 0 when the length is open */
+    REA__TYPE_RECORD,
+    REA__TYPE_UNION,
+    REA__TYPE_FUNCTION /* a signature: `target` is the result, and the members are the parameters */
+} rea__type_kind;
+
+typedef struct rea__type {
+    const char *name; /* of a record or a union, without its scope; or NULL */
+    uint64_t size;
+    uint64_t
+        hash; /* of how the type is spelled, so that a declaration has that of its definition */
+    rea_id target;
+    uint32_t first, count; /* its members */
+    uint8_t kind;          /* rea__type_kind */
+    bool is_embedded;      /* another record has it as a member or a base */
+    bool is_incomplete;    /* it is only declared, or a signature takes any further arguments */
+    bool is_standard;      /* it is in namespace std, so the C++ library derives from it too */
+    bool is_template;      /* or in one; C++ does not take such a class for another */
+    bool is_method;        /* a signature whose first parameter is `this` */
+} rea__type;
+
+typedef enum rea__member_kind {
+    REA__MEMBER_DATA,
+    REA__MEMBER_BASE,
+    REA__MEMBER_VTABLE,       /* the pointer to one, in a C++ object or a Rust trait object */
+    REA__MEMBER_VIRTUAL_BASE, /* it has no fixed offset */
+    REA__MEMBER_METHOD        /* a virtual function; `offset` is that of its slot */
+} rea__member_kind;
+
+typedef struct rea__type_member {
+    uint64_t offset;
+    const char *name; /* or NULL */
+    rea_id type;
+    uint8_t kind; /* rea__member_kind */
+} rea__type_member;
+
+/* The `base` of a place that counts from the canonical frame address. */
+#define REA__FRAME_ADDRESS 0xff
+
+/* Where a variable, from its byte `piece` on, lies while the code from `start` to `end` runs: in
+ * the register `base`, or in `size` bytes of memory at `offset` from it. */
+typedef struct rea__variable_place {
+    uint64_t start, end;
+    int64_t offset;
+    const char *name;
+    rea_id type;
+    uint32_t piece, size;
+    uint8_t base;
+    bool is_in_memory;
+    bool is_fixed; /* it has no other place */
+} rea__variable_place;
+
+/* A function, with the variables of all that is inlined in it, or a variable of static storage. */
+typedef struct rea__definition_type {
+    uint64_t address;
+    rea_id type;
+    uint32_t first, count; /* its variables */
+} rea__definition_type;
+
+typedef REA__ARRAY(rea__definition_type) rea__definition_types;
+
+typedef struct rea__types {
+    REA__ARRAY(rea__type) types;
+    REA__ARRAY(rea__type_member) members;
+    REA__ARRAY(rea__variable_place) variables;
+    rea__definition_types *definitions; /* by module, sorted; none if it has no types */
+} rea__types;
+
+/* Reads the types of the wanted modules into job->scratch. One whose debug information is damaged
+ * gets none. */
+REA__INTERNAL rea__types rea__read_types(rea__job *job, const rea__images *images,
+                                         const bool *is_wanted);
+
+/* What is defined at an address, or NULL. */
+REA__INLINE const rea__definition_type *rea__definition_at(const rea__types *types, rea_id module,
+                                                           uint64_t address) {
+    const rea__definition_types *all = &types->definitions[module];
+    size_t rank = rea__rank(all->items, all->count, sizeof *all->items, address);
+    return rank && all->items[rank - 1].address == address ? &all->items[rank - 1] : NULL;
+}
+
+#define REA__EACH_MEMBER(member, all, type)                                                        \
+    for (const rea__type_member *member = (all)->members.items + (type)->first;                    \
+         member < (all)->members.items + (type)->first + (type)->count; member++)
+
+#endif
+
+#ifdef REA_WITH_LIBDW
+
+/* Ids count within the batch. An array's `size` is still its length, and only a record has its
+ * `hash`. */
+typedef struct rea__unmerged_type {
+    rea__type type;
+    uint64_t key; /* of a record that is defined: the same wherever its definition is repeated */
+    Dwarf_Die die;
+    bool is_plain;    /* a number, or a pointer to bytes */
+    bool has_typedef; /* and its name is that one's */
+} rea__unmerged_type;
+
+typedef struct rea__type_batch {
+    rea__dwarf *dwarf;
+    rea_id module;
+    uint32_t number, of; /* which share of the module's units it is */
+    bool is_damaged;
+    bool has_methods; /* the unit in hand may define functions inside records */
+    bool has_types;   /* more than names and lines */
+    REA__ARRAY(rea__unmerged_type) types;
+    REA__ARRAY(rea__type_member) members;
+    REA__ARRAY(rea__variable_place) places;
+    rea__ids pointed_at; /* the places whose type is yet that of a pointer to them */
+    rea__definition_types definitions;
+    rea__map ids;      /* by entry */
+    rea__map records;  /* by key */
+    rea__map scope_of; /* by the entry of a record, or of a unit: into `scopes` */
+    rea__addresses scopes;
+    size_t filled; /* the types whose parts have been read */
+} rea__type_batch;
+
+REA__INLINE bool rea__is_c_unit(Dwarf_Die *unit) {
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+/* type_entries.c. The id of the type that an entry has, or of the signature of a function. */
+REA__INTERNAL rea_id rea__type_of_entry(rea__type_batch *batch, Dwarf_Die *die);
+REA__INTERNAL rea_id rea__signature_of_entry(rea__type_batch *batch, Dwarf_Die *function);
+
+/* Reads the parts of all types that have been asked for, and theirs. */
+REA__INTERNAL void rea__fill_types(rea__type_batch *batch);
+
+/* type_places.c: a task that fills in a batch whose reader is open. */
+REA__INTERNAL void rea__read_type_batch(rea__job *job, void *context);
+
+#endif
+#endif
+
+#ifdef REA_WITH_LIBDW
+
+/* The low bits of a scope's hash. */
+enum { REA__IN_STD = 1, REA__IN_TEMPLATE = 2 };
+
+static bool rea__is_record_tag(int tag) {
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+static uint64_t rea__inner_scope(uint64_t outer, const char *name) {
+    uint64_t parts[2] = {outer, name ? rea__hash(name, strlen(name)) : 0};
+    bool is_std = name && !outer && !strcmp(name, "std");
+    return rea__hash(parts, sizeof parts) << 2 | (outer & 3) | (is_std ? REA__IN_STD : 0) |
+           (name && strchr(name, '<') ? REA__IN_TEMPLATE : 0);
+}
+
+static void rea__set_scope(rea__type_batch *batch, const Dwarf_Die *die, uint64_t scope) {
+    rea__arena *arena = &batch->dwarf->job->scratch;
+    *rea__map_place(arena, &batch->scope_of, (uintptr_t)die->addr) = (uint32_t)batch->scopes.count;
+    REA__PUSH(arena, batch->scopes, scope);
+}
+
+/* An entry does not know its parent, so the records of a unit are given their scopes in one pass.
+ */
+static void rea__index_scopes(rea__type_batch *batch, Dwarf_Die *unit) {
+    int tag = 0;
+    rea__set_scope(batch, unit, 0);
+    if (rea__is_c_unit(unit)) return;
+    uint64_t scopes[REA__DEEPEST_DIE] = {0};
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, unit);
+    bool descends = true;
+    for (Dwarf_Die *die; (die = rea__next_die(batch->dwarf, &traversal, descends));) {
+        uint64_t outer = scopes[traversal.depth] = scopes[traversal.depth - 1];
+        bool is_record = rea__is_record_tag(tag = dwarf_tag(die));
+        descends = is_record || tag == DW_TAG_namespace || tag == DW_TAG_lexical_block ||
+                   (tag == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration));
+        if (is_record && outer) rea__set_scope(batch, die, outer);
+        if (descends && tag != DW_TAG_lexical_block && dwarf_haschildren(die) > 0)
+            scopes[traversal.depth] = rea__inner_scope(
+                outer, tag == DW_TAG_subprogram ? rea__die_symbol(die) : dwarf_diename(die));
+    }
+}
+
+static uint64_t rea__scope_of(rea__type_batch *batch, Dwarf_Die *record) {
+    Dwarf_Attribute value;
+    Dwarf_Die unit, declaration;
+    if (dwarf_attr(record, DW_AT_specification, &value) && dwarf_formref_die(&value, &declaration))
+        record = &declaration;
+    if (!dwarf_diecu(record, &unit, NULL, NULL)) rea__dwarf_damaged(batch->dwarf);
+    if (rea__map_get(&batch->scope_of, (uintptr_t)unit.addr) == REA_NONE)
+        rea__index_scopes(batch, &unit);
+    uint32_t place = rea__map_get(&batch->scope_of, (uintptr_t)record->addr);
+    return place == REA_NONE ? 0 : batch->scopes.items[place];
+}
+
+static rea_id rea__add_unmerged(rea__type_batch *batch, const Dwarf_Die *die, rea__type_kind kind,
+                                uint64_t size) {
+    rea__unmerged_type *added = REA__APPEND(&batch->dwarf->job->scratch, batch->types);
+    REA__ZERO(*added);
+    added->die = *die;
+    added->type.kind = (uint8_t)kind;
+    added->type.size = size;
+    return (rea_id)batch->types.count - 1;
+}
+
+/* Two records that agree in all of this are one. If they were not, their fields would only be
+ * taken for one another. */
+static rea_id rea__record_id(rea__type_batch *batch, Dwarf_Die *die) {
+    const char *name = rea__die_text(die, DW_AT_name);
+    Dwarf_Die first;
+    bool is_declared = dwarf_hasattr(die, DW_AT_declaration);
+    const char *spelling = name || dwarf_child(die, &first) ? name : dwarf_diename(&first);
+    uint64_t parts[4] = {rea__inner_scope(rea__scope_of(batch, die), spelling), 0, 0, 0};
+    if (!is_declared) {
+        parts[1] = rea__die_number(die, DW_AT_byte_size);
+        parts[2] = rea__die_number(die, DW_AT_decl_line) + 1;
+        parts[3] = name ? 0 : rea__die_number(die, DW_AT_decl_column);
+    }
+    uint64_t key = rea__hash(parts, sizeof parts);
+    uint32_t *id = rea__map_place(&batch->dwarf->job->scratch, &batch->records, key);
+    if (*id != REA_NONE) return *id;
+    *id = rea__add_unmerged(
+        batch, die, dwarf_tag(die) == DW_TAG_union_type ? REA__TYPE_UNION : REA__TYPE_RECORD,
+        parts[1]);
+    rea__unmerged_type *added = &batch->types.items[*id];
+    added->key = key;
+    added->type.name = name;
+    added->type.hash = name ? parts[0] : key;
+    added->type.is_incomplete = is_declared;
+    added->type.is_standard = parts[0] & REA__IN_STD;
+    added->type.is_template = parts[0] & REA__IN_TEMPLATE;
+    return *id;
+}
+
+/* Steps over qualifiers and typedefs, and gives the name of the last of those. NULL for void. */
+static Dwarf_Die *rea__bare_type(rea__dwarf *dwarf, Dwarf_Die *die, const char **name) {
+    enum { MOST_LAYERS = 64 };
+    for (unsigned i = 0; die && i < MOST_LAYERS; i++, die = rea__die_type(dwarf, die, die)) {
+        int tag = dwarf_tag(die);
+        if (tag == DW_TAG_typedef) *name = dwarf_diename(die);
+        if (tag != DW_TAG_typedef && tag != DW_TAG_const_type && tag != DW_TAG_volatile_type &&
+            tag != DW_TAG_restrict_type && tag != DW_TAG_atomic_type &&
+            tag != DW_TAG_template_alias)
+            return die;
+    }
+    return NULL;
+}
+
+static rea_id rea__pointer_id(rea__type_batch *batch, Dwarf_Die *die) {
+    Dwarf_Die entry;
+    const char *unused;
+    Dwarf_Die *target =
+        rea__bare_type(batch->dwarf, rea__die_type(batch->dwarf, die, &entry), &unused);
+    uint64_t word = batch->dwarf->image->pointer_size;
+    bool is_member = dwarf_tag(die) == DW_TAG_ptr_to_member_type;
+    if (is_member && (!target || dwarf_tag(target) != DW_TAG_subroutine_type))
+        return rea__add_unmerged(batch, die, REA__TYPE_INTEGER, word);
+    /* A pointer to a method also holds an adjustment of `this`. */
+    rea_id id = rea__add_unmerged(batch, die, REA__TYPE_POINTER, word << is_member);
+    batch->types.items[id].is_plain = !target || (dwarf_tag(target) == DW_TAG_base_type &&
+                                                  rea__die_number(target, DW_AT_byte_size) <= 1);
+    return id;
+}
+
+static rea_id rea__new_type_id(rea__type_batch *batch, Dwarf_Die *die) {
+    int tag = dwarf_tag(die);
+    if (rea__is_record_tag(tag)) return rea__record_id(batch, die);
+    if (tag == DW_TAG_array_type) return rea__add_unmerged(batch, die, REA__TYPE_ARRAY, 1);
+    if (tag == DW_TAG_subroutine_type || tag == DW_TAG_subprogram)
+        return rea__add_unmerged(batch, die, REA__TYPE_FUNCTION, 0);
+    if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+        tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_ptr_to_member_type)
+        return rea__pointer_id(batch, die);
+    uint64_t encoding = rea__die_number(die, DW_AT_encoding),
+             size = rea__die_number(die, DW_AT_byte_size);
+    bool is_float =
+        tag == DW_TAG_base_type && (encoding == DW_ATE_float || encoding == DW_ATE_complex_float);
+    if (tag == DW_TAG_unspecified_type) size = batch->dwarf->image->pointer_size;
+    rea_id id = rea__add_unmerged(batch, die, is_float ? REA__TYPE_FLOAT : REA__TYPE_INTEGER, size);
+    batch->types.items[id].is_plain = true;
+    return id;
+}
+
+static rea_id rea__id_of_type(rea__type_batch *batch, Dwarf_Die *named) {
+    rea__arena *arena = &batch->dwarf->job->scratch;
+    uint64_t entry = (uintptr_t)named->addr;
+    rea_id id = rea__map_get(&batch->ids, entry);
+    if (id != REA_NONE) return id;
+    const char *name = NULL;
+    Dwarf_Die *die = rea__bare_type(batch->dwarf, named, &name);
+    id = die ? rea__map_get(&batch->ids, (uintptr_t)die->addr) : REA__NO_TYPE;
+    if (id == REA_NONE) {
+        id = rea__new_type_id(batch, die);
+        *rea__map_place(arena, &batch->ids, (uintptr_t)die->addr) = id;
+    }
+    *rea__map_place(arena, &batch->ids, entry) = id;
+    /* In C, people know a record by its typedef. */
+    rea__unmerged_type *own = &batch->types.items[id];
+    if (name && own->key && !own->has_typedef && (!own->type.name || !rea__scope_of(batch, die)) &&
+        !own->type.is_template) {
+        own->type.name = name;
+        own->has_typedef = true;
+    }
+    return id;
+}
+
+rea_id rea__type_of_entry(rea__type_batch *batch, Dwarf_Die *die) {
+    Dwarf_Die type;
+    return rea__die_type(batch->dwarf, die, &type) ? rea__id_of_type(batch, &type) : REA__NO_TYPE;
+}
+
+/* A copy that the compiler specialized may list fewer parameters than its origin. */
+rea_id rea__signature_of_entry(rea__type_batch *batch, Dwarf_Die *function) {
+    enum { MOST_ORIGINS = 8 };
+    Dwarf_Attribute value;
+    Dwarf_Die origin = *function;
+    for (unsigned i = 0; i < MOST_ORIGINS && dwarf_attr(&origin, DW_AT_abstract_origin, &value);
+         i++)
+        if (!dwarf_formref_die(&value, &origin)) rea__dwarf_damaged(batch->dwarf);
+    return rea__id_of_type(batch, &origin);
+}
+
+/* ---- Parts ---- */
+
+/* A number, or an expression that is only one. */
+static bool rea__constant_of(Dwarf_Die *die, unsigned attribute, uint64_t *number) {
+    Dwarf_Attribute value;
+    Dwarf_Op *ops;
+    size_t count;
+    Dwarf_Word word = 0;
+    *number = 0;
+    if (!dwarf_attr(die, attribute, &value)) return false;
+    if (dwarf_formudata(&value, &word)) {
+        if (dwarf_getlocation(&value, &ops, &count) || count != 1) return false;
+        word = ops->number;
+    }
+    *number = word;
+    return true;
+}
+
+static bool rea__read_member(rea__type_batch *batch, const char *owner, Dwarf_Die *die, int tag,
+                             rea__type_member *member) {
+    if (tag == DW_TAG_subprogram) {
+        if (!rea__constant_of(die, DW_AT_vtable_elem_location, &member->offset)) return false;
+        member->offset *= batch->dwarf->image->pointer_size;
+        member->kind = REA__MEMBER_METHOD;
+        member->name = dwarf_diename(die);
+        member->type = rea__id_of_type(batch, die);
+        return true;
+    }
+    if (tag != DW_TAG_inheritance &&
+        (tag != DW_TAG_member || dwarf_hasattr(die, DW_AT_declaration) ||
+         dwarf_hasattr(die, DW_AT_bit_size)))
+        return false;
+    const char *name = member->name = dwarf_diename(die);
+    member->type = rea__type_of_entry(batch, die);
+    if (tag == DW_TAG_inheritance)
+        member->kind =
+            dwarf_hasattr(die, DW_AT_virtuality) ? REA__MEMBER_VIRTUAL_BASE : REA__MEMBER_BASE;
+    if (member->kind != REA__MEMBER_VIRTUAL_BASE)
+        rea__constant_of(die, DW_AT_data_member_location, &member->offset);
+    if (name &&
+        (!strncmp(name, "_vptr", 5) || (!strcmp(name, "vtable") && owner && strstr(owner, "dyn "))))
+        member->kind = REA__MEMBER_VTABLE;
+    return true;
+}
+
+/* The variants of a Rust enum count as the members of a union. */
+static void rea__fill_type(rea__type_batch *batch, rea_id id) {
+    rea__unmerged_type own = batch->types.items[id];
+    rea__type *type = &own.type;
+    if (!own.key && !own.is_plain) type->target = rea__type_of_entry(batch, &own.die);
+    type->first = (uint32_t)batch->members.count;
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, &own.die);
+    int tag = 0;
+    for (Dwarf_Die *die; type->kind >= REA__TYPE_ARRAY &&
+                         (die = rea__next_die(batch->dwarf, &traversal,
+                                              tag == DW_TAG_variant_part || tag == DW_TAG_variant ||
+                                                  tag == DW_TAG_GNU_formal_parameter_pack));) {
+        rea__type_member member = {0, NULL, REA__NO_TYPE, REA__MEMBER_DATA};
+        uint64_t length;
+        tag = dwarf_tag(die);
+        if (tag == DW_TAG_variant_part) type->kind = REA__TYPE_UNION;
+        if (tag == DW_TAG_unspecified_parameters) type->is_incomplete = true;
+        if (tag == DW_TAG_subrange_type)
+            type->size =
+                rea__dimension_of(die, &length) && length <= UINT32_MAX && type->size <= UINT32_MAX
+                    ? type->size * length
+                    : 0;
+        if (tag == DW_TAG_formal_parameter) {
+            if (batch->members.count == type->first)
+                type->is_method = dwarf_hasattr_integrate(die, DW_AT_artificial);
+            member.type = rea__type_of_entry(batch, die);
+        } else if (!own.key || !rea__read_member(batch, type->name, die, tag, &member)) {
+            continue;
+        }
+        REA__PUSH(&batch->dwarf->job->scratch, batch->members, member);
+    }
+    type->count = (uint32_t)batch->members.count - type->first;
+    type->name = batch->types.items[id].type.name;
+    batch->types.items[id].type = *type;
+}
+
+void rea__fill_types(rea__type_batch *batch) {
+    for (; batch->filled < batch->types.count; batch->filled++)
+        rea__fill_type(batch, (rea_id)batch->filled);
+}
+
+#endif
+
 /* ---- src/debug/type_names.c ---- */
 /* The names and sizes of types. A name is built as a C declarator is read: from the outermost
  * pointer, array or function inwards, until a type that has a name. */
@@ -10770,117 +11204,377 @@ uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynam
 
 #endif
 
-/* ---- src/debug/types.c ---- */
+/* ---- src/debug/type_places.c ---- */
+/* Where the variables that can hold an address lie: one pass over the entries of some units. Of
+ * DWARF's location expressions it reads a register, a register plus a constant and a fixed address,
+ * alone or as pieces of a larger value. */
 
-/* ---- src/debug/types.h ---- */
-/* The types of a program and the places of its variables, with no trace of DWARF. Only what can
- * hold an address is kept. Equal types of different units and modules are one. */
-#ifndef REA__TYPES_H
-#define REA__TYPES_H
+#ifdef REA_WITH_LIBDW
 
+/* The function whose entries are in hand. Its variables come together, and those of a function
+ * that is nested in it come later. */
+typedef struct rea__function_reader {
+    rea__type_batch *batch;
+    rea__variable_slot frame;
+    Dwarf_Die *scope; /* the innermost block around the variable in hand */
+} rea__function_reader;
 
-/* The id of `void`, and of any type that is not known. */
-#define REA__NO_TYPE 0
-
-typedef enum rea__type_kind {
-    REA__TYPE_VOID,
-    REA__TYPE_INTEGER,
-    REA__TYPE_FLOAT,
-    REA__TYPE_POINTER, /* or a reference; to `target` */
-    REA__TYPE_ARRAY,   /* of `target`; its size is 0 when the length is open */
-    REA__TYPE_RECORD,
-    REA__TYPE_UNION,
-    REA__TYPE_FUNCTION /* a signature: `target` is the result, and the members are the parameters */
-} rea__type_kind;
-
-typedef struct rea__type {
-    const char *name; /* of a record or a union, without its scope; or NULL */
-    uint64_t size;
-    uint64_t
-        hash; /* of how the type is spelled, so that a declaration has that of its definition */
-    rea_id target;
-    uint32_t first, count; /* its members */
-    uint8_t kind;          /* rea__type_kind */
-    bool is_embedded;      /* another record has it as a member or a base */
-    bool is_incomplete;    /* it is only declared, or a signature takes any further arguments */
-    bool is_standard;      /* it is in namespace std, so the C++ library derives from it too */
-    bool is_template;      /* or in one; C++ does not take such a class for another */
-} rea__type;
-
-typedef enum rea__member_kind {
-    REA__MEMBER_DATA,
-    REA__MEMBER_BASE,
-    REA__MEMBER_VTABLE,       /* the pointer to one, in a C++ object or a Rust trait object */
-    REA__MEMBER_VIRTUAL_BASE, /* it has no fixed offset */
-    REA__MEMBER_METHOD        /* a virtual function; `offset` is that of its slot */
-} rea__member_kind;
-
-typedef struct rea__type_member {
-    uint64_t offset;
-    const char *name; /* or NULL */
-    rea_id type;
-    uint8_t kind; /* rea__member_kind */
-} rea__type_member;
-
-/* The `base` of a place that counts from the canonical frame address. */
-#define REA__FRAME_ADDRESS 0xff
-
-/* Where a variable, from its byte `piece` on, lies while the code from `start` to `end` runs: in
- * the register `base`, or in `size` bytes of memory at `offset` from it. */
-typedef struct rea__variable_place {
-    uint64_t start, end;
-    int64_t offset;
-    const char *name;
-    rea_id type;
-    uint32_t piece, size;
-    uint8_t base;
-    bool is_in_memory;
-} rea__variable_place;
-
-/* A function, with the variables of all that is inlined in it, or a variable of static storage. */
-typedef struct rea__definition_type {
-    uint64_t address;
-    rea_id type;
-    uint32_t first, count; /* its variables */
-    bool is_method;        /* its first parameter is `this` */
-} rea__definition_type;
-
-typedef REA__ARRAY(rea__definition_type) rea__definition_types;
-
-typedef struct rea__types {
-    REA__ARRAY(rea__type) types;
-    REA__ARRAY(rea__type_member) members;
-    REA__ARRAY(rea__variable_place) variables;
-    rea__definition_types *definitions; /* by module, sorted; none if it has no types */
-} rea__types;
-
-/* Reads the types of the wanted modules into job->scratch. One whose debug information is damaged
- * gets none. */
-REA__INTERNAL rea__types rea__read_types(rea__job *job, const rea__images *images,
-                                         const bool *is_wanted);
-
-/* What is defined at an address, or NULL. */
-REA__INLINE const rea__definition_type *rea__definition_at(const rea__types *types, rea_id module,
-                                                           uint64_t address) {
-    const rea__definition_types *all = &types->definitions[module];
-    size_t rank = rea__rank(all->items, all->count, sizeof *all->items, address);
-    return rank && all->items[rank - 1].address == address ? &all->items[rank - 1] : NULL;
+static void rea__add_static(rea__type_batch *batch, Dwarf_Attribute *location, Dwarf_Op *op,
+                            rea_id type) {
+    Dwarf_Attribute indexed;
+    Dwarf_Addr address = op->number;
+    bool is_indexed = op->atom == DW_OP_addrx || op->atom == DW_OP_GNU_addr_index;
+    if (is_indexed
+            ? dwarf_getlocation_attr(location, op, &indexed) || dwarf_formaddr(&indexed, &address)
+            : op->atom != DW_OP_addr)
+        return;
+    rea__definition_type definition = {address, type, 0, 0};
+    const rea__segment *segment = rea__segment_at(batch->dwarf->image, address);
+    if (segment && address > 1)
+        REA__PUSH(&batch->dwarf->job->scratch, batch->definitions, definition);
 }
 
-#define REA__EACH_MEMBER(member, all, type)                                                        \
-    for (const rea__type_member *member = (all)->members.items + (type)->first;                    \
-         member < (all)->members.items + (type)->first + (type)->count; member++)
+/* One expression holds wherever its variable is in scope. */
+static void rea__add_place(const rea__function_reader *reader, rea__variable_place place,
+                           bool is_pointed_at) {
+    rea__type_batch *batch = reader->batch;
+    rea__arena *arena = &batch->dwarf->job->scratch;
+    size_t first = batch->places.count;
+    if (!place.is_fixed) REA__PUSH(arena, batch->places, place);
+    for (rea__die_ranges each = {{0, 0}, 0, 0};
+         place.is_fixed && rea__next_range(batch->dwarf, reader->scope, &each);) {
+        place.start = each.range.start;
+        place.end = each.range.end;
+        if (!place.is_in_memory || batch->places.count == first)
+            REA__PUSH(arena, batch->places, place);
+        rea__variable_place *last = REA__END(batch->places) - 1;
+        last->start = REA__MIN(last->start, place.start);
+        last->end = REA__MAX(last->end, place.end);
+    }
+    while (is_pointed_at && first < batch->places.count)
+        REA__PUSH(arena, batch->pointed_at, (uint32_t)first++);
+}
+
+/* A pointer whose value is an address that can be worked out tells the type of what lies there. */
+static void rea__add_pieces(const rea__function_reader *reader, const Dwarf_Op *ops, size_t count,
+                            rea__variable_place place) {
+    const rea__dwarf *dwarf = reader->batch->dwarf;
+    bool is_pointer = reader->batch->types.items[place.type].type.kind == REA__TYPE_POINTER;
+    for (size_t first = 0, end; first < count; first = end + 1, place.piece += place.size) {
+        for (end = first; end < count && ops[end].atom != DW_OP_piece; end++)
+            if (ops[end].atom == DW_OP_bit_piece) return;
+        bool is_value =
+            is_pointer && !first && end == count && ops[end - 1].atom == DW_OP_stack_value;
+        bool is_register =
+            end == first + 1 && ops[first].atom >= DW_OP_reg0 && ops[first].atom <= DW_OP_reg31;
+        rea__variable_slot slot =
+            rea__slot_named_by(dwarf, &ops[first], &ops[end - is_value], &reader->frame);
+        if (is_register)
+            slot.base = rea__register_from_dwarf(dwarf, (unsigned)ops[first].atom - DW_OP_reg0);
+        place.size = end < count ? (uint32_t)REA__MIN(ops[end].number, (Dwarf_Word)INT32_MAX) : 0;
+        place.base = slot.base == REA__FROM_FRAME_ADDRESS ? REA__FRAME_ADDRESS : (uint8_t)slot.base;
+        place.offset = is_register ? 0 : slot.offset;
+        place.is_in_memory = !is_register;
+        if (slot.base != REA__NO_BASE && (end == count || place.size >= dwarf->image->pointer_size))
+            rea__add_place(reader, place, is_value);
+    }
+}
+
+/* `reader->scope` is NULL outside any function. */
+static void rea__read_places(const rea__function_reader *reader, Dwarf_Die *die) {
+    rea__type_batch *batch = reader->batch;
+    Dwarf_Attribute location;
+    if (!dwarf_attr(die, DW_AT_location, &location)) return;
+    rea__variable_place place = {0, 0, 0, NULL,  rea__type_of_entry(batch, die),
+                                 0, 0, 0, false, false};
+    unsigned form = dwarf_whatform(&location);
+    place.is_fixed = form == DW_FORM_exprloc || form == DW_FORM_block1 || form == DW_FORM_block;
+    batch->has_types |= place.type != REA__NO_TYPE;
+    if (!place.type || (!place.is_fixed && batch->types.items[place.type].is_plain)) return;
+    if (batch->types.items[place.type].type.kind == REA__TYPE_POINTER)
+        place.name = rea__die_text(die, DW_AT_name);
+    Dwarf_Addr base, start, end;
+    Dwarf_Op *ops;
+    size_t count;
+    /* An operation that this libdw does not know ends the list, and is no sign of damage. */
+    for (ptrdiff_t next = 0;
+         (next = dwarf_getlocations(&location, next, &base, &start, &end, &ops, &count)) > 0;) {
+        if (place.is_fixed && count == 1) rea__add_static(batch, &location, ops, place.type);
+        place.start = start;
+        place.end = end;
+        if (reader->scope && start < end) rea__add_pieces(reader, ops, count, place);
+    }
+}
+
+/* Appends the functions that are nested in this one, such as lambdas, to `later`. */
+typedef REA__ARRAY(Dwarf_Die) rea__dies;
+static void rea__read_scope(rea__type_batch *batch, Dwarf_Die root, rea__dies *later) {
+    rea__arena *arena = &batch->dwarf->job->scratch;
+    rea__die_ranges each = {{0, 0}, 0, 0};
+    bool is_function = dwarf_tag(&root) == DW_TAG_subprogram;
+    bool has_code = is_function && rea__next_range(batch->dwarf, &root, &each);
+    rea__function_reader reader = {batch, rea__frame_base_of(batch->dwarf, &root), NULL};
+    size_t first = batch->places.count;
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, &root);
+    int tag = 0;
+    for (Dwarf_Die *die;
+         (die = rea__next_die(
+              batch->dwarf, &traversal,
+              rea__is_inner_scope(tag) || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                  (batch->has_methods &&
+                   (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+                    tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type))));) {
+        tag = dwarf_tag(die);
+        if (tag == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration))
+            REA__PUSH(arena, *later, *die);
+        if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) continue;
+        unsigned depth = traversal.depth - 1;
+        while (depth && dwarf_tag(&traversal.path[depth]) == DW_TAG_GNU_formal_parameter_pack)
+            depth--;
+        reader.scope = has_code ? &traversal.path[depth] : NULL;
+        rea__read_places(&reader, die);
+    }
+    if (!has_code) return;
+    rea__definition_type definition = {0, rea__signature_of_entry(batch, &root), (uint32_t)first,
+                                       (uint32_t)(batch->places.count - first)};
+    do {
+        definition.address = each.range.start;
+        REA__PUSH(arena, batch->definitions, definition);
+    } while (rea__next_range(batch->dwarf, &root, &each));
+}
+
+void rea__read_type_batch(rea__job *job, void *context) {
+    rea__type_batch *batch = (rea__type_batch *)context;
+    size_t count = batch->dwarf->units.count;
+    rea__dies scopes = {NULL, 0, 0};
+    REA__ZERO(*REA__APPEND(&job->scratch, batch->types));
+    batch->filled = 1;
+    bool has_any = false;
+    for (size_t i = count * batch->number / batch->of; i < count * (batch->number + 1) / batch->of;
+         i++) {
+        size_t first = batch->definitions.count;
+        Dwarf_Die *unit = rea__unit_die(batch->dwarf, &batch->dwarf->units.items[i]);
+        batch->has_types = false;
+        batch->has_methods = !rea__is_c_unit(unit);
+        scopes.count = 0;
+        REA__PUSH(&job->scratch, scopes, *unit);
+        for (size_t next = 0; next < scopes.count; next++)
+            rea__read_scope(batch, scopes.items[next], &scopes);
+        rea__fill_types(batch);
+        /* In a unit that has only lines, every function seems to take and return nothing. */
+        if (!batch->has_types) batch->definitions.count = first;
+        has_any |= batch->has_types;
+    }
+    batch->has_types = has_any;
+}
+
+#endif
+
+/* ---- src/debug/types.c ---- */
+/* The types of a whole program. Batches of units are read in parallel, and their types are then
+ * merged by hash-consing, in an order that does not depend on the threads. */
+
+#ifdef REA_WITH_LIBDW
+
+typedef struct rea__type_merger {
+    rea__arena *arena;
+    const rea__images *images;
+    rea__types *all;
+    REA__ARRAY(rea__type_batch) batches;
+    rea__dwarf *readers[REA__MAX_THREADS]; /* the last that each thread opened */
+    rea__map by_key;                       /* of records, and of the structure of any other type */
+    rea__map by_name; /* of records that are defined; REA__NO_TYPE if several are */
+} rea__type_merger;
+
+typedef struct rea__batch_request {
+    rea__type_merger *merger;
+    rea__type_batch *batch;
+} rea__batch_request;
+
+static void rea__open_and_read_batch(rea__job *job, void *context) {
+    const rea__batch_request *request = (const rea__batch_request *)context;
+    const rea__image *image = request->merger->images->items[request->batch->module];
+    rea__dwarf **reader = &request->merger->readers[job->worker];
+    if (!*reader || (*reader)->image != image) *reader = rea__dwarf_open(job, image);
+    rea__dwarf_resume(request->batch->dwarf = *reader);
+    rea__read_type_batch(job, request->batch);
+}
+
+static void rea__try_batch(rea__job *worker, void *context, size_t index) {
+    rea__type_merger *merger = (rea__type_merger *)context;
+    rea__batch_request request = {merger, &merger->batches.items[index]};
+    request.batch->is_damaged = !rea__try(worker, rea__open_and_read_batch, &request);
+    if (request.batch->is_damaged &&
+        (worker->error.status == REA_ERROR_MEMORY || worker->error.status == REA_ERROR_CANCELLED))
+        rea__rethrow(worker);
+}
+
+/* Returns the id of the type with a key. A new one is a copy of `type`, with no members yet. */
+static rea_id rea__merged_id(rea__type_merger *merger, uint64_t key, const rea__type *type) {
+    uint32_t *id = rea__map_place(merger->arena, &merger->by_key, key);
+    if (*id != REA_NONE) return *id;
+    *id = (uint32_t)merger->all->types.count;
+    REA__PUSH(merger->arena, merger->all->types, *type);
+    REA__END(merger->all->types)[-1].first = REA_NONE;
+    return *id;
+}
+
+static void rea__merge_records(rea__type_merger *merger, const rea__type_batch *batch, rea_id *ids,
+                               bool are_declared) {
+    for (rea_id i = 1; i < batch->types.count; i++) {
+        const rea__unmerged_type *own = &batch->types.items[i];
+        if (!own->key || own->type.is_incomplete != are_declared) continue;
+        uint32_t *named = rea__map_place(merger->arena, &merger->by_name, own->type.hash);
+        ids[i] = are_declared && *named != REA_NONE && *named
+                     ? *named
+                     : rea__merged_id(merger, own->key, &own->type);
+        if (*named == REA_NONE || !are_declared)
+            *named =
+                !are_declared && (*named == REA_NONE || *named == ids[i]) ? ids[i] : REA__NO_TYPE;
+        if (own->has_typedef) merger->all->types.items[ids[i]].name = own->type.name;
+    }
+}
+
+/* Returns false while one of its parts is not merged. Signatures that are spelled alike are one. */
+static bool rea__merge_derived(rea__type_merger *merger, const rea__type_batch *batch, rea_id *ids,
+                               rea_id i) {
+    rea__type type = batch->types.items[i].type;
+    const rea__type *all = merger->all->types.items;
+    if ((type.target = ids[type.target]) == REA_NONE) return false;
+    if (type.kind == REA__TYPE_ARRAY)
+        type.size = all[type.target].size <= UINT32_MAX && type.size <= UINT32_MAX
+                        ? type.size * all[type.target].size
+                        : 0;
+    uint64_t parts[3] = {type.kind | (uint64_t)type.is_incomplete << 8 |
+                             (uint64_t)type.is_method << 9,
+                         type.size, all[type.target].hash};
+    type.hash = rea__hash(parts, sizeof parts);
+    for (uint32_t j = 0; j < type.count; j++) {
+        rea_id parameter = ids[batch->members.items[type.first + j].type];
+        if (parameter == REA_NONE) return false;
+        uint64_t pair[2] = {type.hash, all[parameter].hash};
+        type.hash = rea__hash(pair, sizeof pair);
+    }
+    ids[i] = rea__merged_id(merger, type.hash + (type.kind == REA__TYPE_FUNCTION ? 0 : type.target),
+                            &type);
+    return true;
+}
+
+static void rea__merge_batch(rea__type_merger *merger, const rea__type_batch *batch, rea_id *ids) {
+    enum { DEEPEST = 32 };
+    rea__types *all = merger->all;
+    for (unsigned round = 0, is_done = false; round < DEEPEST && !is_done; round++) {
+        is_done = true;
+        for (rea_id i = (rea_id)batch->types.count; --i;)
+            if (ids[i] == REA_NONE) is_done &= rea__merge_derived(merger, batch, ids, i);
+    }
+    for (rea_id i = 1; i < batch->types.count; i++)
+        if (ids[i] == REA_NONE) ids[i] = REA__NO_TYPE;
+    for (rea_id i = 1; i < batch->types.count; i++) {
+        const rea__type *own = &batch->types.items[i].type;
+        rea__type *merged = &all->types.items[ids[i]];
+        if (merged->first != REA_NONE || own->is_incomplete != merged->is_incomplete) continue;
+        merged->first = (uint32_t)all->members.count;
+        merged->count = own->count;
+        for (uint32_t j = 0; j < own->count; j++) {
+            rea__type_member member = batch->members.items[own->first + j];
+            member.type = ids[member.type];
+            if (own->kind != REA__TYPE_FUNCTION)
+                all->types.items[member.type].is_embedded |=
+                    all->types.items[member.type].kind >= REA__TYPE_RECORD;
+            REA__PUSH(merger->arena, all->members, member);
+        }
+    }
+    size_t first = all->variables.count;
+    for (size_t i = 0, pointer = 0; i < batch->places.count; i++) {
+        rea__variable_place place = batch->places.items[i];
+        place.type = ids[place.type];
+        if (pointer < batch->pointed_at.count && batch->pointed_at.items[pointer] == i) {
+            place.type = all->types.items[place.type].target;
+            pointer++;
+        }
+        if (!place.size)
+            place.size = (uint32_t)REA__MIN(all->types.items[place.type].size, (uint64_t)INT32_MAX);
+        REA__PUSH(merger->arena, all->variables, place);
+    }
+    for (const rea__definition_type *own = batch->definitions.items;
+         own < REA__END(batch->definitions); own++) {
+        rea__definition_type definition = {own->address, ids[own->type],
+                                           own->first + (uint32_t)first, own->count};
+        REA__PUSH(merger->arena, all->definitions[batch->module], definition);
+    }
+}
+
+/* Of the copies of a function that the linker merged, it kept the first. */
+static void rea__sort_definitions(rea__arena *arena, rea__definition_types *definitions) {
+    size_t count = 0;
+    rea__sort(arena, definitions->items, definitions->count, sizeof *definitions->items);
+    for (size_t i = 0; i < definitions->count; i++)
+        if (!count || definitions->items[count - 1].address != definitions->items[i].address)
+            definitions->items[count++] = definitions->items[i];
+    definitions->count = count;
+}
+
+static void rea__list_batches(rea__type_merger *merger, rea_id module) {
+    enum { MOST_BATCHES = 8, CODE_IN_A_BATCH = 1 << 18 };
+    const rea__image *image = merger->images->items[module];
+    uint64_t code = 0;
+    for (size_t i = 0; i < image->segments.count; i++)
+        code += image->segments.items[i].is_code ? image->segments.items[i].size : 0;
+    rea__type_batch batch;
+    REA__ZERO(batch);
+    batch.module = module;
+    batch.of = (uint32_t)REA__MIN(code / CODE_IN_A_BATCH + 1, (uint64_t)MOST_BATCHES);
+    for (; batch.number < batch.of; batch.number++)
+        REA__PUSH(merger->arena, merger->batches, batch);
+}
+
+static void rea__read_and_merge(rea__job *job, const rea__images *images, const bool *is_wanted,
+                                rea__types *all) {
+    rea__type_merger *merger = REA__NEW(&job->scratch, rea__type_merger, 1);
+    merger->arena = &job->scratch;
+    merger->images = images;
+    merger->all = all;
+    for (rea_id m = 0; m < images->count; m++)
+        if (is_wanted[m] && images->items[m]->debug && images->items[m]->bits)
+            rea__list_batches(merger, m);
+    rea__parallel(job, "reading types", merger->batches.count, 1, rea__try_batch, merger);
+
+    bool *is_damaged = REA__NEW(&job->scratch, bool, images->count);
+    rea__type_batch *batches = merger->batches.items;
+    size_t count = 0;
+    for (size_t i = 0; i < merger->batches.count; i++)
+        is_damaged[batches[i].module] |= batches[i].is_damaged;
+    for (size_t i = 0; i < merger->batches.count; i++)
+        if (!is_damaged[batches[i].module] && batches[i].has_types) batches[count++] = batches[i];
+    rea_id **ids = REA__NEW(&job->scratch, rea_id *, count);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = REA__NEW_RAW(&job->scratch, rea_id, batches[i].types.count);
+        memset(ids[i], 0xff, batches[i].types.count * sizeof(rea_id));
+        *ids[i] = REA__NO_TYPE;
+        rea__merge_records(merger, &batches[i], ids[i], false);
+    }
+    for (size_t i = 0; i < count; i++) rea__merge_records(merger, &batches[i], ids[i], true);
+    for (size_t i = 0; i < count; i++) rea__merge_batch(merger, &batches[i], ids[i]);
+    for (size_t m = 0; m < images->count; m++)
+        rea__sort_definitions(&job->scratch, &all->definitions[m]);
+}
 
 #endif
 
 rea__types rea__read_types(rea__job *job, const rea__images *images, const bool *is_wanted) {
+    rea__types all;
+    REA__ZERO(all);
+    all.definitions = REA__NEW(&job->scratch, rea__definition_types, images->count);
+    REA__RESERVE(&job->scratch, all.members, 1);
+    REA__ZERO(*REA__APPEND(&job->scratch, all.types));
+#ifdef REA_WITH_LIBDW
+    rea__read_and_merge(job, images, is_wanted, &all);
+#else
     (void)is_wanted;
-    rea__types types;
-    REA__ZERO(types);
-    types.definitions = REA__NEW(&job->scratch, rea__definition_types, images->count);
-    REA__RESERVE(&job->scratch, types.members, 1);
-    REA__ZERO(*REA__APPEND(&job->scratch, types.types));
-    return types;
+#endif
+    return all;
 }
 
 /* ---- src/debug/units.c ---- */
@@ -22958,7 +23652,7 @@ REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
-/* Which argument of a REA__LIBRARY_CALLS_BACK function is the one to call. */
+/* Which argument of a function such as `qsort` or `atexit` is the one to call. */
 REA__INTERNAL unsigned rea__callback_argument(const char *name);
 
 /* Whether a file is a part of the C or C++ runtime, by its name. NULL is none. */
@@ -22995,9 +23689,10 @@ typedef struct rea__mention {
 
 typedef REA__ARRAY(rea__mention) rea__mentions;
 
-/* The places that may name an address from `low` up to `high`, by that address. */
+/* The places that may name an address from `low` up to `high`, by that address. Pointers in data
+ * count if they have `alignment`. */
 REA__INTERNAL rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image,
-                                               uint64_t low, uint64_t high);
+                                               uint64_t low, uint64_t high, unsigned alignment);
 
 /* The kinds of those that name an address from `low` up to `high`. */
 REA__INTERNAL unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low,
@@ -25088,7 +25783,8 @@ rea__library_kind rea__library_kind_of(const char *name) {
         (" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
          " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r "),
         /* REA__LIBRARY_KEEPS_CODE */
-        " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw on_exit pthread_create ",
+        " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw libc_start_main on_exit "
+        "pthread_create ",
     };
     size_t kind = 0;
     while (kind < REA__COUNT(lists) && !rea__is_library_name(lists[kind], name)) kind++;
@@ -25097,9 +25793,10 @@ rea__library_kind rea__library_kind_of(const char *name) {
 
 unsigned rea__callback_argument(const char *name) {
     static const char *const lists[] = {
-        " dl_iterate_phdr ",
+        (" at_quick_exit atexit cxa_atexit cxa_thread_atexit dl_iterate_phdr libc_start_main "
+         "on_exit "),
         " call_once ftw ftw64 nftw nftw64 pthread_once tdestroy twalk twalk_r ",
-        " tdelete tfind tsearch ", " qsort qsort_r qsort_s "};
+        " cxa_throw pthread_create tdelete tfind tsearch ", " qsort qsort_r qsort_s "};
     unsigned place = 0;
     while (place < REA__COUNT(lists) && !rea__is_library_name(lists[place], name)) place++;
     return place;
@@ -25783,7 +26480,7 @@ static void rea__scan_absolute(rea__mention_scan *scan, const rea__segment *segm
 }
 
 rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
-                                 uint64_t high) {
+                                 uint64_t high, unsigned alignment) {
     rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}};
     unsigned word = image->pointer_size;
     for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
@@ -25793,8 +26490,8 @@ rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uin
             if (image->is_fixed) rea__scan_absolute(&scan, segment, 0);
             if (word == 4 && image->got) rea__scan_absolute(&scan, segment, image->got);
         } else if (!segment->is_metadata || rea__is_in_got(image, segment->start)) {
-            for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
-                 at += word)
+            for (size_t at = (size_t)(0 - segment->start) % alignment; at + word <= segment->size;
+                 at += alignment)
                 rea__note_mention(&scan, rea__load(segment->bytes + at, word), segment->start + at,
                                   REA__POINTS_AT);
         }
@@ -26353,6 +27050,25 @@ static void rea__scan_unlisted_pointers(rea__reference_list *list, const rea__im
     }
 }
 
+/* The bytes of a switch's table at `start`: offsets into code, not all of which lead to functions.
+ */
+static size_t rea__switch_table_size(const rea__reference_list *list, const rea__segment *segment,
+                                     uint64_t start, uint64_t end) {
+    const rea_program *program = list->graph->program;
+    bool is_switch = false;
+    uint64_t place = start;
+    for (end = REA__MIN(end, segment->start + segment->size); place + 4 <= end; place += 4) {
+        uint64_t offset =
+            (uint64_t)rea__signed(rea__load(segment->bytes + (place - segment->start), 4), 4);
+        if (start + offset - list->code.start >= list->code.end - list->code.start) break;
+        is_switch = is_switch ||
+                    (start + offset - list->stubs.start >= list->stubs.end - list->stubs.start &&
+                     rea__function_entered_at(program, list->module, start + offset) == REA_NONE &&
+                     rea__function_entered_at(program, list->module, place + offset) == REA_NONE);
+    }
+    return is_switch ? (size_t)(place - start) : 0;
+}
+
 /* An offset counts from its own place (Linux's initcalls), from the start of its table (relative
  * vtables), from the start of the code (Go's methods) or from the image's base (Windows' exception
  * tables). A table starts where code points, or at an offset that counts from itself. */
@@ -26371,7 +27087,13 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
         uint64_t place = segment->start + at;
         uint64_t offset = (uint64_t)rea__signed(rea__load(segment->bytes + at, 4), 4);
         while (next < named->count && named->items[next] <= place) starts[0] = named->items[next++];
-        if (!offset && !image->is_windows) continue;
+        size_t skipped =
+            starts[0] == place && !image->is_go && !image->is_object
+                ? rea__switch_table_size(list, segment, place,
+                                         next < named->count ? named->items[next] : UINT64_MAX)
+                : 0;
+        if (skipped) at += skipped - 4;
+        if (skipped || (!offset && !image->is_windows)) continue;
         for (size_t i = 0; i < REA__COUNT(starts); i++)
             if (offset && starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
                 rea__add_data_reference(list, place, starts[i] + offset);
@@ -26803,6 +27525,17 @@ REA__INTERNAL const rea__targets *rea__require_targets(rea__job *job, const rea_
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const rea__addresses *scope);
 
+/* Whether any module has debug information, so that sets may be small enough to show unasked. */
+REA__INTERNAL bool rea__may_have_small_sets(const rea_graph *graph);
+
+/* All sets, in job->scratch, but those that are wide or have more than a few members are empty. */
+REA__INTERNAL const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph);
+
+/* Appends the functions that lie in one column with `function`, in a table of the data that a call
+ * with these facts may have read. That is a guess, for telling when a hint is out of date. */
+REA__INTERNAL void rea__table_peers(rea__job *job, const rea_graph *graph,
+                                    const rea__call_facts *facts, rea_id function, rea__ids *peers);
+
 /* The place of a function among sorted ones, or REA_NONE. */
 REA__INTERNAL uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function);
 
@@ -27097,6 +27830,7 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
 
     const rea__cfg *cfg =
         rea__build_cfg(worker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+
     rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
     for (unsigned i = 0; i < cfg->abi->argument_count; i++)
         entry.copies[cfg->abi->argument_order[i]] = (uint8_t)(1u << i);
@@ -27109,7 +27843,7 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     /* `syscall` and its like move every argument that they may have been given. */
     worker->found.used =
         rea__argument_mask(cfg->abi, worker->used) & (worker->enters_kernel ? 1 : 0xff);
-    search->result[worker->function] = worker->found;
+    if (cfg->is_complete) search->result[worker->function] = worker->found;
     rea__solution_free(&solution);
     rea__cfg_free(cfg);
 }
@@ -27295,6 +28029,64 @@ const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id call
     return rank && list->items[rank - 1].site == site ? list->items[rank - 1].targets : NULL;
 }
 
+/* ---- src/targets/peers.c ---- */
+/* The columns of tables of function pointers, as far as their bytes show them. */
+
+static rea_id rea__function_in_word(const rea_graph *graph, rea_id module, uint64_t place) {
+    return rea__function_of(graph->program, rea__pointed_at(graph->program, module, place));
+}
+
+/* The size of a row: the least that divides the table, and has no function above anything else than
+ * a function or null. It is 0 if there is none, as in a single record. */
+static uint64_t rea__row_size(const rea_graph *graph, rea_id module, const rea__symbol *table) {
+    enum { WIDEST_ROW = 256 };
+    const rea__image *image = rea__image_of(graph, module);
+    unsigned word = image->pointer_size;
+    for (uint64_t row = word; row <= REA__MIN(table->size / 2, (uint64_t)WIDEST_ROW); row += word) {
+        uint64_t code = 0, others = 0; /* a bit for each column */
+        if (table->size % row) continue;
+        for (uint64_t at = 0; at < table->size && !(code & others); at += word) {
+            rea__reader reader = rea__reader_at(image, table->address + at);
+            uint64_t column = (uint64_t)1 << at % row / word;
+            if (rea__function_in_word(graph, module, table->address + at) != REA_NONE)
+                code |= column;
+            else if (rea__read(&reader, word))
+                others |= column;
+        }
+        if (!(code & others)) return row;
+    }
+    return 0;
+}
+
+void rea__table_peers(rea__job *job, const rea_graph *graph, const rea__call_facts *facts,
+                      rea_id function, rea__ids *peers) {
+    enum { LARGEST_TABLE = 1 << 16, MOST_TABLES = 16 };
+    const rea__references *references = &graph->parts->references;
+    unsigned table_count = 0;
+    REA__EACH (i, *references, function) {
+        const rea_reference *reference = &references->items[i];
+        const rea__image *image = rea__image_of(graph, reference->module);
+        size_t rank = rea__rank(image->symbols.items, image->symbols.count, sizeof(rea__symbol),
+                                reference->address);
+        if (reference->from != REA_NONE || !rank) continue;
+        const rea__symbol *table = &image->symbols.items[rank - 1];
+        uint64_t inside = reference->address - table->address;
+        if (table->kind != REA__SYMBOL_DATA || inside >= table->size || table->size > LARGEST_TABLE)
+            continue;
+        if (++table_count > MOST_TABLES) return;
+        uint64_t row = rea__row_size(graph, reference->module, table);
+        /* A call that does not index has a pointer to a row. A lone record has no rows. */
+        if (!row || (!facts->is_indexed &&
+                     (row == image->pointer_size ||
+                      (facts->offset >= 0 && (uint64_t)facts->offset != inside % row))))
+            continue;
+        for (uint64_t at = inside % row; at < table->size; at += row) {
+            rea_id peer = rea__function_in_word(graph, reference->module, table->address + at);
+            if (peer != REA_NONE && peer != function) REA__PUSH(&job->scratch, *peers, peer);
+        }
+    }
+}
+
 /* ---- src/targets/pointers/call.c ---- */
 /* What calls and returns do to pointers: arguments flow into the callee's parameters, or out of
  * sight, and the result takes the callee's type. At an open call the state also tells how it is set
@@ -27371,6 +28163,12 @@ typedef enum rea__number_kind {
 #define REA__ESCAPED_TERM REA__SPECIAL_TERM(2)
 #define REA__UNTYPED_STORE REA__SPECIAL_TERM(3)
 #define REA__UNTYPED_USE REA__SPECIAL_TERM(4)
+/* And the C library, which only calls it. */
+#define REA__CALLED_BACK REA__SPECIAL_TERM(5)
+/* And where a cell may be read unseen. */
+#define REA__UNSEEN_READ REA__SPECIAL_TERM(6)
+/* As a value: a word of unknown type that is copied along with others. */
+#define REA__COPIED_TERM REA__SPECIAL_TERM(7)
 
 /* Parameters on the stack: the first words each have a cell, and the rest share one. */
 #define REA__STACK_WORD REA__GENERAL_COUNT
@@ -27458,7 +28256,8 @@ typedef enum rea__library_effect {
     REA__RESIZES,
     REA__MOVES_BYTES,  /* between one of its first two arguments and a file */
     REA__RETURNS_CODE, /* memory that the program may run */
-    REA__NO_EFFECT
+    REA__NO_EFFECT,
+    REA__RETURNS_TWICE /* as setjmp does; this one may be of any kind */
 } rea__library_effect;
 
 /* What all threads read. */
@@ -27466,9 +28265,12 @@ typedef struct rea__pointer_context {
     const rea_graph *graph;
     rea__types types;
     REA__ARRAY(rea__global) globals; /* by module, then address; disjoint */
+    rea__lists containers;           /* by type: the members that have it */
+    rea_id *owners;                  /* by member: its record */
     uint32_t *first_global;          /* by module */
-    uint8_t *library_kinds;          /* by function: a rea__library_kind */
-    uint8_t *library_effects;        /* and a rea__library_effect */
+    bool *is_folded;        /* by function: it stands for several, so its types may be another's */
+    uint8_t *library_kinds; /* by function: a rea__library_kind */
+    uint8_t *library_effects; /* and a rea__library_effect */
 } rea__pointer_context;
 
 REA__INLINE bool rea__has_types(const rea__pointer_context *context, rea_id module) {
@@ -27531,6 +28333,12 @@ REA__INLINE bool rea__is_signature(const rea__types *types, rea_id type) {
     return types->types.items[type].kind == REA__TYPE_FUNCTION;
 }
 
+/* Whether a signature is one that C code uses for any function, and casts before a call. */
+REA__INLINE bool rea__is_generic(const rea__types *types, rea_id signature) {
+    const rea__type *type = &types->types.items[signature];
+    return !type->count && (!type->target || type->is_incomplete);
+}
+
 /* The type of the innermost elements of an array, or the type itself. */
 REA__INTERNAL rea_id rea__element_type(const rea__types *types, rea_id type);
 
@@ -27543,7 +28351,9 @@ REA__INTERNAL rea__term rea__cell_of_leaf(const rea__types *types, const rea__le
 typedef struct rea__frame_slot {
     uint64_t key; /* its offset, biased so that it sorts */
     bool is_loaded, is_pushed;
-    bool is_aliased; /* a pointer may reach it */
+    bool is_addressed; /* by an operand, and not only pushed and popped */
+    bool is_aliased;   /* a pointer may reach it */
+    bool is_in_object; /* and it lies no lower than where one points */
 } rea__frame_slot;
 
 /* Debug information says that a register, or the frame, holds a part of a variable. */
@@ -27590,6 +28400,7 @@ typedef struct rea__tracker {
     rea__binding_notes notes, locals;
     rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
     rea_id result_type;
+    bool is_all_aliased; /* any part of the frame may be reached unseen */
     bool is_windows_function;
 
     /* The instruction in hand. */
@@ -27634,6 +28445,13 @@ REA__INTERNAL void rea__assign(rea__tracker *tracker, rea__term value, rea_id ty
 /* These move one word. */
 REA__INTERNAL rea__term rea__load_word(rea__tracker *tracker, rea__term address);
 REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value);
+
+/* Clang turns a table of pointers into one of offsets from its start. What those lead to escapes.
+ */
+REA__INTERNAL void rea__load_offset(rea__tracker *tracker, rea__term address);
+
+/* A word that was loaded along with others, as a part of a record is. */
+REA__INTERNAL rea__term rea__as_copied(rea__tracker *tracker, rea__term value);
 REA__INTERNAL void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from,
                                     rea__term size);
 
@@ -27693,7 +28511,6 @@ typedef struct rea__flow_graph {
     REA__ARRAY(rea__flow_node) nodes;
     REA__ARRAY(rea__flow_edge) edges;
     uint8_t *type_marks;       /* by type */
-    rea_id *owners;            /* by member: its record */
     bool *is_called_from_afar; /* by function: code that is not followed calls it by name */
     bool meets_foreign;        /* code that is not followed may get hold of what is exposed */
 } rea__flow_graph;
@@ -27718,9 +28535,20 @@ REA__INLINE bool rea__has_unseen_callers(const rea_graph *graph, rea_id f) {
 REA__INTERNAL void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summaries,
                                     size_t count);
 
-/* signatures.c. Loosely, a function may ignore arguments and take any pointer for any other. */
+/* ---- signatures.c ---- */
+
+typedef enum rea__fit {
+    REA__FITS_EXACTLY,
+    REA__FITS_CLOSELY,  /* its pointers are to the same records, their first members, or void */
+    REA__FITS_IN_SHAPE, /* it has as many parameters, of the same kinds */
+    REA__FITS_LOOSELY   /* it may also ignore arguments */
+} rea__fit;
+
+/* Whether a function can be called through a signature. One that has none can. */
 REA__INTERNAL bool rea__fits_signature(const rea__types *types, rea_id own, rea_id called,
-                                       bool is_loose);
+                                       rea__fit fit);
+
+REA__INTERNAL bool rea__is_folded(const rea_graph *graph, rea_id function);
 
 /* Whether a function that a vtable holds may be the one that a virtual call on `type` finds. */
 REA__INTERNAL bool rea__may_override(const rea__pointer_context *context, rea_id function,
@@ -27736,7 +28564,9 @@ rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
     const rea__routine *routine = rea__routine_of(context->graph, function);
     const rea__definition_type *own =
         routine ? rea__definition_at(&context->types, routine->module, routine->address) : NULL;
-    return own && rea__is_signature(&context->types, own->type) ? own->type : REA__NO_TYPE;
+    return own && !context->is_folded[function] && rea__is_signature(&context->types, own->type)
+               ? own->type
+               : REA__NO_TYPE;
 }
 
 /* ---- What a callee leaves ---- */
@@ -27831,9 +28661,9 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
 /* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
  */
 static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
-    bool is_argument = tracker->insn->leaves
-                           ? slot->key >= REA__FRAME_BIAS
-                           : !slot->is_loaded || (slot->is_pushed && tracker->word == 4);
+    bool is_argument = tracker->insn->leaves ? slot->key >= REA__FRAME_BIAS
+                                             : (!slot->is_loaded && !slot->is_in_object) ||
+                                                   (slot->is_pushed && tracker->word == 4);
     return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
                        : 0;
 }
@@ -27877,9 +28707,13 @@ static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
                                        (int64_t)REA__MIN(word, (uint64_t)REA__LATER_WORDS), 0));
     }
     /* A large record is copied to the stack through a pointer. */
-    size_t rank = rea__rank(tracker->escapes.items, tracker->escapes.count, sizeof first,
-                            first + 8 * tracker->word);
-    bool is_copied = !tracker->insn->leaves && rank && tracker->escapes.items[rank - 1] >= first;
+    size_t rank =
+        rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof first, first);
+    uint64_t lowest = rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
+    bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word;
+    for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
+         local++)
+        is_copied &= lowest - local->at >= local->variable->size;
     if (is_copied || tracker->insn->certainty > REA__BOUNDED || !tracker->slots.count)
         rea__record_flow(tracker, REA__UNKNOWN_TERM,
                          rea__term_for(REA__TERM_PARAMETER, callee, REA__LATER_WORDS + 1, 0));
@@ -27921,7 +28755,12 @@ static void rea__release_arguments(rea__tracker *tracker, rea_id signature, rea_
         rea_id pointee = rea__pointee(types, declared);
         if (rea__is_signature(types, pointee))
             rea__record_flow(tracker, value, rea__plain_term(REA__TERM_SIGNATURE, pointee));
-        if (to == REA__ESCAPED_TERM) rea__assign(tracker, value, declared, 0);
+        REA__EACH_TERM(term, &tracker->sets,
+                       to == REA__ESCAPED_TERM && !rea__is_signature(types, pointee) ? value : 0)
+        if (rea__term_kind_of(term) == REA__TERM_FUNCTION)
+            rea__record_flow(tracker, term, REA__UNTYPED_STORE);
+        if (to == REA__ESCAPED_TERM && !rea__is_signature(types, pointee))
+            rea__assign(tracker, value, declared, 0);
         if (to != REA__ESCAPED_TERM) rea__record_flow(tracker, value, to);
     }
 }
@@ -28135,8 +28974,7 @@ static rea_id rea__signature_called(const rea__tracker *tracker, rea__term targe
         if (!rea__is_signature(types, own) || (signature && signature != own)) return REA__NO_TYPE;
         signature = own;
     }
-    /* One with no parameters is often a generic pointer, to be cast at the call. */
-    return types->types.items[signature].count ? signature : REA__NO_TYPE;
+    return rea__is_generic(types, signature) ? REA__NO_TYPE : signature;
 }
 
 /* ---- The C library ---- */
@@ -28153,8 +28991,11 @@ static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
                 tracker, rea__known_argument(tracker, rea__callback_argument(name)));
             REA__PUSH(&tracker->job->scratch, tracker->summary->callbacks, call);
         }
+        /* It calls one argument, and may hand any other on to that. */
         for (unsigned place = 0; place < 5 && tracker->is_recording; place++)
-            rea__record_flow(tracker, rea__argument_term(tracker, place), REA__ESCAPED_TERM);
+            rea__record_flow(tracker, rea__argument_term(tracker, place),
+                             place == rea__callback_argument(name) ? REA__CALLED_BACK
+                                                                   : REA__ESCAPED_TERM);
         return result;
     }
     switch (tracker->context->library_effects[callee]) {
@@ -28210,6 +29051,15 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
                              rea__plain_term(REA__TERM_RESULT, callee));
 }
 
+/* A copy that the compiler specialized, such as f.isra.0, may have lost its result. */
+static bool rea__sets_result(const rea__tracker *tracker, rea_id callee) {
+    const rea__pointer_context *context = tracker->context;
+    if (callee == REA_NONE || strchr(context->graph->functions.items[callee].name, '.'))
+        return false;
+    return context->library_kinds[callee] != REA__LIBRARY_UNKNOWN ||
+           tracker->types->types.items[rea__signature_of(context, callee)].target;
+}
+
 void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address) {
     const rea__routine *routine = tracker->routine;
     const rea__cfg_insn *insn = tracker->insn;
@@ -28223,10 +29073,7 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
         result = rea__either_term(tracker, result,
                                   rea__track_site(tracker, &routine->sites[i], target, address));
         keeps |= rea__may_keep_registers(tracker, callee);
-        has_result &=
-            callee != REA_NONE &&
-            (tracker->context->library_kinds[callee] != REA__LIBRARY_UNKNOWN ||
-             tracker->types->types.items[rea__signature_of(tracker->context, callee)].target);
+        has_result &= rea__sets_result(tracker, callee);
     }
     if (insn->insn.shape.op != REA__OP_CALL) {
         rea__return_value(tracker, result, 0);
@@ -28312,6 +29159,9 @@ static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
 
 /* The cell is used as something that is no function pointer. */
 static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
+    rea_id signature = rea__signature_of_term(flows, cell);
+    if (signature)
+        rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
     rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
     rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
 }
@@ -28349,7 +29199,8 @@ static void rea__mark_parameters(rea__flow_graph *flows) {
 
 /* ---- Conversions ---- */
 
-/* Joins the function pointers that lie at equal distances from two pointers. */
+/* Joins the function pointers that lie at equal distances from two pointers, as far as the two
+ * layouts agree. */
 static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint64_t size,
                          unsigned word) {
     enum { MOST_BYTES = 2048 };
@@ -28359,7 +29210,7 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
         for (size_t side = 0; side < 2; side++) {
             rea__term pointer = side ? b : a;
             uint64_t offset = (uint64_t)rea__term_offset(pointer) + at;
-            if (at && offset >= flows->types->types.items[rea__term_id(pointer)].size) return;
+            if (offset >= flows->types->types.items[rea__term_id(pointer)].size) return;
             counts[side] = rea__leaves_at(flows->types,
                                           rea__term_for(REA__TERM_POINTER, rea__term_id(pointer),
                                                         (int64_t)offset, rea__term_stride(pointer)),
@@ -28372,11 +29223,15 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
                                   rea__cell_of_leaf(flows->types, right)};
             const rea__type *other =
                 &flows->types->types.items[cells[0] ? right->type : left->type];
+            bool is_word = other->size == word && other->kind != REA__TYPE_FLOAT && !other->target;
             if (cells[0] && cells[1])
                 rea__join_cells(flows, cells[0], cells[1]);
-            else if ((cells[0] || cells[1]) && other->size == word &&
-                     other->kind != REA__TYPE_FLOAT && !other->target)
+            else if (cells[0] | cells[1] && is_word && size == word)
                 rea__pun_cell(flows, cells[0] | cells[1]);
+            else if (cells[0] | cells[1] && is_word)
+                rea__add_flow(flows, REA__UNKNOWN_TERM, REA__UNTYPED_STORE, REA_NONE, 0);
+            else if (cells[0] | cells[1] && counts[0] * counts[1] == 1)
+                return;
         }
     }
 }
@@ -28387,6 +29242,10 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
     const rea__types *types = flows->types;
     unsigned word = rea__image_of(flows->context->graph, module)->pointer_size;
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type), variable = 0;
+    if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
+        rea__add_flow(flows, from, REA__UNTYPED_STORE, REA_NONE, 0);
+    else if (rea__signature_of_term(flows, from))
+        rea__add_flow(flows, from, REA__ESCAPED_TERM, REA_NONE, 0);
     if (rea__term_kind_of(from) == REA__TERM_GLOBAL) {
         const rea__global *global = &flows->context->globals.items[rea__term_id(from)];
         if (types->types.items[rea__element_type(types, global->type)].kind < REA__TYPE_RECORD)
@@ -28428,7 +29287,8 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
         type && rea__term_offset(from) <= 0 &&
         rea__points_at(types, rea__term_for(REA__TERM_POINTER, type, -rea__term_offset(from), 0),
                        own);
-    if (!type || is_downcast || (is_inside && target->kind >= REA__TYPE_RECORD)) return;
+    if (!type || type == own || is_downcast || (is_inside && target->kind >= REA__TYPE_RECORD))
+        return;
     /* A pointer to a word may step on through the record. */
     rea__overlay(flows, from, plain, target->size, word);
     if (!is_inside) flows->type_marks[type] |= REA__IS_CAST_TO;
@@ -28549,9 +29409,14 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea_id node = rea__flow_node_for(flows, cell), signature = flows->nodes.items[node].signature;
     flows->nodes.items[node].marks |= marks;
     rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
-    /* A pointer to no parameters is often a generic one, to be read as any other. */
-    if (!flows->types->types.items[signature].count)
-        rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
+    rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
+}
+
+static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
+    const rea__type *all = types->types.items;
+    uint64_t shape = ~(uint64_t)all[all[id].target].kind;
+    REA__EACH_MEMBER(parameter, types, &all[id]) shape = shape * 11 + all[parameter->type].kind;
+    return shape;
 }
 
 /* Through a `void *`, a record may be taken for another whose members start out alike. */
@@ -28563,8 +29428,9 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         if (member->kind != REA__MEMBER_DATA) continue;
         rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
         bool is_code = rea__is_signature(types, signature);
-        uint64_t parts[4] = {layout, member->offset, all[member->type].size,
-                             is_code ? 1 + all[signature].count : 0};
+        uint64_t parts[3] = {layout, member->offset,
+                             is_code ? rea__shape_of_signature(types, signature)
+                                     : all[member->type].size << 8 | all[member->type].kind};
         layout = rea__hash(parts, sizeof parts);
         if (!is_code) continue;
         rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
@@ -28602,7 +29468,7 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
         if (rea__term_kind_of(node.term) != REA__TERM_RESULT || !node.signature ||
             !rea__has_unseen_callers(context->graph, rea__term_id(node.term)))
             continue;
-        rea__add_flow(flows, node.term, REA__ESCAPED_TERM, REA_NONE, 0);
+        rea__add_flow(flows, node.term, REA__UNSEEN_READ, REA_NONE, 0);
         rea__add_flow(flows, node.term, rea__plain_term(REA__TERM_SIGNATURE, node.signature),
                       REA_NONE, 0);
     }
@@ -28670,25 +29536,37 @@ static bool rea__is_class_table(const rea__pointer_context *context, rea_id modu
     return id == REA_NONE || !strncmp(context->globals.items[id].symbol->name, "_ZT", 3);
 }
 
+/* A place in a variable. A term's offset is short, and all elements of an array are alike. */
+static int64_t rea__offset_in_global(const rea__tracker *tracker, const rea__global *global,
+                                     uint64_t place) {
+    const rea__type *types = tracker->types->types.items, *type = &types[global->type];
+    uint64_t size = type->kind == REA__TYPE_ARRAY ? types[type->target].size : !global->type;
+    return (int64_t)(size ? (place - global->start) % size : place - global->start);
+}
+
+/* Whether the type of a variable has a pointer at a place. */
+static bool rea__has_word_at(const rea__tracker *tracker, uint64_t place) {
+    rea_id id = rea__global_at(tracker->context, tracker->summary->module, place);
+    const rea__global *global = id == REA_NONE ? NULL : &tracker->context->globals.items[id];
+    rea__leaf leaves[REA__MOST_LEAVES];
+    if (!global || !global->type) return false;
+    rea__leaves_at(tracker->types,
+                   rea__term_for(REA__TERM_POINTER, global->type,
+                                 rea__offset_in_global(tracker, global, place), 0),
+                   leaves);
+    return tracker->types->types.items[leaves->type].kind == REA__TYPE_POINTER;
+}
+
 static void rea__store_initial(rea__tracker *tracker, uint64_t place, rea__term value) {
     rea_id id = rea__global_at(tracker->context, tracker->summary->module, place);
-    tracker->site = place;
-    if (id == REA_NONE) {
-        if (rea__term_kind_of(value) == REA__TERM_FUNCTION ||
-            rea__term_kind_of(value) == REA__TERM_GLOBAL)
-            rea__record_flow(tracker, value, REA__UNTYPED_STORE);
-        return;
+    if (id != REA_NONE) {
+        int64_t offset =
+            rea__offset_in_global(tracker, &tracker->context->globals.items[id], place);
+        rea__store_word(tracker, rea__term_for(REA__TERM_GLOBAL, id, offset, 0), value);
+    } else if (rea__term_kind_of(value) == REA__TERM_FUNCTION ||
+               rea__term_kind_of(value) == REA__TERM_GLOBAL) {
+        rea__record_flow(tracker, value, REA__UNTYPED_STORE);
     }
-    const rea__global *global = &tracker->context->globals.items[id];
-    uint64_t offset = place - global->start;
-    /* A term's offset is short, and all elements of an array are alike. */
-    const rea__type *types = tracker->types->types.items;
-    uint64_t size = types[global->type].kind == REA__TYPE_ARRAY
-                        ? types[types[global->type].target].size
-                        : !global->type;
-    rea__store_word(
-        tracker, rea__term_for(REA__TERM_GLOBAL, id, (int64_t)(size ? offset % size : offset), 0),
-        value);
 }
 
 void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, const int32_t *slots,
@@ -28705,17 +29583,29 @@ void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, c
     /* In an image that can move, only what the loader writes can hold an address. */
     if (!image->is_fixed && !segment->is_writable && !image->is_windows) return;
     end = REA__MIN(end, segment->start + segment->size);
-    for (uint64_t place = start + (0 - start) % word; place + word <= end; place += word) {
-        uint64_t value = rea__load(segment->bytes + (place - segment->start), word);
-        rea__term term = value ? rea__term_of_address(tracker->context, summary->module, value) : 0;
-        if (!term || rea__is_literal_term(term)) continue;
-        rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
-        if (rea__term_kind_of(term) == REA__TERM_FUNCTION &&
-            ((slots && rea__slot_at(image, slots, place) >= 0 &&
-              rea__is_class_table(tracker->context, summary->module, place)) ||
-             rea__role_of_reference(tracker->context->graph, &reference)))
+    const rea__segment *last = REA__END(image->segments) - 1;
+    uint64_t low = image->segments.items[0].start;
+    uint64_t high = REA__MAX(last->end, rea__import_address(image, image->imports.count));
+    /* A packed record may hold a pointer at any offset. */
+    for (uint64_t place = start; place + word <= end; place++) {
+        const uint8_t *bytes = segment->bytes + (place - segment->start);
+        uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
+        if (!value || (place % word && value - low >= high - low)) continue;
+        rea__term term = rea__term_of_address(tracker->context, summary->module, value);
+        rea__term_kind kind = rea__term_kind_of(term);
+        if (rea__is_literal_term(term) ||
+            (place % word && kind != REA__TERM_FUNCTION && !rea__has_word_at(tracker, place)))
             continue;
-        rea__store_initial(tracker, place, term);
+        rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
+        if (kind == REA__TERM_FUNCTION &&
+            rea__role_of_reference(tracker->context->graph, &reference))
+            continue;
+        tracker->site = place;
+        if (kind == REA__TERM_FUNCTION && slots && rea__slot_at(image, slots, place) >= 0 &&
+            rea__is_class_table(tracker->context, summary->module, place))
+            rea__record_flow(tracker, term, REA__UNSEEN_READ);
+        else
+            rea__store_initial(tracker, place, term);
     }
 }
 
@@ -28732,9 +29622,13 @@ rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset)
 }
 
 static void rea__add_slots(rea__tracker *tracker, int64_t offset, unsigned bytes, bool is_loaded,
-                           bool is_pushed) {
+                           bool is_pushed, bool is_addressed) {
     for (unsigned at = 0; at + tracker->word <= bytes; at += tracker->word) {
-        rea__frame_slot slot = {(uint64_t)offset + at + REA__FRAME_BIAS, is_loaded, is_pushed,
+        rea__frame_slot slot = {(uint64_t)offset + at + REA__FRAME_BIAS,
+                                is_loaded,
+                                is_pushed,
+                                is_addressed,
+                                false,
                                 false};
         if (offset > -REA__LARGEST_OFFSET && offset + at < REA__LARGEST_OFFSET)
             REA__PUSH(&tracker->job->scratch, tracker->slots, slot);
@@ -28750,18 +29644,28 @@ static bool rea__survey_frame_use(rea__tracker *tracker, const rea__cfg_insn *in
                        (shape->to == REA__RBP && next->frame_pointer != REA__NO_FRAME_POINTER);
     int64_t offset;
     if (shape->op == REA__OP_PUSH && !(insn->certainty & REA__LOST))
-        rea__add_slots(tracker, -insn->height - tracker->word, shape->width, false, true);
+        rea__add_slots(tracker, -insn->height - tracker->word, shape->width, false, true, false);
     if (shape->op == REA__OP_POP && !(insn->certainty & REA__LOST))
-        rea__add_slots(tracker, -insn->height, shape->width, true, false);
+        rea__add_slots(tracker, -insn->height, shape->width, true, false, false);
     if (shape->from == REA__RSP && !makes_frame)
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS - (uint64_t)insn->height);
     if (shape->from == REA__RBP && !makes_frame && insn->frame_pointer != REA__NO_FRAME_POINTER)
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)insn->frame_pointer);
+    bool has_frame_pointer = insn->frame_pointer != REA__NO_FRAME_POINTER;
+    bool adds_frame = shape->op != REA__OP_MOVE && shape->op != REA__OP_PUSH &&
+                      (shape->from == REA__RSP || (shape->from == REA__RBP && has_frame_pointer));
+    bool alters_frame = shape->to == REA__RBP && has_frame_pointer &&
+                        shape->reads & shape->writes & REA__BIT(REA__RBP) &&
+                        shape->op != REA__OP_LEAVE;
+    tracker->is_all_aliased |= alters_frame;
+    tracker->is_all_aliased |= shape->op != REA__OP_NOP && shape->op != REA__OP_COMPARE &&
+                               (adds_frame || (shape->index == REA__RBP && has_frame_pointer));
     if (!rea__frame_place_of(insn, &offset) || shape->op == REA__OP_NOP) return false;
     if (shape->index != REA__ABSENT || (shape->op == REA__OP_LEA && !makes_frame))
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)offset);
     else if (shape->op != REA__OP_LEA)
-        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false);
+        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false,
+                       true);
     bool is_probe = shape->from == REA__IMMEDIATE && !insn->insn.displacement;
     return shape->base == REA__RSP && offset < -(int64_t)tracker->word && !is_probe && !makes_frame;
 }
@@ -28861,43 +29765,64 @@ static void rea__place_variable(rea__tracker *tracker, const rea__variable_place
         return;
     }
     rea__binding_note local = {REA__FRAME_BIAS + (uint64_t)(origin + variable->offset), variable,
-                               tracker->types->types.items[variable->type].kind == REA__TYPE_ARRAY};
+                               false};
     if (tracker->locals.count < 512) REA__PUSH(&tracker->job->scratch, tracker->locals, local);
 }
 
-/* An address reaches all of the variable that it is in, and on up to the next, since a temporary
- * of unknown size may lie there. Of the variables that no pointer reaches, only the types are used.
- */
-static void rea__mark_aliased(rea__tracker *tracker) {
-    rea__binding_note *local, *locals_end = REA__END(tracker->locals);
-    for (size_t i = 0; i < tracker->escapes.count + tracker->locals.count; i++) {
-        const rea__binding_note *array =
-            i < tracker->escapes.count ? NULL : &tracker->locals.items[i - tracker->escapes.count];
-        if (array && !array->is_aliased) continue;
-        uint64_t taken = array ? array->at : tracker->escapes.items[i], low = taken,
-                 high = taken + 1;
-        uint64_t next = taken < REA__FRAME_BIAS ? REA__FRAME_BIAS - tracker->word : UINT64_MAX;
-        for (local = tracker->locals.items; local < locals_end; local++) {
-            if (taken - local->at >= local->variable->size) continue;
-            low = REA__MIN(low, local->at);
-            high = REA__MAX(high, local->at + local->variable->size);
-        }
-        for (local = tracker->locals.items; local < locals_end; local++) {
-            bool is_whole = local->variable->size > tracker->word ||
-                            local->variable->start <= tracker->cfg->address;
-            if (local->at >= high && is_whole) next = REA__MIN(next, local->at);
-            if (local->at < high && local->at + local->variable->size > low)
-                local->is_aliased = true;
-        }
-        for (size_t s = rea__rank_below(tracker->slots.items, tracker->slots.count,
-                                        sizeof(rea__frame_slot), low);
-             s < tracker->slots.count && tracker->slots.items[s].key < REA__MAX(next, high); s++)
-            tracker->slots.items[s].is_aliased = true;
-        /* With no variables, the lowest address of each side reaches all that the others do. */
-        while (!tracker->locals.count && i + 1 < tracker->escapes.count &&
-               tracker->escapes.items[i + 1] < next)
-            i++;
+/* An address reaches all of the variables that it is in, and on up to the next, since a temporary
+ * of unknown size may share their place. If it is in none, it may be that of any part of a
+ * temporary. Returns the end of what it reaches. */
+static uint64_t rea__mark_reach(rea__tracker *tracker, uint64_t taken) {
+    rea__binding_note *local, *end = REA__END(tracker->locals);
+    bool is_argument = taken >= REA__FRAME_BIAS;
+    uint64_t low = taken, high = taken + 1, below = is_argument ? REA__FRAME_BIAS : 0;
+    uint64_t above = is_argument ? UINT64_MAX : REA__FRAME_BIAS - tracker->word;
+    for (local = tracker->locals.items; local < end; local++) {
+        if (taken - local->at >= local->variable->size) continue;
+        below = low = REA__MIN(low, local->at);
+        high = REA__MAX(high, local->at + local->variable->size);
     }
+    for (local = tracker->locals.items; local < end; local++) {
+        uint64_t local_end = local->at + local->variable->size;
+        bool is_whole = local->variable->size > tracker->word || local->variable->is_fixed;
+        if (is_whole && local->at >= high) above = REA__MIN(above, local->at);
+        if (is_whole && local_end <= low) below = REA__MAX(below, local_end);
+        if (local->at < high && local_end > low) local->is_aliased = true;
+    }
+    rea__frame_slot *slots = tracker->slots.items;
+    for (size_t i = rea__rank_below(slots, tracker->slots.count, sizeof *slots, below);
+         i < tracker->slots.count && slots[i].key < REA__MAX(above, high); i++) {
+        slots[i].is_in_object |= slots[i].key >= low;
+        slots[i].is_aliased |= slots[i].is_in_object || slots[i].is_addressed;
+    }
+    return above;
+}
+
+/* Whether control can come back into the function by a way that its CFG lacks, as after setjmp. */
+static bool rea__is_reentered(const rea__tracker *tracker) {
+    const rea_graph *graph = tracker->context->graph;
+    REA__EACH_CALL (each, graph, tracker->summary->function)
+        if (tracker->context->library_effects[each.call.to] == REA__RETURNS_TWICE) return true;
+    return !tracker->cfg->is_complete;
+}
+
+/* An array may be indexed from an address that lies outside it, so each counts as taken. Of the
+ * variables that no pointer reaches, only the types are used. */
+static void rea__mark_aliased(rea__tracker *tracker) {
+    for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
+         local++)
+        if (tracker->types->types.items[local->variable->type].kind == REA__TYPE_ARRAY)
+            rea__mark_reach(tracker, local->at);
+    if (tracker->is_all_aliased || rea__is_reentered(tracker)) {
+        for (size_t i = 0; i < tracker->slots.count; i++)
+            tracker->slots.items[i].is_aliased |= tracker->slots.items[i].is_addressed;
+        for (size_t i = 0; i < tracker->locals.count; i++)
+            tracker->locals.items[i].is_aliased = true;
+    }
+    uint64_t reached = 0;
+    for (size_t i = 0; i < tracker->escapes.count; i++)
+        if (tracker->locals.count || tracker->escapes.items[i] >= reached)
+            reached = rea__mark_reach(tracker, tracker->escapes.items[i]);
 }
 
 static void rea__merge_slots(rea__tracker *tracker) {
@@ -28908,6 +29833,7 @@ static void rea__merge_slots(rea__tracker *tracker) {
     for (size_t i = 0; i < tracker->slots.count; i++) {
         if (!count || slots[count - 1].key != slots[i].key) slots[count++] = slots[i];
         slots[count - 1].is_loaded |= slots[i].is_loaded;
+        slots[count - 1].is_addressed |= slots[i].is_addressed;
         slots[count - 1].is_pushed |= slots[i].is_pushed;
     }
     /* Without slots the whole frame is memory of no type, which is less exact but as sound. */
@@ -28921,6 +29847,7 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->slots.count = tracker->notes.count = tracker->locals.count = tracker->escapes.count =
         0;
     tracker->lanes = 0;
+    tracker->is_all_aliased = false;
     REA__RESERVE(arena, tracker->facts, cfg->insn_count + (size_t)1);
     rea__insn_facts *facts = (rea__insn_facts *)memset(
         tracker->facts.items, 0, (cfg->insn_count + (size_t)1) * sizeof *facts);
@@ -28957,14 +29884,15 @@ void rea__survey_function(rea__tracker *tracker) {
     /* A tail call hands on the arguments that are on the stack. */
     if (has_tail_call)
         rea__add_slots(tracker, cfg->abi->home_area,
-                       (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false);
+                       (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false, true);
     rea__merge_slots(tracker);
     tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
     tracker->location_count = tracker->first_slot + tracker->slots.count;
 
     const rea__definition_type *own =
         rea__definition_at(tracker->types, routine->module, routine->address);
-    for (uint32_t i = 0; own && i < own->count; i++)
+    for (uint32_t i = 0;
+         own && !tracker->context->is_folded[tracker->summary->function] && i < own->count; i++)
         rea__place_variable(tracker, &tracker->types->variables.items[own->first + i], height,
                             frame_pointer);
     tracker->escapes.count =
@@ -29109,7 +30037,7 @@ size_t rea__leaves_at(const rea__types *types, rea__term pointer, rea__leaf *lea
 bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
     rea__part_at parts[REA__MOST_PARTS];
     rea__descent descent = {types, type, NULL, 0, parts, 0, false, false, false};
-    rea__descend_from(&descent, pointer);
+    if (type) rea__descend_from(&descent, pointer);
     return descent.has_wanted;
 }
 
@@ -29164,6 +30092,9 @@ static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to
              local < REA__END(tracker->locals); local++) {
             rea__term pointer = rea__pointer_into_local(local, term);
             if (pointer) rea__push_flow(tracker, pointer, to);
+            if (!pointer && local->is_aliased && rea__term_stride(term) == 1)
+                rea__push_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
+                               REA__UNTYPED_USE);
             is_typed |= pointer != 0;
         }
         if (is_typed) return;
@@ -29175,7 +30106,7 @@ static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to
     case REA__TERM_OPAQUE: break;
     case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
     default:
-        if (term == REA__UNKNOWN_TERM) break;
+        if (term == REA__UNKNOWN_TERM || (term == REA__COPIED_TERM && !rea__is_cell(to))) break;
         if (term != to) rea__push_flow(tracker, term, to);
         return;
     }
@@ -29257,7 +30188,7 @@ static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term,
     for (const rea__binding_note *local = tracker->locals.items;
          rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
         rea__term pointer = rea__pointer_into_local(local, term);
-        if (pointer && rea__points_at(tracker->types, pointer, wanted)) return pointer;
+        if (pointer && (!wanted || rea__points_at(tracker->types, pointer, wanted))) return pointer;
     }
     return term;
 }
@@ -29292,6 +30223,7 @@ rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type
         else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
             rea__record_flow(tracker, term, cast);
         else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
+                 term == REA__COPIED_TERM ||
                  (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
             term = cast;
         result = rea__either_term(tracker, result, term);
@@ -29360,6 +30292,59 @@ static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__
     return leaves[count - 1].type != REA__NO_TYPE;
 }
 
+/* Code may cast a pointer to a record that holds its object, with no variable to show it. If all
+ * the nearest that reach so far have a function pointer at the offset, returns their cells;
+ * otherwise 0. */
+static rea__term rea__cells_around(rea__tracker *tracker, rea__term pointer) {
+    enum { MOST_RECORDS = 12 };
+    const rea__pointer_context *context = tracker->context;
+    const rea__types *types = tracker->types;
+    rea__term records[MOST_RECORDS] = {pointer}, cells = 0;
+    int64_t size = (int64_t)types->types.items[rea__term_id(pointer)].size,
+            offset = rea__term_offset(pointer);
+    bool has_container = false;
+    if (rea__term_stride(pointer) || size <= 0 || (offset >= 0 && offset < size)) return 0;
+    for (size_t next = 0, count = 1, level_end = 1; next < count; next++) {
+        if (next == level_end && has_container) break;
+        if (next == level_end) level_end = count;
+        rea_id type = rea__term_id(records[next]);
+        int64_t inside = next ? rea__term_offset(records[next]) : (offset % size + size) % size;
+        bool is_inside = (uint64_t)inside < types->types.items[type].size;
+        rea__leaf leaves[REA__MOST_LEAVES];
+        for (size_t i = is_inside
+                            ? rea__leaves_at(
+                                  types, rea__term_for(REA__TERM_POINTER, type, inside, 0), leaves)
+                            : 0;
+             i--;) {
+            rea__term cell = rea__cell_of_leaf(types, &leaves[i]);
+            if (!cell && next) return 0;
+            cells = rea__either_term(tracker, cells, cell);
+        }
+        has_container |= is_inside && next;
+        if (is_inside && next) continue;
+        REA__EACH (i, context->containers, type) {
+            uint32_t member = context->containers.items[i];
+            if (count == MOST_RECORDS) return 0;
+            records[count++] = rea__term_for(
+                REA__TERM_POINTER, context->owners[member],
+                rea__term_offset(records[next]) + (int64_t)types->members.items[member].offset, 0);
+        }
+    }
+    return has_container ? cells : 0;
+}
+
+static bool rea__load_around(rea__word_access *access, rea__term pointer) {
+    rea__term cells = rea__cells_around(access->tracker, pointer);
+    REA__EACH_TERM(cell, &access->tracker->sets, cells)
+    if (rea__term_kind_of(cell) == REA__TERM_FIELD)
+        rea__record_flow(access->tracker,
+                         rea__plain_term(REA__TERM_POINTER,
+                                         access->tracker->context->owners[rea__term_id(cell)]),
+                         REA__UNTYPED_USE);
+    rea__access_loads(access, cells);
+    return cells;
+}
+
 static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t address) {
     const rea__tracker *tracker = access->tracker;
     const rea__image *image = rea__image_of(tracker->context->graph, module);
@@ -29387,6 +30372,38 @@ static void rea__access_near(rea__word_access *access, rea_id module, uint64_t a
                              REA__UNTYPED_USE);
 }
 
+/* In table[i - 3] the compiler folds the 3 into the address, which may then be that of an earlier
+ * variable. So an indexed access also goes to the function pointers of the arrays that follow. */
+static void rea__access_later_tables(rea__word_access *access, rea__term term) {
+    rea__tracker *tracker = access->tracker;
+    const rea__pointer_context *context = tracker->context;
+    const rea__global *own = &context->globals.items[rea__term_id(term)],
+                      *end = context->globals.items + context->first_global[own->module + 1];
+    uint64_t address = own->start + (uint64_t)rea__term_offset(term),
+             stride = rea__term_stride(term);
+    for (const rea__global *next = own + 1;
+         next < end && next->start - address <= REA__MIN(8 * stride, (uint64_t)REA__LARGEST_BIAS);
+         next++) {
+        const rea__type *types = context->types.types.items, *type = &types[next->type];
+        rea__term cell =
+            rea__plain_term(REA__TERM_VARIABLE, (rea_id)(next - context->globals.items));
+        rea__leaf leaves[REA__MOST_LEAVES];
+        if (next->type ? type->kind != REA__TYPE_ARRAY || types[type->target].size != stride
+                       : own->type || next->end - next->start <= stride)
+            continue;
+        if (next->type) {
+            uint64_t inside = (stride - (next->start - address) % stride) % stride;
+            rea__leaves_at(&context->types,
+                           rea__term_for(REA__TERM_POINTER, next->type, (int64_t)inside, 0),
+                           leaves);
+            if (!rea__cell_of_leaf(&context->types, leaves)) continue;
+            if (leaves->member != REA_NONE) cell = rea__cell_of_leaf(&context->types, leaves);
+        }
+        if (access->is_store) rea__record_flow(tracker, access->value, cell);
+        rea__access_loads(access, cell);
+    }
+}
+
 static void rea__access_global(rea__word_access *access, rea__term term) {
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *global = &context->globals.items[rea__term_id(term)];
@@ -29394,6 +30411,7 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
              size = global->end - global->start;
     rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
     if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
+    if (stride && offset < size) rea__access_later_tables(access, term);
     if (offset >= size || stride >= size || (stride && !global->type && offset >= stride)) {
         rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
         rea__access_near(access, global->module, global->start + offset);
@@ -29449,6 +30467,32 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
                              REA__UNTYPED_USE);
 }
 
+static uint64_t rea__address_of_term(const rea__tracker *tracker, rea__term term) {
+    uint64_t start =
+        rea__term_kind_of(term) == REA__TERM_GLOBAL
+            ? tracker->context->globals.items[rea__term_id(term)].start
+            : tracker->image->segments.items[0].start + ((uint64_t)rea__term_id(term) << 18);
+    return start + (uint64_t)rea__term_offset(term);
+}
+
+void rea__load_offset(rea__tracker *tracker, rea__term address) {
+    enum { MOST_ENTRIES = 1024 };
+    rea__term_kind kind = rea__term_kind_of(address);
+    if (!tracker->is_recording || rea__term_stride(address) != 4 ||
+        (kind != REA__TERM_GLOBAL && kind != REA__TERM_ADDRESS))
+        return;
+    uint64_t start = rea__address_of_term(tracker, address);
+    rea__reader table = rea__reader_at(tracker->image, start);
+    for (size_t at = 0; at < 4 * MOST_ENTRIES && at + 4 <= table.size; at += 4) {
+        uint64_t target = start + (uint64_t)rea__signed(rea__load(table.bytes + at, 4), 4);
+        const rea__segment *segment = rea__segment_at(tracker->image, target);
+        if (!segment || segment->is_code) return;
+        rea__term term = rea__term_of_address(tracker->context, tracker->summary->module, target);
+        if (rea__term_kind_of(term) == REA__TERM_GLOBAL && !rea__term_offset(term))
+            rea__record_flow(tracker, term, REA__UNTYPED_USE);
+    }
+}
+
 static void rea__access_memory(rea__word_access *access, rea__term address) {
     rea__tracker *tracker = access->tracker;
     if (!address) rea__access_untyped(access);
@@ -29458,20 +30502,21 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
         case REA__TERM_GLOBAL: rea__access_global(access, term); break;
         case REA__TERM_FRAME: rea__access_frame(access, term, term == address); break;
         case REA__TERM_POINTER:
+            if (!access->is_store && tracker->types->types.items[rea__term_id(term)].is_embedded &&
+                rea__load_around(access, term))
+                break;
             if (!rea__access_typed(access, term, 0))
                 rea__record_flow(tracker, term, REA__UNTYPED_USE);
             break;
         case REA__TERM_ADDRESS: {
-            uint64_t place = tracker->image->segments.items[0].start +
-                             ((uint64_t)rea__term_id(term) << 18) +
-                             (uint64_t)rea__term_offset(term);
+            uint64_t place = rea__address_of_term(tracker, term);
             if (rea__term_stride(term) || !rea__load_constant(access, module, place))
                 rea__access_near(access, module, place);
             break;
         }
         case REA__TERM_VTABLE:
             rea__access_loads(access,
-                              rea__term_offset(term) < 0
+                              rea__term_offset(term) < 0 && !rea__term_stride(term)
                                   ? rea__opaque_result(tracker)
                                   : rea__term_for(REA__TERM_METHOD, rea__term_id(term),
                                                   rea__term_offset(term), rea__term_stride(term)));
@@ -29501,6 +30546,14 @@ rea__term rea__load_word(rea__tracker *tracker, rea__term address) {
 void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value) {
     rea__word_access access = {tracker, true, value};
     rea__access_memory(&access, address);
+}
+
+rea__term rea__as_copied(rea__tracker *tracker, rea__term value) {
+    rea__term result = 0;
+    REA__EACH_TERM(term, &tracker->sets, value)
+    result = rea__either_term(
+        tracker, result, rea__term_kind_of(term) == REA__TERM_OPAQUE ? REA__COPIED_TERM : term);
+    return result;
 }
 
 /* The bytes from where a value points to the end of its object, or 0 if it has no type. */
@@ -29538,8 +30591,9 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
     for (uint64_t at = 0; at + tracker->word <= REA__MIN(bytes, (uint64_t)MOST_BYTES);
          at += tracker->word) {
         rea__term step = rea__literal_term((int64_t)at);
-        rea__store_word(tracker, rea__moved_by(tracker, to, step),
-                        rea__load_word(tracker, rea__moved_by(tracker, from, step)));
+        rea__store_word(
+            tracker, rea__moved_by(tracker, to, step),
+            rea__as_copied(tracker, rea__load_word(tracker, rea__moved_by(tracker, from, step))));
     }
     tracker->slots.count = slot_count;
 }
@@ -29592,6 +30646,8 @@ static void rea__classify_library(rea__job *job, rea__pointer_context *context) 
         while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
                !rea__is_library_name(effects[effect], name))
             effect++;
+        if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
+            effect = REA__RETURNS_TWICE;
         context->library_kinds[f] = (uint8_t)kind;
         context->library_effects[f] = (uint8_t)effect;
     }
@@ -29662,7 +30718,7 @@ static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const 
 
 /* ---- Modules with types ---- */
 
-/* An offset, or a pointer that is not aligned, is no word that the data's types tell of. */
+/* An offset, or a pointer among the code, is no word that the types of the data tell of. */
 static void rea__add_odd_references(rea__pointer_analysis *analysis) {
     const rea_graph *graph = analysis->context.graph;
     const rea__references *references = &graph->parts->references;
@@ -29672,7 +30728,7 @@ static void rea__add_odd_references(rea__pointer_analysis *analysis) {
         if (reference->from != REA_NONE || !rea__has_types(&analysis->context, reference->module))
             continue;
         bool is_word =
-            reference->address % image->pointer_size == 0 &&
+
             !rea__segment_at(image, reference->address)->is_code &&
             rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
                                                              reference->address)) == reference->to;
@@ -29732,8 +30788,9 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
              i < analysis->context.first_global[global->module + 1]; i++)
             low = REA__MIN(low, analysis->context.globals.items[i].start),
             high = analysis->context.globals.items[i].end;
-        *mentions = rea__find_mentions(&analysis->job->scratch, image,
-                                       low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1);
+        *mentions =
+            rea__find_mentions(&analysis->job->scratch, image,
+                               low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1, 1);
         REA__RESERVE(&analysis->job->scratch, *mentions, 1);
     }
     uint64_t low =
@@ -29826,6 +30883,21 @@ static rea__resolved_function rea__resolved_from(rea__job *job, const rea_graph 
     return resolved;
 }
 
+static void rea__index_members(rea__job *job, rea__pointer_context *context) {
+    const rea__types *types = &context->types;
+    rea__addresses pairs = {NULL, 0, 0};
+    context->owners = REA__NEW(&job->scratch, rea_id, types->members.count);
+    for (rea_id id = 0; id < types->types.count; id++) {
+        const rea__type *type = &types->types.items[id];
+        for (uint32_t i = type->first; i < type->first + type->count; i++) {
+            context->owners[i] = id;
+            if (type->kind == REA__TYPE_RECORD && types->members.items[i].kind <= REA__MEMBER_BASE)
+                REA__PUSH(&job->scratch, pairs, (uint64_t)types->members.items[i].type << 32 | i);
+        }
+    }
+    context->containers = rea__group_pairs(&job->scratch, &pairs, types->types.count);
+}
+
 static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_types) {
     rea__job *job = analysis->job;
     rea__pointer_context *context = &analysis->context;
@@ -29845,6 +30917,10 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
         rea__fail(job, REA_ERROR_LIMIT,
                   "the program has more than 2^26 functions, types or members");
     rea__list_globals(job, context);
+    context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        context->is_folded[f] =
+            rea__has_types(context, graph->functions.items[f].module) && rea__is_folded(graph, f);
     rea__classify_library(job, context);
     analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
     analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
@@ -29853,10 +30929,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     flows->context = context;
     flows->types = types;
     flows->type_marks = REA__NEW(&job->scratch, uint8_t, types->types.count);
-    flows->owners = REA__NEW(&job->scratch, rea_id, types->members.count);
-    for (rea_id id = 0; id < types->types.count; id++)
-        for (uint32_t i = 0; i < types->types.items[id].count; i++)
-            flows->owners[types->types.items[id].first + i] = id;
+    rea__index_members(job, context);
     /* A call between a module with types and one without is not followed, nor is one of a
      * function of the C library whose effect is known. */
     flows->is_called_from_afar = REA__NEW(&job->scratch, bool, graph->functions.count);
@@ -29912,13 +30985,30 @@ static bool rea__are_related(const rea__types *types, rea_id a, rea_id b) {
            rea__points_at(types, rea__plain_term(REA__TERM_POINTER, right), left);
 }
 
-bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, bool is_loose) {
+/* A pointer does not fit in a shorter number. In shape, a number is no pointer at all. */
+static bool rea__fits_argument(const rea__types *types, rea_id taken_id, rea_id given_id,
+                               rea__fit fit) {
+    const rea__type *taken = &types->types.items[taken_id], *given = &types->types.items[given_id];
+    if (fit <= REA__FITS_CLOSELY) return rea__are_related(types, taken_id, given_id);
+    if (fit == REA__FITS_IN_SHAPE)
+        return taken->kind == given->kind ||
+               (taken->size == given->size && taken->kind != REA__TYPE_FLOAT &&
+                given->kind != REA__TYPE_FLOAT && !taken->target && !given->target);
+    return taken->kind != REA__TYPE_POINTER || given->kind != REA__TYPE_INTEGER ||
+           given->size >= taken->size;
+}
+
+bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, rea__fit fit) {
     const rea__type *all = types->types.items, *own = &all[own_id], *called = &all[called_id];
-    if (own_id == called_id || !own_id || !called_id) return true;
-    if (!called->count && (is_loose || called->is_incomplete)) return true;
-    if (!is_loose &&
-        ((own->count != called->count && !own->is_incomplete && !called->is_incomplete) ||
-         (called->target && !rea__are_related(types, own->target, called->target))))
+    bool is_loose = fit == REA__FITS_LOOSELY;
+    if (own_id == called_id || !called_id) return true;
+    if (!own_id) return fit != REA__FITS_EXACTLY;
+    if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
+    if (rea__is_generic(types, called_id) && (is_loose || called->is_incomplete)) return true;
+    if (!is_loose && own->count != called->count && !own->is_incomplete && !called->is_incomplete)
+        return false;
+    if (!is_loose && (called->target || fit == REA__FITS_CLOSELY) &&
+        !rea__fits_argument(types, own->target, called->target, fit))
         return false;
     uint32_t counts[2] = {0, 0}; /* of the arguments that are no floats */
     for (uint32_t i = 0; i < REA__MAX(own->count, called->count); i++) {
@@ -29926,13 +31016,12 @@ bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_i
         rea_id given = i < called->count ? types->members.items[called->first + i].type : REA_NONE;
         counts[0] += taken != REA_NONE && all[taken].kind != REA__TYPE_FLOAT;
         counts[1] += given != REA_NONE && all[given].kind != REA__TYPE_FLOAT;
-        if (taken == REA_NONE || given == REA_NONE) continue;
-        if (!is_loose && !rea__are_related(types, taken, given)) return false;
+        if (taken == REA_NONE || given == REA_NONE || (!i && called->is_method)) continue;
+        if (!rea__fits_argument(types, taken, given, fit)) return false;
         /* A record may take any number of registers. */
-        if (all[taken].kind >= REA__TYPE_RECORD || all[given].kind >= REA__TYPE_RECORD) return true;
-        if (all[taken].kind == REA__TYPE_POINTER && all[given].kind == REA__TYPE_INTEGER &&
-            all[given].size < all[taken].size)
-            return false;
+        if (is_loose &&
+            (all[taken].kind >= REA__TYPE_RECORD || all[given].kind >= REA__TYPE_RECORD))
+            return true;
     }
     return called->is_incomplete || counts[0] <= counts[1];
 }
@@ -29961,8 +31050,8 @@ static size_t rea__list_bases(const rea__types *types, rea_id type, rea_id *base
 }
 
 /* The linker or the compiler folds equal functions, and only one of them keeps its description. The
- * two forms of a destructor differ in one digit. */
-static bool rea__is_folded(const rea_graph *graph, rea_id f) {
+ * forms of a constructor or a destructor differ in one digit. */
+bool rea__is_folded(const rea_graph *graph, rea_id f) {
     const rea_function *function = &graph->functions.items[f];
     const rea__image *image = rea__image_of(graph, function->module);
     const rea__symbol *symbols = image->symbols.items;
@@ -29971,8 +31060,8 @@ static bool rea__is_folded(const rea_graph *graph, rea_id f) {
         size_t same = 0;
         while (symbols[i].name[same] && symbols[i].name[same] == function->name[same]) same++;
         const char *rest = symbols[i].name + same, *own = function->name + same;
-        bool is_variant = same && rest[-1] == 'D' && *rest && *own &&
-                          !strncmp(rest + 1, own + 1, strlen(own + 1));
+        bool is_variant = same && (rest[-1] == 'C' || rest[-1] == 'D') && *function->name == '_' &&
+                          *rest && *own && !strncmp(rest + 1, own + 1, strlen(own + 1));
         if (!is_variant && (*rest || *own) && *rest != '.') return true;
     }
     return false;
@@ -29984,22 +31073,27 @@ bool rea__may_override(const rea__pointer_context *context, rea_id function, rea
     const rea__definition_type *own =
         routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
     /* A thunk that has no description of its own adjusts `this` and jumps. */
-    if (routine && (!own || !own->is_method) && routine->site_count == 1 &&
+    if (routine && (!own || !types->types.items[own->type].is_method) && routine->site_count == 1 &&
         routine->sites->is_tail &&
         !strncmp(context->graph->functions.items[function].name, "_ZT", 3) &&
-        !rea__is_folded(context->graph, function)) {
+        !context->is_folded[function]) {
         function = rea__target_function(routine->sites->target);
         routine = rea__routine_of(context->graph, function);
         own = routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
     }
-    if (!own || !own->is_method || !types->types.items[own->type].count) return true;
+    if (!own || !types->types.items[own->type].is_method) return true;
     rea_id class_id =
         rea__pointee(types, types->members.items[types->types.items[own->type].first].type);
     rea_id above[REA__MOST_BASES], called[REA__MOST_BASES];
     uint64_t own_virtuals, called_virtuals;
     size_t own_count = rea__list_bases(types, class_id, above, &own_virtuals);
     size_t called_count = rea__list_bases(types, type, called, &called_virtuals);
-    if (!class_id || !own_count || !called_count) return true;
+    /* GCC may describe a class with neither its bases nor its data. */
+    rea__leaf first[REA__MOST_LEAVES];
+    rea__leaves_at(types, rea__plain_term(REA__TERM_POINTER, class_id), first);
+    if (!class_id || !own_count || !called_count ||
+        (own_count == 1 && !first->object && !types->types.items[class_id].is_incomplete))
+        return true;
     const rea__type *all = types->types.items;
     for (size_t i = 0; i < own_count; i++) {
         /* Nothing says what a class of the C++ library derives from, but it is another of those. */
@@ -30011,7 +31105,7 @@ bool rea__may_override(const rea__pointer_context *context, rea_id function, rea
                 return true;
         }
     }
-    return rea__is_folded(context->graph, function);
+    return context->is_folded[function];
 }
 
 const rea__type_member *rea__method_of(const rea__types *types, rea__term method, rea_id *owner) {
@@ -30036,12 +31130,15 @@ const rea__type_member *rea__method_of(const rea__types *types, rea__term method
 /* The targets of a call: a search back through the graph of flows, from its terms to functions.
  *
  * Where a value comes from a place with no type, the search draws on pools of functions instead,
- * and takes those that fit the signature at that point:
+ * and takes those that fit the signature at that point. A function that was in a cell with a
+ * signature comes back with that signature, or with its own. One that never had a cell's may be
+ * cast freely.
  *
- *     an unknown value   all that escaped, loosely; and what else had that signature
- *     an exposed cell    what was stored with no type, loosely; and if untyped code copies words at
- *                        all, what escaped, strictly, and what else had that signature
- *     foreign code       what that takes the address of or gets, and the exports; the set is open
+ *     an unknown value   what else had that signature; what escaped with that of its own; and
+ * loosely, what escaped with no signature an exposed cell    what was stored with no type, loosely;
+ * and if untyped code copies words at all, the same as an unknown value, but none of it loosely
+ *     foreign code       also what that takes the address of or is given, and the exports; the set
+ *                        is then open
  *
  * With no signature, and in a module without types, the call gets a wide set instead. */
 
@@ -30054,9 +31151,11 @@ typedef struct rea__found_target {
 typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
-    REA__ESCAPED_POOL,
-    REA__STORED_POOL,
-    REA__FOREIGN_POOL,
+    REA__ESCAPED_POOL, /* all that went to a place of another type, or may be read unseen */
+    REA__BARE_POOL,    /* those of them that did so with no signature */
+    REA__STORED_POOL,  /* and to a place of unknown type */
+    REA__GIVEN_POOL,   /* what foreign code is given */
+    REA__FOREIGN_POOL, /* what it has of its own */
     REA__POOL_COUNT
 } rea__pool_kind;
 
@@ -30138,18 +31237,19 @@ static void rea__take_selection(rea__target_search *search, const rea__target_po
 }
 
 static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id signature,
-                      bool is_loose) {
+                      rea__fit fit) {
     const rea__target_pool *pool = &search->pools[kind];
     bool is_new;
     rea__target_pool *selection =
-        rea__selection_for(search, (uint64_t)signature << 8 | kind << 1 | is_loose, &is_new);
+        rea__selection_for(search, (uint64_t)signature << 8 | kind << 2 | fit, &is_new);
     for (size_t i = 0; is_new && i < pool->targets.count; i++) {
         rea__found_target target = pool->targets.items[i];
         target.order |= 1;
-        if (rea__fits_signature(
+        if (search->flows->context->is_folded[target.order >> 1] ||
+            rea__fits_signature(
                 search->flows->types,
                 rea__signature_of(search->flows->context, (rea_id)(target.order >> 1)), signature,
-                is_loose))
+                fit))
             REA__PUSH(search->arena, selection->targets, target);
     }
     if (is_new) search->budget -= REA__MIN(search->budget, pool->targets.count);
@@ -30157,58 +31257,85 @@ static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id si
     if (selection && selection->targets.count) search->has_draws = true;
 }
 
-/* Code that is not followed may hand back what it got, as any type. */
-static void rea__draw_foreign(rea__target_search *search, rea_id signature, bool is_explicit) {
-    search->is_open = true;
-    rea__draw(search, REA__FOREIGN_POOL, signature, false);
-    rea__draw(search, REA__ESCAPED_POOL, signature, is_explicit);
+/* What may be copied to a place unseen. `fit` is for the functions that escaped with no signature.
+ */
+static void rea__draw_escaped(rea__target_search *search, rea_id signature, rea__fit fit) {
+    bool is_generic = rea__is_generic(search->flows->types, signature);
+    rea__draw(search, REA__ESCAPED_POOL, signature,
+              fit != REA__FITS_LOOSELY ? REA__FITS_EXACTLY
+              : is_generic             ? fit
+                                       : REA__FITS_CLOSELY);
+    rea__draw(search, REA__BARE_POOL, signature, fit);
     rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
 }
 
+static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea__fit fit) {
+    search->is_open = true;
+    rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
+    rea__draw(search, REA__GIVEN_POOL, signature, REA__FITS_CLOSELY);
+    rea__draw_escaped(search, signature, fit);
+}
+
 /* A value that is not known goes to a place with a signature, or with none. */
-static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign) {
+static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign,
+                              rea__fit fit) {
     if (!signature) signature = search->signature;
     if (search->filling != REA__POOL_COUNT) {
         search->pools[search->filling].has_foreign |= is_foreign;
         search->pools[search->filling].has_copies = true;
     } else if (!signature || !search->is_typed) {
         search->is_wide = true;
-    } else if (is_foreign || search->pools[REA__ESCAPED_POOL].has_foreign) {
-        rea__draw_foreign(search, signature, true);
+    } else if (is_foreign || search->flows->meets_foreign ||
+               search->pools[REA__ESCAPED_POOL].has_foreign) {
+        rea__draw_foreign(search, signature, fit);
     } else {
-        rea__draw(search, REA__ESCAPED_POOL, signature, true);
-        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+        rea__draw_escaped(search, signature, fit);
     }
 }
 
 static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *node) {
     if (search->filling != REA__POOL_COUNT || !node->signature) return;
-    rea__draw(search, REA__STORED_POOL, node->signature, true);
-    if (search->flows->meets_foreign || node->marks & REA__IS_SHARED) {
-        rea__draw_foreign(search, node->signature, false);
-    } else if (search->pools[REA__STORED_POOL].has_copies) {
-        rea__draw(search, REA__ESCAPED_POOL, node->signature, false);
-        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, node->signature), false);
-    }
+    rea__draw(search, REA__STORED_POOL, node->signature, REA__FITS_LOOSELY);
+    if (search->flows->meets_foreign || node->marks & REA__IS_SHARED)
+        rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE);
+    else if (search->pools[REA__STORED_POOL].has_copies)
+        rea__draw_escaped(search, node->signature, REA__FITS_IN_SHAPE);
+}
+
+/* Whether a table that is not known as a vtable may still be a part of one. */
+static bool rea__may_be_in_vtable(const rea__pointer_context *context,
+                                  const rea_reference *reference, bool has_vtables) {
+    const rea__image *image = rea__image_of(context->graph, reference->module);
+    rea_id id = rea__global_at(context, reference->module, reference->address);
+    const rea__global *global = id == REA_NONE ? NULL : &context->globals.items[id];
+    if (global && (global->type || !strncmp(global->symbol->name, "_Z", 2)))
+        return !strncmp(global->symbol->name, "_ZTV", 4) ||
+               !strncmp(global->symbol->name, "_ZTC", 4);
+    return has_vtables && !rea__is_in_got(image, reference->address) &&
+           REA__RANGE_AT(rea__range, image->constants, reference->address) &&
+           reference->address % image->pointer_size == 0;
 }
 
 static void rea__list_methods(rea__target_search *search) {
-    const rea__references *references = &search->graph->parts->references;
+    const rea_graph *graph = search->graph;
+    const rea__references *references = &graph->parts->references;
+    bool *has_vtables = REA__NEW(search->arena, bool, graph->modules.count);
     search->has_methods = true;
-    for (uint32_t i = 0; i < references->first[search->graph->functions.count]; i++) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE) continue;
-        int32_t slot = rea__slot_at(rea__image_of(search->graph, reference->module),
-                                    rea__slots_of(search->flows->job, search->graph,
-                                                  search->flows->slots, reference->module),
-                                    reference->address);
-        const char *table = NULL;
-        rea_id global =
-            rea__global_at(search->flows->context, reference->module, reference->address);
-        if (global != REA_NONE) table = search->flows->context->globals.items[global].symbol->name;
-        bool is_named = table && (!strncmp(table, "_ZTV", 4) || !strncmp(table, "_ZTC", 4));
-        if (slot >= 0 || is_named)
-            REA__PUSH(search->arena, search->methods, (uint64_t)(uint32_t)slot << 32 | i);
+    for (int are_known = true; are_known >= 0; are_known--) {
+        for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
+            const rea_reference *reference = &references->items[i];
+            if (reference->from != REA_NONE || rea__role_of_reference(graph, reference)) continue;
+            const int32_t *slots =
+                rea__slots_of(search->flows->job, graph, search->flows->slots, reference->module);
+            int32_t slot =
+                rea__slot_at(rea__image_of(graph, reference->module), slots, reference->address);
+            has_vtables[reference->module] |= slot >= 0;
+            if (are_known ? slot >= 0
+                          : slot == REA__NO_SLOT &&
+                                rea__may_be_in_vtable(search->flows->context, reference,
+                                                      has_vtables[reference->module]))
+                REA__PUSH(search->arena, search->methods, (uint64_t)(uint32_t)slot << 32 | i);
+        }
     }
     rea__sort(search->arena, search->methods.items, search->methods.count, sizeof(uint64_t));
 }
@@ -30250,11 +31377,14 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     case REA__TERM_METHOD:
         if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
         break;
-    case REA__TERM_CAST: rea__meet_unknown(search, rea__term_id(term), false); break;
+    case REA__TERM_CAST:
+        rea__meet_unknown(search, rea__term_id(term), false, REA__FITS_LOOSELY);
+        break;
     case REA__TERM_NUMBER:
         if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
             search->is_open = true;
-        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false);
+        if (rea__term_id(term) == REA__WIDE)
+            rea__meet_unknown(search, signature, false, REA__FITS_LOOSELY);
         break;
     case REA__TERM_POINTER:
     case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
@@ -30263,7 +31393,12 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
             REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
                       rea__flow_node_for(search->flows, term));
         else
-            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM);
+            rea__meet_unknown(
+                search, signature, term == REA__FOREIGN_TERM,
+                term == REA__COPIED_TERM ||
+                        (!is_seen && signature && rea__is_generic(search->flows->types, signature))
+                    ? REA__FITS_IN_SHAPE
+                    : REA__FITS_LOOSELY);
     }
 }
 
@@ -30272,9 +31407,9 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
     rea__flow_node node = flows->nodes.items[id];
     if (node.visit == search->visit) return;
     flows->nodes.items[id].visit = search->visit;
-    /* What has a signature is stored as a copy of that. */
-    if (search->filling == REA__STORED_POOL && node.signature) {
-        rea__meet_unknown(search, node.signature, false);
+    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL) &&
+        !rea__is_generic(flows->types, node.signature)) {
+        search->pools[search->filling].has_copies = true;
         return;
     }
     if (rea__term_kind_of(node.term) == REA__TERM_PARAMETER) {
@@ -30282,9 +31417,13 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
         rea_id copied = rea__map_get(
             &flows->node_of, rea__term_for(REA__TERM_PARAMETER, f, REA__LATER_WORDS + 1, 0));
         bool is_afar = flows->is_called_from_afar[f];
-        if (is_afar || rea__has_unseen_callers(search->graph, f) ||
-            (rea__term_offset(node.term) >= REA__STACK_WORD && copied != REA_NONE))
-            rea__meet_unknown(search, node.signature, is_afar);
+        bool is_copied = rea__term_offset(node.term) >= REA__STACK_WORD && copied != REA_NONE;
+        if (is_afar || is_copied || rea__has_unseen_callers(search->graph, f))
+            rea__meet_unknown(search, node.signature, is_afar,
+                              is_afar || is_copied ? REA__FITS_IN_SHAPE : REA__FITS_CLOSELY);
+        if (node.signature && search->filling == REA__POOL_COUNT &&
+            rea__has_unseen_callers(search->graph, f))
+            rea__draw(search, REA__STORED_POOL, node.signature, REA__FITS_LOOSELY);
         /* Without types its callers are not analysed, unless for another call. */
         if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
     }
@@ -30327,14 +31466,19 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea_graph *graph = search->graph;
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
-    for (int kind = REA__ESCAPED_POOL; kind <= REA__STORED_POOL; kind++) {
+    static const rea__term ends[] = {REA__ESCAPED_TERM, REA__ESCAPED_TERM, REA__UNTYPED_STORE,
+                                     REA__FOREIGN_TERM};
+    for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
-        rea__queue_term(search, kind ? REA__UNTYPED_STORE : REA__ESCAPED_TERM, true);
-        if (!kind) rea__queue_term(search, REA__FOREIGN_TERM, true);
+        rea__queue_term(search, ends[kind], true);
+        if (kind == REA__ESCAPED_POOL) rea__queue_term(search, REA__UNSEEN_READ, true);
         rea__finish_search(search);
         for (size_t i = 0; i < search->found.count; i++)
             REA__PUSH(search->arena, search->pools[kind].targets, search->found.items[i]);
     }
+    const rea__found_targets *given = &search->pools[REA__GIVEN_POOL].targets;
+    for (size_t i = 0; i < given->count; i++)
+        search->flows->is_called_from_afar[given->items[i].order >> 1] = true;
     /* The C and C++ runtime puts none of its own functions in a program's records. */
     rea__found_targets *foreign = &search->pools[REA__FOREIGN_POOL].targets;
     for (rea_id f = 0; f < graph->functions.count; f++) {
@@ -30362,7 +31506,7 @@ static const char *rea__name_of_term(const rea__target_search *search, rea__term
     switch (rea__term_kind_of(term)) {
     case REA__TERM_FIELD:
         member = &types->members.items[id];
-        owner = search->flows->owners[id];
+        owner = search->flows->context->owners[id];
         break;
     case REA__TERM_METHOD: member = rea__method_of(types, term, &owner); break;
     case REA__TERM_VARIABLE: return search->flows->context->globals.items[id].symbol->name;
@@ -30395,30 +31539,39 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
     if (search->is_typed && !search->has_pools) rea__fill_pools(search);
     rea__start_search(search, REA__POOL_COUNT);
     search->signature = REA__NO_TYPE;
-    bool has_code = false;
+    bool has_code = false, has_data = false, has_field = false, has_doubt = false;
     for (uint32_t i = 0; i < call->count; i++) {
         rea__term term = call->terms[i];
+        has_data |= rea__points_to_data(term);
+        has_field |= rea__term_kind_of(term) == REA__TERM_FIELD;
         if (rea__term_kind_of(term) < REA__TERM_FUNCTION ||
             rea__term_kind_of(term) == REA__TERM_SPECIAL)
             continue;
         rea_id node = rea__flow_node_for(search->flows, term);
-        if (rea__term_kind_of(term) != REA__TERM_FUNCTION && !search->signature)
-            search->signature = search->flows->nodes.items[node].signature;
+        rea_id signature = search->flows->nodes.items[node].signature;
+        if (rea__term_kind_of(term) != REA__TERM_FUNCTION &&
+            (signature || rea__term_kind_of(term) == REA__TERM_VARIABLE)) {
+            has_doubt |= !signature || (search->signature && search->signature != signature);
+            search->signature = has_doubt ? REA__NO_TYPE : signature;
+        }
         if (!answer->through) answer->through = rea__name_of_term(search, term, call->variable);
         has_code = true;
     }
     for (uint32_t i = 0; i < call->count; i++)
         rea__meet_term(search, call->terms[i], REA__NO_TYPE, true, REA_NONE, 0);
+    /* Outside a union, a target that seems to point to data had the wrong type. */
+    if (has_data && !has_field) rea__meet_unknown(search, REA__NO_TYPE, false, REA__FITS_LOOSELY);
     rea__finish_search(search);
     search->is_wide |= !has_code;
 
+    bool has_guess = false;
     rea_id *members = REA__NEW_RAW(keep, rea_id, search->found.count + 1);
     rea__target_origin *origins = REA__NEW_RAW(keep, rea__target_origin, search->found.count + 1);
     for (const rea__found_target *found = search->found.items; found < REA__END(search->found);
          found++) {
         rea__target_origin origin = {found->site, found->module, !(found->order & 1)};
         if (search->is_wide && !origin.is_seen) continue;
-        search->has_draws |= !origin.is_seen && !search->has_methods_drawn;
+        has_guess |= !origin.is_seen && (search->has_draws || !search->has_methods_drawn);
         origins[answer->count] = origin;
         members[answer->count++] = (rea_id)(found->order >> 1);
     }
@@ -30426,7 +31579,7 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
     answer->origins = origins;
     answer->is_closed = !search->is_wide && !search->is_open;
     answer->basis = search->is_wide             ? REA_BASIS_ADDRESS_TAKEN
-                    : search->has_draws         ? REA_BASIS_SIGNATURE
+                    : has_guess                 ? REA_BASIS_SIGNATURE
                     : search->has_methods_drawn ? REA_BASIS_CLASS
                                                 : REA_BASIS_FLOW;
     return answer;
@@ -30601,12 +31754,14 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     const rea__image *image = tracker->image;
     rea_id module = tracker->summary->module;
     uint64_t mask = rea__mask(tracker->word);
-    if (size == tracker->word && image->got && tracker->is_recording &&
-        !rea__is_literal_term(rea__literal_term((int64_t)((uint64_t)number * 512))))
-        rea__record_flow(
-            tracker,
-            rea__term_of_address(tracker->context, module, (image->got + (uint64_t)number) & mask),
-            REA__UNTYPED_USE);
+    for (uint64_t back = 0;
+         back <= size && size == tracker->word && image->got && tracker->is_recording;
+         back += size) {
+        rea__term near = rea__term_of_address(tracker->context, module,
+                                              (image->got + (uint64_t)number - back) & mask);
+        if (rea__term_kind_of(near) == REA__TERM_GLOBAL)
+            rea__record_flow(tracker, near, REA__UNTYPED_USE);
+    }
     return size >= 4 && image->is_fixed
                ? rea__term_of_address(tracker->context, module, (uint64_t)number & mask)
                : rea__literal_term(number);
@@ -30622,6 +31777,10 @@ static rea__term rea__operand_address(rea__tracker *tracker) {
     rea__term address;
     if (shape->traits & REA__RIP_RELATIVE || uses_got) {
         address = rea__term_of_address(tracker->context, tracker->summary->module, reference);
+        /* The CFG supposes the GOT in a register that it knows nothing of. */
+        rea__term base = uses_got ? rea__register_term(tracker, shape->base) : 0;
+        if (rea__term_kind_of(base) == REA__TERM_OPAQUE)
+            address = rea__either_term(tracker, address, base);
     } else {
         bool is_in_frame =
             shape->base == REA__RSP ||
@@ -30678,6 +31837,7 @@ static rea__term rea__read_place(rea__tracker *tracker, unsigned place, unsigned
     rea__term address = rea__facts_in_hand(tracker)->address = rea__operand_address(tracker);
     if (address == rea__literal_term(0)) rea__facts_in_hand(tracker)->address = REA__UNKNOWN_TERM;
     if (bytes >= tracker->word) return rea__load_word(tracker, address);
+    if (bytes == 4 && insn->shape.op == REA__OP_MOVE_SIGNED) rea__load_offset(tracker, address);
     if (!rea__is_untyped_address(tracker, address)) return rea__number_term(REA__NARROW, 1);
     rea__record_flow(tracker, address, REA__UNTYPED_USE);
     return rea__number_term(REA__RAW, 1);
@@ -30713,8 +31873,13 @@ static rea__term *rea__lanes_of(const rea__tracker *tracker, unsigned place) {
 static rea__term rea__read_lane(rea__tracker *tracker, unsigned place, rea__term address,
                                 unsigned offset) {
     const rea__term *lanes = rea__lanes_of(tracker, place);
-    if (place == REA__MEMORY)
-        return rea__load_word(tracker, rea__moved_by(tracker, address, rea__literal_term(offset)));
+    if (place == REA__MEMORY) {
+        rea__term word =
+            rea__load_word(tracker, rea__moved_by(tracker, address, rea__literal_term(offset)));
+        return tracker->insn->insn.shape.memory_width > tracker->word
+                   ? rea__as_copied(tracker, word)
+                   : word;
+    }
     if (place < REA__GENERAL_COUNT) return offset ? 0 : rea__register_term(tracker, place);
     return lanes && offset / tracker->word < tracker->lanes ? lanes[offset / tracker->word] : 0;
 }
@@ -30838,9 +32003,12 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
     if (!source && shape->op == REA__OP_LEA)
         source = facts->multiple ? rea__number_term(REA__WIDE, facts->multiple)
                                  : rea__operand_address(tracker);
-    if (!source && shape->from != REA__ABSENT)
-        source = rea__read_place(tracker, shape->from,
-                                 shape->op == REA__OP_PUSH ? shape->width : shape->from_width);
+    else if (shape->from != REA__ABSENT &&
+             !(source && (shape->op == REA__OP_LEA || shape->op == REA__OP_ADD)))
+        source = rea__either_term(
+            tracker, source,
+            rea__read_place(tracker, shape->from,
+                            shape->op == REA__OP_PUSH ? shape->width : shape->from_width));
     switch (shape->op) {
     case REA__OP_PUSH:
         /* A register that holds nothing is only saved, or makes room. */
@@ -31764,6 +32932,28 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
     return rea__targets_among(job, graph, &callees, &callers);
 }
 
+bool rea__may_have_small_sets(const rea_graph *graph) {
+    for (size_t m = 0; graph->program && m < graph->program->images.count; m++) {
+        const rea__image *image = graph->program->images.items[m];
+        if (image->debug && !image->linkage.is_needed) return true;
+    }
+    return false;
+}
+
+const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph) {
+    enum { MOST_MEMBERS = 8 };
+    rea__targets *small =
+        REA__COPY(&job->scratch, rea__targets, rea__require_targets(job, graph), 1);
+    rea__set *sets = REA__NEW(&job->scratch, rea__set, small->set_count);
+    for (size_t i = 0; i < graph->parts->open_calls.first[graph->functions.count]; i++) {
+        uint32_t set = small->set_of_call[i];
+        if (small->calls[i].targets->basis && small->sets[set].count <= MOST_MEMBERS)
+            sets[set] = small->sets[set];
+    }
+    small->sets = sets;
+    return small;
+}
+
 uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function) {
     size_t low = 0;
     for (size_t high = count; low < high;) {
@@ -32001,7 +33191,7 @@ const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image) {
         image, image->pointer_size,
         rea__find_mentions(&job->scratch, image,
                            places[0] - REA__MIN(places[0], (uint64_t)LONGEST_HEADER),
-                           places[count - 1] + LONGEST_HEADER),
+                           places[count - 1] + LONGEST_HEADER, image->pointer_size),
         false, false};
     rea__find_languages(&tables);
     uint64_t point = 0;
@@ -44497,12 +45687,13 @@ typedef struct rea__selection {
     rea__function_map met; /* by function: the last list of neighbours that it was in */
     uint32_t *opened;      /* the same by set of targets, if the view follows possible calls */
     uint32_t list_count;
-    const rea__targets *targets; /* if the view follows possible calls */
+    const rea__targets *targets; /* those that it follows, or NULL */
 } rea__selection;
 
-/* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
+/* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. A picture follows the
+ * open calls that have few targets unasked. */
 REA__INTERNAL void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
-                               const rea_view *view, size_t most_nodes);
+                               const rea_view *view, size_t most_nodes, bool is_picture);
 
 /* The index of a function in `shown`, or REA_NONE. */
 REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id function) {
@@ -44741,9 +45932,10 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     rea_id f = selection->shown.items[place].function;
     REA__EACH_CALL (each, selection->graph, f)
         rea__add_drawn_edge(picture, place, each.call.to, each.call.kind);
-    if (!selection->view.possible) return;
-    REA__EACH (i, parts->callbacks, f)
-        rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
+    if (!selection->targets) return;
+    if (selection->view.possible)
+        REA__EACH (i, parts->callbacks, f)
+            rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
         if (picture->is_possible_cut && !selection->view.focus) return;
         const rea__set *set = rea__shown_targets(picture, selection->targets->set_of_call[i]);
@@ -45484,8 +46676,34 @@ static void rea__put_call_row(rea__selection *selection, const rea_call *call) {
     rea__put_char(selection->speller.out, '\n');
 }
 
+/* Such as "z_stream.zalloc: zcalloc, my_alloc (by flow, closed)". */
+static void rea__put_set_summary(rea__selection *selection, const rea__targets *targets,
+                                 size_t open_call) {
+    enum { MOST_NAMES = 4 };
+    rea__writer *out = selection->speller.out;
+    const rea__pointer_targets *own = targets->calls[open_call].targets;
+    const rea__set *set = &targets->sets[targets->set_of_call[open_call]];
+    bool has_names = own->basis && set->count && set->count <= MOST_NAMES;
+    if (own->through) {
+        rea__put_visible(out, own->through);
+        rea__put(out, ": ");
+    }
+    for (size_t i = 0; has_names && i < set->count; i++) {
+        if (i) rea__put(out, ", ");
+        rea__put_label(&selection->speller, set->members[i]);
+    }
+    if (!has_names) rea__put_count(out, set->count, "possible target");
+    if (!own->basis) return;
+    rea__put(out, "  (by ");
+    rea__put(out, rea_basis_name(own->basis));
+    rea__put(out, own->is_closed ? ", closed)" : ", or from outside)");
+}
+
 static void rea__put_graph_table(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
+    const rea__targets *targets = selection->targets;
+    if (!targets && rea__may_have_small_sets(selection->graph))
+        targets = rea__require_targets(out->job, selection->graph);
     const rea__parts *parts = selection->parts;
     for (size_t place = 0; place < selection->shown.count; place++) {
         rea_id f = selection->shown.items[place].function;
@@ -45504,11 +46722,8 @@ static void rea__put_graph_table(rea__selection *selection) {
                 rea__put_call_row(selection, &parts->callbacks.items[i]);
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
-            if (selection->view.possible)
-                rea__put_count(out,
-                               selection->targets->sets[selection->targets->set_of_call[i]].count,
-                               "possible target");
-            rea__put(out, selection->view.possible ? "\n" : "?\n");
+            if (targets) rea__put_set_summary(selection, targets, i);
+            rea__put(out, targets ? "\n" : "?\n");
         }
     }
 }
@@ -45532,7 +46747,7 @@ static void rea__graph_report(rea__writer *out, const void *context) {
         rea__fail(out->job, REA_ERROR_LIMIT,
                   "a picture that is cut is limited to 10000 nodes; ask for fewer, or for all");
     rea__selection selection;
-    rea__select(&selection, out, request->graph, view, most_nodes);
+    rea__select(&selection, out, request->graph, view, most_nodes, is_dot);
     if (view->modules)
         rea__put_module_graph(&selection, request->format);
     else if (is_dot)
@@ -47288,7 +48503,9 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
                                rea__ids *list) {
     const rea__parts *parts = selection->parts;
     if (side == REA__CALLEES) {
-        REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
+        if (selection->view.possible)
+            REA__EACH (i, parts->callbacks, f)
+                rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
             const rea__set *set = &selection->targets->sets[selection->targets->set_of_call[i]];
             if (!rea__open_set(selection, selection->targets->set_of_call[i], is_used)) continue;
@@ -47298,7 +48515,7 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
     }
     REA__EACH (r, parts->references, f) {
         rea_id from = parts->references.items[r].from;
-        if (from == REA_NONE) continue;
+        if (from == REA_NONE || !selection->view.possible) continue;
         REA__EACH (i, parts->callbacks, from) {
             if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
         }
@@ -47322,7 +48539,7 @@ static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned s
     } else {
         REA__EACH (i, *callers, f) rea__meet(selection, callers->items[i], list);
     }
-    if (selection->view.possible) rea__meet_possible(selection, f, side, is_used, list);
+    if (selection->targets) rea__meet_possible(selection, f, side, is_used, list);
 }
 
 static void rea__show_only_focus(rea__selection *selection) {
@@ -47336,7 +48553,7 @@ static void rea__show_only_focus(rea__selection *selection) {
 static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
     rea__arena *arena = &selection->speller.out->job->scratch;
     bool *is_used =
-        selection->view.possible ? REA__NEW(arena, bool, selection->targets->set_count) : NULL;
+        selection->targets ? REA__NEW(arena, bool, selection->targets->set_count) : NULL;
     rea__ids queue, list;
     REA__ZERO(queue);
     REA__ZERO(list);
@@ -47500,7 +48717,7 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
 }
 
 void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
-                 const rea_view *view, size_t most_nodes) {
+                 const rea_view *view, size_t most_nodes, bool is_picture) {
     enum { DEFAULT_LEVELS = 4 };
     REA__ZERO(*selection);
     selection->speller = rea__speller_of(out, graph);
@@ -47510,7 +48727,10 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     if (view->possible) parts |= REA__PART_CALLBACKS;
     if (view->possible && view->focus) parts |= REA__PART_REFERENCES;
     selection->parts = rea__require(out->job, graph, parts);
-    if (view->possible) selection->targets = rea__require_targets(out->job, graph);
+    if (view->possible)
+        selection->targets = rea__require_targets(out->job, graph);
+    else if (is_picture && !view->modules && rea__may_have_small_sets(graph))
+        selection->targets = rea__small_targets(out->job, graph);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);
         return;
@@ -47521,7 +48741,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
         selection->most_levels[side] =
             levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
     rea__clear_function_map(selection, &selection->met);
-    if (view->possible)
+    if (selection->targets)
         selection->opened = REA__NEW(&out->job->scratch, uint32_t, selection->targets->set_count);
     rea__show_only_focus(selection);
     if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||

@@ -83,6 +83,48 @@ static int open_targets(lua_State *L) {
     return 1;
 }
 
+static rea_target_set target_set_of(lua_State *L) {
+    const rea_open_call *self = lrea_self(L);
+    const rea_graph *graph = lrea_graph_of(L, 1);
+    rea_target_set set;
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    bool succeeded = rea_graph_target_set(graph, self->from, self->site, &set, &call.error);
+    lrea_end_or_raise(&call, succeeded);
+    return set;
+}
+
+static int open_through(lua_State *L) {
+    lua_pushstring(L, target_set_of(L).through);
+    return 1;
+}
+
+static int open_basis(lua_State *L) {
+    lua_pushstring(L, rea_basis_name(target_set_of(L).basis));
+    return 1;
+}
+
+static int open_is_closed(lua_State *L) {
+    lua_pushboolean(L, target_set_of(L).is_closed);
+    return 1;
+}
+
+static void push_reference(lua_State *L, const rea_reference *reference, int owner);
+
+static int open_origin(lua_State *L) {
+    const rea_open_call *self = lrea_check(L, 1, &open_call_class);
+    const rea_graph *graph = lrea_graph_of(L, 1);
+    rea_id target = lrea_check_function(L, 2, 1)->id;
+    rea_reference origin;
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    bool succeeded =
+        rea_graph_target_origin(graph, self->from, self->site, target, &origin, &call.error);
+    lrea_end_or_raise(&call, succeeded);
+    origin.module == REA_NONE ? lua_pushnil(L) : push_reference(L, &origin, 1);
+    return 1;
+}
+
 static int open_source(lua_State *L) {
     const rea_open_call *self = lrea_check(L, 1, &open_call_class);
     lrea_push_source_at(L, self->from, &self->site, 1);
@@ -97,11 +139,14 @@ static int open_tostring(lua_State *L) {
 }
 
 static const luaL_Reg open_fields[] = {
-    {"from", open_from}, {"site", open_site},       {"height", open_height},
-    {"slot", open_slot}, {"is_tail", open_is_tail}, {"is_dynamic", open_is_dynamic},
-    {NULL, NULL},
+    {"from", open_from},           {"site", open_site},
+    {"height", open_height},       {"slot", open_slot},
+    {"is_tail", open_is_tail},     {"is_dynamic", open_is_dynamic},
+    {"through", open_through},     {"basis", open_basis},
+    {"is_closed", open_is_closed}, {NULL, NULL},
 };
 static const luaL_Reg open_methods[] = {{"targets", open_targets},
+                                        {"origin", open_origin},
                                         {"source", open_source},
                                         {"__tostring", open_tostring},
                                         {NULL, NULL}};
@@ -225,6 +270,10 @@ static const luaL_Reg reference_fields[] = {
 static const luaL_Reg reference_methods[] = {{"__tostring", reference_tostring}, {NULL, NULL}};
 static const lrea_class reference_class = {
     .name = "rea.Reference", .fields = reference_fields, .methods = reference_methods};
+
+static void push_reference(lua_State *L, const rea_reference *reference, int owner) {
+    lrea_push_copy(L, &reference_class, reference, LREA_SIZE_THROUGH(rea_reference, to), owner);
+}
 
 static int edge_references(lua_State *L) {
     question q;

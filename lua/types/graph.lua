@@ -194,11 +194,19 @@ function Function:file_name() end
 ---@field slot? integer its offset in a virtual table
 ---@field is_tail boolean a jump
 ---@field is_dynamic boolean an alloca may lie under it, besides `height`
+---@field through? string what holds the pointer, such as "z_stream.zalloc" or "Shape::area"
+---@field basis "flow"|"class"|"signature"|"address taken" what its set of targets rests on
+---@field is_closed boolean otherwise the pointer may also hold a function from outside the graph
 local OpenCall = {}
 
 ---The functions that it may reach.
 ---@return rea.Function[]
 function OpenCall:targets() end
+
+---Where the address of a target is stored or passed on its way to this call, or else where it is taken.
+---@param target rea.Name
+---@return rea.Reference? origin nil if it is no target, or only code outside the graph has its address
+function OpenCall:origin(target) end
 
 ---A place that holds or computes the address of a function.
 ---@class rea.Reference

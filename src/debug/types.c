@@ -1,11 +1,206 @@
-#include "debug/types.h"
+/* The types of a whole program. Batches of units are read in parallel, and their types are then
+ * merged by hash-consing, in an order that does not depend on the threads. */
+#include "base/parallel.h"
+#include "debug/type_batch.h"
+
+#ifdef REA_WITH_LIBDW
+
+typedef struct rea__type_merger {
+    rea__arena *arena;
+    const rea__images *images;
+    rea__types *all;
+    REA__ARRAY(rea__type_batch) batches;
+    rea__dwarf *readers[REA__MAX_THREADS]; /* the last that each thread opened */
+    rea__map by_key;                       /* of records, and of the structure of any other type */
+    rea__map by_name; /* of records that are defined; REA__NO_TYPE if several are */
+} rea__type_merger;
+
+typedef struct rea__batch_request {
+    rea__type_merger *merger;
+    rea__type_batch *batch;
+} rea__batch_request;
+
+static void rea__open_and_read_batch(rea__job *job, void *context) {
+    const rea__batch_request *request = (const rea__batch_request *)context;
+    const rea__image *image = request->merger->images->items[request->batch->module];
+    rea__dwarf **reader = &request->merger->readers[job->worker];
+    if (!*reader || (*reader)->image != image) *reader = rea__dwarf_open(job, image);
+    rea__dwarf_resume(request->batch->dwarf = *reader);
+    rea__read_type_batch(job, request->batch);
+}
+
+static void rea__try_batch(rea__job *worker, void *context, size_t index) {
+    rea__type_merger *merger = (rea__type_merger *)context;
+    rea__batch_request request = {merger, &merger->batches.items[index]};
+    request.batch->is_damaged = !rea__try(worker, rea__open_and_read_batch, &request);
+    if (request.batch->is_damaged &&
+        (worker->error.status == REA_ERROR_MEMORY || worker->error.status == REA_ERROR_CANCELLED))
+        rea__rethrow(worker);
+}
+
+/* Returns the id of the type with a key. A new one is a copy of `type`, with no members yet. */
+static rea_id rea__merged_id(rea__type_merger *merger, uint64_t key, const rea__type *type) {
+    uint32_t *id = rea__map_place(merger->arena, &merger->by_key, key);
+    if (*id != REA_NONE) return *id;
+    *id = (uint32_t)merger->all->types.count;
+    REA__PUSH(merger->arena, merger->all->types, *type);
+    REA__END(merger->all->types)[-1].first = REA_NONE;
+    return *id;
+}
+
+static void rea__merge_records(rea__type_merger *merger, const rea__type_batch *batch, rea_id *ids,
+                               bool are_declared) {
+    for (rea_id i = 1; i < batch->types.count; i++) {
+        const rea__unmerged_type *own = &batch->types.items[i];
+        if (!own->key || own->type.is_incomplete != are_declared) continue;
+        uint32_t *named = rea__map_place(merger->arena, &merger->by_name, own->type.hash);
+        ids[i] = are_declared && *named != REA_NONE && *named
+                     ? *named
+                     : rea__merged_id(merger, own->key, &own->type);
+        if (*named == REA_NONE || !are_declared)
+            *named =
+                !are_declared && (*named == REA_NONE || *named == ids[i]) ? ids[i] : REA__NO_TYPE;
+        if (own->has_typedef) merger->all->types.items[ids[i]].name = own->type.name;
+    }
+}
+
+/* Returns false while one of its parts is not merged. Signatures that are spelled alike are one. */
+static bool rea__merge_derived(rea__type_merger *merger, const rea__type_batch *batch, rea_id *ids,
+                               rea_id i) {
+    rea__type type = batch->types.items[i].type;
+    const rea__type *all = merger->all->types.items;
+    if ((type.target = ids[type.target]) == REA_NONE) return false;
+    if (type.kind == REA__TYPE_ARRAY)
+        type.size = all[type.target].size <= UINT32_MAX && type.size <= UINT32_MAX
+                        ? type.size * all[type.target].size
+                        : 0;
+    uint64_t parts[3] = {type.kind | (uint64_t)type.is_incomplete << 8 |
+                             (uint64_t)type.is_method << 9,
+                         type.size, all[type.target].hash};
+    type.hash = rea__hash(parts, sizeof parts);
+    for (uint32_t j = 0; j < type.count; j++) {
+        rea_id parameter = ids[batch->members.items[type.first + j].type];
+        if (parameter == REA_NONE) return false;
+        uint64_t pair[2] = {type.hash, all[parameter].hash};
+        type.hash = rea__hash(pair, sizeof pair);
+    }
+    ids[i] = rea__merged_id(merger, type.hash + (type.kind == REA__TYPE_FUNCTION ? 0 : type.target),
+                            &type);
+    return true;
+}
+
+static void rea__merge_batch(rea__type_merger *merger, const rea__type_batch *batch, rea_id *ids) {
+    enum { DEEPEST = 32 };
+    rea__types *all = merger->all;
+    for (unsigned round = 0, is_done = false; round < DEEPEST && !is_done; round++) {
+        is_done = true;
+        for (rea_id i = (rea_id)batch->types.count; --i;)
+            if (ids[i] == REA_NONE) is_done &= rea__merge_derived(merger, batch, ids, i);
+    }
+    for (rea_id i = 1; i < batch->types.count; i++)
+        if (ids[i] == REA_NONE) ids[i] = REA__NO_TYPE;
+    for (rea_id i = 1; i < batch->types.count; i++) {
+        const rea__type *own = &batch->types.items[i].type;
+        rea__type *merged = &all->types.items[ids[i]];
+        if (merged->first != REA_NONE || own->is_incomplete != merged->is_incomplete) continue;
+        merged->first = (uint32_t)all->members.count;
+        merged->count = own->count;
+        for (uint32_t j = 0; j < own->count; j++) {
+            rea__type_member member = batch->members.items[own->first + j];
+            member.type = ids[member.type];
+            if (own->kind != REA__TYPE_FUNCTION)
+                all->types.items[member.type].is_embedded |=
+                    all->types.items[member.type].kind >= REA__TYPE_RECORD;
+            REA__PUSH(merger->arena, all->members, member);
+        }
+    }
+    size_t first = all->variables.count;
+    for (size_t i = 0, pointer = 0; i < batch->places.count; i++) {
+        rea__variable_place place = batch->places.items[i];
+        place.type = ids[place.type];
+        if (pointer < batch->pointed_at.count && batch->pointed_at.items[pointer] == i) {
+            place.type = all->types.items[place.type].target;
+            pointer++;
+        }
+        if (!place.size)
+            place.size = (uint32_t)REA__MIN(all->types.items[place.type].size, (uint64_t)INT32_MAX);
+        REA__PUSH(merger->arena, all->variables, place);
+    }
+    for (const rea__definition_type *own = batch->definitions.items;
+         own < REA__END(batch->definitions); own++) {
+        rea__definition_type definition = {own->address, ids[own->type],
+                                           own->first + (uint32_t)first, own->count};
+        REA__PUSH(merger->arena, all->definitions[batch->module], definition);
+    }
+}
+
+/* Of the copies of a function that the linker merged, it kept the first. */
+static void rea__sort_definitions(rea__arena *arena, rea__definition_types *definitions) {
+    size_t count = 0;
+    rea__sort(arena, definitions->items, definitions->count, sizeof *definitions->items);
+    for (size_t i = 0; i < definitions->count; i++)
+        if (!count || definitions->items[count - 1].address != definitions->items[i].address)
+            definitions->items[count++] = definitions->items[i];
+    definitions->count = count;
+}
+
+static void rea__list_batches(rea__type_merger *merger, rea_id module) {
+    enum { MOST_BATCHES = 8, CODE_IN_A_BATCH = 1 << 18 };
+    const rea__image *image = merger->images->items[module];
+    uint64_t code = 0;
+    for (size_t i = 0; i < image->segments.count; i++)
+        code += image->segments.items[i].is_code ? image->segments.items[i].size : 0;
+    rea__type_batch batch;
+    REA__ZERO(batch);
+    batch.module = module;
+    batch.of = (uint32_t)REA__MIN(code / CODE_IN_A_BATCH + 1, (uint64_t)MOST_BATCHES);
+    for (; batch.number < batch.of; batch.number++)
+        REA__PUSH(merger->arena, merger->batches, batch);
+}
+
+static void rea__read_and_merge(rea__job *job, const rea__images *images, const bool *is_wanted,
+                                rea__types *all) {
+    rea__type_merger *merger = REA__NEW(&job->scratch, rea__type_merger, 1);
+    merger->arena = &job->scratch;
+    merger->images = images;
+    merger->all = all;
+    for (rea_id m = 0; m < images->count; m++)
+        if (is_wanted[m] && images->items[m]->debug && images->items[m]->bits)
+            rea__list_batches(merger, m);
+    rea__parallel(job, "reading types", merger->batches.count, 1, rea__try_batch, merger);
+
+    bool *is_damaged = REA__NEW(&job->scratch, bool, images->count);
+    rea__type_batch *batches = merger->batches.items;
+    size_t count = 0;
+    for (size_t i = 0; i < merger->batches.count; i++)
+        is_damaged[batches[i].module] |= batches[i].is_damaged;
+    for (size_t i = 0; i < merger->batches.count; i++)
+        if (!is_damaged[batches[i].module] && batches[i].has_types) batches[count++] = batches[i];
+    rea_id **ids = REA__NEW(&job->scratch, rea_id *, count);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = REA__NEW_RAW(&job->scratch, rea_id, batches[i].types.count);
+        memset(ids[i], 0xff, batches[i].types.count * sizeof(rea_id));
+        *ids[i] = REA__NO_TYPE;
+        rea__merge_records(merger, &batches[i], ids[i], false);
+    }
+    for (size_t i = 0; i < count; i++) rea__merge_records(merger, &batches[i], ids[i], true);
+    for (size_t i = 0; i < count; i++) rea__merge_batch(merger, &batches[i], ids[i]);
+    for (size_t m = 0; m < images->count; m++)
+        rea__sort_definitions(&job->scratch, &all->definitions[m]);
+}
+
+#endif
 
 rea__types rea__read_types(rea__job *job, const rea__images *images, const bool *is_wanted) {
+    rea__types all;
+    REA__ZERO(all);
+    all.definitions = REA__NEW(&job->scratch, rea__definition_types, images->count);
+    REA__RESERVE(&job->scratch, all.members, 1);
+    REA__ZERO(*REA__APPEND(&job->scratch, all.types));
+#ifdef REA_WITH_LIBDW
+    rea__read_and_merge(job, images, is_wanted, &all);
+#else
     (void)is_wanted;
-    rea__types types;
-    REA__ZERO(types);
-    types.definitions = REA__NEW(&job->scratch, rea__definition_types, images->count);
-    REA__RESERVE(&job->scratch, types.members, 1);
-    REA__ZERO(*REA__APPEND(&job->scratch, types.types));
-    return types;
+#endif
+    return all;
 }

@@ -32,6 +32,7 @@ typedef struct rea__type {
     bool is_incomplete;    /* it is only declared, or a signature takes any further arguments */
     bool is_standard;      /* it is in namespace std, so the C++ library derives from it too */
     bool is_template;      /* or in one; C++ does not take such a class for another */
+    bool is_method;        /* a signature whose first parameter is `this` */
 } rea__type;
 
 typedef enum rea__member_kind {
@@ -62,6 +63,7 @@ typedef struct rea__variable_place {
     uint32_t piece, size;
     uint8_t base;
     bool is_in_memory;
+    bool is_fixed; /* it has no other place */
 } rea__variable_place;
 
 /* A function, with the variables of all that is inlined in it, or a variable of static storage. */
@@ -69,7 +71,6 @@ typedef struct rea__definition_type {
     uint64_t address;
     rea_id type;
     uint32_t first, count; /* its variables */
-    bool is_method;        /* its first parameter is `this` */
 } rea__definition_type;
 
 typedef REA__ARRAY(rea__definition_type) rea__definition_types;

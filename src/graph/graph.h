@@ -189,7 +189,7 @@ REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
-/* Which argument of a REA__LIBRARY_CALLS_BACK function is the one to call. */
+/* Which argument of a function such as `qsort` or `atexit` is the one to call. */
 REA__INTERNAL unsigned rea__callback_argument(const char *name);
 
 /* Whether a file is a part of the C or C++ runtime, by its name. NULL is none. */
@@ -226,9 +226,10 @@ typedef struct rea__mention {
 
 typedef REA__ARRAY(rea__mention) rea__mentions;
 
-/* The places that may name an address from `low` up to `high`, by that address. */
+/* The places that may name an address from `low` up to `high`, by that address. Pointers in data
+ * count if they have `alignment`. */
 REA__INTERNAL rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image,
-                                               uint64_t low, uint64_t high);
+                                               uint64_t low, uint64_t high, unsigned alignment);
 
 /* The kinds of those that name an address from `low` up to `high`. */
 REA__INTERNAL unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low,

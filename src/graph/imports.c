@@ -46,7 +46,8 @@ rea__library_kind rea__library_kind_of(const char *name) {
         (" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
          " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r "),
         /* REA__LIBRARY_KEEPS_CODE */
-        " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw on_exit pthread_create ",
+        " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw libc_start_main on_exit "
+        "pthread_create ",
     };
     size_t kind = 0;
     while (kind < REA__COUNT(lists) && !rea__is_library_name(lists[kind], name)) kind++;
@@ -55,9 +56,10 @@ rea__library_kind rea__library_kind_of(const char *name) {
 
 unsigned rea__callback_argument(const char *name) {
     static const char *const lists[] = {
-        " dl_iterate_phdr ",
+        (" at_quick_exit atexit cxa_atexit cxa_thread_atexit dl_iterate_phdr libc_start_main "
+         "on_exit "),
         " call_once ftw ftw64 nftw nftw64 pthread_once tdestroy twalk twalk_r ",
-        " tdelete tfind tsearch ", " qsort qsort_r qsort_s "};
+        " cxa_throw pthread_create tdelete tfind tsearch ", " qsort qsort_r qsort_s "};
     unsigned place = 0;
     while (place < REA__COUNT(lists) && !rea__is_library_name(lists[place], name)) place++;
     return place;

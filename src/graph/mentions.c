@@ -46,7 +46,7 @@ static void rea__scan_absolute(rea__mention_scan *scan, const rea__segment *segm
 }
 
 rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
-                                 uint64_t high) {
+                                 uint64_t high, unsigned alignment) {
     rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}};
     unsigned word = image->pointer_size;
     for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
@@ -56,8 +56,8 @@ rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uin
             if (image->is_fixed) rea__scan_absolute(&scan, segment, 0);
             if (word == 4 && image->got) rea__scan_absolute(&scan, segment, image->got);
         } else if (!segment->is_metadata || rea__is_in_got(image, segment->start)) {
-            for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
-                 at += word)
+            for (size_t at = (size_t)(0 - segment->start) % alignment; at + word <= segment->size;
+                 at += alignment)
                 rea__note_mention(&scan, rea__load(segment->bytes + at, word), segment->start + at,
                                   REA__POINTS_AT);
         }

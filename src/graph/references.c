@@ -63,6 +63,25 @@ static void rea__scan_unlisted_pointers(rea__reference_list *list, const rea__im
     }
 }
 
+/* The bytes of a switch's table at `start`: offsets into code, not all of which lead to functions.
+ */
+static size_t rea__switch_table_size(const rea__reference_list *list, const rea__segment *segment,
+                                     uint64_t start, uint64_t end) {
+    const rea_program *program = list->graph->program;
+    bool is_switch = false;
+    uint64_t place = start;
+    for (end = REA__MIN(end, segment->start + segment->size); place + 4 <= end; place += 4) {
+        uint64_t offset =
+            (uint64_t)rea__signed(rea__load(segment->bytes + (place - segment->start), 4), 4);
+        if (start + offset - list->code.start >= list->code.end - list->code.start) break;
+        is_switch = is_switch ||
+                    (start + offset - list->stubs.start >= list->stubs.end - list->stubs.start &&
+                     rea__function_entered_at(program, list->module, start + offset) == REA_NONE &&
+                     rea__function_entered_at(program, list->module, place + offset) == REA_NONE);
+    }
+    return is_switch ? (size_t)(place - start) : 0;
+}
+
 /* An offset counts from its own place (Linux's initcalls), from the start of its table (relative
  * vtables), from the start of the code (Go's methods) or from the image's base (Windows' exception
  * tables). A table starts where code points, or at an offset that counts from itself. */
@@ -81,7 +100,13 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
         uint64_t place = segment->start + at;
         uint64_t offset = (uint64_t)rea__signed(rea__load(segment->bytes + at, 4), 4);
         while (next < named->count && named->items[next] <= place) starts[0] = named->items[next++];
-        if (!offset && !image->is_windows) continue;
+        size_t skipped =
+            starts[0] == place && !image->is_go && !image->is_object
+                ? rea__switch_table_size(list, segment, place,
+                                         next < named->count ? named->items[next] : UINT64_MAX)
+                : 0;
+        if (skipped) at += skipped - 4;
+        if (skipped || (!offset && !image->is_windows)) continue;
         for (size_t i = 0; i < REA__COUNT(starts); i++)
             if (offset && starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
                 rea__add_data_reference(list, place, starts[i] + offset);

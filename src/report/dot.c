@@ -217,9 +217,10 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     rea_id f = selection->shown.items[place].function;
     REA__EACH_CALL (each, selection->graph, f)
         rea__add_drawn_edge(picture, place, each.call.to, each.call.kind);
-    if (!selection->view.possible) return;
-    REA__EACH (i, parts->callbacks, f)
-        rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
+    if (!selection->targets) return;
+    if (selection->view.possible)
+        REA__EACH (i, parts->callbacks, f)
+            rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
         if (picture->is_possible_cut && !selection->view.focus) return;
         const rea__set *set = rea__shown_targets(picture, selection->targets->set_of_call[i]);

@@ -180,8 +180,34 @@ static void rea__put_call_row(rea__selection *selection, const rea_call *call) {
     rea__put_char(selection->speller.out, '\n');
 }
 
+/* Such as "z_stream.zalloc: zcalloc, my_alloc (by flow, closed)". */
+static void rea__put_set_summary(rea__selection *selection, const rea__targets *targets,
+                                 size_t open_call) {
+    enum { MOST_NAMES = 4 };
+    rea__writer *out = selection->speller.out;
+    const rea__pointer_targets *own = targets->calls[open_call].targets;
+    const rea__set *set = &targets->sets[targets->set_of_call[open_call]];
+    bool has_names = own->basis && set->count && set->count <= MOST_NAMES;
+    if (own->through) {
+        rea__put_visible(out, own->through);
+        rea__put(out, ": ");
+    }
+    for (size_t i = 0; has_names && i < set->count; i++) {
+        if (i) rea__put(out, ", ");
+        rea__put_label(&selection->speller, set->members[i]);
+    }
+    if (!has_names) rea__put_count(out, set->count, "possible target");
+    if (!own->basis) return;
+    rea__put(out, "  (by ");
+    rea__put(out, rea_basis_name(own->basis));
+    rea__put(out, own->is_closed ? ", closed)" : ", or from outside)");
+}
+
 static void rea__put_graph_table(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
+    const rea__targets *targets = selection->targets;
+    if (!targets && rea__may_have_small_sets(selection->graph))
+        targets = rea__require_targets(out->job, selection->graph);
     const rea__parts *parts = selection->parts;
     for (size_t place = 0; place < selection->shown.count; place++) {
         rea_id f = selection->shown.items[place].function;
@@ -200,11 +226,8 @@ static void rea__put_graph_table(rea__selection *selection) {
                 rea__put_call_row(selection, &parts->callbacks.items[i]);
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
-            if (selection->view.possible)
-                rea__put_count(out,
-                               selection->targets->sets[selection->targets->set_of_call[i]].count,
-                               "possible target");
-            rea__put(out, selection->view.possible ? "\n" : "?\n");
+            if (targets) rea__put_set_summary(selection, targets, i);
+            rea__put(out, targets ? "\n" : "?\n");
         }
     }
 }
@@ -228,7 +251,7 @@ static void rea__graph_report(rea__writer *out, const void *context) {
         rea__fail(out->job, REA_ERROR_LIMIT,
                   "a picture that is cut is limited to 10000 nodes; ask for fewer, or for all");
     rea__selection selection;
-    rea__select(&selection, out, request->graph, view, most_nodes);
+    rea__select(&selection, out, request->graph, view, most_nodes, is_dot);
     if (view->modules)
         rea__put_module_graph(&selection, request->format);
     else if (is_dot)

@@ -72,7 +72,9 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
                                rea__ids *list) {
     const rea__parts *parts = selection->parts;
     if (side == REA__CALLEES) {
-        REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
+        if (selection->view.possible)
+            REA__EACH (i, parts->callbacks, f)
+                rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
             const rea__set *set = &selection->targets->sets[selection->targets->set_of_call[i]];
             if (!rea__open_set(selection, selection->targets->set_of_call[i], is_used)) continue;
@@ -82,7 +84,7 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
     }
     REA__EACH (r, parts->references, f) {
         rea_id from = parts->references.items[r].from;
-        if (from == REA_NONE) continue;
+        if (from == REA_NONE || !selection->view.possible) continue;
         REA__EACH (i, parts->callbacks, from) {
             if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
         }
@@ -106,7 +108,7 @@ static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned s
     } else {
         REA__EACH (i, *callers, f) rea__meet(selection, callers->items[i], list);
     }
-    if (selection->view.possible) rea__meet_possible(selection, f, side, is_used, list);
+    if (selection->targets) rea__meet_possible(selection, f, side, is_used, list);
 }
 
 static void rea__show_only_focus(rea__selection *selection) {
@@ -120,7 +122,7 @@ static void rea__show_only_focus(rea__selection *selection) {
 static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
     rea__arena *arena = &selection->speller.out->job->scratch;
     bool *is_used =
-        selection->view.possible ? REA__NEW(arena, bool, selection->targets->set_count) : NULL;
+        selection->targets ? REA__NEW(arena, bool, selection->targets->set_count) : NULL;
     rea__ids queue, list;
     REA__ZERO(queue);
     REA__ZERO(list);
@@ -284,7 +286,7 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
 }
 
 void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
-                 const rea_view *view, size_t most_nodes) {
+                 const rea_view *view, size_t most_nodes, bool is_picture) {
     enum { DEFAULT_LEVELS = 4 };
     REA__ZERO(*selection);
     selection->speller = rea__speller_of(out, graph);
@@ -294,7 +296,10 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     if (view->possible) parts |= REA__PART_CALLBACKS;
     if (view->possible && view->focus) parts |= REA__PART_REFERENCES;
     selection->parts = rea__require(out->job, graph, parts);
-    if (view->possible) selection->targets = rea__require_targets(out->job, graph);
+    if (view->possible)
+        selection->targets = rea__require_targets(out->job, graph);
+    else if (is_picture && !view->modules && rea__may_have_small_sets(graph))
+        selection->targets = rea__small_targets(out->job, graph);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);
         return;
@@ -305,7 +310,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
         selection->most_levels[side] =
             levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
     rea__clear_function_map(selection, &selection->met);
-    if (view->possible)
+    if (selection->targets)
         selection->opened = REA__NEW(&out->job->scratch, uint32_t, selection->targets->set_count);
     rea__show_only_focus(selection);
     if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||

@@ -38,12 +38,13 @@ typedef struct rea__selection {
     rea__function_map met; /* by function: the last list of neighbours that it was in */
     uint32_t *opened;      /* the same by set of targets, if the view follows possible calls */
     uint32_t list_count;
-    const rea__targets *targets; /* if the view follows possible calls */
+    const rea__targets *targets; /* those that it follows, or NULL */
 } rea__selection;
 
-/* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
+/* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. A picture follows the
+ * open calls that have few targets unasked. */
 REA__INTERNAL void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
-                               const rea_view *view, size_t most_nodes);
+                               const rea_view *view, size_t most_nodes, bool is_picture);
 
 /* The index of a function in `shown`, or REA_NONE. */
 REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id function) {

@@ -182,6 +182,7 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
 
     const rea__cfg *cfg =
         rea__build_cfg(worker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+
     rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
     for (unsigned i = 0; i < cfg->abi->argument_count; i++)
         entry.copies[cfg->abi->argument_order[i]] = (uint8_t)(1u << i);
@@ -194,7 +195,7 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     /* `syscall` and its like move every argument that they may have been given. */
     worker->found.used =
         rea__argument_mask(cfg->abi, worker->used) & (worker->enters_kernel ? 1 : 0xff);
-    search->result[worker->function] = worker->found;
+    if (cfg->is_complete) search->result[worker->function] = worker->found;
     rea__solution_free(&solution);
     rea__cfg_free(cfg);
 }

@@ -195,6 +195,28 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
     return rea__targets_among(job, graph, &callees, &callers);
 }
 
+bool rea__may_have_small_sets(const rea_graph *graph) {
+    for (size_t m = 0; graph->program && m < graph->program->images.count; m++) {
+        const rea__image *image = graph->program->images.items[m];
+        if (image->debug && !image->linkage.is_needed) return true;
+    }
+    return false;
+}
+
+const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph) {
+    enum { MOST_MEMBERS = 8 };
+    rea__targets *small =
+        REA__COPY(&job->scratch, rea__targets, rea__require_targets(job, graph), 1);
+    rea__set *sets = REA__NEW(&job->scratch, rea__set, small->set_count);
+    for (size_t i = 0; i < graph->parts->open_calls.first[graph->functions.count]; i++) {
+        uint32_t set = small->set_of_call[i];
+        if (small->calls[i].targets->basis && small->sets[set].count <= MOST_MEMBERS)
+            sets[set] = small->sets[set];
+    }
+    small->sets = sets;
+    return small;
+}
+
 uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function) {
     size_t low = 0;
     for (size_t high = count; low < high;) {

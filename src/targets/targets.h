@@ -82,6 +82,17 @@ REA__INTERNAL const rea__targets *rea__require_targets(rea__job *job, const rea_
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const rea__addresses *scope);
 
+/* Whether any module has debug information, so that sets may be small enough to show unasked. */
+REA__INTERNAL bool rea__may_have_small_sets(const rea_graph *graph);
+
+/* All sets, in job->scratch, but those that are wide or have more than a few members are empty. */
+REA__INTERNAL const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph);
+
+/* Appends the functions that lie in one column with `function`, in a table of the data that a call
+ * with these facts may have read. That is a guess, for telling when a hint is out of date. */
+REA__INTERNAL void rea__table_peers(rea__job *job, const rea_graph *graph,
+                                    const rea__call_facts *facts, rea_id function, rea__ids *peers);
+
 /* The place of a function among sorted ones, or REA_NONE. */
 REA__INTERNAL uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function);
 

@@ -154,7 +154,7 @@ const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image) {
         image, image->pointer_size,
         rea__find_mentions(&job->scratch, image,
                            places[0] - REA__MIN(places[0], (uint64_t)LONGEST_HEADER),
-                           places[count - 1] + LONGEST_HEADER),
+                           places[count - 1] + LONGEST_HEADER, image->pointer_size),
         false, false};
     rea__find_languages(&tables);
     uint64_t point = 0;

@@ -137,6 +137,7 @@ local function all_runs()
     { "lua5.4", text },
     { "sqlite3", "-memtrace", "-append", helper.path("work.db"), sql_work },
     { "python3", helper.write("work.py", python_work) },
+    { "python3.11d", helper.write("work.py", python_work) },
     { "perl", helper.write("work.pl", perl_work) },
     { "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=a", "-text",
       "-passout", "pass:abcd", "-keyout", helper.path("key.pem") },

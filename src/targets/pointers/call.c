@@ -8,7 +8,9 @@ rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
     const rea__routine *routine = rea__routine_of(context->graph, function);
     const rea__definition_type *own =
         routine ? rea__definition_at(&context->types, routine->module, routine->address) : NULL;
-    return own && rea__is_signature(&context->types, own->type) ? own->type : REA__NO_TYPE;
+    return own && !context->is_folded[function] && rea__is_signature(&context->types, own->type)
+               ? own->type
+               : REA__NO_TYPE;
 }
 
 /* ---- What a callee leaves ---- */
@@ -103,9 +105,9 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
 /* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
  */
 static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
-    bool is_argument = tracker->insn->leaves
-                           ? slot->key >= REA__FRAME_BIAS
-                           : !slot->is_loaded || (slot->is_pushed && tracker->word == 4);
+    bool is_argument = tracker->insn->leaves ? slot->key >= REA__FRAME_BIAS
+                                             : (!slot->is_loaded && !slot->is_in_object) ||
+                                                   (slot->is_pushed && tracker->word == 4);
     return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
                        : 0;
 }
@@ -149,9 +151,13 @@ static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
                                        (int64_t)REA__MIN(word, (uint64_t)REA__LATER_WORDS), 0));
     }
     /* A large record is copied to the stack through a pointer. */
-    size_t rank = rea__rank(tracker->escapes.items, tracker->escapes.count, sizeof first,
-                            first + 8 * tracker->word);
-    bool is_copied = !tracker->insn->leaves && rank && tracker->escapes.items[rank - 1] >= first;
+    size_t rank =
+        rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof first, first);
+    uint64_t lowest = rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
+    bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word;
+    for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
+         local++)
+        is_copied &= lowest - local->at >= local->variable->size;
     if (is_copied || tracker->insn->certainty > REA__BOUNDED || !tracker->slots.count)
         rea__record_flow(tracker, REA__UNKNOWN_TERM,
                          rea__term_for(REA__TERM_PARAMETER, callee, REA__LATER_WORDS + 1, 0));
@@ -193,7 +199,12 @@ static void rea__release_arguments(rea__tracker *tracker, rea_id signature, rea_
         rea_id pointee = rea__pointee(types, declared);
         if (rea__is_signature(types, pointee))
             rea__record_flow(tracker, value, rea__plain_term(REA__TERM_SIGNATURE, pointee));
-        if (to == REA__ESCAPED_TERM) rea__assign(tracker, value, declared, 0);
+        REA__EACH_TERM(term, &tracker->sets,
+                       to == REA__ESCAPED_TERM && !rea__is_signature(types, pointee) ? value : 0)
+        if (rea__term_kind_of(term) == REA__TERM_FUNCTION)
+            rea__record_flow(tracker, term, REA__UNTYPED_STORE);
+        if (to == REA__ESCAPED_TERM && !rea__is_signature(types, pointee))
+            rea__assign(tracker, value, declared, 0);
         if (to != REA__ESCAPED_TERM) rea__record_flow(tracker, value, to);
     }
 }
@@ -407,8 +418,7 @@ static rea_id rea__signature_called(const rea__tracker *tracker, rea__term targe
         if (!rea__is_signature(types, own) || (signature && signature != own)) return REA__NO_TYPE;
         signature = own;
     }
-    /* One with no parameters is often a generic pointer, to be cast at the call. */
-    return types->types.items[signature].count ? signature : REA__NO_TYPE;
+    return rea__is_generic(types, signature) ? REA__NO_TYPE : signature;
 }
 
 /* ---- The C library ---- */
@@ -425,8 +435,11 @@ static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
                 tracker, rea__known_argument(tracker, rea__callback_argument(name)));
             REA__PUSH(&tracker->job->scratch, tracker->summary->callbacks, call);
         }
+        /* It calls one argument, and may hand any other on to that. */
         for (unsigned place = 0; place < 5 && tracker->is_recording; place++)
-            rea__record_flow(tracker, rea__argument_term(tracker, place), REA__ESCAPED_TERM);
+            rea__record_flow(tracker, rea__argument_term(tracker, place),
+                             place == rea__callback_argument(name) ? REA__CALLED_BACK
+                                                                   : REA__ESCAPED_TERM);
         return result;
     }
     switch (tracker->context->library_effects[callee]) {
@@ -482,6 +495,15 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
                              rea__plain_term(REA__TERM_RESULT, callee));
 }
 
+/* A copy that the compiler specialized, such as f.isra.0, may have lost its result. */
+static bool rea__sets_result(const rea__tracker *tracker, rea_id callee) {
+    const rea__pointer_context *context = tracker->context;
+    if (callee == REA_NONE || strchr(context->graph->functions.items[callee].name, '.'))
+        return false;
+    return context->library_kinds[callee] != REA__LIBRARY_UNKNOWN ||
+           tracker->types->types.items[rea__signature_of(context, callee)].target;
+}
+
 void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address) {
     const rea__routine *routine = tracker->routine;
     const rea__cfg_insn *insn = tracker->insn;
@@ -495,10 +517,7 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
         result = rea__either_term(tracker, result,
                                   rea__track_site(tracker, &routine->sites[i], target, address));
         keeps |= rea__may_keep_registers(tracker, callee);
-        has_result &=
-            callee != REA_NONE &&
-            (tracker->context->library_kinds[callee] != REA__LIBRARY_UNKNOWN ||
-             tracker->types->types.items[rea__signature_of(tracker->context, callee)].target);
+        has_result &= rea__sets_result(tracker, callee);
     }
     if (insn->insn.shape.op != REA__OP_CALL) {
         rea__return_value(tracker, result, 0);

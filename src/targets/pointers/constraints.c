@@ -54,6 +54,9 @@ static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
 
 /* The cell is used as something that is no function pointer. */
 static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
+    rea_id signature = rea__signature_of_term(flows, cell);
+    if (signature)
+        rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
     rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
     rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
 }
@@ -91,7 +94,8 @@ static void rea__mark_parameters(rea__flow_graph *flows) {
 
 /* ---- Conversions ---- */
 
-/* Joins the function pointers that lie at equal distances from two pointers. */
+/* Joins the function pointers that lie at equal distances from two pointers, as far as the two
+ * layouts agree. */
 static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint64_t size,
                          unsigned word) {
     enum { MOST_BYTES = 2048 };
@@ -101,7 +105,7 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
         for (size_t side = 0; side < 2; side++) {
             rea__term pointer = side ? b : a;
             uint64_t offset = (uint64_t)rea__term_offset(pointer) + at;
-            if (at && offset >= flows->types->types.items[rea__term_id(pointer)].size) return;
+            if (offset >= flows->types->types.items[rea__term_id(pointer)].size) return;
             counts[side] = rea__leaves_at(flows->types,
                                           rea__term_for(REA__TERM_POINTER, rea__term_id(pointer),
                                                         (int64_t)offset, rea__term_stride(pointer)),
@@ -114,11 +118,15 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
                                   rea__cell_of_leaf(flows->types, right)};
             const rea__type *other =
                 &flows->types->types.items[cells[0] ? right->type : left->type];
+            bool is_word = other->size == word && other->kind != REA__TYPE_FLOAT && !other->target;
             if (cells[0] && cells[1])
                 rea__join_cells(flows, cells[0], cells[1]);
-            else if ((cells[0] || cells[1]) && other->size == word &&
-                     other->kind != REA__TYPE_FLOAT && !other->target)
+            else if (cells[0] | cells[1] && is_word && size == word)
                 rea__pun_cell(flows, cells[0] | cells[1]);
+            else if (cells[0] | cells[1] && is_word)
+                rea__add_flow(flows, REA__UNKNOWN_TERM, REA__UNTYPED_STORE, REA_NONE, 0);
+            else if (cells[0] | cells[1] && counts[0] * counts[1] == 1)
+                return;
         }
     }
 }
@@ -129,6 +137,10 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
     const rea__types *types = flows->types;
     unsigned word = rea__image_of(flows->context->graph, module)->pointer_size;
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type), variable = 0;
+    if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
+        rea__add_flow(flows, from, REA__UNTYPED_STORE, REA_NONE, 0);
+    else if (rea__signature_of_term(flows, from))
+        rea__add_flow(flows, from, REA__ESCAPED_TERM, REA_NONE, 0);
     if (rea__term_kind_of(from) == REA__TERM_GLOBAL) {
         const rea__global *global = &flows->context->globals.items[rea__term_id(from)];
         if (types->types.items[rea__element_type(types, global->type)].kind < REA__TYPE_RECORD)
@@ -170,7 +182,8 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
         type && rea__term_offset(from) <= 0 &&
         rea__points_at(types, rea__term_for(REA__TERM_POINTER, type, -rea__term_offset(from), 0),
                        own);
-    if (!type || is_downcast || (is_inside && target->kind >= REA__TYPE_RECORD)) return;
+    if (!type || type == own || is_downcast || (is_inside && target->kind >= REA__TYPE_RECORD))
+        return;
     /* A pointer to a word may step on through the record. */
     rea__overlay(flows, from, plain, target->size, word);
     if (!is_inside) flows->type_marks[type] |= REA__IS_CAST_TO;
@@ -291,9 +304,14 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea_id node = rea__flow_node_for(flows, cell), signature = flows->nodes.items[node].signature;
     flows->nodes.items[node].marks |= marks;
     rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
-    /* A pointer to no parameters is often a generic one, to be read as any other. */
-    if (!flows->types->types.items[signature].count)
-        rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
+    rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
+}
+
+static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
+    const rea__type *all = types->types.items;
+    uint64_t shape = ~(uint64_t)all[all[id].target].kind;
+    REA__EACH_MEMBER(parameter, types, &all[id]) shape = shape * 11 + all[parameter->type].kind;
+    return shape;
 }
 
 /* Through a `void *`, a record may be taken for another whose members start out alike. */
@@ -305,8 +323,9 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         if (member->kind != REA__MEMBER_DATA) continue;
         rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
         bool is_code = rea__is_signature(types, signature);
-        uint64_t parts[4] = {layout, member->offset, all[member->type].size,
-                             is_code ? 1 + all[signature].count : 0};
+        uint64_t parts[3] = {layout, member->offset,
+                             is_code ? rea__shape_of_signature(types, signature)
+                                     : all[member->type].size << 8 | all[member->type].kind};
         layout = rea__hash(parts, sizeof parts);
         if (!is_code) continue;
         rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
@@ -344,7 +363,7 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
         if (rea__term_kind_of(node.term) != REA__TERM_RESULT || !node.signature ||
             !rea__has_unseen_callers(context->graph, rea__term_id(node.term)))
             continue;
-        rea__add_flow(flows, node.term, REA__ESCAPED_TERM, REA_NONE, 0);
+        rea__add_flow(flows, node.term, REA__UNSEEN_READ, REA_NONE, 0);
         rea__add_flow(flows, node.term, rea__plain_term(REA__TERM_SIGNATURE, node.signature),
                       REA_NONE, 0);
     }

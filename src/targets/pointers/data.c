@@ -43,25 +43,37 @@ static bool rea__is_class_table(const rea__pointer_context *context, rea_id modu
     return id == REA_NONE || !strncmp(context->globals.items[id].symbol->name, "_ZT", 3);
 }
 
+/* A place in a variable. A term's offset is short, and all elements of an array are alike. */
+static int64_t rea__offset_in_global(const rea__tracker *tracker, const rea__global *global,
+                                     uint64_t place) {
+    const rea__type *types = tracker->types->types.items, *type = &types[global->type];
+    uint64_t size = type->kind == REA__TYPE_ARRAY ? types[type->target].size : !global->type;
+    return (int64_t)(size ? (place - global->start) % size : place - global->start);
+}
+
+/* Whether the type of a variable has a pointer at a place. */
+static bool rea__has_word_at(const rea__tracker *tracker, uint64_t place) {
+    rea_id id = rea__global_at(tracker->context, tracker->summary->module, place);
+    const rea__global *global = id == REA_NONE ? NULL : &tracker->context->globals.items[id];
+    rea__leaf leaves[REA__MOST_LEAVES];
+    if (!global || !global->type) return false;
+    rea__leaves_at(tracker->types,
+                   rea__term_for(REA__TERM_POINTER, global->type,
+                                 rea__offset_in_global(tracker, global, place), 0),
+                   leaves);
+    return tracker->types->types.items[leaves->type].kind == REA__TYPE_POINTER;
+}
+
 static void rea__store_initial(rea__tracker *tracker, uint64_t place, rea__term value) {
     rea_id id = rea__global_at(tracker->context, tracker->summary->module, place);
-    tracker->site = place;
-    if (id == REA_NONE) {
-        if (rea__term_kind_of(value) == REA__TERM_FUNCTION ||
-            rea__term_kind_of(value) == REA__TERM_GLOBAL)
-            rea__record_flow(tracker, value, REA__UNTYPED_STORE);
-        return;
+    if (id != REA_NONE) {
+        int64_t offset =
+            rea__offset_in_global(tracker, &tracker->context->globals.items[id], place);
+        rea__store_word(tracker, rea__term_for(REA__TERM_GLOBAL, id, offset, 0), value);
+    } else if (rea__term_kind_of(value) == REA__TERM_FUNCTION ||
+               rea__term_kind_of(value) == REA__TERM_GLOBAL) {
+        rea__record_flow(tracker, value, REA__UNTYPED_STORE);
     }
-    const rea__global *global = &tracker->context->globals.items[id];
-    uint64_t offset = place - global->start;
-    /* A term's offset is short, and all elements of an array are alike. */
-    const rea__type *types = tracker->types->types.items;
-    uint64_t size = types[global->type].kind == REA__TYPE_ARRAY
-                        ? types[types[global->type].target].size
-                        : !global->type;
-    rea__store_word(
-        tracker, rea__term_for(REA__TERM_GLOBAL, id, (int64_t)(size ? offset % size : offset), 0),
-        value);
 }
 
 void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, const int32_t *slots,
@@ -78,16 +90,28 @@ void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, c
     /* In an image that can move, only what the loader writes can hold an address. */
     if (!image->is_fixed && !segment->is_writable && !image->is_windows) return;
     end = REA__MIN(end, segment->start + segment->size);
-    for (uint64_t place = start + (0 - start) % word; place + word <= end; place += word) {
-        uint64_t value = rea__load(segment->bytes + (place - segment->start), word);
-        rea__term term = value ? rea__term_of_address(tracker->context, summary->module, value) : 0;
-        if (!term || rea__is_literal_term(term)) continue;
-        rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
-        if (rea__term_kind_of(term) == REA__TERM_FUNCTION &&
-            ((slots && rea__slot_at(image, slots, place) >= 0 &&
-              rea__is_class_table(tracker->context, summary->module, place)) ||
-             rea__role_of_reference(tracker->context->graph, &reference)))
+    const rea__segment *last = REA__END(image->segments) - 1;
+    uint64_t low = image->segments.items[0].start;
+    uint64_t high = REA__MAX(last->end, rea__import_address(image, image->imports.count));
+    /* A packed record may hold a pointer at any offset. */
+    for (uint64_t place = start; place + word <= end; place++) {
+        const uint8_t *bytes = segment->bytes + (place - segment->start);
+        uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
+        if (!value || (place % word && value - low >= high - low)) continue;
+        rea__term term = rea__term_of_address(tracker->context, summary->module, value);
+        rea__term_kind kind = rea__term_kind_of(term);
+        if (rea__is_literal_term(term) ||
+            (place % word && kind != REA__TERM_FUNCTION && !rea__has_word_at(tracker, place)))
             continue;
-        rea__store_initial(tracker, place, term);
+        rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
+        if (kind == REA__TERM_FUNCTION &&
+            rea__role_of_reference(tracker->context->graph, &reference))
+            continue;
+        tracker->site = place;
+        if (kind == REA__TERM_FUNCTION && slots && rea__slot_at(image, slots, place) >= 0 &&
+            rea__is_class_table(tracker->context, summary->module, place))
+            rea__record_flow(tracker, term, REA__UNSEEN_READ);
+        else
+            rea__store_initial(tracker, place, term);
     }
 }

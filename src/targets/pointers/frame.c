@@ -11,9 +11,13 @@ rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset)
 }
 
 static void rea__add_slots(rea__tracker *tracker, int64_t offset, unsigned bytes, bool is_loaded,
-                           bool is_pushed) {
+                           bool is_pushed, bool is_addressed) {
     for (unsigned at = 0; at + tracker->word <= bytes; at += tracker->word) {
-        rea__frame_slot slot = {(uint64_t)offset + at + REA__FRAME_BIAS, is_loaded, is_pushed,
+        rea__frame_slot slot = {(uint64_t)offset + at + REA__FRAME_BIAS,
+                                is_loaded,
+                                is_pushed,
+                                is_addressed,
+                                false,
                                 false};
         if (offset > -REA__LARGEST_OFFSET && offset + at < REA__LARGEST_OFFSET)
             REA__PUSH(&tracker->job->scratch, tracker->slots, slot);
@@ -29,18 +33,28 @@ static bool rea__survey_frame_use(rea__tracker *tracker, const rea__cfg_insn *in
                        (shape->to == REA__RBP && next->frame_pointer != REA__NO_FRAME_POINTER);
     int64_t offset;
     if (shape->op == REA__OP_PUSH && !(insn->certainty & REA__LOST))
-        rea__add_slots(tracker, -insn->height - tracker->word, shape->width, false, true);
+        rea__add_slots(tracker, -insn->height - tracker->word, shape->width, false, true, false);
     if (shape->op == REA__OP_POP && !(insn->certainty & REA__LOST))
-        rea__add_slots(tracker, -insn->height, shape->width, true, false);
+        rea__add_slots(tracker, -insn->height, shape->width, true, false, false);
     if (shape->from == REA__RSP && !makes_frame)
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS - (uint64_t)insn->height);
     if (shape->from == REA__RBP && !makes_frame && insn->frame_pointer != REA__NO_FRAME_POINTER)
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)insn->frame_pointer);
+    bool has_frame_pointer = insn->frame_pointer != REA__NO_FRAME_POINTER;
+    bool adds_frame = shape->op != REA__OP_MOVE && shape->op != REA__OP_PUSH &&
+                      (shape->from == REA__RSP || (shape->from == REA__RBP && has_frame_pointer));
+    bool alters_frame = shape->to == REA__RBP && has_frame_pointer &&
+                        shape->reads & shape->writes & REA__BIT(REA__RBP) &&
+                        shape->op != REA__OP_LEAVE;
+    tracker->is_all_aliased |= alters_frame;
+    tracker->is_all_aliased |= shape->op != REA__OP_NOP && shape->op != REA__OP_COMPARE &&
+                               (adds_frame || (shape->index == REA__RBP && has_frame_pointer));
     if (!rea__frame_place_of(insn, &offset) || shape->op == REA__OP_NOP) return false;
     if (shape->index != REA__ABSENT || (shape->op == REA__OP_LEA && !makes_frame))
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)offset);
     else if (shape->op != REA__OP_LEA)
-        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false);
+        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false,
+                       true);
     bool is_probe = shape->from == REA__IMMEDIATE && !insn->insn.displacement;
     return shape->base == REA__RSP && offset < -(int64_t)tracker->word && !is_probe && !makes_frame;
 }
@@ -140,43 +154,64 @@ static void rea__place_variable(rea__tracker *tracker, const rea__variable_place
         return;
     }
     rea__binding_note local = {REA__FRAME_BIAS + (uint64_t)(origin + variable->offset), variable,
-                               tracker->types->types.items[variable->type].kind == REA__TYPE_ARRAY};
+                               false};
     if (tracker->locals.count < 512) REA__PUSH(&tracker->job->scratch, tracker->locals, local);
 }
 
-/* An address reaches all of the variable that it is in, and on up to the next, since a temporary
- * of unknown size may lie there. Of the variables that no pointer reaches, only the types are used.
- */
-static void rea__mark_aliased(rea__tracker *tracker) {
-    rea__binding_note *local, *locals_end = REA__END(tracker->locals);
-    for (size_t i = 0; i < tracker->escapes.count + tracker->locals.count; i++) {
-        const rea__binding_note *array =
-            i < tracker->escapes.count ? NULL : &tracker->locals.items[i - tracker->escapes.count];
-        if (array && !array->is_aliased) continue;
-        uint64_t taken = array ? array->at : tracker->escapes.items[i], low = taken,
-                 high = taken + 1;
-        uint64_t next = taken < REA__FRAME_BIAS ? REA__FRAME_BIAS - tracker->word : UINT64_MAX;
-        for (local = tracker->locals.items; local < locals_end; local++) {
-            if (taken - local->at >= local->variable->size) continue;
-            low = REA__MIN(low, local->at);
-            high = REA__MAX(high, local->at + local->variable->size);
-        }
-        for (local = tracker->locals.items; local < locals_end; local++) {
-            bool is_whole = local->variable->size > tracker->word ||
-                            local->variable->start <= tracker->cfg->address;
-            if (local->at >= high && is_whole) next = REA__MIN(next, local->at);
-            if (local->at < high && local->at + local->variable->size > low)
-                local->is_aliased = true;
-        }
-        for (size_t s = rea__rank_below(tracker->slots.items, tracker->slots.count,
-                                        sizeof(rea__frame_slot), low);
-             s < tracker->slots.count && tracker->slots.items[s].key < REA__MAX(next, high); s++)
-            tracker->slots.items[s].is_aliased = true;
-        /* With no variables, the lowest address of each side reaches all that the others do. */
-        while (!tracker->locals.count && i + 1 < tracker->escapes.count &&
-               tracker->escapes.items[i + 1] < next)
-            i++;
+/* An address reaches all of the variables that it is in, and on up to the next, since a temporary
+ * of unknown size may share their place. If it is in none, it may be that of any part of a
+ * temporary. Returns the end of what it reaches. */
+static uint64_t rea__mark_reach(rea__tracker *tracker, uint64_t taken) {
+    rea__binding_note *local, *end = REA__END(tracker->locals);
+    bool is_argument = taken >= REA__FRAME_BIAS;
+    uint64_t low = taken, high = taken + 1, below = is_argument ? REA__FRAME_BIAS : 0;
+    uint64_t above = is_argument ? UINT64_MAX : REA__FRAME_BIAS - tracker->word;
+    for (local = tracker->locals.items; local < end; local++) {
+        if (taken - local->at >= local->variable->size) continue;
+        below = low = REA__MIN(low, local->at);
+        high = REA__MAX(high, local->at + local->variable->size);
     }
+    for (local = tracker->locals.items; local < end; local++) {
+        uint64_t local_end = local->at + local->variable->size;
+        bool is_whole = local->variable->size > tracker->word || local->variable->is_fixed;
+        if (is_whole && local->at >= high) above = REA__MIN(above, local->at);
+        if (is_whole && local_end <= low) below = REA__MAX(below, local_end);
+        if (local->at < high && local_end > low) local->is_aliased = true;
+    }
+    rea__frame_slot *slots = tracker->slots.items;
+    for (size_t i = rea__rank_below(slots, tracker->slots.count, sizeof *slots, below);
+         i < tracker->slots.count && slots[i].key < REA__MAX(above, high); i++) {
+        slots[i].is_in_object |= slots[i].key >= low;
+        slots[i].is_aliased |= slots[i].is_in_object || slots[i].is_addressed;
+    }
+    return above;
+}
+
+/* Whether control can come back into the function by a way that its CFG lacks, as after setjmp. */
+static bool rea__is_reentered(const rea__tracker *tracker) {
+    const rea_graph *graph = tracker->context->graph;
+    REA__EACH_CALL (each, graph, tracker->summary->function)
+        if (tracker->context->library_effects[each.call.to] == REA__RETURNS_TWICE) return true;
+    return !tracker->cfg->is_complete;
+}
+
+/* An array may be indexed from an address that lies outside it, so each counts as taken. Of the
+ * variables that no pointer reaches, only the types are used. */
+static void rea__mark_aliased(rea__tracker *tracker) {
+    for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
+         local++)
+        if (tracker->types->types.items[local->variable->type].kind == REA__TYPE_ARRAY)
+            rea__mark_reach(tracker, local->at);
+    if (tracker->is_all_aliased || rea__is_reentered(tracker)) {
+        for (size_t i = 0; i < tracker->slots.count; i++)
+            tracker->slots.items[i].is_aliased |= tracker->slots.items[i].is_addressed;
+        for (size_t i = 0; i < tracker->locals.count; i++)
+            tracker->locals.items[i].is_aliased = true;
+    }
+    uint64_t reached = 0;
+    for (size_t i = 0; i < tracker->escapes.count; i++)
+        if (tracker->locals.count || tracker->escapes.items[i] >= reached)
+            reached = rea__mark_reach(tracker, tracker->escapes.items[i]);
 }
 
 static void rea__merge_slots(rea__tracker *tracker) {
@@ -187,6 +222,7 @@ static void rea__merge_slots(rea__tracker *tracker) {
     for (size_t i = 0; i < tracker->slots.count; i++) {
         if (!count || slots[count - 1].key != slots[i].key) slots[count++] = slots[i];
         slots[count - 1].is_loaded |= slots[i].is_loaded;
+        slots[count - 1].is_addressed |= slots[i].is_addressed;
         slots[count - 1].is_pushed |= slots[i].is_pushed;
     }
     /* Without slots the whole frame is memory of no type, which is less exact but as sound. */
@@ -200,6 +236,7 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->slots.count = tracker->notes.count = tracker->locals.count = tracker->escapes.count =
         0;
     tracker->lanes = 0;
+    tracker->is_all_aliased = false;
     REA__RESERVE(arena, tracker->facts, cfg->insn_count + (size_t)1);
     rea__insn_facts *facts = (rea__insn_facts *)memset(
         tracker->facts.items, 0, (cfg->insn_count + (size_t)1) * sizeof *facts);
@@ -236,14 +273,15 @@ void rea__survey_function(rea__tracker *tracker) {
     /* A tail call hands on the arguments that are on the stack. */
     if (has_tail_call)
         rea__add_slots(tracker, cfg->abi->home_area,
-                       (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false);
+                       (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false, true);
     rea__merge_slots(tracker);
     tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
     tracker->location_count = tracker->first_slot + tracker->slots.count;
 
     const rea__definition_type *own =
         rea__definition_at(tracker->types, routine->module, routine->address);
-    for (uint32_t i = 0; own && i < own->count; i++)
+    for (uint32_t i = 0;
+         own && !tracker->context->is_folded[tracker->summary->function] && i < own->count; i++)
         rea__place_variable(tracker, &tracker->types->variables.items[own->first + i], height,
                             frame_pointer);
     tracker->escapes.count =

@@ -130,7 +130,7 @@ size_t rea__leaves_at(const rea__types *types, rea__term pointer, rea__leaf *lea
 bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
     rea__part_at parts[REA__MOST_PARTS];
     rea__descent descent = {types, type, NULL, 0, parts, 0, false, false, false};
-    rea__descend_from(&descent, pointer);
+    if (type) rea__descend_from(&descent, pointer);
     return descent.has_wanted;
 }
 

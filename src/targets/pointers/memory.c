@@ -35,6 +35,9 @@ static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to
              local < REA__END(tracker->locals); local++) {
             rea__term pointer = rea__pointer_into_local(local, term);
             if (pointer) rea__push_flow(tracker, pointer, to);
+            if (!pointer && local->is_aliased && rea__term_stride(term) == 1)
+                rea__push_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
+                               REA__UNTYPED_USE);
             is_typed |= pointer != 0;
         }
         if (is_typed) return;
@@ -46,7 +49,7 @@ static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to
     case REA__TERM_OPAQUE: break;
     case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
     default:
-        if (term == REA__UNKNOWN_TERM) break;
+        if (term == REA__UNKNOWN_TERM || (term == REA__COPIED_TERM && !rea__is_cell(to))) break;
         if (term != to) rea__push_flow(tracker, term, to);
         return;
     }
@@ -128,7 +131,7 @@ static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term,
     for (const rea__binding_note *local = tracker->locals.items;
          rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
         rea__term pointer = rea__pointer_into_local(local, term);
-        if (pointer && rea__points_at(tracker->types, pointer, wanted)) return pointer;
+        if (pointer && (!wanted || rea__points_at(tracker->types, pointer, wanted))) return pointer;
     }
     return term;
 }
@@ -163,6 +166,7 @@ rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type
         else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
             rea__record_flow(tracker, term, cast);
         else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
+                 term == REA__COPIED_TERM ||
                  (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
             term = cast;
         result = rea__either_term(tracker, result, term);
@@ -231,6 +235,59 @@ static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__
     return leaves[count - 1].type != REA__NO_TYPE;
 }
 
+/* Code may cast a pointer to a record that holds its object, with no variable to show it. If all
+ * the nearest that reach so far have a function pointer at the offset, returns their cells;
+ * otherwise 0. */
+static rea__term rea__cells_around(rea__tracker *tracker, rea__term pointer) {
+    enum { MOST_RECORDS = 12 };
+    const rea__pointer_context *context = tracker->context;
+    const rea__types *types = tracker->types;
+    rea__term records[MOST_RECORDS] = {pointer}, cells = 0;
+    int64_t size = (int64_t)types->types.items[rea__term_id(pointer)].size,
+            offset = rea__term_offset(pointer);
+    bool has_container = false;
+    if (rea__term_stride(pointer) || size <= 0 || (offset >= 0 && offset < size)) return 0;
+    for (size_t next = 0, count = 1, level_end = 1; next < count; next++) {
+        if (next == level_end && has_container) break;
+        if (next == level_end) level_end = count;
+        rea_id type = rea__term_id(records[next]);
+        int64_t inside = next ? rea__term_offset(records[next]) : (offset % size + size) % size;
+        bool is_inside = (uint64_t)inside < types->types.items[type].size;
+        rea__leaf leaves[REA__MOST_LEAVES];
+        for (size_t i = is_inside
+                            ? rea__leaves_at(
+                                  types, rea__term_for(REA__TERM_POINTER, type, inside, 0), leaves)
+                            : 0;
+             i--;) {
+            rea__term cell = rea__cell_of_leaf(types, &leaves[i]);
+            if (!cell && next) return 0;
+            cells = rea__either_term(tracker, cells, cell);
+        }
+        has_container |= is_inside && next;
+        if (is_inside && next) continue;
+        REA__EACH (i, context->containers, type) {
+            uint32_t member = context->containers.items[i];
+            if (count == MOST_RECORDS) return 0;
+            records[count++] = rea__term_for(
+                REA__TERM_POINTER, context->owners[member],
+                rea__term_offset(records[next]) + (int64_t)types->members.items[member].offset, 0);
+        }
+    }
+    return has_container ? cells : 0;
+}
+
+static bool rea__load_around(rea__word_access *access, rea__term pointer) {
+    rea__term cells = rea__cells_around(access->tracker, pointer);
+    REA__EACH_TERM(cell, &access->tracker->sets, cells)
+    if (rea__term_kind_of(cell) == REA__TERM_FIELD)
+        rea__record_flow(access->tracker,
+                         rea__plain_term(REA__TERM_POINTER,
+                                         access->tracker->context->owners[rea__term_id(cell)]),
+                         REA__UNTYPED_USE);
+    rea__access_loads(access, cells);
+    return cells;
+}
+
 static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t address) {
     const rea__tracker *tracker = access->tracker;
     const rea__image *image = rea__image_of(tracker->context->graph, module);
@@ -258,6 +315,38 @@ static void rea__access_near(rea__word_access *access, rea_id module, uint64_t a
                              REA__UNTYPED_USE);
 }
 
+/* In table[i - 3] the compiler folds the 3 into the address, which may then be that of an earlier
+ * variable. So an indexed access also goes to the function pointers of the arrays that follow. */
+static void rea__access_later_tables(rea__word_access *access, rea__term term) {
+    rea__tracker *tracker = access->tracker;
+    const rea__pointer_context *context = tracker->context;
+    const rea__global *own = &context->globals.items[rea__term_id(term)],
+                      *end = context->globals.items + context->first_global[own->module + 1];
+    uint64_t address = own->start + (uint64_t)rea__term_offset(term),
+             stride = rea__term_stride(term);
+    for (const rea__global *next = own + 1;
+         next < end && next->start - address <= REA__MIN(8 * stride, (uint64_t)REA__LARGEST_BIAS);
+         next++) {
+        const rea__type *types = context->types.types.items, *type = &types[next->type];
+        rea__term cell =
+            rea__plain_term(REA__TERM_VARIABLE, (rea_id)(next - context->globals.items));
+        rea__leaf leaves[REA__MOST_LEAVES];
+        if (next->type ? type->kind != REA__TYPE_ARRAY || types[type->target].size != stride
+                       : own->type || next->end - next->start <= stride)
+            continue;
+        if (next->type) {
+            uint64_t inside = (stride - (next->start - address) % stride) % stride;
+            rea__leaves_at(&context->types,
+                           rea__term_for(REA__TERM_POINTER, next->type, (int64_t)inside, 0),
+                           leaves);
+            if (!rea__cell_of_leaf(&context->types, leaves)) continue;
+            if (leaves->member != REA_NONE) cell = rea__cell_of_leaf(&context->types, leaves);
+        }
+        if (access->is_store) rea__record_flow(tracker, access->value, cell);
+        rea__access_loads(access, cell);
+    }
+}
+
 static void rea__access_global(rea__word_access *access, rea__term term) {
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *global = &context->globals.items[rea__term_id(term)];
@@ -265,6 +354,7 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
              size = global->end - global->start;
     rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
     if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
+    if (stride && offset < size) rea__access_later_tables(access, term);
     if (offset >= size || stride >= size || (stride && !global->type && offset >= stride)) {
         rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
         rea__access_near(access, global->module, global->start + offset);
@@ -320,6 +410,32 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
                              REA__UNTYPED_USE);
 }
 
+static uint64_t rea__address_of_term(const rea__tracker *tracker, rea__term term) {
+    uint64_t start =
+        rea__term_kind_of(term) == REA__TERM_GLOBAL
+            ? tracker->context->globals.items[rea__term_id(term)].start
+            : tracker->image->segments.items[0].start + ((uint64_t)rea__term_id(term) << 18);
+    return start + (uint64_t)rea__term_offset(term);
+}
+
+void rea__load_offset(rea__tracker *tracker, rea__term address) {
+    enum { MOST_ENTRIES = 1024 };
+    rea__term_kind kind = rea__term_kind_of(address);
+    if (!tracker->is_recording || rea__term_stride(address) != 4 ||
+        (kind != REA__TERM_GLOBAL && kind != REA__TERM_ADDRESS))
+        return;
+    uint64_t start = rea__address_of_term(tracker, address);
+    rea__reader table = rea__reader_at(tracker->image, start);
+    for (size_t at = 0; at < 4 * MOST_ENTRIES && at + 4 <= table.size; at += 4) {
+        uint64_t target = start + (uint64_t)rea__signed(rea__load(table.bytes + at, 4), 4);
+        const rea__segment *segment = rea__segment_at(tracker->image, target);
+        if (!segment || segment->is_code) return;
+        rea__term term = rea__term_of_address(tracker->context, tracker->summary->module, target);
+        if (rea__term_kind_of(term) == REA__TERM_GLOBAL && !rea__term_offset(term))
+            rea__record_flow(tracker, term, REA__UNTYPED_USE);
+    }
+}
+
 static void rea__access_memory(rea__word_access *access, rea__term address) {
     rea__tracker *tracker = access->tracker;
     if (!address) rea__access_untyped(access);
@@ -329,20 +445,21 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
         case REA__TERM_GLOBAL: rea__access_global(access, term); break;
         case REA__TERM_FRAME: rea__access_frame(access, term, term == address); break;
         case REA__TERM_POINTER:
+            if (!access->is_store && tracker->types->types.items[rea__term_id(term)].is_embedded &&
+                rea__load_around(access, term))
+                break;
             if (!rea__access_typed(access, term, 0))
                 rea__record_flow(tracker, term, REA__UNTYPED_USE);
             break;
         case REA__TERM_ADDRESS: {
-            uint64_t place = tracker->image->segments.items[0].start +
-                             ((uint64_t)rea__term_id(term) << 18) +
-                             (uint64_t)rea__term_offset(term);
+            uint64_t place = rea__address_of_term(tracker, term);
             if (rea__term_stride(term) || !rea__load_constant(access, module, place))
                 rea__access_near(access, module, place);
             break;
         }
         case REA__TERM_VTABLE:
             rea__access_loads(access,
-                              rea__term_offset(term) < 0
+                              rea__term_offset(term) < 0 && !rea__term_stride(term)
                                   ? rea__opaque_result(tracker)
                                   : rea__term_for(REA__TERM_METHOD, rea__term_id(term),
                                                   rea__term_offset(term), rea__term_stride(term)));
@@ -372,6 +489,14 @@ rea__term rea__load_word(rea__tracker *tracker, rea__term address) {
 void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value) {
     rea__word_access access = {tracker, true, value};
     rea__access_memory(&access, address);
+}
+
+rea__term rea__as_copied(rea__tracker *tracker, rea__term value) {
+    rea__term result = 0;
+    REA__EACH_TERM(term, &tracker->sets, value)
+    result = rea__either_term(
+        tracker, result, rea__term_kind_of(term) == REA__TERM_OPAQUE ? REA__COPIED_TERM : term);
+    return result;
 }
 
 /* The bytes from where a value points to the end of its object, or 0 if it has no type. */
@@ -409,8 +534,9 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
     for (uint64_t at = 0; at + tracker->word <= REA__MIN(bytes, (uint64_t)MOST_BYTES);
          at += tracker->word) {
         rea__term step = rea__literal_term((int64_t)at);
-        rea__store_word(tracker, rea__moved_by(tracker, to, step),
-                        rea__load_word(tracker, rea__moved_by(tracker, from, step)));
+        rea__store_word(
+            tracker, rea__moved_by(tracker, to, step),
+            rea__as_copied(tracker, rea__load_word(tracker, rea__moved_by(tracker, from, step))));
     }
     tracker->slots.count = slot_count;
 }

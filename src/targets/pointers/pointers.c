@@ -47,6 +47,8 @@ static void rea__classify_library(rea__job *job, rea__pointer_context *context) 
         while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
                !rea__is_library_name(effects[effect], name))
             effect++;
+        if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
+            effect = REA__RETURNS_TWICE;
         context->library_kinds[f] = (uint8_t)kind;
         context->library_effects[f] = (uint8_t)effect;
     }
@@ -117,7 +119,7 @@ static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const 
 
 /* ---- Modules with types ---- */
 
-/* An offset, or a pointer that is not aligned, is no word that the data's types tell of. */
+/* An offset, or a pointer among the code, is no word that the types of the data tell of. */
 static void rea__add_odd_references(rea__pointer_analysis *analysis) {
     const rea_graph *graph = analysis->context.graph;
     const rea__references *references = &graph->parts->references;
@@ -127,7 +129,7 @@ static void rea__add_odd_references(rea__pointer_analysis *analysis) {
         if (reference->from != REA_NONE || !rea__has_types(&analysis->context, reference->module))
             continue;
         bool is_word =
-            reference->address % image->pointer_size == 0 &&
+
             !rea__segment_at(image, reference->address)->is_code &&
             rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
                                                              reference->address)) == reference->to;
@@ -187,8 +189,9 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
              i < analysis->context.first_global[global->module + 1]; i++)
             low = REA__MIN(low, analysis->context.globals.items[i].start),
             high = analysis->context.globals.items[i].end;
-        *mentions = rea__find_mentions(&analysis->job->scratch, image,
-                                       low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1);
+        *mentions =
+            rea__find_mentions(&analysis->job->scratch, image,
+                               low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1, 1);
         REA__RESERVE(&analysis->job->scratch, *mentions, 1);
     }
     uint64_t low =
@@ -281,6 +284,21 @@ static rea__resolved_function rea__resolved_from(rea__job *job, const rea_graph 
     return resolved;
 }
 
+static void rea__index_members(rea__job *job, rea__pointer_context *context) {
+    const rea__types *types = &context->types;
+    rea__addresses pairs = {NULL, 0, 0};
+    context->owners = REA__NEW(&job->scratch, rea_id, types->members.count);
+    for (rea_id id = 0; id < types->types.count; id++) {
+        const rea__type *type = &types->types.items[id];
+        for (uint32_t i = type->first; i < type->first + type->count; i++) {
+            context->owners[i] = id;
+            if (type->kind == REA__TYPE_RECORD && types->members.items[i].kind <= REA__MEMBER_BASE)
+                REA__PUSH(&job->scratch, pairs, (uint64_t)types->members.items[i].type << 32 | i);
+        }
+    }
+    context->containers = rea__group_pairs(&job->scratch, &pairs, types->types.count);
+}
+
 static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_types) {
     rea__job *job = analysis->job;
     rea__pointer_context *context = &analysis->context;
@@ -300,6 +318,10 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
         rea__fail(job, REA_ERROR_LIMIT,
                   "the program has more than 2^26 functions, types or members");
     rea__list_globals(job, context);
+    context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        context->is_folded[f] =
+            rea__has_types(context, graph->functions.items[f].module) && rea__is_folded(graph, f);
     rea__classify_library(job, context);
     analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
     analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
@@ -308,10 +330,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     flows->context = context;
     flows->types = types;
     flows->type_marks = REA__NEW(&job->scratch, uint8_t, types->types.count);
-    flows->owners = REA__NEW(&job->scratch, rea_id, types->members.count);
-    for (rea_id id = 0; id < types->types.count; id++)
-        for (uint32_t i = 0; i < types->types.items[id].count; i++)
-            flows->owners[types->types.items[id].first + i] = id;
+    rea__index_members(job, context);
     /* A call between a module with types and one without is not followed, nor is one of a
      * function of the C library whose effect is known. */
     flows->is_called_from_afar = REA__NEW(&job->scratch, bool, graph->functions.count);

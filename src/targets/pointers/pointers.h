@@ -30,7 +30,8 @@ typedef enum rea__library_effect {
     REA__RESIZES,
     REA__MOVES_BYTES,  /* between one of its first two arguments and a file */
     REA__RETURNS_CODE, /* memory that the program may run */
-    REA__NO_EFFECT
+    REA__NO_EFFECT,
+    REA__RETURNS_TWICE /* as setjmp does; this one may be of any kind */
 } rea__library_effect;
 
 /* What all threads read. */
@@ -38,9 +39,12 @@ typedef struct rea__pointer_context {
     const rea_graph *graph;
     rea__types types;
     REA__ARRAY(rea__global) globals; /* by module, then address; disjoint */
+    rea__lists containers;           /* by type: the members that have it */
+    rea_id *owners;                  /* by member: its record */
     uint32_t *first_global;          /* by module */
-    uint8_t *library_kinds;          /* by function: a rea__library_kind */
-    uint8_t *library_effects;        /* and a rea__library_effect */
+    bool *is_folded;        /* by function: it stands for several, so its types may be another's */
+    uint8_t *library_kinds; /* by function: a rea__library_kind */
+    uint8_t *library_effects; /* and a rea__library_effect */
 } rea__pointer_context;
 
 REA__INLINE bool rea__has_types(const rea__pointer_context *context, rea_id module) {
@@ -103,6 +107,12 @@ REA__INLINE bool rea__is_signature(const rea__types *types, rea_id type) {
     return types->types.items[type].kind == REA__TYPE_FUNCTION;
 }
 
+/* Whether a signature is one that C code uses for any function, and casts before a call. */
+REA__INLINE bool rea__is_generic(const rea__types *types, rea_id signature) {
+    const rea__type *type = &types->types.items[signature];
+    return !type->count && (!type->target || type->is_incomplete);
+}
+
 /* The type of the innermost elements of an array, or the type itself. */
 REA__INTERNAL rea_id rea__element_type(const rea__types *types, rea_id type);
 
@@ -115,7 +125,9 @@ REA__INTERNAL rea__term rea__cell_of_leaf(const rea__types *types, const rea__le
 typedef struct rea__frame_slot {
     uint64_t key; /* its offset, biased so that it sorts */
     bool is_loaded, is_pushed;
-    bool is_aliased; /* a pointer may reach it */
+    bool is_addressed; /* by an operand, and not only pushed and popped */
+    bool is_aliased;   /* a pointer may reach it */
+    bool is_in_object; /* and it lies no lower than where one points */
 } rea__frame_slot;
 
 /* Debug information says that a register, or the frame, holds a part of a variable. */
@@ -162,6 +174,7 @@ typedef struct rea__tracker {
     rea__binding_notes notes, locals;
     rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
     rea_id result_type;
+    bool is_all_aliased; /* any part of the frame may be reached unseen */
     bool is_windows_function;
 
     /* The instruction in hand. */
@@ -206,6 +219,13 @@ REA__INTERNAL void rea__assign(rea__tracker *tracker, rea__term value, rea_id ty
 /* These move one word. */
 REA__INTERNAL rea__term rea__load_word(rea__tracker *tracker, rea__term address);
 REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value);
+
+/* Clang turns a table of pointers into one of offsets from its start. What those lead to escapes.
+ */
+REA__INTERNAL void rea__load_offset(rea__tracker *tracker, rea__term address);
+
+/* A word that was loaded along with others, as a part of a record is. */
+REA__INTERNAL rea__term rea__as_copied(rea__tracker *tracker, rea__term value);
 REA__INTERNAL void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from,
                                     rea__term size);
 
@@ -265,7 +285,6 @@ typedef struct rea__flow_graph {
     REA__ARRAY(rea__flow_node) nodes;
     REA__ARRAY(rea__flow_edge) edges;
     uint8_t *type_marks;       /* by type */
-    rea_id *owners;            /* by member: its record */
     bool *is_called_from_afar; /* by function: code that is not followed calls it by name */
     bool meets_foreign;        /* code that is not followed may get hold of what is exposed */
 } rea__flow_graph;
@@ -290,9 +309,20 @@ REA__INLINE bool rea__has_unseen_callers(const rea_graph *graph, rea_id f) {
 REA__INTERNAL void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summaries,
                                     size_t count);
 
-/* signatures.c. Loosely, a function may ignore arguments and take any pointer for any other. */
+/* ---- signatures.c ---- */
+
+typedef enum rea__fit {
+    REA__FITS_EXACTLY,
+    REA__FITS_CLOSELY,  /* its pointers are to the same records, their first members, or void */
+    REA__FITS_IN_SHAPE, /* it has as many parameters, of the same kinds */
+    REA__FITS_LOOSELY   /* it may also ignore arguments */
+} rea__fit;
+
+/* Whether a function can be called through a signature. One that has none can. */
 REA__INTERNAL bool rea__fits_signature(const rea__types *types, rea_id own, rea_id called,
-                                       bool is_loose);
+                                       rea__fit fit);
+
+REA__INTERNAL bool rea__is_folded(const rea_graph *graph, rea_id function);
 
 /* Whether a function that a vtable holds may be the one that a virtual call on `type` finds. */
 REA__INTERNAL bool rea__may_override(const rea__pointer_context *context, rea_id function,

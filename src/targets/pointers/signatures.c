@@ -12,13 +12,30 @@ static bool rea__are_related(const rea__types *types, rea_id a, rea_id b) {
            rea__points_at(types, rea__plain_term(REA__TERM_POINTER, right), left);
 }
 
-bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, bool is_loose) {
+/* A pointer does not fit in a shorter number. In shape, a number is no pointer at all. */
+static bool rea__fits_argument(const rea__types *types, rea_id taken_id, rea_id given_id,
+                               rea__fit fit) {
+    const rea__type *taken = &types->types.items[taken_id], *given = &types->types.items[given_id];
+    if (fit <= REA__FITS_CLOSELY) return rea__are_related(types, taken_id, given_id);
+    if (fit == REA__FITS_IN_SHAPE)
+        return taken->kind == given->kind ||
+               (taken->size == given->size && taken->kind != REA__TYPE_FLOAT &&
+                given->kind != REA__TYPE_FLOAT && !taken->target && !given->target);
+    return taken->kind != REA__TYPE_POINTER || given->kind != REA__TYPE_INTEGER ||
+           given->size >= taken->size;
+}
+
+bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, rea__fit fit) {
     const rea__type *all = types->types.items, *own = &all[own_id], *called = &all[called_id];
-    if (own_id == called_id || !own_id || !called_id) return true;
-    if (!called->count && (is_loose || called->is_incomplete)) return true;
-    if (!is_loose &&
-        ((own->count != called->count && !own->is_incomplete && !called->is_incomplete) ||
-         (called->target && !rea__are_related(types, own->target, called->target))))
+    bool is_loose = fit == REA__FITS_LOOSELY;
+    if (own_id == called_id || !called_id) return true;
+    if (!own_id) return fit != REA__FITS_EXACTLY;
+    if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
+    if (rea__is_generic(types, called_id) && (is_loose || called->is_incomplete)) return true;
+    if (!is_loose && own->count != called->count && !own->is_incomplete && !called->is_incomplete)
+        return false;
+    if (!is_loose && (called->target || fit == REA__FITS_CLOSELY) &&
+        !rea__fits_argument(types, own->target, called->target, fit))
         return false;
     uint32_t counts[2] = {0, 0}; /* of the arguments that are no floats */
     for (uint32_t i = 0; i < REA__MAX(own->count, called->count); i++) {
@@ -26,13 +43,12 @@ bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_i
         rea_id given = i < called->count ? types->members.items[called->first + i].type : REA_NONE;
         counts[0] += taken != REA_NONE && all[taken].kind != REA__TYPE_FLOAT;
         counts[1] += given != REA_NONE && all[given].kind != REA__TYPE_FLOAT;
-        if (taken == REA_NONE || given == REA_NONE) continue;
-        if (!is_loose && !rea__are_related(types, taken, given)) return false;
+        if (taken == REA_NONE || given == REA_NONE || (!i && called->is_method)) continue;
+        if (!rea__fits_argument(types, taken, given, fit)) return false;
         /* A record may take any number of registers. */
-        if (all[taken].kind >= REA__TYPE_RECORD || all[given].kind >= REA__TYPE_RECORD) return true;
-        if (all[taken].kind == REA__TYPE_POINTER && all[given].kind == REA__TYPE_INTEGER &&
-            all[given].size < all[taken].size)
-            return false;
+        if (is_loose &&
+            (all[taken].kind >= REA__TYPE_RECORD || all[given].kind >= REA__TYPE_RECORD))
+            return true;
     }
     return called->is_incomplete || counts[0] <= counts[1];
 }
@@ -61,8 +77,8 @@ static size_t rea__list_bases(const rea__types *types, rea_id type, rea_id *base
 }
 
 /* The linker or the compiler folds equal functions, and only one of them keeps its description. The
- * two forms of a destructor differ in one digit. */
-static bool rea__is_folded(const rea_graph *graph, rea_id f) {
+ * forms of a constructor or a destructor differ in one digit. */
+bool rea__is_folded(const rea_graph *graph, rea_id f) {
     const rea_function *function = &graph->functions.items[f];
     const rea__image *image = rea__image_of(graph, function->module);
     const rea__symbol *symbols = image->symbols.items;
@@ -71,8 +87,8 @@ static bool rea__is_folded(const rea_graph *graph, rea_id f) {
         size_t same = 0;
         while (symbols[i].name[same] && symbols[i].name[same] == function->name[same]) same++;
         const char *rest = symbols[i].name + same, *own = function->name + same;
-        bool is_variant = same && rest[-1] == 'D' && *rest && *own &&
-                          !strncmp(rest + 1, own + 1, strlen(own + 1));
+        bool is_variant = same && (rest[-1] == 'C' || rest[-1] == 'D') && *function->name == '_' &&
+                          *rest && *own && !strncmp(rest + 1, own + 1, strlen(own + 1));
         if (!is_variant && (*rest || *own) && *rest != '.') return true;
     }
     return false;
@@ -84,22 +100,27 @@ bool rea__may_override(const rea__pointer_context *context, rea_id function, rea
     const rea__definition_type *own =
         routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
     /* A thunk that has no description of its own adjusts `this` and jumps. */
-    if (routine && (!own || !own->is_method) && routine->site_count == 1 &&
+    if (routine && (!own || !types->types.items[own->type].is_method) && routine->site_count == 1 &&
         routine->sites->is_tail &&
         !strncmp(context->graph->functions.items[function].name, "_ZT", 3) &&
-        !rea__is_folded(context->graph, function)) {
+        !context->is_folded[function]) {
         function = rea__target_function(routine->sites->target);
         routine = rea__routine_of(context->graph, function);
         own = routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
     }
-    if (!own || !own->is_method || !types->types.items[own->type].count) return true;
+    if (!own || !types->types.items[own->type].is_method) return true;
     rea_id class_id =
         rea__pointee(types, types->members.items[types->types.items[own->type].first].type);
     rea_id above[REA__MOST_BASES], called[REA__MOST_BASES];
     uint64_t own_virtuals, called_virtuals;
     size_t own_count = rea__list_bases(types, class_id, above, &own_virtuals);
     size_t called_count = rea__list_bases(types, type, called, &called_virtuals);
-    if (!class_id || !own_count || !called_count) return true;
+    /* GCC may describe a class with neither its bases nor its data. */
+    rea__leaf first[REA__MOST_LEAVES];
+    rea__leaves_at(types, rea__plain_term(REA__TERM_POINTER, class_id), first);
+    if (!class_id || !own_count || !called_count ||
+        (own_count == 1 && !first->object && !types->types.items[class_id].is_incomplete))
+        return true;
     const rea__type *all = types->types.items;
     for (size_t i = 0; i < own_count; i++) {
         /* Nothing says what a class of the C++ library derives from, but it is another of those. */
@@ -111,7 +132,7 @@ bool rea__may_override(const rea__pointer_context *context, rea_id function, rea
                 return true;
         }
     }
-    return rea__is_folded(context->graph, function);
+    return context->is_folded[function];
 }
 
 const rea__type_member *rea__method_of(const rea__types *types, rea__term method, rea_id *owner) {

@@ -1,12 +1,15 @@
 /* The targets of a call: a search back through the graph of flows, from its terms to functions.
  *
  * Where a value comes from a place with no type, the search draws on pools of functions instead,
- * and takes those that fit the signature at that point:
+ * and takes those that fit the signature at that point. A function that was in a cell with a
+ * signature comes back with that signature, or with its own. One that never had a cell's may be
+ * cast freely.
  *
- *     an unknown value   all that escaped, loosely; and what else had that signature
- *     an exposed cell    what was stored with no type, loosely; and if untyped code copies words at
- *                        all, what escaped, strictly, and what else had that signature
- *     foreign code       what that takes the address of or gets, and the exports; the set is open
+ *     an unknown value   what else had that signature; what escaped with that of its own; and
+ * loosely, what escaped with no signature an exposed cell    what was stored with no type, loosely;
+ * and if untyped code copies words at all, the same as an unknown value, but none of it loosely
+ *     foreign code       also what that takes the address of or is given, and the exports; the set
+ *                        is then open
  *
  * With no signature, and in a module without types, the call gets a wide set instead. */
 #include "targets/pointers/pointers.h"
@@ -20,9 +23,11 @@ typedef struct rea__found_target {
 typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
-    REA__ESCAPED_POOL,
-    REA__STORED_POOL,
-    REA__FOREIGN_POOL,
+    REA__ESCAPED_POOL, /* all that went to a place of another type, or may be read unseen */
+    REA__BARE_POOL,    /* those of them that did so with no signature */
+    REA__STORED_POOL,  /* and to a place of unknown type */
+    REA__GIVEN_POOL,   /* what foreign code is given */
+    REA__FOREIGN_POOL, /* what it has of its own */
     REA__POOL_COUNT
 } rea__pool_kind;
 
@@ -104,18 +109,19 @@ static void rea__take_selection(rea__target_search *search, const rea__target_po
 }
 
 static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id signature,
-                      bool is_loose) {
+                      rea__fit fit) {
     const rea__target_pool *pool = &search->pools[kind];
     bool is_new;
     rea__target_pool *selection =
-        rea__selection_for(search, (uint64_t)signature << 8 | kind << 1 | is_loose, &is_new);
+        rea__selection_for(search, (uint64_t)signature << 8 | kind << 2 | fit, &is_new);
     for (size_t i = 0; is_new && i < pool->targets.count; i++) {
         rea__found_target target = pool->targets.items[i];
         target.order |= 1;
-        if (rea__fits_signature(
+        if (search->flows->context->is_folded[target.order >> 1] ||
+            rea__fits_signature(
                 search->flows->types,
                 rea__signature_of(search->flows->context, (rea_id)(target.order >> 1)), signature,
-                is_loose))
+                fit))
             REA__PUSH(search->arena, selection->targets, target);
     }
     if (is_new) search->budget -= REA__MIN(search->budget, pool->targets.count);
@@ -123,58 +129,85 @@ static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id si
     if (selection && selection->targets.count) search->has_draws = true;
 }
 
-/* Code that is not followed may hand back what it got, as any type. */
-static void rea__draw_foreign(rea__target_search *search, rea_id signature, bool is_explicit) {
-    search->is_open = true;
-    rea__draw(search, REA__FOREIGN_POOL, signature, false);
-    rea__draw(search, REA__ESCAPED_POOL, signature, is_explicit);
+/* What may be copied to a place unseen. `fit` is for the functions that escaped with no signature.
+ */
+static void rea__draw_escaped(rea__target_search *search, rea_id signature, rea__fit fit) {
+    bool is_generic = rea__is_generic(search->flows->types, signature);
+    rea__draw(search, REA__ESCAPED_POOL, signature,
+              fit != REA__FITS_LOOSELY ? REA__FITS_EXACTLY
+              : is_generic             ? fit
+                                       : REA__FITS_CLOSELY);
+    rea__draw(search, REA__BARE_POOL, signature, fit);
     rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
 }
 
+static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea__fit fit) {
+    search->is_open = true;
+    rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
+    rea__draw(search, REA__GIVEN_POOL, signature, REA__FITS_CLOSELY);
+    rea__draw_escaped(search, signature, fit);
+}
+
 /* A value that is not known goes to a place with a signature, or with none. */
-static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign) {
+static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign,
+                              rea__fit fit) {
     if (!signature) signature = search->signature;
     if (search->filling != REA__POOL_COUNT) {
         search->pools[search->filling].has_foreign |= is_foreign;
         search->pools[search->filling].has_copies = true;
     } else if (!signature || !search->is_typed) {
         search->is_wide = true;
-    } else if (is_foreign || search->pools[REA__ESCAPED_POOL].has_foreign) {
-        rea__draw_foreign(search, signature, true);
+    } else if (is_foreign || search->flows->meets_foreign ||
+               search->pools[REA__ESCAPED_POOL].has_foreign) {
+        rea__draw_foreign(search, signature, fit);
     } else {
-        rea__draw(search, REA__ESCAPED_POOL, signature, true);
-        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+        rea__draw_escaped(search, signature, fit);
     }
 }
 
 static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *node) {
     if (search->filling != REA__POOL_COUNT || !node->signature) return;
-    rea__draw(search, REA__STORED_POOL, node->signature, true);
-    if (search->flows->meets_foreign || node->marks & REA__IS_SHARED) {
-        rea__draw_foreign(search, node->signature, false);
-    } else if (search->pools[REA__STORED_POOL].has_copies) {
-        rea__draw(search, REA__ESCAPED_POOL, node->signature, false);
-        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, node->signature), false);
-    }
+    rea__draw(search, REA__STORED_POOL, node->signature, REA__FITS_LOOSELY);
+    if (search->flows->meets_foreign || node->marks & REA__IS_SHARED)
+        rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE);
+    else if (search->pools[REA__STORED_POOL].has_copies)
+        rea__draw_escaped(search, node->signature, REA__FITS_IN_SHAPE);
+}
+
+/* Whether a table that is not known as a vtable may still be a part of one. */
+static bool rea__may_be_in_vtable(const rea__pointer_context *context,
+                                  const rea_reference *reference, bool has_vtables) {
+    const rea__image *image = rea__image_of(context->graph, reference->module);
+    rea_id id = rea__global_at(context, reference->module, reference->address);
+    const rea__global *global = id == REA_NONE ? NULL : &context->globals.items[id];
+    if (global && (global->type || !strncmp(global->symbol->name, "_Z", 2)))
+        return !strncmp(global->symbol->name, "_ZTV", 4) ||
+               !strncmp(global->symbol->name, "_ZTC", 4);
+    return has_vtables && !rea__is_in_got(image, reference->address) &&
+           REA__RANGE_AT(rea__range, image->constants, reference->address) &&
+           reference->address % image->pointer_size == 0;
 }
 
 static void rea__list_methods(rea__target_search *search) {
-    const rea__references *references = &search->graph->parts->references;
+    const rea_graph *graph = search->graph;
+    const rea__references *references = &graph->parts->references;
+    bool *has_vtables = REA__NEW(search->arena, bool, graph->modules.count);
     search->has_methods = true;
-    for (uint32_t i = 0; i < references->first[search->graph->functions.count]; i++) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE) continue;
-        int32_t slot = rea__slot_at(rea__image_of(search->graph, reference->module),
-                                    rea__slots_of(search->flows->job, search->graph,
-                                                  search->flows->slots, reference->module),
-                                    reference->address);
-        const char *table = NULL;
-        rea_id global =
-            rea__global_at(search->flows->context, reference->module, reference->address);
-        if (global != REA_NONE) table = search->flows->context->globals.items[global].symbol->name;
-        bool is_named = table && (!strncmp(table, "_ZTV", 4) || !strncmp(table, "_ZTC", 4));
-        if (slot >= 0 || is_named)
-            REA__PUSH(search->arena, search->methods, (uint64_t)(uint32_t)slot << 32 | i);
+    for (int are_known = true; are_known >= 0; are_known--) {
+        for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
+            const rea_reference *reference = &references->items[i];
+            if (reference->from != REA_NONE || rea__role_of_reference(graph, reference)) continue;
+            const int32_t *slots =
+                rea__slots_of(search->flows->job, graph, search->flows->slots, reference->module);
+            int32_t slot =
+                rea__slot_at(rea__image_of(graph, reference->module), slots, reference->address);
+            has_vtables[reference->module] |= slot >= 0;
+            if (are_known ? slot >= 0
+                          : slot == REA__NO_SLOT &&
+                                rea__may_be_in_vtable(search->flows->context, reference,
+                                                      has_vtables[reference->module]))
+                REA__PUSH(search->arena, search->methods, (uint64_t)(uint32_t)slot << 32 | i);
+        }
     }
     rea__sort(search->arena, search->methods.items, search->methods.count, sizeof(uint64_t));
 }
@@ -216,11 +249,14 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     case REA__TERM_METHOD:
         if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
         break;
-    case REA__TERM_CAST: rea__meet_unknown(search, rea__term_id(term), false); break;
+    case REA__TERM_CAST:
+        rea__meet_unknown(search, rea__term_id(term), false, REA__FITS_LOOSELY);
+        break;
     case REA__TERM_NUMBER:
         if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
             search->is_open = true;
-        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false);
+        if (rea__term_id(term) == REA__WIDE)
+            rea__meet_unknown(search, signature, false, REA__FITS_LOOSELY);
         break;
     case REA__TERM_POINTER:
     case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
@@ -229,7 +265,12 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
             REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
                       rea__flow_node_for(search->flows, term));
         else
-            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM);
+            rea__meet_unknown(
+                search, signature, term == REA__FOREIGN_TERM,
+                term == REA__COPIED_TERM ||
+                        (!is_seen && signature && rea__is_generic(search->flows->types, signature))
+                    ? REA__FITS_IN_SHAPE
+                    : REA__FITS_LOOSELY);
     }
 }
 
@@ -238,9 +279,9 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
     rea__flow_node node = flows->nodes.items[id];
     if (node.visit == search->visit) return;
     flows->nodes.items[id].visit = search->visit;
-    /* What has a signature is stored as a copy of that. */
-    if (search->filling == REA__STORED_POOL && node.signature) {
-        rea__meet_unknown(search, node.signature, false);
+    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL) &&
+        !rea__is_generic(flows->types, node.signature)) {
+        search->pools[search->filling].has_copies = true;
         return;
     }
     if (rea__term_kind_of(node.term) == REA__TERM_PARAMETER) {
@@ -248,9 +289,13 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
         rea_id copied = rea__map_get(
             &flows->node_of, rea__term_for(REA__TERM_PARAMETER, f, REA__LATER_WORDS + 1, 0));
         bool is_afar = flows->is_called_from_afar[f];
-        if (is_afar || rea__has_unseen_callers(search->graph, f) ||
-            (rea__term_offset(node.term) >= REA__STACK_WORD && copied != REA_NONE))
-            rea__meet_unknown(search, node.signature, is_afar);
+        bool is_copied = rea__term_offset(node.term) >= REA__STACK_WORD && copied != REA_NONE;
+        if (is_afar || is_copied || rea__has_unseen_callers(search->graph, f))
+            rea__meet_unknown(search, node.signature, is_afar,
+                              is_afar || is_copied ? REA__FITS_IN_SHAPE : REA__FITS_CLOSELY);
+        if (node.signature && search->filling == REA__POOL_COUNT &&
+            rea__has_unseen_callers(search->graph, f))
+            rea__draw(search, REA__STORED_POOL, node.signature, REA__FITS_LOOSELY);
         /* Without types its callers are not analysed, unless for another call. */
         if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
     }
@@ -293,14 +338,19 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea_graph *graph = search->graph;
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
-    for (int kind = REA__ESCAPED_POOL; kind <= REA__STORED_POOL; kind++) {
+    static const rea__term ends[] = {REA__ESCAPED_TERM, REA__ESCAPED_TERM, REA__UNTYPED_STORE,
+                                     REA__FOREIGN_TERM};
+    for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
-        rea__queue_term(search, kind ? REA__UNTYPED_STORE : REA__ESCAPED_TERM, true);
-        if (!kind) rea__queue_term(search, REA__FOREIGN_TERM, true);
+        rea__queue_term(search, ends[kind], true);
+        if (kind == REA__ESCAPED_POOL) rea__queue_term(search, REA__UNSEEN_READ, true);
         rea__finish_search(search);
         for (size_t i = 0; i < search->found.count; i++)
             REA__PUSH(search->arena, search->pools[kind].targets, search->found.items[i]);
     }
+    const rea__found_targets *given = &search->pools[REA__GIVEN_POOL].targets;
+    for (size_t i = 0; i < given->count; i++)
+        search->flows->is_called_from_afar[given->items[i].order >> 1] = true;
     /* The C and C++ runtime puts none of its own functions in a program's records. */
     rea__found_targets *foreign = &search->pools[REA__FOREIGN_POOL].targets;
     for (rea_id f = 0; f < graph->functions.count; f++) {
@@ -328,7 +378,7 @@ static const char *rea__name_of_term(const rea__target_search *search, rea__term
     switch (rea__term_kind_of(term)) {
     case REA__TERM_FIELD:
         member = &types->members.items[id];
-        owner = search->flows->owners[id];
+        owner = search->flows->context->owners[id];
         break;
     case REA__TERM_METHOD: member = rea__method_of(types, term, &owner); break;
     case REA__TERM_VARIABLE: return search->flows->context->globals.items[id].symbol->name;
@@ -361,30 +411,39 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
     if (search->is_typed && !search->has_pools) rea__fill_pools(search);
     rea__start_search(search, REA__POOL_COUNT);
     search->signature = REA__NO_TYPE;
-    bool has_code = false;
+    bool has_code = false, has_data = false, has_field = false, has_doubt = false;
     for (uint32_t i = 0; i < call->count; i++) {
         rea__term term = call->terms[i];
+        has_data |= rea__points_to_data(term);
+        has_field |= rea__term_kind_of(term) == REA__TERM_FIELD;
         if (rea__term_kind_of(term) < REA__TERM_FUNCTION ||
             rea__term_kind_of(term) == REA__TERM_SPECIAL)
             continue;
         rea_id node = rea__flow_node_for(search->flows, term);
-        if (rea__term_kind_of(term) != REA__TERM_FUNCTION && !search->signature)
-            search->signature = search->flows->nodes.items[node].signature;
+        rea_id signature = search->flows->nodes.items[node].signature;
+        if (rea__term_kind_of(term) != REA__TERM_FUNCTION &&
+            (signature || rea__term_kind_of(term) == REA__TERM_VARIABLE)) {
+            has_doubt |= !signature || (search->signature && search->signature != signature);
+            search->signature = has_doubt ? REA__NO_TYPE : signature;
+        }
         if (!answer->through) answer->through = rea__name_of_term(search, term, call->variable);
         has_code = true;
     }
     for (uint32_t i = 0; i < call->count; i++)
         rea__meet_term(search, call->terms[i], REA__NO_TYPE, true, REA_NONE, 0);
+    /* Outside a union, a target that seems to point to data had the wrong type. */
+    if (has_data && !has_field) rea__meet_unknown(search, REA__NO_TYPE, false, REA__FITS_LOOSELY);
     rea__finish_search(search);
     search->is_wide |= !has_code;
 
+    bool has_guess = false;
     rea_id *members = REA__NEW_RAW(keep, rea_id, search->found.count + 1);
     rea__target_origin *origins = REA__NEW_RAW(keep, rea__target_origin, search->found.count + 1);
     for (const rea__found_target *found = search->found.items; found < REA__END(search->found);
          found++) {
         rea__target_origin origin = {found->site, found->module, !(found->order & 1)};
         if (search->is_wide && !origin.is_seen) continue;
-        search->has_draws |= !origin.is_seen && !search->has_methods_drawn;
+        has_guess |= !origin.is_seen && (search->has_draws || !search->has_methods_drawn);
         origins[answer->count] = origin;
         members[answer->count++] = (rea_id)(found->order >> 1);
     }
@@ -392,7 +451,7 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
     answer->origins = origins;
     answer->is_closed = !search->is_wide && !search->is_open;
     answer->basis = search->is_wide             ? REA_BASIS_ADDRESS_TAKEN
-                    : search->has_draws         ? REA_BASIS_SIGNATURE
+                    : has_guess                 ? REA_BASIS_SIGNATURE
                     : search->has_methods_drawn ? REA_BASIS_CLASS
                                                 : REA_BASIS_FLOW;
     return answer;

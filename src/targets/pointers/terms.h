@@ -58,6 +58,12 @@ typedef enum rea__number_kind {
 #define REA__ESCAPED_TERM REA__SPECIAL_TERM(2)
 #define REA__UNTYPED_STORE REA__SPECIAL_TERM(3)
 #define REA__UNTYPED_USE REA__SPECIAL_TERM(4)
+/* And the C library, which only calls it. */
+#define REA__CALLED_BACK REA__SPECIAL_TERM(5)
+/* And where a cell may be read unseen. */
+#define REA__UNSEEN_READ REA__SPECIAL_TERM(6)
+/* As a value: a word of unknown type that is copied along with others. */
+#define REA__COPIED_TERM REA__SPECIAL_TERM(7)
 
 /* Parameters on the stack: the first words each have a cell, and the rest share one. */
 #define REA__STACK_WORD REA__GENERAL_COUNT

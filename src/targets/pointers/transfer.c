@@ -59,12 +59,14 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     const rea__image *image = tracker->image;
     rea_id module = tracker->summary->module;
     uint64_t mask = rea__mask(tracker->word);
-    if (size == tracker->word && image->got && tracker->is_recording &&
-        !rea__is_literal_term(rea__literal_term((int64_t)((uint64_t)number * 512))))
-        rea__record_flow(
-            tracker,
-            rea__term_of_address(tracker->context, module, (image->got + (uint64_t)number) & mask),
-            REA__UNTYPED_USE);
+    for (uint64_t back = 0;
+         back <= size && size == tracker->word && image->got && tracker->is_recording;
+         back += size) {
+        rea__term near = rea__term_of_address(tracker->context, module,
+                                              (image->got + (uint64_t)number - back) & mask);
+        if (rea__term_kind_of(near) == REA__TERM_GLOBAL)
+            rea__record_flow(tracker, near, REA__UNTYPED_USE);
+    }
     return size >= 4 && image->is_fixed
                ? rea__term_of_address(tracker->context, module, (uint64_t)number & mask)
                : rea__literal_term(number);
@@ -80,6 +82,10 @@ static rea__term rea__operand_address(rea__tracker *tracker) {
     rea__term address;
     if (shape->traits & REA__RIP_RELATIVE || uses_got) {
         address = rea__term_of_address(tracker->context, tracker->summary->module, reference);
+        /* The CFG supposes the GOT in a register that it knows nothing of. */
+        rea__term base = uses_got ? rea__register_term(tracker, shape->base) : 0;
+        if (rea__term_kind_of(base) == REA__TERM_OPAQUE)
+            address = rea__either_term(tracker, address, base);
     } else {
         bool is_in_frame =
             shape->base == REA__RSP ||
@@ -136,6 +142,7 @@ static rea__term rea__read_place(rea__tracker *tracker, unsigned place, unsigned
     rea__term address = rea__facts_in_hand(tracker)->address = rea__operand_address(tracker);
     if (address == rea__literal_term(0)) rea__facts_in_hand(tracker)->address = REA__UNKNOWN_TERM;
     if (bytes >= tracker->word) return rea__load_word(tracker, address);
+    if (bytes == 4 && insn->shape.op == REA__OP_MOVE_SIGNED) rea__load_offset(tracker, address);
     if (!rea__is_untyped_address(tracker, address)) return rea__number_term(REA__NARROW, 1);
     rea__record_flow(tracker, address, REA__UNTYPED_USE);
     return rea__number_term(REA__RAW, 1);
@@ -171,8 +178,13 @@ static rea__term *rea__lanes_of(const rea__tracker *tracker, unsigned place) {
 static rea__term rea__read_lane(rea__tracker *tracker, unsigned place, rea__term address,
                                 unsigned offset) {
     const rea__term *lanes = rea__lanes_of(tracker, place);
-    if (place == REA__MEMORY)
-        return rea__load_word(tracker, rea__moved_by(tracker, address, rea__literal_term(offset)));
+    if (place == REA__MEMORY) {
+        rea__term word =
+            rea__load_word(tracker, rea__moved_by(tracker, address, rea__literal_term(offset)));
+        return tracker->insn->insn.shape.memory_width > tracker->word
+                   ? rea__as_copied(tracker, word)
+                   : word;
+    }
     if (place < REA__GENERAL_COUNT) return offset ? 0 : rea__register_term(tracker, place);
     return lanes && offset / tracker->word < tracker->lanes ? lanes[offset / tracker->word] : 0;
 }
@@ -296,9 +308,12 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
     if (!source && shape->op == REA__OP_LEA)
         source = facts->multiple ? rea__number_term(REA__WIDE, facts->multiple)
                                  : rea__operand_address(tracker);
-    if (!source && shape->from != REA__ABSENT)
-        source = rea__read_place(tracker, shape->from,
-                                 shape->op == REA__OP_PUSH ? shape->width : shape->from_width);
+    else if (shape->from != REA__ABSENT &&
+             !(source && (shape->op == REA__OP_LEA || shape->op == REA__OP_ADD)))
+        source = rea__either_term(
+            tracker, source,
+            rea__read_place(tracker, shape->from,
+                            shape->op == REA__OP_PUSH ? shape->width : shape->from_width));
     switch (shape->op) {
     case REA__OP_PUSH:
         /* A register that holds nothing is only saved, or makes room. */
