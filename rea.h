@@ -11256,8 +11256,8 @@ static void rea__add_place(const rea__function_reader *reader, rea__variable_pla
 }
 
 /* A pointer whose value is an address that can be worked out tells the type of what lies there. */
-static void rea__add_pieces(const rea__function_reader *reader, const Dwarf_Op *ops, size_t count,
-                            rea__variable_place place) {
+static void rea__add_location_pieces(const rea__function_reader *reader, const Dwarf_Op *ops,
+                                     size_t count, rea__variable_place place) {
     const rea__dwarf *dwarf = reader->batch->dwarf;
     bool is_pointer = reader->batch->types.items[place.type].type.kind == REA__TYPE_POINTER;
     for (size_t first = 0, end; first < count; first = end + 1, place.piece += place.size) {
@@ -11302,7 +11302,7 @@ static void rea__read_places(const rea__function_reader *reader, Dwarf_Die *die)
         if (place.is_fixed && count == 1) rea__add_static(batch, &location, ops, place.type);
         place.start = start;
         place.end = end;
-        if (reader->scope && start < end) rea__add_pieces(reader, ops, count, place);
+        if (reader->scope && start < end) rea__add_location_pieces(reader, ops, count, place);
     }
 }
 
