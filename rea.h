@@ -112,8 +112,8 @@ typedef struct rea_options {
     bool no_unwind;   /* ignore unwind tables */
     bool libraries;   /* also load the shared libraries that the files need; none is ever run */
     const char *root; /* the folder that stands for / in that search; read only while opening */
-    /* A linker's map, nm's output, a PDB or a debug file that names the functions of the first
-     * linked file. Read only while opening. */
+    /* A linker's map, nm's output, a PDB, a debug file or rea's own file of names, which names the
+     * functions of the first linked file. Read only while opening. */
     const char *linker_map;
     bool no_side_files; /* look for no debug file, PDB or map to take names from */
     /* Map large files instead of copying them. That is faster, but a file that is cut short while
@@ -295,12 +295,21 @@ typedef struct rea_block {
     size_t successor_count;
 } rea_block;
 
+/* Where a switch that jumps through a table goes for one value. */
+typedef struct rea_case {
+    uint64_t jump, target;
+    int64_t value;   /* before the code subtracts the lowest case from it */
+    bool is_default; /* it stands for every value that is not listed */
+} rea_case;
+
 /* The reachable code of one function, in address order. */
 typedef struct rea_code {
     const rea_instruction *instructions;
     size_t instruction_count;
     const rea_block *blocks;
     size_t block_count;
+    const rea_case *cases; /* by jump, and in the order of its table */
+    size_t case_count;
 } rea_code;
 
 /* Decodes a function of an analysed program again. The caller frees the result with rea_code_free,
@@ -325,6 +334,27 @@ typedef struct rea_text {
  * none. It allocates nothing and may run on any thread. */
 REA_API bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned bits,
                              rea_text *text);
+
+typedef enum rea_operand_kind {
+    REA_OPERAND_REGISTER,
+    REA_OPERAND_IMMEDIATE,
+    REA_OPERAND_MEMORY
+} rea_operand_kind;
+
+/* A plain value. The names of registers are static text, or NULL for none. */
+typedef struct rea_operand {
+    rea_operand_kind kind;
+    unsigned size;  /* in bytes */
+    unsigned scale; /* of the index */
+    /* An immediate or a displacement. One that counts from the instruction is made an address. */
+    int64_t value;
+    const char *name;                   /* of a register */
+    const char *base, *index, *segment; /* of memory; the last is only ever fs or gs */
+} rea_operand;
+
+/* Gives operand `index`, from 0, of the same instruction. Returns false when there is none. */
+REA_API bool rea_decode_operand(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                                unsigned index, rea_operand *operand);
 
 #endif
 
@@ -430,8 +460,8 @@ REA_API bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id
 REA_API const rea_function *rea_graph_find(const rea_graph *graph, const char *text,
                                            rea_error *error);
 
-/* The function whose code, cold parts included, holds `address` of `module`. NULL with REA_OK when
- * there is none. */
+/* The function whose code, cold parts included, holds `address` of `module`, or to which a stub
+ * there leads. NULL with REA_OK when there is none. */
 REA_API const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module,
                                                   uint64_t address, rea_error *error);
 
@@ -621,14 +651,11 @@ REA_API bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reas
 
 #endif
 
-/* ---- src/api/lexer.h ---- */
-/* The scanners that flex generated into a program: their rules, patterns and actions.
- *
- * Rules count from 1, with flex's default rule last, and start conditions from 0. Everything that a
- * lexer hands out lives as long as the lexer. Each part is worked out when it is first asked for.
- */
-#ifndef REA_API_LEXER_H
-#define REA_API_LEXER_H
+/* ---- src/api/inspect.h ---- */
+/* Looking into a program: strings, the constant arguments of calls, switches, system calls and
+ * listings; and names of your own for its functions. */
+#ifndef REA_API_INSPECT_H
+#define REA_API_INSPECT_H
 
 
 /* ---- src/api/report.h ---- */
@@ -832,6 +859,101 @@ REA_API bool rea_write_visible(const char *bytes, size_t size, const rea_output 
                                rea_error *error);
 
 #endif
+
+/* ---- Strings. These need no analysis, allocate nothing and may run on any thread. ---- */
+
+/* Printable characters in a row. A plain value. */
+typedef struct rea_string {
+    uint64_t address;
+    uint64_t size; /* in bytes, without a terminator */
+    rea_id module;
+    unsigned unit; /* 1 for UTF-8, 2 for UTF-16 or 4 for UTF-32 */
+} rea_string;
+
+/* The first string of a module's data at or after `from` that has `least` characters or more.
+ * Returns false when there is none. A wide string must be aligned and terminated, and mostly in
+ * ASCII or one of the alphabets below U+0700. */
+REA_API bool rea_next_string(const rea_program *program, rea_id module, uint64_t from, size_t least,
+                             rea_string *string);
+
+/* The terminated string, however short, that starts at `address`. False when there is none. */
+REA_API bool rea_string_at(const rea_program *program, rea_id module, uint64_t address,
+                           rea_string *string);
+
+/* Writes a string in UTF-8, as snprintf does, and returns its whole length. */
+REA_API size_t rea_string_text(const rea_program *program, const rea_string *string, char *out,
+                               size_t size);
+
+/* ---- Arguments ---- */
+
+#define REA_MOST_ARGUMENTS 16
+
+typedef struct rea_constant {
+    uint64_t value;  /* as the register holds it, so an int of -1 is 0xffffffff */
+    bool is_address; /* it may point into the caller's module */
+} rea_constant;
+
+/* The arguments of all the calls that one function makes. */
+typedef struct rea_arguments rea_arguments;
+
+/* The caller frees the result with rea_arguments_free. Returns NULL on failure. */
+REA_API rea_arguments *rea_function_arguments(const rea_program *program,
+                                              const rea_function *function, rea_error *error);
+REA_API void rea_arguments_free(rea_arguments *arguments);
+
+/* Every constant that argument `index`, from 0, of the call at `site` can be, in rising order; none
+ * if it can be anything else. `index` counts words, and in System V leaves out floating point. The
+ * array lives as long as `arguments`. */
+REA_API const rea_constant *rea_argument(const rea_arguments *arguments, uint64_t site,
+                                         unsigned index, size_t *count);
+
+/* ---- System calls ---- */
+
+/* An instruction that enters Linux, or a call that gives the number to a function such as
+ * `syscall`. There is one for each number that it can have. */
+typedef struct rea_system_call {
+    uint64_t site;
+    int64_t number;   /* or -1 when that is not known */
+    const char *name; /* or NULL */
+    rea_id function;
+    bool is_forwarded; /* the number is one of its arguments, and its callers are listed too */
+} rea_system_call;
+
+typedef struct rea_system_calls {
+    const rea_system_call *items; /* by function, site and number */
+    size_t count;
+} rea_system_calls;
+
+/* The caller frees the result with rea_system_calls_free. Returns NULL on failure. */
+REA_API rea_system_calls *rea_find_system_calls(const rea_program *program, rea_error *error);
+REA_API void rea_system_calls_free(rea_system_calls *calls);
+
+/* ---- Listings and names ---- */
+
+/* A function's instructions with their heights, and with names and strings for addresses. */
+REA_API bool rea_write_listing(const rea_program *program, const rea_function *function,
+                               const rea_output *output, rea_error *error);
+
+/* Gives a function that is no import a new name, which is copied. It must be one line with no space
+ * at either end. The function's symbols still find it. Returns false on failure. */
+REA_API bool rea_graph_rename(rea_graph *graph, rea_id function, const char *name,
+                              rea_error *error);
+
+/* The names of an analysed program's functions, as a file for rea_options.linker_map. */
+REA_API bool rea_write_names(const rea_program *program, const rea_output *output,
+                             rea_error *error);
+
+#endif
+
+/* ---- src/api/lexer.h ---- */
+/* The scanners that flex generated into a program: their rules, patterns and actions.
+ *
+ * Rules count from 1, with flex's default rule last, and start conditions from 0. Everything that a
+ * lexer hands out lives as long as the lexer. Each part is worked out when it is first asked for.
+ */
+#ifndef REA_API_LEXER_H
+#define REA_API_LEXER_H
+
 
 /* Tables past these limits give REA_ERROR_LIMIT. */
 #define REA_LEXER_MAX_STATES 250000
@@ -2830,6 +2952,7 @@ REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size,
 typedef struct rea__inputs {
     rea__texts paths;
     struct rea__mapping *mappings;
+    struct rea__names_file *names; /* or NULL */
 } rea__inputs;
 
 /* Ends the loading of a program's files, and appends the libraries that they need if the options
@@ -6095,6 +6218,47 @@ const char *rea__describe_foreign(rea__reader file) {
 /* ---- src/image/load.c ---- */
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
 
+/* ---- src/image/names/names_file.h ---- */
+/* rea's own file of names, which docs/inputs.md describes. It is a stored format. */
+#ifndef REA__NAMES_FILE_H
+#define REA__NAMES_FILE_H
+
+
+#define REA__NAMES_HEADING "rea names"
+#define REA__NAMES_VERSION 1
+
+typedef struct rea__given_name {
+    uint64_t address;
+    const char *name;
+} rea__given_name;
+
+/* The names for one module. */
+typedef struct rea__named_build {
+    const char *mark, *file;
+    rea_id module; /* or REA_NONE when it is not in the program */
+    REA__ARRAY(rea__given_name) names;
+} rea__named_build;
+
+typedef struct rea__names_file {
+    const char *path;
+    REA__ARRAY(rea__named_build) builds;
+} rea__names_file;
+
+/* What tells a linked module from other builds: its build id, or else a hash of its code. */
+REA__INTERNAL const char *rea__mark_of_build(rea__arena *arena, const rea__image *image);
+
+/* Whether a name can stand in such a file. */
+REA__INTERNAL bool rea__is_plain_name(const char *name);
+
+/* Reads the text of job->subject into job->keep. NULL when it is a file of another kind. */
+REA__INTERNAL rea__names_file *rea__read_names_file(rea__job *job, const char *text);
+
+/* Finds the module of each build, and fails the job when one is of another build. */
+REA__INTERNAL void rea__match_builds(rea__job *job, rea__names_file *file,
+                                     const rea__images *images);
+
+#endif
+
 /* ---- src/image/search/search.h ---- */
 /* The search for needed libraries, and what the loader does once it has them all. */
 #ifndef REA__SEARCH_H
@@ -6253,7 +6417,9 @@ rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
     rea__identify_loader(images);
     if (job->options.libraries) rea__load_libraries(job, images);
     rea__order_modules(job, images);
-    return rea__job_inputs(job);
+    rea__inputs *inputs = rea__job_inputs(job);
+    if (inputs->names) rea__match_builds(job, inputs->names, images);
+    return inputs;
 }
 
 void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
@@ -6548,6 +6714,10 @@ static void rea__read_linker_map(rea__loader *loader, void *context) {
         map->sources.read_debug_file(loader, map->sources.context);
         return;
     }
+    rea__inputs *inputs = rea__job_inputs(loader->job);
+    if (map->is_named &&
+        (inputs->names = rea__read_names_file(loader->job, (const char *)loader->file.bytes)))
+        return;
     size_t known = image->symbols.count;
     for (size_t i = 0; i < known && !image->is_windows; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
@@ -6599,6 +6769,110 @@ void rea__find_linker_map(rea__loader *loader, rea__name_sources sources) {
             longer = rea__with_extension(loader->scratch, path, ".map");
         rea__read_side_file(loader, longer, rea__read_linker_map, &map);
     }
+}
+
+/* ---- src/image/names/names_file.c ---- */
+/* Reading a file of names. They are given after the analysis, so they never change a frame. */
+
+
+#include <stdlib.h>
+
+/* The hash is FNV-1a of 64 bits. Files store it, so it must never change. */
+const char *rea__mark_of_build(rea__arena *arena, const rea__image *image) {
+    if (image->build_id) return image->build_id;
+    uint64_t hash = 0xcbf29ce484222325u;
+    for (const rea__segment *s = image->segments.items; s < REA__END(image->segments); s++)
+        for (size_t i = 0; s->is_code && i < s->size; i++)
+            hash = (hash ^ s->bytes[i]) * 0x100000001b3u;
+    return rea__format(arena, "code-%016llx", (unsigned long long)hash);
+}
+
+bool rea__is_plain_name(const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = 0; i < length; i++)
+        if ((uint8_t)name[i] < ' ' || name[i] == 0x7f) return false;
+    return length && name[0] != ' ' && name[length - 1] != ' ';
+}
+
+/* Cuts the first word off a line, and returns the rest. */
+static char *rea__split_word(char *line) {
+    char *end = line + strcspn(line, " \t"), *rest = end + strspn(end, " \t");
+    *end = '\0';
+    return rest;
+}
+
+/* Returns what is wrong with the line, or NULL. */
+static const char *rea__read_names_line(rea__job *job, rea__names_file *file, char *line) {
+    char *rest = rea__split_word(line), *end;
+    if (!strcmp(line, "build")) {
+        rea__named_build build = {rest, rea__split_word(rest), REA_NONE, {NULL, 0, 0}};
+        REA__PUSH(&job->keep, file->builds, build);
+        return *rest ? NULL : "`build` lacks its id";
+    }
+    rea__given_name given = {strtoull(line, &end, 16), rest};
+    if (*end || *line == '-' || end - line > 18 || !rea__is_plain_name(rest))
+        return "expected a hexadecimal address and a name";
+    if (!file->builds.count) return "a `build` line must come before the names";
+    REA__PUSH(&job->keep, REA__END(file->builds)[-1].names, given);
+    return NULL;
+}
+
+/* Ends the line at `*next` without its spaces, and moves on to the next. */
+static char *rea__take_line(char **next) {
+    char *line = *next + strspn(*next, " \t"), *end = line + strcspn(line, "\r\n");
+    *next = end + (*end != '\0') + (*end == '\r' && end[1] == '\n');
+    while (end > line && (end[-1] == ' ' || end[-1] == '\t')) end--;
+    *end = '\0';
+    return line;
+}
+
+rea__names_file *rea__read_names_file(rea__job *job, const char *text) {
+    if (rea__has_prefix(text, "\xef\xbb\xbf")) text += 3;
+    const char *heading = text + strspn(text, " \t\r\n");
+    while (*heading == '#') {
+        heading += strcspn(heading, "\r\n");
+        heading += strspn(heading, " \t\r\n");
+    }
+    if (!rea__has_prefix(heading, REA__NAMES_HEADING)) return NULL;
+    rea__names_file *file = REA__NEW(&job->keep, rea__names_file, 1);
+    file->path = rea__format(&job->keep, "%s", job->subject);
+    char *next = rea__format(&job->keep, "%s", text);
+    bool has_heading = false;
+    for (size_t number = 1; *next; number++) {
+        char *line = rea__take_line(&next), *end;
+        if (!*line || *line == '#') continue;
+        const char *fault = NULL;
+        if (has_heading)
+            fault = rea__read_names_line(job, file, line);
+        else if (strtoull(line + strlen(REA__NAMES_HEADING), &end, 10) != REA__NAMES_VERSION ||
+                 *end)
+            fault = "this rea reads only version 1 of a file of names";
+        has_heading = true;
+        if (fault) rea__fail(job, REA_ERROR_FORMAT, "line %zu: %s", number, fault);
+    }
+    return file;
+}
+
+void rea__match_builds(rea__job *job, rea__names_file *file, const rea__images *images) {
+    job->subject = file->path;
+    size_t matched = 0;
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        if (image->is_object || !image->bits) continue;
+        const char *mark = rea__mark_of_build(&job->scratch, image);
+        bool fits = false, is_named = false;
+        for (rea__named_build *build = file->builds.items; build < REA__END(file->builds);
+             build++) {
+            is_named |= !strcmp(build->file, rea__file_name(image->name));
+            if (build->module != REA_NONE || strcmp(build->mark, mark) != 0) continue;
+            build->module = m;
+            fits = true;
+        }
+        if (is_named && !fits)
+            rea__fail(job, REA_ERROR_FORMAT, "it belongs to another build of %s", image->name);
+        matched += fits;
+    }
+    if (!matched) rea__fail(job, REA_ERROR_FORMAT, "it belongs to another build");
 }
 
 /* ---- src/image/names/pdb.c ---- */
@@ -12984,6 +13258,45 @@ bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned 
         rea__append_token(text, type, value, &in_operand);
     }
     return text->mnemonic_length != 0;
+}
+
+static const char *rea__zydis_name(ZydisRegister part) {
+    return part == ZYDIS_REGISTER_NONE ? NULL : ZydisRegisterGetString(part);
+}
+
+bool rea_decode_operand(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                        unsigned index, rea_operand *operand) {
+    rea__decoded decoded;
+    REA__ZERO(*operand);
+    if ((bits != 32 && bits != 64) || !rea__zydis_decode(bits, bytes, size, &decoded)) return false;
+    /* The text shows a mask as a part of the operand before it. */
+    index += index && decoded.instruction.operand_count_visible > 1 &&
+             decoded.operands[1].encoding == ZYDIS_OPERAND_ENCODING_MASK;
+    if (index >= decoded.instruction.operand_count_visible) return false;
+    const ZydisDecodedOperand *found = &decoded.operands[index];
+    operand->size = found->size / 8u;
+    operand->kind = REA_OPERAND_IMMEDIATE;
+    if (found->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        operand->kind = REA_OPERAND_REGISTER;
+        operand->name = rea__zydis_name(found->reg.value);
+    } else if (found->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        operand->kind = REA_OPERAND_MEMORY;
+        operand->base = rea__zydis_name(found->mem.base);
+        operand->index = rea__zydis_name(found->mem.index);
+        operand->scale = found->mem.scale;
+        operand->value = found->mem.disp.value;
+        if (found->mem.segment == ZYDIS_REGISTER_FS || found->mem.segment == ZYDIS_REGISTER_GS)
+            operand->segment = rea__zydis_name(found->mem.segment);
+    } else {
+        operand->value =
+            found->type == ZYDIS_OPERAND_TYPE_POINTER ? found->ptr.offset : found->imm.value.s;
+    }
+    ZyanU64 absolute;
+    if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded.instruction, found, address, &absolute))) {
+        operand->value = (int64_t)absolute;
+        operand->base = NULL;
+    }
+    return true;
 }
 
 /* ---- src/eval/call.c ---- */
@@ -23545,8 +23858,8 @@ typedef enum rea__graph_part {
 } rea__graph_part;
 
 typedef struct rea__parts {
-    rea__store store;
-    unsigned ready; /* rea__graph_part bits */
+    rea__store store, names_store; /* a new name drops only the index of names */
+    unsigned ready;                /* rea__graph_part bits */
 #ifndef REA_NO_THREADS
     pthread_mutex_t lock;
 #endif
@@ -23600,6 +23913,16 @@ REA__INTERNAL const rea__parts *rea__require_built_by(rea__job *job, const rea_g
 REA__INTERNAL bool rea__has_parts(const rea_graph *graph, unsigned parts);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
+REA__INTERNAL void rea__check_analysed(rea__job *job, const rea_program *program);
+REA__INTERNAL void rea__check_has_code(rea__job *job, const rea_program *program,
+                                       const rea_function *function);
+
+/* A copy in the graph's own memory, which job->keep must pass to. */
+REA__INTERNAL const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text);
+
+/* The quickest CFG of a function in which each instruction has its `reference`. */
+REA__INTERNAL const rea__cfg *rea__cfg_with_references(rea__builder *builder,
+                                                       const rea_program *program, rea_id function);
 
 /* Each builds one part in job->keep. */
 REA__INTERNAL void rea__build_sites(rea__job *job, const rea_graph *graph);
@@ -23855,6 +24178,18 @@ REA__INTERNAL void rea__find_copies(rea__job *job, const rea_graph *graph, const
 REA__INTERNAL const rea__source_range *rea__found_code_at(const rea__found *found, rea_id module,
                                                           uint64_t address);
 
+REA__INTERNAL bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function);
+
+/* Whether a function of a program has a name that its file does not give it. */
+REA__INTERNAL bool rea__is_renamed(const rea_graph *graph, const rea_function *function);
+
+/* REA_NONE when there is none, also for a `module` of REA_NONE. */
+REA__INTERNAL rea_id rea__function_starting_at(const rea_program *program, rea_id module,
+                                               uint64_t address);
+
+/* Gives the names of the program's file of names, if it has one. */
+REA__INTERNAL void rea__give_names(rea_program *program);
+
 /* Names the `main` of each stripped program. */
 REA__INTERNAL void rea__name_main(rea__job *job, rea_program *program);
 
@@ -24064,6 +24399,7 @@ static void rea__graph_task(rea__job *job, void *context) {
         program->functions[count + i] = imports.functions.items[i];
     rea__add_delay_loads(job, program);
     rea__name_main(job, program);
+    rea__give_names(program);
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {
@@ -24449,99 +24785,6 @@ void rea_check_free(rea_check *check) {
     if (check) rea__store_free(&((rea__owned_check *)(void *)check)->store);
 }
 
-/* ---- src/graph/code.c ---- */
-/* The instructions and blocks of one function, for users: its CFG in the public form. */
-
-typedef struct rea__owned_code {
-    rea_code code;
-    rea__store store;
-} rea__owned_code;
-
-typedef struct rea__code_request {
-    const rea_program *program;
-    const rea_function *function;
-    rea__owned_code *result;
-    rea__store store;
-} rea__code_request;
-
-static rea_instruction rea__instruction_of(const rea__cfg *cfg, const rea__cfg_insn *at) {
-    rea_instruction instruction;
-    REA__ZERO(instruction);
-    /* The CFG may give what a thunk stands for, and users want what the bytes do. */
-    rea__insn insn = at->insn;
-    rea__reader code = rea__reader_at(cfg->image, insn.address);
-    if (insn.shape.op >= REA__OP_PUSH)
-        rea__decode_afresh(cfg->image->bits, code.bytes, code.size, insn.address, &insn);
-    instruction.address = insn.address;
-    if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
-    instruction.reference = at->reference;
-    instruction.height = at->height;
-    instruction.height_kind = at->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
-                              : at->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
-                                                             : REA_FRAME_STATIC;
-    instruction.effect = rea__effect_of(&insn, cfg->image->bits);
-    return instruction;
-}
-
-static rea_block rea__block_of(rea__job *job, const rea__cfg *cfg, const rea__cfg_block *at) {
-    rea_block block;
-    REA__ZERO(block);
-    rea_id *successors = REA__NEW_RAW(&job->keep, rea_id, at->successor_count);
-    for (uint32_t i = 0; i < at->successor_count; i++) successors[i] = at->successors[i].to;
-    block.address = cfg->insns[at->first].insn.address;
-    block.first = at->first;
-    block.count = at->end - at->first;
-    block.successors = successors;
-    block.successor_count = at->successor_count;
-    return block;
-}
-
-static void rea__build_code(rea__job *job, void *context) {
-    rea__code_request *request = (rea__code_request *)context;
-    const rea__flow *flow = request->program->flow;
-    if (!flow || !request->function || request->function->id >= flow->function_count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
-                  request->function ? request->function->name : "NULL");
-    const rea__routine *routine = &flow->functions[request->function->id];
-    const rea__cfg *cfg = rea__build_cfg(rea__cfg_builder_new(job, flow->facts), routine->module,
-                                         routine->address, REA__WITH_HEIGHTS);
-    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, cfg->insn_count);
-    rea_block *blocks = REA__NEW_RAW(&job->keep, rea_block, cfg->block_count);
-    for (rea_id i = 0; i < cfg->insn_count; i++)
-        instructions[i] = rea__instruction_of(cfg, &cfg->insns[i]);
-    for (rea_id i = 0; i < cfg->block_count; i++)
-        blocks[i] = rea__block_of(job, cfg, &cfg->blocks[i]);
-    rea__owned_code *owned = REA__NEW(&job->keep, rea__owned_code, 1);
-    owned->code.instructions = instructions;
-    owned->code.instruction_count = cfg->insn_count;
-    owned->code.blocks = blocks;
-    owned->code.block_count = cfg->block_count;
-    request->result = owned;
-}
-
-rea_code *rea_function_code(const rea_program *program, const rea_function *function,
-                            rea_error *error) {
-    rea__code_request request;
-    REA__ZERO(request);
-    request.program = program;
-    request.function = function;
-    if (!rea__run(&program->options, &request.store, rea__build_code, &request, error)) return NULL;
-    request.result->store = request.store;
-    return &request.result->code;
-}
-
-void rea_code_free(rea_code *code) {
-    if (code) rea__store_free(&((rea__owned_code *)(void *)code)->store);
-}
-
-const rea_instruction *rea_code_at(const rea_code *code, uint64_t address) {
-    size_t rank =
-        rea__rank(code->instructions, code->instruction_count, sizeof(rea_instruction), address);
-    const rea_instruction *instruction = rank ? &code->instructions[rank - 1] : NULL;
-    return instruction && address - instruction->address < instruction->effect.length ? instruction
-                                                                                      : NULL;
-}
-
 /* ---- src/graph/components.c ---- */
 /* Tarjan's algorithm on an explicit stack. A function waits for its component from the time that
  * the search leaves it, not enters it, which yields the members in postorder. */
@@ -24911,6 +25154,13 @@ rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t add
     return best;
 }
 
+/* The function or the import that a stub, such as a PLT's, leads to; or REA_NONE. */
+static rea_id rea__behind_stub(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__image *image = rea__image_of(graph, module);
+    return image && image->bits ? rea__function_entered_at(graph->program, module, address)
+                                : REA_NONE;
+}
+
 /* ---- By name ---- */
 
 typedef REA__ARRAY(rea__named) rea__named_list;
@@ -24924,13 +25174,6 @@ static bool rea__parse_hex(const char *text, uint64_t *value) {
 
 static bool rea__parse_address(const char *text, uint64_t *address) {
     return text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, address);
-}
-
-static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
-    if (function->is_import || strncmp(function->name, "sub_", 4) != 0) return false;
-    char name[REA__MADE_UP_NAME_SIZE];
-    rea__make_up_name(name, rea__shown_in(graph, function->id, function->address));
-    return !strcmp(name, function->name);
 }
 
 static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
@@ -24964,7 +25207,8 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
                                     (image->linkage.is_needed && !symbols[i].is_exported));
             }
         }
-        if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
+        if (list.count == before || rea__is_renamed(graph, function))
+            rea__index_name(job, index, &list, function->name, f, false);
     }
     index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
                                  index->names.count, &index->first);
@@ -25022,18 +25266,23 @@ static void rea__offer_function(rea__search *search, rea_id id, unsigned loosene
 static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
     const rea_graph *graph = search->graph;
     const rea__place_index *index = rea__require(search->job, graph, REA__PART_PLACES)->places;
+    bool is_stub = false;
     for (size_t i = 0; i < index->spaces.count && address <= ~index->spaces.items[i].excess; i++) {
         const rea__address_space *space = &index->spaces.items[i];
         uint64_t inside = space->origin + address;
         if (search->is_allowed && !search->is_allowed[space->module]) continue;
         rea_id f = rea__function_holding(graph, space->module, inside);
+        if (f == REA_NONE && !is_start) {
+            f = rea__behind_stub(graph, space->module, inside);
+            is_stub |= f != REA_NONE;
+        }
         if (f == REA_NONE) continue;
         bool starts = graph->functions.items[f].address == inside;
         bool is_loose =
             is_start ? !rea__has_made_up_name(graph, &graph->functions.items[f]) : !starts;
         if (starts || !is_start) rea__offer_function(search, f, is_loose);
     }
-    search->found.is_address = !is_start && search->found.functions.count;
+    search->found.is_address = !is_start && search->found.functions.count && !is_stub;
     search->found.address = address;
 }
 
@@ -25411,7 +25660,8 @@ static void rea__function_at_task(rea__job *job, void *context) {
     if (lookup->id != REA_NONE && lookup->id >= lookup->graph->modules.count)
         rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", lookup->id);
     rea__require(job, lookup->graph, REA__PART_PLACES);
-    lookup->id = rea__function_holding(lookup->graph, lookup->id, lookup->address);
+    rea_id f = rea__function_holding(lookup->graph, lookup->id, lookup->address);
+    lookup->id = f == REA_NONE ? rea__behind_stub(lookup->graph, lookup->id, lookup->address) : f;
 }
 
 const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,
@@ -25454,6 +25704,7 @@ void rea__graph_start(rea_graph *graph) {
 
 static void rea__drop_parts(rea_graph *graph) {
     rea__store_free(&graph->parts->store);
+    rea__store_free(&graph->parts->names_store);
     graph->parts->ready = 0;
     graph->parts->searched_for_uses = 0;
 }
@@ -25503,7 +25754,7 @@ static void *rea__doubled(rea__job *job, const void *items, size_t count, size_t
     return grown;
 }
 
-static const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text) {
+const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text) {
     size_t size = strlen(text) + 1;
     if (size > graph->text.capacity - graph->text.count) {
         graph->text.capacity = REA__MAX(size, (size_t)16384);
@@ -25572,6 +25823,16 @@ void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function) {
         rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no function %u", function);
 }
 
+void rea__check_analysed(rea__job *job, const rea_program *program) {
+    if (!program->graph) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+}
+
+void rea__check_has_code(rea__job *job, const rea_program *program, const rea_function *function) {
+    if (!program->graph || !function || function->id >= program->graph->routine_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
+                  function ? function->name : "NULL");
+}
+
 static void rea__add_call_task(rea__job *job, void *context) {
     rea__addition *addition = (rea__addition *)context;
     rea_graph *graph = &addition->graph;
@@ -25605,9 +25866,10 @@ const rea__parts *rea__require_built_by(rea__job *job, const rea_graph *graph, u
                                         rea__part_builder *build) {
     rea__parts *parts = graph->parts;
     rea__part_request request = {graph, build};
+    rea__store *store = part == REA__PART_NAMES ? &parts->names_store : &parts->store;
     rea__lock(rea__graph_lock(graph));
-    bool is_ready = parts->ready & part || rea__run(&graph->options, &parts->store,
-                                                    rea__build_part_task, &request, &job->error);
+    bool is_ready = parts->ready & part ||
+                    rea__run(&graph->options, store, rea__build_part_task, &request, &job->error);
     if (is_ready) parts->ready |= part;
     rea__unlock(rea__graph_lock(graph));
     if (!is_ready) rea__rethrow(job);
@@ -27222,6 +27484,76 @@ void rea__build_references(rea__job *job, const rea_graph *graph) {
                                       list.found.count, graph->functions.count, &references->first);
 }
 
+/* ---- src/graph/rename.c ---- */
+/* Names that users give to functions: one at a time, or from a file. */
+
+bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
+    if (function->is_import || strncmp(function->name, "sub_", 4) != 0) return false;
+    char name[REA__MADE_UP_NAME_SIZE];
+    rea__make_up_name(name, rea__shown_in(graph, function->id, function->address));
+    return !strcmp(name, function->name);
+}
+
+bool rea__is_renamed(const rea_graph *graph, const rea_function *function) {
+    const rea__image *image = rea__image_of(graph, function->module);
+    const rea__symbol *symbols = image->symbols.items;
+    for (size_t i =
+             rea__rank_below(symbols, image->symbols.count, sizeof *symbols, function->address);
+         i < image->symbols.count && symbols[i].address == function->address; i++)
+        if (*symbols[i].name) return strcmp(symbols[i].name, function->name) != 0;
+    return !rea__has_made_up_name(graph, function);
+}
+
+rea_id rea__function_starting_at(const rea_program *program, rea_id module, uint64_t address) {
+    rea_id f = module == REA_NONE ? REA_NONE : rea__function_entered_at(program, module, address);
+    return f < program->flow->function_count && program->functions[f].module == module &&
+                   program->functions[f].address == address
+               ? f
+               : REA_NONE;
+}
+
+void rea__give_names(rea_program *program) {
+    const rea__names_file *file = program->inputs->names;
+    for (size_t b = 0; file && b < file->builds.count; b++) {
+        const rea__named_build *build = &file->builds.items[b];
+        for (const rea__given_name *n = build->names.items; n < REA__END(build->names); n++) {
+            rea_id f = rea__function_starting_at(program, build->module, n->address);
+            if (f != REA_NONE) program->functions[f].name = n->name;
+        }
+    }
+}
+
+typedef struct rea__renaming {
+    rea_graph graph; /* a copy, which replaces the graph on success */
+    rea_id function;
+    const char *name;
+} rea__renaming;
+
+static void rea__rename_task(rea__job *job, void *context) {
+    rea__renaming *renaming = (rea__renaming *)context;
+    rea__check_id(job, &renaming->graph, renaming->function);
+    const rea_function *function = &renaming->graph.functions.items[renaming->function];
+    if (function->is_import)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s is an import, which goes by its name",
+                  function->name);
+    if (!renaming->name || !rea__is_plain_name(renaming->name))
+        rea__fail(job, REA_ERROR_ARGUMENT, "a name is one line, with no space at either end");
+    renaming->name = rea__graph_text(job, &renaming->graph, renaming->name);
+}
+
+bool rea_graph_rename(rea_graph *graph, rea_id function, const char *name, rea_error *error) {
+    rea__renaming renaming = {*graph, function, name};
+    if (!rea__run(&graph->options, &renaming.graph.store, rea__rename_task, &renaming, error))
+        return false;
+    *graph = renaming.graph;
+    graph->functions.items[function].name = renaming.name;
+    /* A graph that has grown has its own copy of the functions. */
+    if (function < graph->routine_count) graph->program->functions[function].name = renaming.name;
+    rea__store_free(&graph->parts->names_store);
+    graph->parts->ready &= ~(unsigned)REA__PART_NAMES;
+    return true;
+}
+
 /* ---- src/graph/uses.c ---- */
 /* The uses of a range of addresses: the CFG of each function, and a scan of the data. Once the
  * questions have cost as much as one such search of the whole program, its result is kept. */
@@ -27271,6 +27603,15 @@ static uint64_t rea__address_named(const rea__image *image, const rea__cfg_insn 
     return insn.shape.traits & REA__DIRECT ? (uint64_t)insn.immediate : shown->reference;
 }
 
+const rea__cfg *rea__cfg_with_references(rea__builder *builder, const rea_program *program,
+                                         rea_id function) {
+    const rea__routine *routine = &program->flow->functions[function];
+    const rea__image *image = program->images.items[routine->module];
+    /* Position-independent i386 code counts from a register. */
+    return rea__build_cfg(builder, routine->module, routine->address,
+                          image->bits == 32 && image->got ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
+}
+
 static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__use_search *search = (const rea__use_search *)context;
     const rea__flow *flow = search->program->flow;
@@ -27279,8 +27620,7 @@ static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
     for (size_t f = first; f < end; f++) {
-        const rea__cfg *cfg =
-            rea__build_cfg(*builder, search->module, flow->functions[f].address, REA__WITH_HEIGHTS);
+        const rea__cfg *cfg = rea__cfg_with_references(*builder, search->program, (rea_id)f);
         for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++) {
             rea__kept_use use = {rea__address_named(cfg->image, insn), insn->insn.address,
                                  (rea_id)f};
@@ -27393,7 +27733,7 @@ typedef struct rea__use_request {
 static void rea__find_uses_task(rea__job *job, void *context) {
     rea__use_request *request = (rea__use_request *)context;
     const rea_program *program = request->program;
-    if (!program->flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+    rea__check_analysed(job, program);
     if (request->module >= program->images.count)
         rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)request->module);
     request->result = REA__NEW(&job->keep, rea__owned_uses, 1);
@@ -27431,6 +27771,1372 @@ rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t addr
 
 void rea_uses_free(rea_uses *uses) {
     if (uses) rea__store_free(&((rea__owned_uses *)(void *)uses)->store);
+}
+
+/* ---- src/inspect/arguments.c ---- */
+/* The constant arguments of a function's calls, in the public form. */
+
+/* ---- src/inspect/constants.h ---- */
+/* Constant propagation with sets: all the constants that a register or an argument can be. */
+#ifndef REA__CONSTANTS_H
+#define REA__CONSTANTS_H
+
+
+typedef enum rea__member_kind {
+    REA__PLAIN_NUMBER,
+    REA__OWN_ADDRESS, /* a number that may point into the module */
+    REA__PARAMETER    /* what the function's caller passed as argument `value`, from 0 */
+} rea__member_kind;
+
+typedef struct rea__member {
+    uint64_t value;
+    uint64_t kind; /* a rea__member_kind; sets are compared by their bytes */
+} rea__member;
+
+/* Sorted. An empty one stands for any value. */
+typedef struct rea__constant_set {
+    const rea__member *members;
+    size_t count;
+} rea__constant_set;
+
+typedef struct rea__constants rea__constants;
+
+/* A function's code, and its constants. Both are in job->scratch. */
+REA__INTERNAL rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
+                                                       const rea_program *program, rea_id function);
+REA__INTERNAL void rea__constants_free(rea__constants *constants);
+REA__INTERNAL const rea__cfg *rea__cfg_of_constants(const rea__constants *constants);
+
+/* What a register holds before an instruction. */
+REA__INTERNAL rea__constant_set rea__constants_in(rea__constants *constants, rea_id insn,
+                                                  unsigned place);
+
+/* The first `count` arguments of a call or a tail call. */
+REA__INTERNAL void rea__constant_arguments(rea__constants *constants, rea_id call,
+                                           rea__constant_set *arguments, unsigned count);
+
+#endif
+
+typedef struct rea__call_arguments {
+    uint64_t site;
+    uint32_t first[REA_MOST_ARGUMENTS + 1]; /* of each argument's constants, and then the end */
+} rea__call_arguments;
+
+struct rea_arguments {
+    rea__store store;
+    REA__ARRAY(rea__call_arguments) calls;
+    REA__ARRAY(rea_constant) constants;
+};
+
+typedef struct rea__arguments_request {
+    const rea_program *program;
+    const rea_function *function;
+    rea_arguments *result;
+} rea__arguments_request;
+
+static void rea__append_constants(rea__job *job, rea_arguments *result, rea__constant_set set) {
+    for (size_t i = 0; i < set.count; i++)
+        if (set.members[i].kind == REA__PARAMETER) return;
+    for (size_t i = 0; i < set.count; i++) {
+        rea_constant constant = {set.members[i].value, set.members[i].kind == REA__OWN_ADDRESS};
+        if (!i || set.members[i - 1].value != constant.value)
+            REA__PUSH(&job->keep, result->constants, constant);
+    }
+}
+
+static void rea__arguments_task(rea__job *job, void *context) {
+    rea__arguments_request *request = (rea__arguments_request *)context;
+    const rea_program *program = request->program;
+    rea__check_has_code(job, program, request->function);
+    rea_arguments *result = request->result = REA__NEW(&job->keep, rea_arguments, 1);
+    rea__constants *constants = rea__propagate_constants(
+        job, rea__cfg_builder_new(job, program->flow->facts), program, request->function->id);
+    const rea__cfg *cfg = rea__cfg_of_constants(constants);
+    for (rea_id i = 0; i < cfg->insn_count; i++) {
+        const rea__cfg_insn *at = &cfg->insns[i];
+        if (at->insn.shape.op != REA__OP_CALL && !at->leaves) continue;
+        rea__constant_set sets[REA_MOST_ARGUMENTS];
+        rea__constant_arguments(constants, i, sets, REA_MOST_ARGUMENTS);
+        rea__call_arguments call = {at->insn.address, {(uint32_t)result->constants.count}};
+        for (unsigned n = 0; n < REA_MOST_ARGUMENTS; n++) {
+            rea__append_constants(job, result, sets[n]);
+            call.first[n + 1] = (uint32_t)result->constants.count;
+        }
+        REA__PUSH(&job->keep, result->calls, call);
+    }
+}
+
+rea_arguments *rea_function_arguments(const rea_program *program, const rea_function *function,
+                                      rea_error *error) {
+    rea__arguments_request request = {program, function, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&program->options, &store, rea__arguments_task, &request, error)) return NULL;
+    request.result->store = store;
+    return request.result;
+}
+
+void rea_arguments_free(rea_arguments *arguments) {
+    if (arguments) rea__store_free(&arguments->store);
+}
+
+const rea_constant *rea_argument(const rea_arguments *arguments, uint64_t site, unsigned index,
+                                 size_t *count) {
+    const rea__call_arguments *calls = arguments->calls.items;
+    size_t rank = rea__rank(calls, arguments->calls.count, sizeof *calls, site);
+    const uint32_t *first = rank && calls[rank - 1].site == site && index < REA_MOST_ARGUMENTS
+                                ? calls[rank - 1].first + index
+                                : NULL;
+    *count = first ? first[1] - first[0] : 0;
+    return *count ? arguments->constants.items + first[0] : NULL;
+}
+
+/* ---- src/inspect/code.c ---- */
+/* The instructions and blocks of one function, for users: its CFG in the public form. */
+
+/* ---- src/inspect/inspect.h ---- */
+/* What other layers use of the answers about a function's code. */
+#ifndef REA__INSPECT_H
+#define REA__INSPECT_H
+
+
+/* As rea_find_system_calls, in `arena`. */
+REA__INTERNAL rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
+                                                      const rea_program *program);
+
+/* NULL for a number that has no name. */
+REA__INTERNAL const char *rea__system_call_name(rea__arena *arena, unsigned bits, uint64_t number);
+
+/* The instructions, blocks and cases of a function, in `arena`. */
+REA__INTERNAL rea_code rea__code_of(rea__job *job, rea__arena *arena, const rea_program *program,
+                                    const rea_function *function);
+
+typedef REA__ARRAY(rea_case) rea__cases;
+
+/* Appends the cases of the jump that ends a block, in a CFG with values. */
+REA__INTERNAL void rea__find_cases(rea__arena *arena, const rea__cfg *cfg, rea_id block,
+                                   rea__cases *cases);
+
+#endif
+
+typedef struct rea__owned_code {
+    rea_code code;
+    rea__store store;
+} rea__owned_code;
+
+typedef struct rea__code_request {
+    const rea_program *program;
+    const rea_function *function;
+    rea__owned_code *result;
+    rea__store store;
+} rea__code_request;
+
+static rea_instruction rea__instruction_of(const rea__cfg *cfg, const rea__cfg_insn *at) {
+    rea_instruction instruction;
+    REA__ZERO(instruction);
+    /* The CFG may give what a thunk stands for, and users want what the bytes do. */
+    rea__insn insn = at->insn;
+    rea__reader code = rea__reader_at(cfg->image, insn.address);
+    if (insn.shape.op >= REA__OP_PUSH)
+        rea__decode_afresh(cfg->image->bits, code.bytes, code.size, insn.address, &insn);
+    instruction.address = insn.address;
+    if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
+    instruction.reference = at->reference;
+    instruction.height = at->height;
+    instruction.height_kind = at->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
+                              : at->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
+                                                             : REA_FRAME_STATIC;
+    instruction.effect = rea__effect_of(&insn, cfg->image->bits);
+    return instruction;
+}
+
+static rea_block rea__block_of(rea__arena *arena, const rea__cfg *cfg, const rea__cfg_block *at) {
+    rea_block block;
+    REA__ZERO(block);
+    rea_id *successors = REA__NEW_RAW(arena, rea_id, at->successor_count);
+    for (uint32_t i = 0; i < at->successor_count; i++) successors[i] = at->successors[i].to;
+    block.address = cfg->insns[at->first].insn.address;
+    block.first = at->first;
+    block.count = at->end - at->first;
+    block.successors = successors;
+    block.successor_count = at->successor_count;
+    return block;
+}
+
+static bool rea__ends_in_table(const rea__cfg_block *block) {
+    return block->successor_count && block->successors->kind == REA__EDGE_TABLE;
+}
+
+rea_code rea__code_of(rea__job *job, rea__arena *arena, const rea_program *program,
+                      const rea_function *function) {
+    rea__check_has_code(job, program, function);
+    const rea__routine *routine = &program->flow->functions[function->id];
+    rea__builder *builder = rea__cfg_builder_new(job, program->flow->facts);
+    const rea__cfg *cfg = rea__cfg_with_references(builder, program, function->id);
+    bool has_tables = false;
+    for (rea_id i = 0; i < cfg->block_count; i++) has_tables |= rea__ends_in_table(&cfg->blocks[i]);
+    if (has_tables && !cfg->states)
+        cfg = rea__build_cfg(builder, routine->module, routine->address, REA__WITH_VALUES);
+    rea_instruction *instructions = REA__NEW_RAW(arena, rea_instruction, cfg->insn_count);
+    rea_block *blocks = REA__NEW_RAW(arena, rea_block, cfg->block_count);
+    rea__cases cases = {NULL, 0, 0};
+    for (rea_id i = 0; i < cfg->insn_count; i++)
+        instructions[i] = rea__instruction_of(cfg, &cfg->insns[i]);
+    for (rea_id i = 0; i < cfg->block_count; i++) {
+        blocks[i] = rea__block_of(arena, cfg, &cfg->blocks[i]);
+        if (rea__ends_in_table(&cfg->blocks[i])) rea__find_cases(arena, cfg, i, &cases);
+    }
+    rea_code code = {instructions,     cfg->insn_count, blocks,
+                     cfg->block_count, cases.items,     cases.count};
+    return code;
+}
+
+static void rea__build_code(rea__job *job, void *context) {
+    rea__code_request *request = (rea__code_request *)context;
+    request->result = REA__NEW(&job->keep, rea__owned_code, 1);
+    request->result->code = rea__code_of(job, &job->keep, request->program, request->function);
+}
+
+rea_code *rea_function_code(const rea_program *program, const rea_function *function,
+                            rea_error *error) {
+    rea__code_request request;
+    REA__ZERO(request);
+    request.program = program;
+    request.function = function;
+    if (!rea__run(&program->options, &request.store, rea__build_code, &request, error)) return NULL;
+    request.result->store = request.store;
+    return &request.result->code;
+}
+
+void rea_code_free(rea_code *code) {
+    if (code) rea__store_free(&((rea__owned_code *)(void *)code)->store);
+}
+
+const rea_instruction *rea_code_at(const rea_code *code, uint64_t address) {
+    size_t rank =
+        rea__rank(code->instructions, code->instruction_count, sizeof(rea_instruction), address);
+    const rea_instruction *instruction = rank ? &code->instructions[rank - 1] : NULL;
+    return instruction && address - instruction->address < instruction->effect.length ? instruction
+                                                                                      : NULL;
+}
+
+/* ---- src/inspect/constants.c ---- */
+/* A forward analysis whose values are small sets of constants. The evaluator works out what each
+ * instruction computes, but joins constants into ranges; this follows only copies, so that a set
+ * stays exact. Memory is a few slots of the stack. */
+
+
+/* ---- src/inspect/conventions.h ---- */
+/* Which registers take a function's first arguments. */
+#ifndef REA__CONVENTIONS_H
+#define REA__CONVENTIONS_H
+
+
+typedef struct rea__convention {
+    uint8_t count, registers[9];
+} rea__convention;
+
+/* By which the function of a CFG is called. */
+REA__INTERNAL rea__convention rea__convention_of(const rea__cfg *cfg);
+
+/* By which one of its instructions calls another. */
+REA__INTERNAL rea__convention rea__convention_at(rea__builder *builder, const rea_program *program,
+                                                 const rea__cfg *cfg, rea_id call);
+
+#endif
+
+#define REA__LARGEST_SET 64
+#define REA__MOST_SET_SLOTS 32
+
+/* A set is known by its number in `sets`, and 0 is any value. */
+typedef struct rea__set_slot {
+    uint64_t region, offset;
+    uint32_t set, width;
+} rea__set_slot;
+
+typedef struct rea__sets {
+    uint32_t registers[REA__GENERAL_COUNT], slot_count;
+    rea__set_slot slots[REA__MOST_SET_SLOTS];
+} rea__sets;
+
+/* What the evaluator says of one instruction. */
+typedef struct rea__evaluated {
+    rea__location operand, top; /* its memory operand, and rsp before it */
+    uint32_t source, result;    /* the sets of `from` before it, and of `to` after it */
+    uint32_t written;           /* the general registers */
+} rea__evaluated;
+
+struct rea__constants {
+    rea__arena *arena;
+    rea__builder *builder;
+    const rea_program *program;
+    const rea__cfg *cfg;
+    rea__evaluated *evaluated;
+    rea__names sets;
+    bool is_frame_private; /* only its own code can reach it, and only through rsp or rbp */
+    rea__solution solution;
+};
+
+/* ---- Sets ---- */
+
+static rea__constant_set rea__set_numbered(const rea__constants *constants, uint32_t set) {
+    const rea__name *name = &constants->sets.items[set];
+    rea__constant_set result = {(const rea__member *)(const void *)name->bytes,
+                                name->size / sizeof(rea__member)};
+    return result;
+}
+
+static uint32_t rea__number_set(rea__constants *constants, rea__member *members, size_t count) {
+    rea__sort(constants->arena, members, count, sizeof *members);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_repeat = false;
+        for (size_t j = kept; j-- && members[j].value == members[i].value;)
+            is_repeat |= members[j].kind == members[i].kind;
+        if (!is_repeat) members[kept++] = members[i];
+    }
+    if (kept > REA__LARGEST_SET) return 0;
+    uint32_t set = rea__names_find(&constants->sets, members, kept * sizeof *members);
+    if (set != REA_NONE) return set;
+    return rea__names_add(constants->arena, &constants->sets,
+                          REA__COPY(constants->arena, rea__member, members, kept),
+                          kept * sizeof *members);
+}
+
+static uint32_t rea__unite_sets(rea__constants *constants, uint32_t a, uint32_t b) {
+    if (a == b || !a || !b) return a == b ? a : 0;
+    rea__member members[2 * REA__LARGEST_SET];
+    rea__constant_set first = rea__set_numbered(constants, a),
+                      second = rea__set_numbered(constants, b);
+    memcpy(members, first.members, first.count * sizeof *members);
+    memcpy(members + first.count, second.members, second.count * sizeof *members);
+    uint32_t both = rea__number_set(constants, members, first.count + second.count);
+    return both && rea__set_numbered(constants, both).count == first.count ? a : both;
+}
+
+/* The low `from` bytes of each member, extended to `to` bytes. */
+static uint32_t rea__resize_set(rea__constants *constants, uint32_t set, unsigned from, unsigned to,
+                                bool is_signed) {
+    if (!set || from >= 8) return set;
+    rea__member members[REA__LARGEST_SET];
+    rea__constant_set old = rea__set_numbered(constants, set);
+    uint64_t sign = is_signed ? (rea__mask(from) >> 1) + 1 : 0;
+    for (size_t i = 0; i < old.count; i++) {
+        members[i] = old.members[i];
+        if (members[i].kind == REA__PARAMETER && from < 4) return 0;
+        if (members[i].kind != REA__PARAMETER)
+            members[i].value =
+                (((members[i].value & rea__mask(from)) ^ sign) - sign) & rea__mask(to);
+    }
+    return rea__number_set(constants, members, old.count);
+}
+
+/* A constant, or the entries of a table whose index is checked. */
+static uint32_t rea__set_of_value(rea__constants *constants, const rea__machine *machine,
+                                  rea__value value, bool is_address) {
+    rea__member members[REA__LARGEST_SET];
+    bool is_table = value.kind == REA__TABLE && value.span < REA__LARGEST_SET &&
+                    !(value.flags & REA__SPARSE) && (value.flags & REA__CHECKED || value.span < 16);
+    if (value.flags & REA__STALE || !(is_table || rea__is_constant(&value))) return 0;
+    for (size_t i = 0; i <= value.span; i++) {
+        members[i].value = value.low & rea__mask(machine->word);
+        if (is_table && !rea__table_entry(machine, &value, i, &members[i].value)) return 0;
+        members[i].kind = is_address && rea__segment_at(machine->image, members[i].value)
+                              ? REA__OWN_ADDRESS
+                              : REA__PLAIN_NUMBER;
+    }
+    return rea__number_set(constants, members, value.span + (size_t)1);
+}
+
+/* ---- The evaluator's part ---- */
+
+static rea_id rea__function_called_by(const rea__constants *constants, const rea__cfg_insn *at) {
+    return at->callee
+               ? rea__function_entered_at(constants->program, constants->cfg->module, at->callee)
+               : REA_NONE;
+}
+
+/* With any ordinary callee. */
+static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn *at) {
+    if (at->insn.shape.op != REA__OP_CALL) return at->insn.shape.writes & ~REA__FLAGS;
+    return at->effects.kind == REA__GIVES_PC     ? REA__BIT(at->effects.place)
+           : at->effects.kind == REA__SETS_FRAME ? REA__BIT(REA__GENERAL_COUNT) - 1
+                                                 : cfg->abi->clobbered;
+}
+
+/* A compiler keeps values in the scratch registers that it knows a small leaf to spare. */
+static uint32_t rea__registers_written(const rea__constants *constants, const rea__cfg_insn *at) {
+    enum { LARGEST_LEAF = 512 };
+    const rea__routine *callee =
+        rea__routine_of(constants->program->graph, rea__function_called_by(constants, at));
+    uint32_t changed = rea__registers_changed(constants->cfg, at), by_leaf = 0;
+    if (!callee || at->effects.kind != REA__ORDINARY_CALL || callee->address != at->callee ||
+        callee->site_count || callee->size > LARGEST_LEAF)
+        return changed;
+    const rea__cfg *leaf =
+        rea__build_cfg(constants->builder, callee->module, callee->address, REA__WITH_HEIGHTS);
+    for (rea_id i = 0; i < leaf->insn_count; i++)
+        by_leaf |= rea__registers_changed(leaf, &leaf->insns[i]);
+    if (leaf->is_complete) changed &= by_leaf;
+    rea__cfg_free(leaf);
+    return changed;
+}
+
+/* Whether an address in the frame becomes a value, or the function may be entered a second time. */
+static bool rea__exposes_frame(const rea__constants *constants, const rea__cfg_insn *at,
+                               const rea__state *before) {
+    const rea__shape *shape = &at->insn.shape;
+    rea_id callee = rea__function_called_by(constants, at);
+    const char *name = callee == REA_NONE ? "" : constants->program->functions[callee].name;
+    if (strstr(name, "setjmp") || strstr(name, "vfork") || strstr(name, "context")) return true;
+    if (shape->to == REA__RSP ||
+        (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
+        return false;
+    return at->certainty & (REA__LOST | REA__DYNAMIC) ||
+           rea__kind_in(before, shape->op == REA__OP_LEA ? shape->base : shape->from) == REA__STACK;
+}
+
+static void rea__evaluate_all(rea__constants *constants) {
+    const rea__cfg *cfg = constants->cfg;
+    rea__machine machine = rea__machine_for(cfg->image, cfg->image->bits);
+    rea__state state;
+    for (rea_id i = 0; i < cfg->insn_count; i++) {
+        const rea__cfg_insn *at = &cfg->insns[i];
+        const rea__shape *shape = &at->insn.shape;
+        if (cfg->blocks[at->block].first == i) rea__cfg_state_before(cfg, i, &state);
+        rea__evaluated *found = &constants->evaluated[i];
+        rea__value top = rea__register(&state, REA__RSP);
+        found->top = rea__location_on_stack(&top);
+        found->written = rea__registers_written(constants, at);
+        if (shape->traits & (REA__LOADS | REA__STORES) && shape->base != REA__UNTRACKED)
+            found->operand = rea__location_of(&machine, &state, &at->insn);
+        constants->is_frame_private &= !rea__exposes_frame(constants, at, &state);
+        /* In position-independent code an immediate is never an address. */
+        bool is_address = cfg->image->is_fixed || at->reference || shape->from != REA__IMMEDIATE ||
+                          shape->op == REA__OP_ADD;
+        if (shape->from <= REA__IMMEDIATE && shape->op != REA__OP_LEA)
+            found->source = rea__set_of_value(
+                constants, &machine,
+                rea__operand(&machine, &state, &at->insn, shape->from,
+                             shape->from == REA__IMMEDIATE ? shape->width : shape->from_width),
+                is_address);
+        rea__cfg_step(&machine, &state, at);
+        if (shape->to < REA__GENERAL_COUNT)
+            found->result = rea__set_of_value(constants, &machine, rea__register(&state, shape->to),
+                                              is_address);
+    }
+}
+
+/* ---- The domain ---- */
+
+static rea__set_slot *rea__set_slot_at(rea__sets *state, uint64_t region, uint64_t offset) {
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].region == region && state->slots[i].offset == offset)
+            return &state->slots[i];
+    return NULL;
+}
+
+static uint32_t rea__load_set(rea__sets *state, rea__location from, unsigned width) {
+    const rea__set_slot *slot = from.is_known && from.is_on_stack
+                                    ? rea__set_slot_at(state, from.region, from.offset)
+                                    : NULL;
+    return slot && slot->width >= width ? slot->set : 0;
+}
+
+static void rea__store_set(const rea__constants *constants, rea__sets *state, rea__location to,
+                           unsigned width, uint32_t set) {
+    if (!to.is_on_stack && constants->is_frame_private) return;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; to.is_known && to.is_on_stack && i < state->slot_count; i++) {
+        rea__set_slot slot = state->slots[i];
+        if (slot.region == to.region && slot.offset - to.offset >= width &&
+            to.offset - slot.offset >= slot.width)
+            state->slots[kept++] = slot;
+    }
+    state->slot_count = kept;
+    if (!set || !to.is_known || !to.is_on_stack) return;
+    if (kept == REA__MOST_SET_SLOTS)
+        memmove(state->slots, state->slots + 1, --state->slot_count * sizeof *state->slots);
+    rea__set_slot slot = {to.region, to.offset, set, width};
+    state->slots[state->slot_count++] = slot;
+}
+
+static void rea__transfer_sets(void *context, const rea__cfg *cfg, const rea__cfg_insn *at,
+                               void *sets) {
+    rea__constants *constants = (rea__constants *)context;
+    rea__sets *state = (rea__sets *)sets;
+    const rea__shape *shape = &at->insn.shape;
+    const rea__evaluated *evaluated = &constants->evaluated[at - cfg->insns];
+    bool is_pop = shape->op == REA__OP_POP;
+    unsigned from_width =
+        is_pop || shape->from == REA__IMMEDIATE ? shape->width : shape->from_width;
+    uint32_t set = is_pop ? rea__load_set(state, evaluated->top, from_width)
+                   : shape->from == REA__MEMORY
+                       ? rea__load_set(state, evaluated->operand, from_width)
+                   : shape->from < REA__GENERAL_COUNT ? state->registers[shape->from]
+                                                      : 0;
+    set = rea__resize_set(constants, set ? set : evaluated->source, from_width, shape->width,
+                          shape->op == REA__OP_MOVE_SIGNED);
+    if (shape->op == REA__OP_MOVE_IF && shape->to < REA__GENERAL_COUNT)
+        set = rea__unite_sets(constants, set,
+                              rea__resize_set(constants, state->registers[shape->to], shape->width,
+                                              shape->width, false));
+    else if (shape->op != REA__OP_MOVE && shape->op != REA__OP_MOVE_SIGNED &&
+             shape->op != REA__OP_PUSH && !is_pop)
+        set = 0;
+
+    rea__location place = evaluated->operand;
+    if (shape->op == REA__OP_PUSH) {
+        place = evaluated->top;
+        place.offset -= shape->width;
+        rea__store_set(constants, state, place, shape->width, set);
+    } else if (shape->op == REA__OP_CALL) {
+        /* A callee also owns its arguments, but no compiler reads them again. */
+        if (!constants->is_frame_private || at->effects.kind == REA__SETS_FRAME)
+            state->slot_count = 0;
+    } else if (shape->traits & REA__STORES) {
+        rea__store_set(constants, state, place, shape->memory_width ? shape->memory_width : 4096,
+                       shape->to == REA__MEMORY ? set : 0);
+    }
+    for (uint32_t written = evaluated->written; written; written &= written - 1) {
+        unsigned each = rea__lowest_bit(written);
+        state->registers[each] = each != shape->to          ? 0
+                                 : set && shape->width >= 4 ? set
+                                                            : evaluated->result;
+    }
+}
+
+static bool rea__join_sets(void *context, void *into, const void *from) {
+    rea__constants *constants = (rea__constants *)context;
+    rea__sets *stored = (rea__sets *)into, arriving = *(const rea__sets *)from;
+    bool has_changed = false;
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        uint32_t old = stored->registers[place];
+        stored->registers[place] = rea__unite_sets(constants, old, arriving.registers[place]);
+        has_changed |= stored->registers[place] != old;
+    }
+    for (uint32_t i = stored->slot_count; i--;) {
+        rea__set_slot *slot = &stored->slots[i];
+        const rea__set_slot *other = rea__set_slot_at(&arriving, slot->region, slot->offset);
+        uint32_t old = slot->set;
+        slot->set =
+            other && other->width == slot->width ? rea__unite_sets(constants, old, other->set) : 0;
+        has_changed |= slot->set != old;
+        if (!slot->set) *slot = stored->slots[--stored->slot_count];
+    }
+    return has_changed;
+}
+
+static bool rea__cross_with_sets(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge,
+                                 void *state) {
+    (void)context, (void)cfg;
+    uint32_t *registers = ((rea__sets *)state)->registers;
+    if (edge->kind == REA__EDGE_GUESSED) memset(state, 0, sizeof(rea__sets));
+    if (edge->kind == REA__EDGE_THROW) registers[REA__RAX] = registers[REA__RDX] = 0;
+    return true;
+}
+
+/* Where argument `index` lies, given rsp as the callee finds it, above the return address. */
+static rea__location rea__argument_location(const rea__cfg *cfg, const rea__convention *convention,
+                                            rea__location base, unsigned index) {
+    base.offset += cfg->abi->home_area + (uint64_t)(index - convention->count) * cfg->abi->word;
+    return base;
+}
+
+rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
+                                         const rea_program *program, rea_id function) {
+    enum { PARAMETERS = 8 };
+    const rea_function *subject = &program->functions[function];
+    rea__constants *constants = REA__NEW(&job->scratch, rea__constants, 1);
+    constants->arena = &job->scratch;
+    constants->builder = builder;
+    constants->program = program;
+    const rea__cfg *cfg = constants->cfg =
+        rea__build_cfg(builder, subject->module, subject->address, REA__WITH_VALUES);
+    constants->evaluated = REA__NEW(&job->scratch, rea__evaluated, cfg->insn_count);
+    constants->is_frame_private = true;
+    rea__names_add(&job->scratch, &constants->sets, "", 0);
+    rea__evaluate_all(constants);
+
+    rea__sets at_entry;
+    REA__ZERO(at_entry);
+    rea__convention convention = rea__convention_of(cfg);
+    rea__location base = {0, 0, true, true};
+    for (unsigned i = 0; i < PARAMETERS; i++) {
+        rea__member parameter = {i, REA__PARAMETER};
+        uint32_t set = rea__number_set(constants, &parameter, 1);
+        if (i < convention.count)
+            at_entry.registers[convention.registers[i]] = set;
+        else
+            rea__store_set(constants, &at_entry, rea__argument_location(cfg, &convention, base, i),
+                           cfg->abi->word, set);
+    }
+    rea__domain domain = {sizeof at_entry,      false,    rea__transfer_sets, rea__join_sets,
+                          rea__cross_with_sets, constants};
+    constants->solution = rea__solve(cfg, &domain, &at_entry);
+    return constants;
+}
+
+void rea__constants_free(rea__constants *constants) {
+    rea__solution_free(&constants->solution);
+    REA__FREE(constants->arena, constants->evaluated, constants->cfg->insn_count);
+    rea__map_release(constants->arena, &constants->sets.ids);
+    rea__cfg_free(constants->cfg);
+}
+
+const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return constants->cfg; }
+
+/* ---- Questions ---- */
+
+/* Where a jump's targets are not known, any value may arrive. */
+static rea__sets rea__sets_before(const rea__constants *constants, rea_id insn) {
+    const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
+    rea__sets state;
+    REA__ZERO(state);
+    return found ? *found : state;
+}
+
+rea__constant_set rea__constants_in(rea__constants *constants, rea_id insn, unsigned place) {
+    return rea__set_numbered(constants, rea__sets_before(constants, insn).registers[place]);
+}
+
+void rea__constant_arguments(rea__constants *constants, rea_id call, rea__constant_set *arguments,
+                             unsigned count) {
+    const rea__cfg *cfg = constants->cfg;
+    rea__sets state = rea__sets_before(constants, call);
+    rea__convention convention =
+        rea__convention_at(constants->builder, constants->program, cfg, call);
+    rea__location base = constants->evaluated[call].top;
+    if (cfg->insns[call].insn.shape.op != REA__OP_CALL) base.offset += cfg->abi->word;
+    for (unsigned i = 0; i < count; i++)
+        arguments[i] = rea__set_numbered(
+            constants,
+            i < convention.count
+                ? state.registers[convention.registers[i]]
+                : rea__load_set(&state, rea__argument_location(cfg, &convention, base, i),
+                                cfg->abi->word == 8 ? 1 : 4));
+}
+
+/* ---- src/inspect/conventions.c ---- */
+/* On x86-64 the ABI gives the argument registers. On i386 each function chooses among the stack
+ * alone, fastcall, thiscall and regparm. The evidence for a register is that the callee reads it
+ * before writing it, or that the caller loads it and makes no use of it. */
+
+static rea__convention rea__convention_using(const rea__cfg *cfg, uint32_t used) {
+    static const rea__convention regparm = {3, {REA__RAX, REA__RDX, REA__RCX}},
+                                 fastcall = {2, {REA__RCX, REA__RDX}};
+    rea__convention convention = {cfg->abi->argument_count, {0}};
+    memcpy(convention.registers, cfg->abi->argument_order, sizeof convention.registers);
+    if (cfg->abi->word == 8 || cfg->image->is_go) return convention;
+    convention = used & REA__BIT(REA__RAX) || !(used & REA__BIT(REA__RCX) || cfg->image->is_windows)
+                     ? regparm
+                     : fastcall;
+    while (convention.count && !(used & REA__BIT(convention.registers[convention.count - 1])))
+        convention.count--;
+    return convention;
+}
+
+/* A push may only make room, and a call may pass a register on or not. The context says whether
+ * such doubtful reads count. */
+static void rea__transfer_inputs(void *context, const rea__cfg *cfg, const rea__cfg_insn *at,
+                                 void *state) {
+    bool counts_doubts = *(const bool *)context;
+    const rea__shape *shape = &at->insn.shape;
+    uint32_t *live = (uint32_t *)state;
+    *live &= ~(shape->op != REA__OP_CALL           ? shape->writes
+               : at->effects.kind == REA__GIVES_PC ? REA__BIT(at->effects.place)
+                                                   : cfg->abi->clobbered);
+    bool ignores_value =
+        (shape->op == REA__OP_PUSH && shape->from != REA__MEMORY && !counts_doubts) ||
+        shape->op == REA__OP_NOP || rea__is_filler(&at->insn) ||
+        (shape->to == shape->from && shape->op != REA__OP_TEST && shape->op != REA__OP_ADD) ||
+        (shape->op == REA__OP_OR && at->insn.immediate == -1);
+    if (!ignores_value) *live |= shape->reads;
+    bool passes_on = shape->op == REA__OP_CALL ? at->effects.kind != REA__GIVES_PC
+                                               : at->leaves && shape->op != REA__OP_RETURN;
+    if (counts_doubts && passes_on) *live |= cfg->abi->clobbered;
+}
+
+static uint32_t rea__registers_read(const rea__cfg *cfg, bool counts_doubts) {
+    if (cfg->abi->word == 8 || cfg->entry == REA_NONE) return 0;
+    rea__domain domain = {sizeof(uint32_t), true, rea__transfer_inputs,
+                          rea__join_bits,   NULL, &counts_doubts};
+    uint32_t live = 0;
+    rea__solution solution = rea__solve(cfg, &domain, &live);
+    rea_id first = cfg->blocks[cfg->entry].first;
+    live = *(const uint32_t *)rea__state_at(&solution, first);
+    rea__transfer_inputs(&counts_doubts, cfg, &cfg->insns[first], &live);
+    rea__solution_free(&solution);
+    return live;
+}
+
+rea__convention rea__convention_of(const rea__cfg *cfg) {
+    return rea__convention_using(cfg, rea__registers_read(cfg, false));
+}
+
+rea__convention rea__convention_at(rea__builder *builder, const rea_program *program,
+                                   const rea__cfg *cfg, rea_id call) {
+    if (cfg->abi->word == 8) return rea__convention_using(cfg, 0);
+    const rea__cfg_insn *at = &cfg->insns[call];
+    rea_id callee =
+        at->callee ? rea__function_entered_at(program, cfg->module, at->callee) : REA_NONE;
+    uint32_t used = 0, touched = at->insn.shape.reads;
+    if (callee != REA_NONE && !program->functions[callee].is_import) {
+        const rea_function *function = &program->functions[callee];
+        const rea__cfg *code =
+            rea__build_cfg(builder, function->module, function->address, REA__WITH_HEIGHTS);
+        used = rea__registers_read(code, false);
+        touched |= ~rea__registers_read(code, true);
+        rea__cfg_free(code);
+    }
+    while (at-- > cfg->insns + cfg->blocks[cfg->insns[call].block].first &&
+           at->insn.shape.op != REA__OP_CALL) {
+        const rea__shape *shape = &at->insn.shape;
+        if (shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA) used |= shape->writes & ~touched;
+        touched |= shape->reads | shape->writes;
+    }
+    return rea__convention_using(cfg, used);
+}
+
+/* ---- src/inspect/strings.c ---- */
+/* The strings in a module's data: runs of printable characters in UTF-8, UTF-16 or UTF-32. */
+
+/* ---- src/base/utf8.h ---- */
+/* Reading and writing one character of UTF-8. */
+#ifndef REA__UTF8_H
+#define REA__UTF8_H
+
+
+/* The length of the character beyond ASCII that starts `bytes`, or 0 when it is not UTF-8. */
+REA__INLINE size_t rea__utf8_character(const uint8_t *bytes, size_t size, uint32_t *point) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) return 0;
+    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+    if (length > size) return 0;
+    uint32_t value = bytes[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) return 0;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000)) return 0;
+    *point = value;
+    return length;
+}
+
+/* Returns how many bytes it wrote, at most four. */
+REA__INLINE size_t rea__encode_utf8(uint32_t point, char *out) {
+    size_t length = 1 + (size_t)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    for (size_t i = length; --i; point >>= 6) out[i] = (char)(0x80 | (point & 0x3f));
+    out[0] = (char)(length > 1 ? 0xff00u >> length | point : point);
+    return length;
+}
+
+#endif
+
+/* The size of the printable character at `at`, or 0. */
+static size_t rea__printable_at(const rea__reader *data, size_t at, unsigned unit,
+                                uint32_t *point) {
+    if (data->size - at < unit) return 0;
+    size_t size = unit;
+    *point = (uint32_t)rea__load(data->bytes + at, unit);
+    if (unit == 1 && *point >= 0x80)
+        size = rea__utf8_character(data->bytes + at, data->size - at, point);
+    uint32_t low =
+        unit == 2 && data->size - at >= 4 ? (uint32_t)rea__load(data->bytes + at + 2, 2) : 0;
+    if (*point >> 10 == 0xd800 >> 10 && low >> 10 == 0xdc00 >> 10) {
+        *point = 0x10000 + ((*point & 0x3ff) << 10 | (low & 0x3ff));
+        size = 4;
+    }
+    if (*point < ' ') return (*point >= '\a' && *point <= '\r') || *point == '\033' ? size : 0;
+    bool is_reserved = (*point >= 0x7f && *point < 0xa0) || (*point >= 0xd800 && *point < 0xf900) ||
+                       (*point & 0xfffe) == 0xfffe || *point > 0x10ffff;
+    return is_reserved ? 0 : size;
+}
+
+typedef struct rea__text_run {
+    size_t size, characters;
+    size_t ascii, alphabetic; /* of those; the second are past the controls and below U+0700 */
+    bool is_terminated;
+} rea__text_run;
+
+static rea__text_run rea__text_run_at(const rea__reader *data, size_t at, unsigned unit) {
+    rea__text_run run = {0, 0, 0, 0, false};
+    uint32_t point = 1;
+    for (size_t size; (size = rea__printable_at(data, at + run.size, unit, &point));) {
+        run.size += size;
+        run.characters++;
+        run.ascii += point < 0x80;
+        run.alphabetic += point >= ' ' && point < 0x700;
+    }
+    run.is_terminated = !point;
+    return run;
+}
+
+/* Nearly any two bytes are some character of UTF-16, so a wide string needs more evidence. */
+static bool rea__is_wide_text(const rea__text_run *run) {
+    return run->is_terminated && 2 * run->alphabetic > run->characters &&
+           (2 * run->ascii >= run->characters || run->alphabetic + 2 >= run->characters);
+}
+
+/* The longest reading of the bytes at `at`. `ends` has, for each unit, where its last run ended,
+ * so that no byte is read twice. */
+static rea__text_run rea__best_run_at(const rea__reader *data, size_t at, rea_string *string,
+                                      size_t ends[5]) {
+    rea__text_run best = {0, 0, 0, 0, false};
+    string->unit = 1;
+    for (unsigned unit = 1; unit <= 4; unit *= 2) {
+        if (string->address % unit || at < ends[unit] || data->size - at < unit) continue;
+        /* It may not open with two letters that are misread as one. */
+        if (unit > 1 && data->bytes[at + 1] >= 7) continue;
+        rea__text_run run = rea__text_run_at(data, at, unit);
+        ends[unit] = at + run.size;
+        if (run.characters <= best.characters || (unit > 1 && !rea__is_wide_text(&run))) continue;
+        best = run;
+        string->unit = unit;
+    }
+    string->size = best.size;
+    return best;
+}
+
+/* A file with no sections may keep its constants in the segment of its code. */
+static bool rea__has_constants_apart(const rea__image *image) {
+    for (const rea__segment *s = image->segments.items; s < REA__END(image->segments); s++)
+        if (!s->is_code && !s->is_metadata && !s->is_writable && s->start > image->base)
+            return true;
+    return image->is_object;
+}
+
+bool rea_next_string(const rea_program *program, rea_id module, uint64_t from, size_t least,
+                     rea_string *string) {
+    if (module >= program->images.count) return false;
+    const rea__image *image = program->images.items[module];
+    size_t rank =
+        rea__rank(image->segments.items, image->segments.count, sizeof(rea__segment), from);
+    for (size_t i = rank - (rank != 0); i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_metadata || (segment->is_code && rea__has_constants_apart(image))) continue;
+        rea__reader data = rea__reader_of(segment->bytes, segment->size);
+        size_t ends[5] = {0};
+        for (uint64_t at = from - REA__MIN(from, segment->start); at < data.size; at++) {
+            if (!data.bytes[at] && (at + 1 == data.size || !data.bytes[at + 1])) continue;
+            string->module = module;
+            string->address = segment->start + at;
+            /* The last letter of a short string and its terminator are no wide character. */
+            if (at && data.bytes[at - 1] >= ' ' && data.bytes[at - 1] < 0x7f)
+                ends[2] = ends[4] = REA__MAX(REA__MAX(ends[2], ends[4]), (size_t)at + 1);
+            if (rea__best_run_at(&data, (size_t)at, string, ends).characters >= REA__MAX(least, 1))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool rea_string_at(const rea_program *program, rea_id module, uint64_t address,
+                   rea_string *string) {
+    if (module >= program->images.count) return false;
+    const rea__image *image = program->images.items[module];
+    const rea__segment *segment = rea__segment_at(image, address);
+    rea__reader data = rea__reader_at(image, address);
+    if (!data.size || segment->is_metadata || (segment->is_code && rea__has_constants_apart(image)))
+        return false;
+    string->module = module;
+    string->address = address;
+    size_t ends[5] = {0};
+    rea__text_run run = rea__best_run_at(&data, 0, string, ends);
+    /* "%" and then "d" would be the wide "%d", so outside Windows it takes more than that. */
+    if (string->unit == 2 && !image->is_windows && run.characters < 4) {
+        ends[1] = 0, ends[2] = ends[4] = 1;
+        run = rea__best_run_at(&data, 0, string, ends);
+    }
+    return run.size ? run.is_terminated && (run.characters > 2 || !segment->is_writable)
+                    : !data.bytes[0] && !segment->is_writable && !segment->is_code;
+}
+
+size_t rea_string_text(const rea_program *program, const rea_string *string, char *out,
+                       size_t size) {
+    rea__reader data = string->module < program->images.count
+                           ? rea__reader_at(program->images.items[string->module], string->address)
+                           : rea__reader_of(NULL, 0);
+    size_t length = 0, step;
+    uint32_t point;
+    for (size_t at = 0;
+         at < string->size && (step = rea__printable_at(&data, at, string->unit, &point));
+         at += step) {
+        char bytes[4];
+        for (size_t i = 0, count = rea__encode_utf8(point, bytes); i < count; i++, length++)
+            if (length + 1 < size) out[length] = bytes[i];
+    }
+    if (size) out[REA__MIN(length, size - 1)] = '\0';
+    return length;
+}
+
+/* ---- src/inspect/switches.c ---- */
+/* The cases of a switch. The evaluator runs the jump's block once for each index of its table. A
+ * backward slice undoes the scaling and the subtraction that made the index. */
+
+#define REA__LONGEST_SLICE 48
+
+/* The first load from a table that the jump's target depends on. */
+typedef struct rea__table_load {
+    rea_id insn;
+    rea__state before;
+    rea__value table;
+    unsigned index; /* the register that varies */
+    uint64_t scale, fixed;
+} rea__table_load;
+
+static bool rea__find_table_load(const rea__cfg *cfg, const rea__cfg_block *block,
+                                 rea__table_load *load) {
+    rea__machine machine = rea__machine_for(cfg->image, cfg->image->bits);
+    uint32_t wanted = 0;
+    load->insn = REA_NONE;
+    for (rea_id i = block->end; i-- > block->first && block->end - i <= REA__LONGEST_SLICE;) {
+        const rea__insn *insn = &cfg->insns[i].insn;
+        const rea__shape *shape = &insn->shape;
+        if (i + 1 < block->end && !(shape->writes & wanted)) continue;
+        wanted &= ~shape->writes;
+        if (shape->op == REA__OP_AND || shape->op == REA__OP_CALL) continue;
+        wanted |= shape->reads & ~(REA__BIT(REA__RSP));
+        if (!(shape->traits & REA__LOADS)) continue;
+        rea__state state;
+        rea__cfg_state_before(cfg, i, &state);
+        rea__value table = rea__load_operand(&machine, &state, insn, shape->memory_width),
+                   base = rea__register(&state, shape->base);
+        if (table.kind != REA__TABLE) continue;
+        bool has_index =
+            shape->index != REA__ABSENT && (shape->base == REA__ABSENT || rea__is_constant(&base));
+        load->insn = i;
+        load->before = state;
+        load->table = table;
+        load->index = has_index ? shape->index : shape->base;
+        load->scale = has_index ? shape->scale : 1;
+        rea__set_register(&state, load->index, rea__constant(0));
+        load->fixed = rea__address_of(&machine, &state, insn).low;
+    }
+    return load->insn != REA_NONE && load->index < REA__GENERAL_COUNT;
+}
+
+/* index = factor * selector + bias, in `width` bytes. */
+typedef struct rea__affine {
+    uint64_t factor, bias;
+    unsigned width;
+} rea__affine;
+
+/* The instruction that must have run before one, or REA_NONE. */
+static rea_id rea__only_predecessor(const rea__cfg *cfg, rea_id insn) {
+    const rea__cfg_block *block = &cfg->blocks[cfg->insns[insn].block];
+    if (insn > block->first) return insn - 1;
+    return block->predecessor_count == 1 && cfg->insns[insn].block != cfg->entry
+               ? cfg->blocks[block->predecessors->from].end - 1
+               : REA_NONE;
+}
+
+static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned place) {
+    rea__affine affine = {1, 0, cfg->abi->word};
+    int64_t slot = 0, offset = 0;
+    for (int steps = 0;
+         steps < REA__LONGEST_SLICE && (insn = rea__only_predecessor(cfg, insn)) != REA_NONE;
+         steps++) {
+        const rea__cfg_insn *at = &cfg->insns[insn];
+        const rea__shape *shape = &at->insn.shape;
+        bool is_in_frame = rea__cfg_frame_offset(at, &offset),
+             is_immediate = shape->from == REA__IMMEDIATE;
+        if (shape->op == REA__OP_CALL && at->effects.kind != REA__GIVES_PC) break;
+        if (place == REA__MEMORY ? !(shape->traits & REA__STORES && is_in_frame && offset == slot)
+                                 : !(shape->writes >> place & 1))
+            continue;
+        uint64_t added = 0, factor = 1;
+        bool has_base = shape->base != REA__ABSENT, has_index = shape->index != REA__ABSENT;
+        if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED) {
+            place = shape->from;
+            slot = offset;
+            if (place == REA__MEMORY && !is_in_frame) place = REA__ABSENT;
+        } else if (shape->op == REA__OP_LEA && has_base != has_index) {
+            place = has_base ? shape->base : shape->index;
+            factor = has_base ? 1 : shape->scale;
+            added = (uint64_t)at->insn.displacement;
+        } else if ((shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) && is_immediate) {
+            added = shape->op == REA__OP_ADD ? (uint64_t)at->insn.immediate
+                                             : 0 - (uint64_t)at->insn.immediate;
+        } else if (shape->op == REA__OP_SHL && is_immediate && (uint64_t)at->insn.immediate <= 3) {
+            factor <<= at->insn.immediate;
+        } else {
+            break;
+        }
+        if (added) affine.width = REA__MIN(affine.width, shape->width);
+        affine.bias += affine.factor * added;
+        affine.factor *= factor;
+        if (place > REA__MEMORY || place == REA__RSP || affine.factor > 8) break;
+    }
+    return affine;
+}
+
+static int64_t rea__selector_for(rea__affine affine, uint64_t index) {
+    uint64_t mask = rea__mask(affine.width), sign = affine.width >= 4 ? (mask >> 1) + 1 : 0;
+    return (int64_t)((((index - affine.bias) & mask) ^ sign) - sign) / (int64_t)affine.factor;
+}
+
+/* Where the check of the index goes when it fails, or 0. */
+static uint64_t rea__default_target(const rea__cfg *cfg, rea_id block) {
+    rea_id check = rea__only_predecessor(cfg, cfg->blocks[block].first);
+    const rea__insn *insn = check == REA_NONE ? NULL : &cfg->insns[check].insn;
+    unsigned condition = insn ? insn->shape.condition & ~1u : 0;
+    if (!insn || insn->shape.op != REA__OP_BRANCH ||
+        (condition != REA__IF_BELOW && condition != REA__IF_BELOW_OR_EQUAL))
+        return 0;
+    uint64_t start = cfg->insns[cfg->blocks[block].first].insn.address;
+    return start == rea__insn_end(insn) ? (uint64_t)insn->immediate : rea__insn_end(insn);
+}
+
+static uint64_t rea__case_target(const rea__cfg *cfg, const rea__table_load *load, rea_id jump,
+                                 uint64_t index) {
+    rea__machine machine = rea__machine_for(cfg->image, cfg->image->bits);
+    rea__state state = load->before;
+    for (uint32_t known = state.known; known; known &= known - 1)
+        state.registers[rea__lowest_bit(known)].flags &= (uint8_t)~REA__STALE;
+    rea__set_register(&state, load->index, rea__constant(index));
+    for (rea_id i = load->insn; i < jump; i++) rea__cfg_step(&machine, &state, &cfg->insns[i]);
+    const rea__insn *insn = &cfg->insns[jump].insn;
+    rea__value target = rea__operand(&machine, &state, insn, insn->shape.from, machine.word);
+    return rea__is_constant(&target) ? target.low : 0;
+}
+
+static bool rea__jumps_to(const rea__cfg *cfg, rea_id block, uint64_t target) {
+    rea_id insn = rea__cfg_insn_at(cfg, target);
+    const rea__cfg_block *to = insn == REA_NONE ? NULL : &cfg->blocks[cfg->insns[insn].block];
+    for (uint32_t i = 0; to && to->first == insn && i < to->predecessor_count; i++)
+        if (to->predecessors[i].from == block) return true;
+    return false;
+}
+
+void rea__find_cases(rea__arena *arena, const rea__cfg *cfg, rea_id id, rea__cases *cases) {
+    const rea__cfg_block *block = &cfg->blocks[id];
+    rea__table_load load;
+    if (!rea__find_table_load(cfg, block, &load)) return;
+    rea__affine affine = rea__slice_index(cfg, load.insn, load.index);
+    rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false};
+    uint64_t otherwise = rea__default_target(cfg, id), mask = rea__mask(cfg->abi->word);
+    for (uint64_t k = 0; k <= load.table.span; k++) {
+        uint64_t index =
+            ((load.table.low + k * load.table.stride - load.fixed) & mask) / load.scale;
+        found.target = rea__case_target(cfg, &load, block->end - 1, index);
+        found.value = rea__selector_for(affine, index);
+        if (!found.target ||
+            !(load.table.flags & REA__CHECKED || rea__jumps_to(cfg, id, found.target)))
+            break;
+        if (found.target != otherwise) REA__PUSH(arena, *cases, found);
+    }
+    rea_case last = {found.jump, otherwise, 0, true};
+    if (otherwise) REA__PUSH(arena, *cases, last);
+}
+
+/* ---- src/inspect/system_call_names.c ---- */
+/* The names of Linux's system calls, in the order of their numbers. A dash is a number not in use.
+ */
+
+static const char rea__calls_of_x86_64[] =
+    "read write open close stat fstat lstat poll lseek mmap mprotect munmap brk rt_sigaction "
+    "rt_sigprocmask rt_sigreturn ioctl pread64 pwrite64 readv writev access pipe select "
+    "sched_yield mremap msync mincore madvise shmget shmat shmctl dup dup2 pause nanosleep "
+    "getitimer alarm setitimer getpid sendfile socket connect accept sendto recvfrom sendmsg "
+    "recvmsg shutdown bind listen getsockname getpeername socketpair setsockopt getsockopt clone "
+    "fork vfork execve exit wait4 kill uname semget semop semctl shmdt msgget msgsnd msgrcv "
+    "msgctl fcntl flock fsync fdatasync truncate ftruncate getdents getcwd chdir fchdir rename "
+    "mkdir rmdir creat link unlink symlink readlink chmod fchmod chown fchown lchown umask "
+    "gettimeofday getrlimit getrusage sysinfo times ptrace getuid syslog getgid setuid setgid "
+    "geteuid getegid setpgid getppid getpgrp setsid setreuid setregid getgroups setgroups "
+    "setresuid getresuid setresgid getresgid getpgid setfsuid setfsgid getsid capget capset "
+    "rt_sigpending rt_sigtimedwait rt_sigqueueinfo rt_sigsuspend sigaltstack utime mknod uselib "
+    "personality ustat statfs fstatfs sysfs getpriority setpriority sched_setparam sched_getparam "
+    "sched_setscheduler sched_getscheduler sched_get_priority_max sched_get_priority_min "
+    "sched_rr_get_interval mlock munlock mlockall munlockall vhangup modify_ldt pivot_root "
+    "_sysctl prctl arch_prctl adjtimex setrlimit chroot sync acct settimeofday mount umount2 "
+    "swapon swapoff reboot sethostname setdomainname iopl ioperm create_module init_module "
+    "delete_module get_kernel_syms query_module quotactl nfsservctl getpmsg putpmsg afs_syscall "
+    "tuxcall security gettid readahead setxattr lsetxattr fsetxattr getxattr lgetxattr fgetxattr "
+    "listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr tkill time futex "
+    "sched_setaffinity sched_getaffinity set_thread_area io_setup io_destroy io_getevents "
+    "io_submit io_cancel get_thread_area lookup_dcookie epoll_create epoll_ctl_old epoll_wait_old "
+    "remap_file_pages getdents64 set_tid_address restart_syscall semtimedop fadvise64 "
+    "timer_create timer_settime timer_gettime timer_getoverrun timer_delete clock_settime "
+    "clock_gettime clock_getres clock_nanosleep exit_group epoll_wait epoll_ctl tgkill utimes "
+    "vserver mbind set_mempolicy get_mempolicy mq_open mq_unlink mq_timedsend mq_timedreceive "
+    "mq_notify mq_getsetattr kexec_load waitid add_key request_key keyctl ioprio_set ioprio_get "
+    "inotify_init inotify_add_watch inotify_rm_watch migrate_pages openat mkdirat mknodat "
+    "fchownat futimesat newfstatat unlinkat renameat linkat symlinkat readlinkat fchmodat "
+    "faccessat pselect6 ppoll unshare set_robust_list get_robust_list splice tee sync_file_range "
+    "vmsplice move_pages utimensat epoll_pwait signalfd timerfd_create eventfd fallocate "
+    "timerfd_settime timerfd_gettime accept4 signalfd4 eventfd2 epoll_create1 dup3 pipe2 "
+    "inotify_init1 preadv pwritev rt_tgsigqueueinfo perf_event_open recvmmsg fanotify_init "
+    "fanotify_mark prlimit64 name_to_handle_at open_by_handle_at clock_adjtime syncfs sendmmsg "
+    "setns getcpu process_vm_readv process_vm_writev kcmp finit_module sched_setattr "
+    "sched_getattr renameat2 seccomp getrandom memfd_create kexec_file_load bpf execveat "
+    "userfaultfd membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc "
+    "pkey_free statx io_pgetevents rseq ";
+
+static const char rea__calls_of_i386[] =
+    "restart_syscall exit fork read write open close waitpid creat link unlink execve chdir time "
+    "mknod chmod lchown break oldstat lseek getpid mount umount setuid getuid stime ptrace alarm "
+    "oldfstat pause utime stty gtty access nice ftime sync kill rename mkdir rmdir dup pipe times "
+    "prof brk setgid getgid signal geteuid getegid acct umount2 lock ioctl fcntl mpx setpgid "
+    "ulimit oldolduname umask chroot ustat dup2 getppid getpgrp setsid sigaction sgetmask "
+    "ssetmask setreuid setregid sigsuspend sigpending sethostname setrlimit getrlimit getrusage "
+    "gettimeofday settimeofday getgroups setgroups select symlink oldlstat readlink uselib swapon "
+    "reboot readdir mmap munmap truncate ftruncate fchmod fchown getpriority setpriority profil "
+    "statfs fstatfs ioperm socketcall syslog setitimer getitimer stat lstat fstat olduname iopl "
+    "vhangup idle vm86old wait4 swapoff sysinfo ipc fsync sigreturn clone setdomainname uname "
+    "modify_ldt adjtimex mprotect sigprocmask create_module init_module delete_module "
+    "get_kernel_syms quotactl getpgid fchdir bdflush sysfs personality afs_syscall setfsuid "
+    "setfsgid _llseek getdents _newselect flock msync readv writev getsid fdatasync _sysctl mlock "
+    "munlock mlockall munlockall sched_setparam sched_getparam sched_setscheduler "
+    "sched_getscheduler sched_yield sched_get_priority_max sched_get_priority_min "
+    "sched_rr_get_interval nanosleep mremap setresuid getresuid vm86 query_module poll nfsservctl "
+    "setresgid getresgid prctl rt_sigreturn rt_sigaction rt_sigprocmask rt_sigpending "
+    "rt_sigtimedwait rt_sigqueueinfo rt_sigsuspend pread64 pwrite64 chown getcwd capget capset "
+    "sigaltstack sendfile getpmsg putpmsg vfork ugetrlimit mmap2 truncate64 ftruncate64 stat64 "
+    "lstat64 fstat64 lchown32 getuid32 getgid32 geteuid32 getegid32 setreuid32 setregid32 "
+    "getgroups32 setgroups32 fchown32 setresuid32 getresuid32 setresgid32 getresgid32 chown32 "
+    "setuid32 setgid32 setfsuid32 setfsgid32 pivot_root mincore madvise getdents64 fcntl64 - - "
+    "gettid readahead setxattr lsetxattr fsetxattr getxattr lgetxattr fgetxattr listxattr "
+    "llistxattr flistxattr removexattr lremovexattr fremovexattr tkill sendfile64 futex "
+    "sched_setaffinity sched_getaffinity set_thread_area get_thread_area io_setup io_destroy "
+    "io_getevents io_submit io_cancel fadvise64 - exit_group lookup_dcookie epoll_create "
+    "epoll_ctl ";
+
+/* The rest, from 256. C allows no longer literal. */
+static const char rea__more_calls_of_i386[] =
+    "epoll_wait remap_file_pages set_tid_address timer_create timer_settime timer_gettime "
+    "timer_getoverrun timer_delete clock_settime clock_gettime clock_getres clock_nanosleep "
+    "statfs64 fstatfs64 tgkill utimes fadvise64_64 vserver mbind get_mempolicy set_mempolicy "
+    "mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr kexec_load waitid - "
+    "add_key request_key keyctl ioprio_set ioprio_get inotify_init inotify_add_watch "
+    "inotify_rm_watch migrate_pages openat mkdirat mknodat fchownat futimesat fstatat64 unlinkat "
+    "renameat linkat symlinkat readlinkat fchmodat faccessat pselect6 ppoll unshare "
+    "set_robust_list get_robust_list splice sync_file_range tee vmsplice move_pages getcpu "
+    "epoll_pwait utimensat signalfd timerfd_create eventfd fallocate timerfd_settime "
+    "timerfd_gettime signalfd4 eventfd2 epoll_create1 dup3 pipe2 inotify_init1 preadv pwritev "
+    "rt_tgsigqueueinfo perf_event_open recvmmsg fanotify_init fanotify_mark prlimit64 "
+    "name_to_handle_at open_by_handle_at clock_adjtime syncfs sendmmsg setns process_vm_readv "
+    "process_vm_writev kcmp finit_module sched_setattr sched_getattr renameat2 seccomp getrandom "
+    "memfd_create bpf execveat socket socketpair bind connect listen accept4 getsockopt "
+    "setsockopt getsockname getpeername sendto sendmsg recvfrom recvmsg shutdown userfaultfd "
+    "membarrier mlock2 copy_file_range preadv2 pwritev2 pkey_mprotect pkey_alloc pkey_free statx "
+    "arch_prctl io_pgetevents rseq - - - - - - semget semctl shmget shmctl shmat shmdt msgget "
+    "msgsnd msgrcv msgctl clock_gettime64 clock_settime64 clock_adjtime64 clock_getres_time64 "
+    "clock_nanosleep_time64 timer_gettime64 timer_settime64 timerfd_gettime64 timerfd_settime64 "
+    "utimensat_time64 pselect6_time64 ppoll_time64 - io_pgetevents_time64 recvmmsg_time64 "
+    "mq_timedsend_time64 mq_timedreceive_time64 semtimedop_time64 rt_sigtimedwait_time64 "
+    "futex_time64 sched_rr_get_interval_time64 ";
+
+/* From 424 on, all processors agree. */
+static const char rea__calls_of_both[] =
+    "pidfd_send_signal io_uring_setup io_uring_enter io_uring_register open_tree move_mount "
+    "fsopen fsconfig fsmount fspick pidfd_open clone3 close_range openat2 pidfd_getfd faccessat2 "
+    "process_madvise epoll_pwait2 mount_setattr quotactl_fd landlock_create_ruleset "
+    "landlock_add_rule landlock_restrict_self memfd_secret process_mrelease futex_waitv "
+    "set_mempolicy_home_node cachestat fchmodat2 map_shadow_stack futex_wake futex_wait "
+    "futex_requeue statmount listmount lsm_get_self_attr lsm_set_self_attr lsm_list_modules mseal "
+    "setxattrat getxattrat listxattrat removexattrat open_tree_attr ";
+
+const char *rea__system_call_name(rea__arena *arena, unsigned bits, uint64_t number) {
+    uint64_t first = number >= 424 ? 424 : bits == 32 && number >= 256 ? 256 : 0;
+    const char *at = first == 424 ? rea__calls_of_both
+                     : bits == 64 ? rea__calls_of_x86_64
+                     : first      ? rea__more_calls_of_i386
+                                  : rea__calls_of_i386;
+    for (; *at && first < number; first++) at = strchr(at, ' ') + 1;
+    return *at && *at != '-' ? rea__copy_text(arena, at, strcspn(at, " ")) : NULL;
+}
+
+/* ---- src/inspect/system_calls.c ---- */
+/* Linux's system calls and their numbers. A search of the bytes picks the functions that may make
+ * one. A function whose number is one of its arguments is a wrapper, and a worklist goes on to its
+ * callers. */
+
+typedef struct rea__wrapper {
+    rea_id function;
+    unsigned argument, bits;
+} rea__wrapper;
+
+typedef struct rea__found_call {
+    uint64_t order;
+    rea_system_call call;
+} rea__found_call;
+
+typedef struct rea__system_call_search {
+    rea__job *job;
+    rea__arena *arena;
+    const rea_program *program;
+    rea__builder *builder;
+    REA__ARRAY(rea__wrapper) wrappers;
+    rea__map is_wrapper;
+    REA__ARRAY(rea__found_call) found;
+} rea__system_call_search;
+
+/* Whose numbers the instruction at the start of `bytes` uses: 32, 64, or 0 for no system call. */
+static unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits) {
+    if (size < 2) return 0;
+    if (bytes[0] == 0x0f) return bytes[1] == 0x05 ? bits : bytes[1] == 0x34 ? 32 : 0;
+    if (bytes[0] == 0xcd) return bytes[1] == 0x80 ? 32 : 0;
+    /* glibc and musl call the vDSO's entry through gs:0x10. */
+    return bits == 32 && size >= 7 && !memcmp(bytes, "\x65\xff\x15\x10\0\0\0", 7) ? 32 : 0;
+}
+
+static bool rea__may_make_system_call(const rea__image *image, const rea__routine *routine) {
+    for (uint32_t r = 0; r < routine->range_count; r++) {
+        rea__reader code = rea__reader_at(image, routine->ranges[r].start);
+        size_t size =
+            (size_t)REA__MIN(code.size, routine->ranges[r].end - routine->ranges[r].start);
+        for (size_t at = 0; at < size; at++)
+            if (rea__system_call_bits(code.bytes + at, size - at, image->bits)) return true;
+    }
+    return false;
+}
+
+static void rea__add_wrapper(rea__system_call_search *search, rea__wrapper wrapper) {
+    uint32_t *known =
+        rea__map_place(&search->job->scratch, &search->is_wrapper,
+                       (uint64_t)wrapper.function << 16 | wrapper.argument << 8 | wrapper.bits);
+    if (*known == REA_NONE) REA__PUSH(&search->job->scratch, search->wrappers, wrapper);
+    *known = 0;
+}
+
+static void rea__add_system_calls(rea__system_call_search *search, rea_id function, uint64_t site,
+                                  rea__constant_set numbers, unsigned bits) {
+    for (size_t i = 0; i < REA__MAX(numbers.count, 1); i++) {
+        const rea__member *number = numbers.count ? &numbers.members[i] : NULL;
+        rea__found_call found = {site, {site, -1, NULL, function, false}};
+        if (number && number->kind == REA__PARAMETER) {
+            rea__wrapper wrapper = {function, (unsigned)number->value, bits};
+            rea__add_wrapper(search, wrapper);
+            found.call.is_forwarded = true;
+        } else if (number) {
+            found.call.number = (uint32_t)number->value;
+            found.call.name = rea__system_call_name(search->arena, bits, (uint32_t)number->value);
+        }
+        REA__PUSH(&search->job->scratch, search->found, found);
+    }
+}
+
+static void rea__search_instructions(rea__system_call_search *search, rea_id function) {
+    rea__constants *constants =
+        rea__propagate_constants(search->job, search->builder, search->program, function);
+    const rea__cfg *cfg = rea__cfg_of_constants(constants);
+    for (rea_id i = 0; i < cfg->insn_count; i++) {
+        const rea__insn *insn = &cfg->insns[i].insn;
+        if (!(insn->shape.traits & REA__SYSTEM_CALL) && insn->shape.op != REA__OP_CALL) continue;
+        rea__reader code = rea__reader_at(cfg->image, insn->address);
+        /* Prefixes do not change what these do. */
+        size_t skip = insn->shape.op == REA__OP_CALL
+                          ? 0
+                          : insn->shape.length - (size_t)REA__MIN(insn->shape.length, 2);
+        unsigned bits =
+            rea__system_call_bits(code.bytes + skip, code.size - skip, cfg->image->bits);
+        if (bits)
+            rea__add_system_calls(search, function, insn->address,
+                                  rea__constants_in(constants, i, REA__RAX), bits);
+    }
+    rea__constants_free(constants);
+}
+
+static void rea__search_callers(rea__system_call_search *search, rea__wrapper wrapper) {
+    const rea_graph *graph = search->program->graph;
+    const rea__parts *parts =
+        rea__require(search->job, graph, REA__PART_CALLER_IDS | REA__PART_REFERENCES);
+    rea__constant_set unknown = {NULL, 0}, arguments[REA_MOST_ARGUMENTS];
+    REA__EACH (i, parts->caller_ids, wrapper.function) {
+        rea_id caller = parts->caller_ids.items[i];
+        if (caller >= graph->routine_count || (i > parts->caller_ids.first[wrapper.function] &&
+                                               parts->caller_ids.items[i - 1] == caller))
+            continue;
+        rea__constants *constants =
+            rea__propagate_constants(search->job, search->builder, search->program, caller);
+        REA__EACH_CALL (reader, graph, caller) {
+            if (reader.call.to != wrapper.function) continue;
+            const rea__cfg *cfg = rea__cfg_of_constants(constants);
+            rea_id call = rea__cfg_insn_at(cfg, reader.call.site);
+            /* Code that runs on into the wrapper may set the argument with its last instruction. */
+            bool is_call = call != REA_NONE && cfg->insns[call].insn.shape.op >= REA__OP_BRANCH;
+            if (is_call) rea__constant_arguments(constants, call, arguments, wrapper.argument + 1);
+            rea__add_system_calls(search, caller, reader.call.site,
+                                  is_call ? arguments[wrapper.argument] : unknown, wrapper.bits);
+        }
+        rea__constants_free(constants);
+    }
+    /* Through a pointer it may be given any number. */
+    REA__EACH (i, parts->references, wrapper.function) {
+        const rea_reference *taken = &parts->references.items[i];
+        if (taken->from != REA_NONE)
+            rea__add_system_calls(search, taken->from, taken->address, unknown, wrapper.bits);
+        else if (!rea__is_in_got(rea__image_of(graph, taken->module), taken->address))
+            rea__add_system_calls(search, wrapper.function,
+                                  graph->functions.items[wrapper.function].address, unknown,
+                                  wrapper.bits);
+    }
+}
+
+rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
+                                        const rea_program *program) {
+    rea__system_call_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.arena = arena;
+    search.program = program;
+    search.builder = rea__cfg_builder_new(job, program->flow->facts);
+    for (rea_id f = 0; f < program->function_count; f++) {
+        const rea_function *function = &program->functions[f];
+        const rea__image *image = rea__image_of(program->graph, function->module);
+        if (f % 4096 == 4095) rea__progress(job, "system calls", f, program->function_count);
+        if (function->is_import && !strcmp(function->name, "syscall")) {
+            rea__wrapper wrapper = {f, 0, 8 * (unsigned)function->frame.size};
+            rea__add_wrapper(&search, wrapper);
+        } else if (image && !image->is_windows &&
+                   rea__may_make_system_call(image, &program->flow->functions[f])) {
+            rea__search_instructions(&search, f);
+        }
+    }
+    for (size_t i = 0; i < search.wrappers.count; i++)
+        rea__search_callers(&search, search.wrappers.items[i]);
+
+    rea__found_call *found = search.found.items;
+    size_t count = search.found.count;
+    rea__sort(&job->scratch, found, count, sizeof *found);
+    for (size_t i = 0; i < count; i++) found[i].order = found[i].call.function;
+    rea__sort(&job->scratch, found, count, sizeof *found);
+    rea_system_call *calls = REA__NEW_RAW(arena, rea_system_call, count);
+    for (size_t i = 0; i < count; i++) calls[i] = found[i].call;
+    rea_system_calls result = {calls, count};
+    return result;
+}
+
+typedef struct rea__owned_system_calls {
+    rea_system_calls calls;
+    rea__store store;
+} rea__owned_system_calls;
+
+typedef struct rea__system_calls_request {
+    const rea_program *program;
+    rea__owned_system_calls *result;
+} rea__system_calls_request;
+
+static void rea__system_calls_task(rea__job *job, void *context) {
+    rea__system_calls_request *request = (rea__system_calls_request *)context;
+    rea__check_analysed(job, request->program);
+    request->result = REA__NEW(&job->keep, rea__owned_system_calls, 1);
+    request->result->calls = rea__find_system_calls(job, &job->keep, request->program);
+}
+
+rea_system_calls *rea_find_system_calls(const rea_program *program, rea_error *error) {
+    rea__system_calls_request request = {program, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&program->options, &store, rea__system_calls_task, &request, error)) return NULL;
+    request.result->store = store;
+    return &request.result->calls;
+}
+
+void rea_system_calls_free(rea_system_calls *calls) {
+    if (calls) rea__store_free(&((rea__owned_system_calls *)(void *)calls)->store);
 }
 
 /* ---- src/targets/arguments.c ---- */
@@ -47177,6 +48883,195 @@ bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output, r
            rea__write(&rea__scanner_of(lexer)->options, output, rea__report_rule, &report, error);
 }
 
+/* ---- src/report/listing.c ---- */
+/* The listing of a function: its instructions, with labels, heights, names and strings. */
+
+#define REA__LONGEST_QUOTE 120
+
+typedef struct rea__listing {
+    const rea_program *program;
+    const rea_function *function;
+} rea__listing;
+
+typedef struct rea__lister {
+    rea__speller speller;
+    const rea_program *program;
+    const rea_function *function;
+    const rea__image *image;
+    rea_code code;
+} rea__lister;
+
+static bool rea__put_function_at(rea__lister *lister, uint64_t address) {
+    rea_id f = rea__function_entered_at(lister->program, lister->function->module, address);
+    rea_id import = rea__import_at(lister->image, address);
+    if (f != REA_NONE)
+        rea__put_visible(lister->speller.out, rea__label_of(&lister->speller, f));
+    else if (import != REA_NONE)
+        rea__put_visible(lister->speller.out, lister->image->imports.items[import].name);
+    return f != REA_NONE || import != REA_NONE;
+}
+
+/* The symbol that holds an address, or NULL. */
+static const rea__symbol *rea__symbol_holding(const rea__lister *lister, uint64_t address) {
+    rea_id index = rea_symbol_before(lister->program, lister->function->module, address);
+    const rea__symbol *symbol = index == REA_NONE ? NULL : &lister->image->symbols.items[index];
+    return symbol && *symbol->name && *symbol->name != '.' &&
+                   address - symbol->address < REA__MAX(symbol->size, 1)
+               ? symbol
+               : NULL;
+}
+
+static bool rea__has_name(const rea__lister *lister, uint64_t address) {
+    return rea__function_entered_at(lister->program, lister->function->module, address) !=
+               REA_NONE ||
+           rea__import_at(lister->image, address) != REA_NONE ||
+           (rea__symbol_holding(lister, address) && !rea_code_at(&lister->code, address));
+}
+
+static void rea__put_name_at(rea__lister *lister, uint64_t address) {
+    rea__writer *out = lister->speller.out;
+    if (rea__put_function_at(lister, address)) return;
+    const rea__symbol *symbol = rea__symbol_holding(lister, address);
+    const char *demangled = rea__demangle(out->job, &lister->speller.buffer, symbol->name);
+    rea__put_visible(out, demangled ? demangled : symbol->name);
+    if (address == symbol->address) return;
+    rea__put_char(out, '+');
+    rea__put_hex(out, address - symbol->address);
+}
+
+static bool rea__put_string_at(const rea__lister *lister, uint64_t address) {
+    rea__writer *out = lister->speller.out;
+    rea_string string;
+    if (!rea_string_at(lister->program, lister->function->module, address, &string)) return false;
+    char text[REA__LONGEST_QUOTE + 1];
+    size_t length = rea_string_text(lister->program, &string, text, sizeof text);
+    if (!length) return false;
+    rea__put(out, string.unit == 1 ? "  ; \"" : "  ; L\"");
+    for (const char *at = text; *at;) {
+        static const char special[] = "\n\t\r\"\\";
+        size_t plain = strcspn(at, special);
+        rea__put_escaped(out, REA__FOR_TERMINAL, at, plain);
+        if (!*(at += plain)) break;
+        rea__put_char(out, '\\');
+        rea__put_char(out, "ntr\"\\"[strchr(special, *at++) - special]);
+    }
+    rea__put(out, length < sizeof text ? "\"" : "\"...");
+    return true;
+}
+
+/* An operand that spells an address out shows its name there. Otherwise a comment does. */
+static void rea__put_instruction(rea__lister *lister, const rea_instruction *instruction) {
+    rea__writer *out = lister->speller.out;
+    const rea__image *image = lister->image;
+    rea__reader code = rea__reader_at(image, instruction->address);
+    rea_text text;
+    if (!rea_disassemble(code.bytes, code.size, instruction->address, image->bits, &text)) {
+        rea__put(out, "(bad)");
+        return;
+    }
+    uint64_t address = instruction->target ? instruction->target : instruction->reference, held = 0;
+    char made_up[REA__MADE_UP_NAME_SIZE];
+    rea__make_up_name(made_up, address);
+    memcpy(made_up + 2, "0x", 2);
+    const char *number = address ? strstr(text.text, made_up + 2) : NULL;
+    const char *rest = number ? number + strlen(made_up + 2) : "";
+    if (rea__is_word_character(*rest)) number = NULL, rest = "";
+
+    /* A slot of the GOT or the import table goes by what it holds. */
+    rea__machine machine = rea__machine_for(image, image->bits);
+    bool is_access = instruction->reference && strchr(text.text, '[') &&
+                     strncmp(text.text + text.mnemonic_start, "lea", 3) != 0;
+    if (!is_access || !rea__read_constant(&machine, address, machine.word, &held)) held = 0;
+    bool is_named = address && rea__has_name(lister, address);
+    rea__put_bytes(out, text.text, number ? (size_t)(number - text.text) : strlen(text.text));
+    if (number && is_named)
+        rea__put_name_at(lister, address);
+    else if (number)
+        rea__put_hex(out, instruction->target ? rea__shown_address(image, address) : address);
+    rea__put(out, rest);
+    if (!instruction->reference ||
+        rea__put_string_at(lister, held && rea__segment_at(image, held) ? held : address))
+        return;
+    if (held && rea__has_name(lister, held))
+        address = held;
+    else if (number || !is_named)
+        return;
+    rea__put(out, "  ; ");
+    rea__put_name_at(lister, address);
+}
+
+typedef struct rea__case_label {
+    uint64_t target;
+    const rea_case *found;
+} rea__case_label;
+
+/* "case 1 ... 3, 7" for the cases that start at one address. Returns the next label. */
+static const rea__case_label *rea__put_cases(rea__writer *out, const rea__case_label *label,
+                                             const rea__case_label *end) {
+    const rea_case *first = label->found;
+    rea__put(out, first->is_default ? "default" : "case ");
+    for (const char *comma = "";
+         label < end && label->target == first->target && label->found->jump == first->jump;
+         comma = ", ") {
+        const rea_case *low = label++->found, *high = low;
+        if (low->is_default) continue;
+        for (; label < end && label->found == high + 1 && high[1].target == low->target &&
+               high[1].jump == low->jump && (uint64_t)high[1].value == (uint64_t)high->value + 1;
+             label++)
+            high++;
+        rea__put(out, comma);
+        rea__put_signed(out, low->value);
+        if (high == low) continue;
+        rea__put(out, high == low + 1 ? ", " : " ... ");
+        rea__put_signed(out, high->value);
+    }
+    rea__put(out, ":\n");
+    return label;
+}
+
+static void rea__listing_report(rea__writer *out, const void *context) {
+    const rea__listing *listing = (const rea__listing *)context;
+    rea__arena *scratch = &out->job->scratch;
+    rea_code code = rea__code_of(out->job, scratch, listing->program, listing->function);
+    const rea_graph *graph = listing->program->graph;
+    rea__lister lister = {rea__speller_of(out, graph), listing->program, listing->function,
+                          rea__image_of(graph, listing->function->module), code};
+    rea__case_label *labels = REA__NEW(scratch, rea__case_label, code.case_count + 1);
+    for (size_t i = 0; i < code.case_count; i++) {
+        labels[i].target = code.cases[i].target;
+        labels[i].found = &code.cases[i];
+    }
+    rea__sort(scratch, labels, code.case_count, sizeof *labels);
+    const rea__case_label *label = labels, *end = labels + code.case_count;
+
+    rea__put_label(&lister.speller, listing->function->id);
+    rea__put(out, ":\n");
+    for (size_t b = 0; b < code.block_count; b++) {
+        const rea_block *block = &code.blocks[b];
+        if (b) rea__put_char(out, '\n');
+        if (b && block->address == listing->function->address) rea__put(out, "entry:\n");
+        while (label < end && label->target <= block->address)
+            label = label->target == block->address ? rea__put_cases(out, label, end) : label + 1;
+        for (size_t i = block->first; i < block->first + block->count; i++) {
+            const rea_instruction *instruction = &code.instructions[i];
+            rea__put_hex_column(out, rea__shown_address(lister.image, instruction->address), 10);
+            if (instruction->height_kind == REA_FRAME_UNKNOWN || instruction->height < 0)
+                rea__put(out, "      ?");
+            else
+                rea__put_number_column(out, (uint64_t)instruction->height, 7);
+            rea__put(out, instruction->height_kind == REA_FRAME_DYNAMIC ? "+ " : "  ");
+            rea__put_instruction(&lister, instruction);
+            rea__put_char(out, '\n');
+        }
+    }
+}
+
+bool rea_write_listing(const rea_program *program, const rea_function *function,
+                       const rea_output *output, rea_error *error) {
+    rea__listing listing = {program, function};
+    return rea__write(&program->options, output, rea__listing_report, &listing, error);
+}
+
 /* ---- src/report/module_graph.c ---- */
 /* The graph of modules alone: how many calls of a view lead from each module to each other one.
  * The imports that no file defines count as one more module, less those of the start-up code. */
@@ -47338,6 +49233,88 @@ void rea__put_module_graph(rea__selection *selection, rea_format format) {
     else
         rea__put_modules_dot(&modules,
                              selection->view.max_nodes ? selection->view.max_nodes : SIZE_MAX);
+}
+
+/* ---- src/report/names.c ---- */
+/* Writing a file of names. It keeps the lines that were read and fit no function of the program. */
+
+static void rea__put_build(rea__writer *out, const char *mark, const char *file) {
+    rea__put(out, "build ");
+    rea__put_visible(out, mark);
+    rea__put_char(out, ' ');
+    rea__put_visible(out, file);
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_given_name(rea__writer *out, uint64_t address, const char *name) {
+    rea__put_hex(out, address);
+    rea__put_char(out, ' ');
+    rea__put(out, name);
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_unused_names(rea__writer *out, const rea_program *program, rea_id module) {
+    const rea__names_file *file = program->inputs->names;
+    for (size_t b = 0; file && b < file->builds.count; b++) {
+        const rea__named_build *build = &file->builds.items[b];
+        if (build->module != module) continue;
+        if (module == REA_NONE) rea__put_build(out, build->mark, build->file);
+        for (const rea__given_name *n = build->names.items; n < REA__END(build->names); n++)
+            if (rea__function_starting_at(program, module, n->address) == REA_NONE)
+                rea__put_given_name(out, n->address, n->name);
+    }
+}
+
+static bool rea__has_given_names(const rea_program *program, rea_id module) {
+    const rea__names_file *file = program->inputs->names;
+    for (size_t b = 0; file && b < file->builds.count; b++)
+        if (file->builds.items[b].module == module) return true;
+    return false;
+}
+
+static void rea__names_report(rea__writer *out, const void *context) {
+    const rea_program *program = (const rea_program *)context;
+    rea__check_analysed(out->job, program);
+    const rea_graph *graph = program->graph;
+    const rea_function *functions = graph->functions.items;
+    bool *is_renamed = REA__NEW(&out->job->scratch, bool, program->images.count),
+         has_linked = false;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__image *image = program->images.items[functions[f].module];
+        if (!rea__is_renamed(graph, &functions[f])) continue;
+        is_renamed[functions[f].module] = true;
+        if (image->is_object)
+            rea__fail(out->job, REA_ERROR_UNSUPPORTED,
+                      "%s: the new names of an object that is not linked cannot be saved",
+                      image->name);
+    }
+    for (rea_id m = 0; m < program->images.count; m++)
+        has_linked |= program->images.items[m]->bits && !program->images.items[m]->is_object;
+    if (!has_linked)
+        rea__fail(out->job, REA_ERROR_UNSUPPORTED, "a file of names needs a linked file");
+
+    rea__put(out, REA__NAMES_HEADING " ");
+    rea__put_number(out, REA__NAMES_VERSION);
+    rea__put_char(out, '\n');
+    for (rea_id m = 0, f = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        bool is_written =
+            image->bits && !image->is_object &&
+            (!image->linkage.is_needed || is_renamed[m] || rea__has_given_names(program, m));
+        if (is_written)
+            rea__put_build(out, rea__mark_of_build(&out->job->scratch, image),
+                           rea__file_name(image->name));
+        for (; f < graph->routine_count && functions[f].module == m; f++)
+            if (is_written && !rea__has_made_up_name(graph, &functions[f]) &&
+                rea__is_plain_name(functions[f].name))
+                rea__put_given_name(out, functions[f].address, functions[f].name);
+        if (is_written) rea__put_unused_names(out, program, m);
+    }
+    rea__put_unused_names(out, program, REA_NONE);
+}
+
+bool rea_write_names(const rea_program *program, const rea_output *output, rea_error *error) {
+    return rea__write(&program->options, output, rea__names_report, program, error);
 }
 
 /* ---- src/report/path.c ---- */
@@ -48755,6 +50732,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
  */
 
 
+
 typedef struct rea__write_request {
     const rea_output *output;
     rea__report *report;
@@ -48934,22 +50912,6 @@ void rea__put_hex(rea__writer *out, uint64_t value) { rea__put_hex_column(out, v
 void rea__put_signed(rea__writer *out, int64_t value) {
     if (value < 0) rea__put_char(out, '-');
     rea__put_number(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
-}
-
-/* The length of the character beyond ASCII that starts `bytes`, or 0 when it is not UTF-8. */
-static size_t rea__utf8_character(const uint8_t *bytes, size_t size, uint32_t *point) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) return 0;
-    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
-    if (length > size) return 0;
-    uint32_t value = bytes[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000)) return 0;
-    *point = value;
-    return length;
 }
 
 /* Controls, line separators, marks that reorder text, and what XML forbids. */

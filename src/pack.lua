@@ -2,7 +2,7 @@
 -- A quoted include of a layer's file is replaced by its file the first time that it is met, and dropped afterwards.
 
 local layers = {
-  "base", "image", "debug", "x86", "eval", "cfg", "dataflow", "discover", "graph", "targets", "depth",
+  "base", "image", "debug", "x86", "eval", "cfg", "dataflow", "discover", "graph", "inspect", "targets", "depth",
   "language", "source", "trace", "report",
 }
 local root = arg[0]:match("^(.*)/[^/]*$") or "."

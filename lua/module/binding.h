@@ -246,6 +246,11 @@ void lrea_push_source_at(lua_State *L, rea_id function, const uint64_t *address,
  * inlined, all that hold its code. They are in a userdata that is pushed. The owner is at 1. */
 const rea_id *lrea_check_hosts(lua_State *L, int index, size_t *count);
 
+/* ---- inspect.c ---- */
+
+/* The method `argument` of the object at 1, which is the call at `site`. */
+int lrea_push_argument(lua_State *L, rea_id caller, uint64_t site);
+
 /* ---- modules.c ---- */
 
 extern const lrea_class lrea_module_class;

@@ -83,7 +83,33 @@ static const luaL_Reg fields[] = {
     {"fn", get_fn},
     {NULL, NULL},
 };
-static const luaL_Reg methods[] = {{"__tostring", instruction_tostring}, {NULL, NULL}};
+static const lrea_class instruction_class;
+
+static int instruction_operand(lua_State *L) {
+    static const char *const kinds[] = {[REA_OPERAND_REGISTER] = "register",
+                                        [REA_OPERAND_IMMEDIATE] = "immediate",
+                                        [REA_OPERAND_MEMORY] = "memory"};
+    const instruction *self = lrea_check(L, 1, &instruction_class);
+    lua_Integer n = luaL_checkinteger(L, 2);
+    rea_operand operand;
+    if (n < 1 || n > 16 ||
+        !rea_decode_operand(self->bytes, self->length, self->address, self->bits, (unsigned)n - 1,
+                            &operand))
+        return lua_pushnil(L), 1;
+    lua_createtable(L, 0, 4);
+    LREA_SET(L, "kind", string, kinds[operand.kind]);
+    LREA_SET(L, "size", integer, operand.size);
+    LREA_SET(L, "name", string, operand.name);
+    LREA_SET(L, "base", string, operand.base);
+    LREA_SET(L, "index", string, operand.index);
+    LREA_SET(L, "segment", string, operand.segment);
+    if (operand.index) LREA_SET(L, "scale", integer, operand.scale);
+    if (!operand.name) LREA_SET(L, "value", integer, operand.value);
+    return 1;
+}
+
+static const luaL_Reg methods[] = {
+    {"operand", instruction_operand}, {"__tostring", instruction_tostring}, {NULL, NULL}};
 static const lrea_class instruction_class = {
     .name = "rea.Instruction", .fields = fields, .methods = methods};
 
@@ -175,6 +201,33 @@ static int function_instruction_at(lua_State *L) {
     return 1;
 }
 
+static int function_switches(lua_State *L) {
+    const rea_code *code = begin_listing(L).code;
+    lua_newtable(L);
+    lua_Integer switches = 0;
+    for (size_t i = 0; i < code->case_count;) {
+        uint64_t jump = code->cases[i].jump;
+        lua_createtable(L, 0, 3);
+        LREA_SET(L, "address", integer, (lua_Integer)jump);
+        lua_newtable(L);
+        for (lua_Integer count = 0; i < code->case_count && code->cases[i].jump == jump; i++) {
+            const rea_case *found = &code->cases[i];
+            if (found->is_default) {
+                lua_pushinteger(L, (lua_Integer)found->target);
+                lua_setfield(L, -3, "default");
+                continue;
+            }
+            lua_createtable(L, 0, 2);
+            LREA_SET(L, "value", integer, found->value);
+            LREA_SET(L, "target", integer, (lua_Integer)found->target);
+            lua_rawseti(L, -2, ++count);
+        }
+        lua_setfield(L, -2, "cases");
+        lua_rawseti(L, -2, ++switches);
+    }
+    return 1;
+}
+
 /* A block is a table, so that it can hold its successors. Its first instruction stands for it. */
 #define BLOCK "block of a rea.Function"
 
@@ -230,6 +283,7 @@ void lrea_open_code(lua_State *L) {
         {"instructions", function_instructions},
         {"instruction_at", function_instruction_at},
         {"blocks", function_blocks},
+        {"switches", function_switches},
         {NULL, NULL},
     };
     luaL_newmetatable(L, BLOCK);

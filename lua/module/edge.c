@@ -47,8 +47,15 @@ static int call_source(lua_State *L) {
     return 1;
 }
 
-static const luaL_Reg call_methods[] = {
-    {"source", call_source}, {"__tostring", call_tostring}, {NULL, NULL}};
+static int call_argument(lua_State *L) {
+    const rea_call *self = lrea_check(L, 1, &call_class);
+    return lrea_push_argument(L, self->from, self->site);
+}
+
+static const luaL_Reg call_methods[] = {{"argument", call_argument},
+                                        {"source", call_source},
+                                        {"__tostring", call_tostring},
+                                        {NULL, NULL}};
 static const lrea_class call_class = {
     .name = "rea.Call", .fields = call_fields, .methods = call_methods};
 
@@ -131,6 +138,11 @@ static int open_source(lua_State *L) {
     return 1;
 }
 
+static int open_argument(lua_State *L) {
+    const rea_open_call *self = lrea_check(L, 1, &open_call_class);
+    return lrea_push_argument(L, self->from, self->site);
+}
+
 static int open_tostring(lua_State *L) {
     const rea_open_call *self = lrea_self(L);
     const char *from = lrea_push_function_label(L, self->from, 1);
@@ -148,6 +160,7 @@ static const luaL_Reg open_fields[] = {
 static const luaL_Reg open_methods[] = {{"targets", open_targets},
                                         {"origin", open_origin},
                                         {"source", open_source},
+                                        {"argument", open_argument},
                                         {"__tostring", open_tostring},
                                         {NULL, NULL}};
 static const lrea_class open_call_class = {

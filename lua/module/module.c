@@ -25,6 +25,7 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(code);
     OPEN(check);
     OPEN(uses);
+    OPEN(inspect);
     OPEN(trace);
     return 1;
 }

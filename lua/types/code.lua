@@ -26,6 +26,16 @@ function Function:instruction_at(address) end
 ---@return rea.Block[]
 function Function:blocks() end
 
+---Its switches that jump through a table, by address.
+---@return rea.Switch[]
+function Function:switches() end
+
+---A plain table.
+---@class rea.Switch
+---@field address integer of the jump
+---@field cases { value: integer, target: integer }[] without those that go where the default does
+---@field default? integer where the check of the range goes
+
 ---One machine instruction.
 ---@class rea.Instruction
 ---@field address integer
@@ -43,6 +53,23 @@ function Function:blocks() end
 ---@field height? integer bytes of stack in use before it runs: 8 at a 64-bit entry
 ---@field height_kind? "static"|"dynamic"|"unknown"
 ---@field fn? rea.Function
+local Instruction = {}
+
+---An operand as a value, or nil when there is none.
+---@param n integer from 1, as in `operands`
+---@return rea.Operand?
+function Instruction:operand(n) end
+
+---A plain table.
+---@class rea.Operand
+---@field kind "register"|"immediate"|"memory"
+---@field size integer in bytes
+---@field name? string of a register
+---@field value? integer an immediate or a displacement; one that counts from the instruction is made an address
+---@field base? string
+---@field index? string
+---@field scale? integer
+---@field segment? "fs"|"gs"
 
 ---Instructions that run in a row. A table, which equals the same block from another call.
 ---@class rea.Block

@@ -132,7 +132,7 @@ function Graph:close() end
 ---A function or an import. There is one value for each, so it can be the key of a table.
 ---@class rea.Function
 ---@field id integer as in the JSON of the whole graph, from 0
----@field name string as the file spells it, or sub_ADDRESS
+---@field name string as the file spells it, or sub_ADDRESS; it can be set
 ---@field demangled string the readable form of the name, or the name itself
 ---@field module? rea.Module nil for an import
 ---@field address? integer the file's own virtual address; nil for an import

@@ -51,12 +51,21 @@ typedef struct rea_block {
     size_t successor_count;
 } rea_block;
 
+/* Where a switch that jumps through a table goes for one value. */
+typedef struct rea_case {
+    uint64_t jump, target;
+    int64_t value;   /* before the code subtracts the lowest case from it */
+    bool is_default; /* it stands for every value that is not listed */
+} rea_case;
+
 /* The reachable code of one function, in address order. */
 typedef struct rea_code {
     const rea_instruction *instructions;
     size_t instruction_count;
     const rea_block *blocks;
     size_t block_count;
+    const rea_case *cases; /* by jump, and in the order of its table */
+    size_t case_count;
 } rea_code;
 
 /* Decodes a function of an analysed program again. The caller frees the result with rea_code_free,
@@ -81,5 +90,26 @@ typedef struct rea_text {
  * none. It allocates nothing and may run on any thread. */
 REA_API bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned bits,
                              rea_text *text);
+
+typedef enum rea_operand_kind {
+    REA_OPERAND_REGISTER,
+    REA_OPERAND_IMMEDIATE,
+    REA_OPERAND_MEMORY
+} rea_operand_kind;
+
+/* A plain value. The names of registers are static text, or NULL for none. */
+typedef struct rea_operand {
+    rea_operand_kind kind;
+    unsigned size;  /* in bytes */
+    unsigned scale; /* of the index */
+    /* An immediate or a displacement. One that counts from the instruction is made an address. */
+    int64_t value;
+    const char *name;                   /* of a register */
+    const char *base, *index, *segment; /* of memory; the last is only ever fs or gs */
+} rea_operand;
+
+/* Gives operand `index`, from 0, of the same instruction. Returns false when there is none. */
+REA_API bool rea_decode_operand(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                                unsigned index, rea_operand *operand);
 
 #endif

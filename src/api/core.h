@@ -72,8 +72,8 @@ typedef struct rea_options {
     bool no_unwind;   /* ignore unwind tables */
     bool libraries;   /* also load the shared libraries that the files need; none is ever run */
     const char *root; /* the folder that stands for / in that search; read only while opening */
-    /* A linker's map, nm's output, a PDB or a debug file that names the functions of the first
-     * linked file. Read only while opening. */
+    /* A linker's map, nm's output, a PDB, a debug file or rea's own file of names, which names the
+     * functions of the first linked file. Read only while opening. */
     const char *linker_map;
     bool no_side_files; /* look for no debug file, PDB or map to take names from */
     /* Map large files instead of copying them. That is faster, but a file that is cut short while

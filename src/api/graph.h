@@ -94,8 +94,8 @@ REA_API bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id
 REA_API const rea_function *rea_graph_find(const rea_graph *graph, const char *text,
                                            rea_error *error);
 
-/* The function whose code, cold parts included, holds `address` of `module`. NULL with REA_OK when
- * there is none. */
+/* The function whose code, cold parts included, holds `address` of `module`, or to which a stub
+ * there leads. NULL with REA_OK when there is none. */
 REA_API const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module,
                                                   uint64_t address, rea_error *error);
 

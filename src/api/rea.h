@@ -43,6 +43,7 @@
 #include "api/depth.h"
 #include "api/functions.h"
 #include "api/graph.h"
+#include "api/inspect.h"
 #include "api/lexer.h"
 #include "api/modules.h"
 #include "api/report.h"

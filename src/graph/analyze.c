@@ -196,6 +196,7 @@ static void rea__graph_task(rea__job *job, void *context) {
         program->functions[count + i] = imports.functions.items[i];
     rea__add_delay_loads(job, program);
     rea__name_main(job, program);
+    rea__give_names(program);
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {

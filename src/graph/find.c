@@ -91,6 +91,13 @@ rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t add
     return best;
 }
 
+/* The function or the import that a stub, such as a PLT's, leads to; or REA_NONE. */
+static rea_id rea__behind_stub(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__image *image = rea__image_of(graph, module);
+    return image && image->bits ? rea__function_entered_at(graph->program, module, address)
+                                : REA_NONE;
+}
+
 /* ---- By name ---- */
 
 typedef REA__ARRAY(rea__named) rea__named_list;
@@ -104,13 +111,6 @@ static bool rea__parse_hex(const char *text, uint64_t *value) {
 
 static bool rea__parse_address(const char *text, uint64_t *address) {
     return text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, address);
-}
-
-static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
-    if (function->is_import || strncmp(function->name, "sub_", 4) != 0) return false;
-    char name[REA__MADE_UP_NAME_SIZE];
-    rea__make_up_name(name, rea__shown_in(graph, function->id, function->address));
-    return !strcmp(name, function->name);
 }
 
 static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
@@ -144,7 +144,8 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
                                     (image->linkage.is_needed && !symbols[i].is_exported));
             }
         }
-        if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
+        if (list.count == before || rea__is_renamed(graph, function))
+            rea__index_name(job, index, &list, function->name, f, false);
     }
     index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
                                  index->names.count, &index->first);
@@ -202,18 +203,23 @@ static void rea__offer_function(rea__search *search, rea_id id, unsigned loosene
 static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
     const rea_graph *graph = search->graph;
     const rea__place_index *index = rea__require(search->job, graph, REA__PART_PLACES)->places;
+    bool is_stub = false;
     for (size_t i = 0; i < index->spaces.count && address <= ~index->spaces.items[i].excess; i++) {
         const rea__address_space *space = &index->spaces.items[i];
         uint64_t inside = space->origin + address;
         if (search->is_allowed && !search->is_allowed[space->module]) continue;
         rea_id f = rea__function_holding(graph, space->module, inside);
+        if (f == REA_NONE && !is_start) {
+            f = rea__behind_stub(graph, space->module, inside);
+            is_stub |= f != REA_NONE;
+        }
         if (f == REA_NONE) continue;
         bool starts = graph->functions.items[f].address == inside;
         bool is_loose =
             is_start ? !rea__has_made_up_name(graph, &graph->functions.items[f]) : !starts;
         if (starts || !is_start) rea__offer_function(search, f, is_loose);
     }
-    search->found.is_address = !is_start && search->found.functions.count;
+    search->found.is_address = !is_start && search->found.functions.count && !is_stub;
     search->found.address = address;
 }
 
@@ -591,7 +597,8 @@ static void rea__function_at_task(rea__job *job, void *context) {
     if (lookup->id != REA_NONE && lookup->id >= lookup->graph->modules.count)
         rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", lookup->id);
     rea__require(job, lookup->graph, REA__PART_PLACES);
-    lookup->id = rea__function_holding(lookup->graph, lookup->id, lookup->address);
+    rea_id f = rea__function_holding(lookup->graph, lookup->id, lookup->address);
+    lookup->id = f == REA_NONE ? rea__behind_stub(lookup->graph, lookup->id, lookup->address) : f;
 }
 
 const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,

@@ -34,6 +34,7 @@ void rea__graph_start(rea_graph *graph) {
 
 static void rea__drop_parts(rea_graph *graph) {
     rea__store_free(&graph->parts->store);
+    rea__store_free(&graph->parts->names_store);
     graph->parts->ready = 0;
     graph->parts->searched_for_uses = 0;
 }
@@ -83,7 +84,7 @@ static void *rea__doubled(rea__job *job, const void *items, size_t count, size_t
     return grown;
 }
 
-static const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text) {
+const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text) {
     size_t size = strlen(text) + 1;
     if (size > graph->text.capacity - graph->text.count) {
         graph->text.capacity = REA__MAX(size, (size_t)16384);
@@ -152,6 +153,16 @@ void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function) {
         rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no function %u", function);
 }
 
+void rea__check_analysed(rea__job *job, const rea_program *program) {
+    if (!program->graph) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+}
+
+void rea__check_has_code(rea__job *job, const rea_program *program, const rea_function *function) {
+    if (!program->graph || !function || function->id >= program->graph->routine_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
+                  function ? function->name : "NULL");
+}
+
 static void rea__add_call_task(rea__job *job, void *context) {
     rea__addition *addition = (rea__addition *)context;
     rea_graph *graph = &addition->graph;
@@ -185,9 +196,10 @@ const rea__parts *rea__require_built_by(rea__job *job, const rea_graph *graph, u
                                         rea__part_builder *build) {
     rea__parts *parts = graph->parts;
     rea__part_request request = {graph, build};
+    rea__store *store = part == REA__PART_NAMES ? &parts->names_store : &parts->store;
     rea__lock(rea__graph_lock(graph));
-    bool is_ready = parts->ready & part || rea__run(&graph->options, &parts->store,
-                                                    rea__build_part_task, &request, &job->error);
+    bool is_ready = parts->ready & part ||
+                    rea__run(&graph->options, store, rea__build_part_task, &request, &job->error);
     if (is_ready) parts->ready |= part;
     rea__unlock(rea__graph_lock(graph));
     if (!is_ready) rea__rethrow(job);

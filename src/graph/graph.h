@@ -82,8 +82,8 @@ typedef enum rea__graph_part {
 } rea__graph_part;
 
 typedef struct rea__parts {
-    rea__store store;
-    unsigned ready; /* rea__graph_part bits */
+    rea__store store, names_store; /* a new name drops only the index of names */
+    unsigned ready;                /* rea__graph_part bits */
 #ifndef REA_NO_THREADS
     pthread_mutex_t lock;
 #endif
@@ -137,6 +137,16 @@ REA__INTERNAL const rea__parts *rea__require_built_by(rea__job *job, const rea_g
 REA__INTERNAL bool rea__has_parts(const rea_graph *graph, unsigned parts);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
+REA__INTERNAL void rea__check_analysed(rea__job *job, const rea_program *program);
+REA__INTERNAL void rea__check_has_code(rea__job *job, const rea_program *program,
+                                       const rea_function *function);
+
+/* A copy in the graph's own memory, which job->keep must pass to. */
+REA__INTERNAL const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text);
+
+/* The quickest CFG of a function in which each instruction has its `reference`. */
+REA__INTERNAL const rea__cfg *rea__cfg_with_references(rea__builder *builder,
+                                                       const rea_program *program, rea_id function);
 
 /* Each builds one part in job->keep. */
 REA__INTERNAL void rea__build_sites(rea__job *job, const rea_graph *graph);

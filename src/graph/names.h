@@ -54,6 +54,18 @@ REA__INTERNAL void rea__find_copies(rea__job *job, const rea_graph *graph, const
 REA__INTERNAL const rea__source_range *rea__found_code_at(const rea__found *found, rea_id module,
                                                           uint64_t address);
 
+REA__INTERNAL bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function);
+
+/* Whether a function of a program has a name that its file does not give it. */
+REA__INTERNAL bool rea__is_renamed(const rea_graph *graph, const rea_function *function);
+
+/* REA_NONE when there is none, also for a `module` of REA_NONE. */
+REA__INTERNAL rea_id rea__function_starting_at(const rea_program *program, rea_id module,
+                                               uint64_t address);
+
+/* Gives the names of the program's file of names, if it has one. */
+REA__INTERNAL void rea__give_names(rea_program *program);
+
 /* Names the `main` of each stripped program. */
 REA__INTERNAL void rea__name_main(rea__job *job, rea_program *program);
 

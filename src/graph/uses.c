@@ -51,6 +51,15 @@ static uint64_t rea__address_named(const rea__image *image, const rea__cfg_insn 
     return insn.shape.traits & REA__DIRECT ? (uint64_t)insn.immediate : shown->reference;
 }
 
+const rea__cfg *rea__cfg_with_references(rea__builder *builder, const rea_program *program,
+                                         rea_id function) {
+    const rea__routine *routine = &program->flow->functions[function];
+    const rea__image *image = program->images.items[routine->module];
+    /* Position-independent i386 code counts from a register. */
+    return rea__build_cfg(builder, routine->module, routine->address,
+                          image->bits == 32 && image->got ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
+}
+
 static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__use_search *search = (const rea__use_search *)context;
     const rea__flow *flow = search->program->flow;
@@ -59,8 +68,7 @@ static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
     for (size_t f = first; f < end; f++) {
-        const rea__cfg *cfg =
-            rea__build_cfg(*builder, search->module, flow->functions[f].address, REA__WITH_HEIGHTS);
+        const rea__cfg *cfg = rea__cfg_with_references(*builder, search->program, (rea_id)f);
         for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++) {
             rea__kept_use use = {rea__address_named(cfg->image, insn), insn->insn.address,
                                  (rea_id)f};
@@ -173,7 +181,7 @@ typedef struct rea__use_request {
 static void rea__find_uses_task(rea__job *job, void *context) {
     rea__use_request *request = (rea__use_request *)context;
     const rea_program *program = request->program;
-    if (!program->flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+    rea__check_analysed(job, program);
     if (request->module >= program->images.count)
         rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)request->module);
     request->result = REA__NEW(&job->keep, rea__owned_uses, 1);

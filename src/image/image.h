@@ -225,6 +225,7 @@ REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size,
 typedef struct rea__inputs {
     rea__texts paths;
     struct rea__mapping *mappings;
+    struct rea__names_file *names; /* or NULL */
 } rea__inputs;
 
 /* Ends the loading of a program's files, and appends the libraries that they need if the options

@@ -1,4 +1,5 @@
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
+#include "image/names/names_file.h"
 #include "image/search/search.h"
 
 void rea__load_by_format(rea__loader *loader) {
@@ -103,7 +104,9 @@ rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
     rea__identify_loader(images);
     if (job->options.libraries) rea__load_libraries(job, images);
     rea__order_modules(job, images);
-    return rea__job_inputs(job);
+    rea__inputs *inputs = rea__job_inputs(job);
+    if (inputs->names) rea__match_builds(job, inputs->names, images);
+    return inputs;
 }
 
 void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,

@@ -3,6 +3,8 @@
  */
 #include "report/writer.h"
 
+#include "base/utf8.h"
+
 #include "base/array.h"
 #include "base/parallel.h"
 #include "base/reader.h"
@@ -187,22 +189,6 @@ void rea__put_hex(rea__writer *out, uint64_t value) { rea__put_hex_column(out, v
 void rea__put_signed(rea__writer *out, int64_t value) {
     if (value < 0) rea__put_char(out, '-');
     rea__put_number(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
-}
-
-/* The length of the character beyond ASCII that starts `bytes`, or 0 when it is not UTF-8. */
-static size_t rea__utf8_character(const uint8_t *bytes, size_t size, uint32_t *point) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) return 0;
-    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
-    if (length > size) return 0;
-    uint32_t value = bytes[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000)) return 0;
-    *point = value;
-    return length;
 }
 
 /* Controls, line separators, marks that reorder text, and what XML forbids. */

@@ -509,3 +509,42 @@ bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned 
     }
     return text->mnemonic_length != 0;
 }
+
+static const char *rea__zydis_name(ZydisRegister part) {
+    return part == ZYDIS_REGISTER_NONE ? NULL : ZydisRegisterGetString(part);
+}
+
+bool rea_decode_operand(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                        unsigned index, rea_operand *operand) {
+    rea__decoded decoded;
+    REA__ZERO(*operand);
+    if ((bits != 32 && bits != 64) || !rea__zydis_decode(bits, bytes, size, &decoded)) return false;
+    /* The text shows a mask as a part of the operand before it. */
+    index += index && decoded.instruction.operand_count_visible > 1 &&
+             decoded.operands[1].encoding == ZYDIS_OPERAND_ENCODING_MASK;
+    if (index >= decoded.instruction.operand_count_visible) return false;
+    const ZydisDecodedOperand *found = &decoded.operands[index];
+    operand->size = found->size / 8u;
+    operand->kind = REA_OPERAND_IMMEDIATE;
+    if (found->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        operand->kind = REA_OPERAND_REGISTER;
+        operand->name = rea__zydis_name(found->reg.value);
+    } else if (found->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        operand->kind = REA_OPERAND_MEMORY;
+        operand->base = rea__zydis_name(found->mem.base);
+        operand->index = rea__zydis_name(found->mem.index);
+        operand->scale = found->mem.scale;
+        operand->value = found->mem.disp.value;
+        if (found->mem.segment == ZYDIS_REGISTER_FS || found->mem.segment == ZYDIS_REGISTER_GS)
+            operand->segment = rea__zydis_name(found->mem.segment);
+    } else {
+        operand->value =
+            found->type == ZYDIS_OPERAND_TYPE_POINTER ? found->ptr.offset : found->imm.value.s;
+    }
+    ZyanU64 absolute;
+    if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded.instruction, found, address, &absolute))) {
+        operand->value = (int64_t)absolute;
+        operand->base = NULL;
+    }
+    return true;
+}

@@ -1,6 +1,7 @@
 /* Names from a linker's map: Microsoft's and lld-link's, GNU ld's and gold's, lld's and mold's, and
  * the output of nm, which System.map is. Lines are read as words, so spacing does not matter. A map
  * is checked against the image by all that it tells: time stamp, extent of .text, exports. */
+#include "image/names/names_file.h"
 #include "image/pe/coff.h"
 
 #include <stdlib.h>
@@ -175,6 +176,10 @@ static void rea__read_linker_map(rea__loader *loader, void *context) {
         map->sources.read_debug_file(loader, map->sources.context);
         return;
     }
+    rea__inputs *inputs = rea__job_inputs(loader->job);
+    if (map->is_named &&
+        (inputs->names = rea__read_names_file(loader->job, (const char *)loader->file.bytes)))
+        return;
     size_t known = image->symbols.count;
     for (size_t i = 0; i < known && !image->is_windows; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];

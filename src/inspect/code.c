@@ -1,6 +1,5 @@
 /* The instructions and blocks of one function, for users: its CFG in the public form. */
-#include "discover/discover.h"
-#include "graph/program.h"
+#include "inspect/inspect.h"
 
 typedef struct rea__owned_code {
     rea_code code;
@@ -33,10 +32,10 @@ static rea_instruction rea__instruction_of(const rea__cfg *cfg, const rea__cfg_i
     return instruction;
 }
 
-static rea_block rea__block_of(rea__job *job, const rea__cfg *cfg, const rea__cfg_block *at) {
+static rea_block rea__block_of(rea__arena *arena, const rea__cfg *cfg, const rea__cfg_block *at) {
     rea_block block;
     REA__ZERO(block);
-    rea_id *successors = REA__NEW_RAW(&job->keep, rea_id, at->successor_count);
+    rea_id *successors = REA__NEW_RAW(arena, rea_id, at->successor_count);
     for (uint32_t i = 0; i < at->successor_count; i++) successors[i] = at->successors[i].to;
     block.address = cfg->insns[at->first].insn.address;
     block.first = at->first;
@@ -46,27 +45,38 @@ static rea_block rea__block_of(rea__job *job, const rea__cfg *cfg, const rea__cf
     return block;
 }
 
-static void rea__build_code(rea__job *job, void *context) {
-    rea__code_request *request = (rea__code_request *)context;
-    const rea__flow *flow = request->program->flow;
-    if (!flow || !request->function || request->function->id >= flow->function_count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
-                  request->function ? request->function->name : "NULL");
-    const rea__routine *routine = &flow->functions[request->function->id];
-    const rea__cfg *cfg = rea__build_cfg(rea__cfg_builder_new(job, flow->facts), routine->module,
-                                         routine->address, REA__WITH_HEIGHTS);
-    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, cfg->insn_count);
-    rea_block *blocks = REA__NEW_RAW(&job->keep, rea_block, cfg->block_count);
+static bool rea__ends_in_table(const rea__cfg_block *block) {
+    return block->successor_count && block->successors->kind == REA__EDGE_TABLE;
+}
+
+rea_code rea__code_of(rea__job *job, rea__arena *arena, const rea_program *program,
+                      const rea_function *function) {
+    rea__check_has_code(job, program, function);
+    const rea__routine *routine = &program->flow->functions[function->id];
+    rea__builder *builder = rea__cfg_builder_new(job, program->flow->facts);
+    const rea__cfg *cfg = rea__cfg_with_references(builder, program, function->id);
+    bool has_tables = false;
+    for (rea_id i = 0; i < cfg->block_count; i++) has_tables |= rea__ends_in_table(&cfg->blocks[i]);
+    if (has_tables && !cfg->states)
+        cfg = rea__build_cfg(builder, routine->module, routine->address, REA__WITH_VALUES);
+    rea_instruction *instructions = REA__NEW_RAW(arena, rea_instruction, cfg->insn_count);
+    rea_block *blocks = REA__NEW_RAW(arena, rea_block, cfg->block_count);
+    rea__cases cases = {NULL, 0, 0};
     for (rea_id i = 0; i < cfg->insn_count; i++)
         instructions[i] = rea__instruction_of(cfg, &cfg->insns[i]);
-    for (rea_id i = 0; i < cfg->block_count; i++)
-        blocks[i] = rea__block_of(job, cfg, &cfg->blocks[i]);
-    rea__owned_code *owned = REA__NEW(&job->keep, rea__owned_code, 1);
-    owned->code.instructions = instructions;
-    owned->code.instruction_count = cfg->insn_count;
-    owned->code.blocks = blocks;
-    owned->code.block_count = cfg->block_count;
-    request->result = owned;
+    for (rea_id i = 0; i < cfg->block_count; i++) {
+        blocks[i] = rea__block_of(arena, cfg, &cfg->blocks[i]);
+        if (rea__ends_in_table(&cfg->blocks[i])) rea__find_cases(arena, cfg, i, &cases);
+    }
+    rea_code code = {instructions,     cfg->insn_count, blocks,
+                     cfg->block_count, cases.items,     cases.count};
+    return code;
+}
+
+static void rea__build_code(rea__job *job, void *context) {
+    rea__code_request *request = (rea__code_request *)context;
+    request->result = REA__NEW(&job->keep, rea__owned_code, 1);
+    request->result->code = rea__code_of(job, &job->keep, request->program, request->function);
 }
 
 rea_code *rea_function_code(const rea_program *program, const rea_function *function,
