@@ -13,7 +13,8 @@ for _, caller in ipairs(callee:callers()) do
       for i, constant in ipairs(call:argument(math.tointeger(n) or 1)) do
         shown[i] = constant.text and '"' .. rea.visible(constant.text) .. '"' or ("%#x"):format(constant.value)
       end
-      print(("%#x  %s  %s"):format(call.site, rea.visible(caller.demangled), #shown > 0 and table.concat(shown, " ") or "?"))
+      print(("%#x  %s  %s"):format(call.site, rea.visible(caller.demangled),
+        #shown > 0 and table.concat(shown, " ") or "?"))
     end
   end
 end

@@ -157,12 +157,9 @@ static const luaL_Reg open_fields[] = {
     {"through", open_through},     {"basis", open_basis},
     {"is_closed", open_is_closed}, {NULL, NULL},
 };
-static const luaL_Reg open_methods[] = {{"targets", open_targets},
-                                        {"origin", open_origin},
-                                        {"source", open_source},
-                                        {"argument", open_argument},
-                                        {"__tostring", open_tostring},
-                                        {NULL, NULL}};
+static const luaL_Reg open_methods[] = {{"targets", open_targets},     {"origin", open_origin},
+                                        {"source", open_source},       {"argument", open_argument},
+                                        {"__tostring", open_tostring}, {NULL, NULL}};
 static const lrea_class open_call_class = {
     .name = "rea.OpenCall", .fields = open_fields, .methods = open_methods};
 

@@ -42,12 +42,13 @@ struct rea__constants {
 
 static rea__constant_set rea__set_numbered(const rea__constants *constants, uint32_t set) {
     const rea__name *name = &constants->sets.items[set];
-    rea__constant_set result = {(const rea__member *)(const void *)name->bytes,
-                                name->size / sizeof(rea__member)};
+    rea__constant_set result = {(const rea__possibility *)(const void *)name->bytes,
+                                name->size / sizeof(rea__possibility)};
     return result;
 }
 
-static uint32_t rea__number_set(rea__constants *constants, rea__member *members, size_t count) {
+static uint32_t rea__number_set(rea__constants *constants, rea__possibility *members,
+                                size_t count) {
     rea__sort(constants->arena, members, count, sizeof *members);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -60,13 +61,13 @@ static uint32_t rea__number_set(rea__constants *constants, rea__member *members,
     uint32_t set = rea__names_find(&constants->sets, members, kept * sizeof *members);
     if (set != REA_NONE) return set;
     return rea__names_add(constants->arena, &constants->sets,
-                          REA__COPY(constants->arena, rea__member, members, kept),
+                          REA__COPY(constants->arena, rea__possibility, members, kept),
                           kept * sizeof *members);
 }
 
 static uint32_t rea__unite_sets(rea__constants *constants, uint32_t a, uint32_t b) {
     if (a == b || !a || !b) return a == b ? a : 0;
-    rea__member members[2 * REA__LARGEST_SET];
+    rea__possibility members[2 * REA__LARGEST_SET];
     rea__constant_set first = rea__set_numbered(constants, a),
                       second = rea__set_numbered(constants, b);
     memcpy(members, first.members, first.count * sizeof *members);
@@ -79,7 +80,7 @@ static uint32_t rea__unite_sets(rea__constants *constants, uint32_t a, uint32_t 
 static uint32_t rea__resize_set(rea__constants *constants, uint32_t set, unsigned from, unsigned to,
                                 bool is_signed) {
     if (!set || from >= 8) return set;
-    rea__member members[REA__LARGEST_SET];
+    rea__possibility members[REA__LARGEST_SET];
     rea__constant_set old = rea__set_numbered(constants, set);
     uint64_t sign = is_signed ? (rea__mask(from) >> 1) + 1 : 0;
     for (size_t i = 0; i < old.count; i++) {
@@ -95,7 +96,7 @@ static uint32_t rea__resize_set(rea__constants *constants, uint32_t set, unsigne
 /* A constant, or the entries of a table whose index is checked. */
 static uint32_t rea__set_of_value(rea__constants *constants, const rea__machine *machine,
                                   rea__value value, bool is_address) {
-    rea__member members[REA__LARGEST_SET];
+    rea__possibility members[REA__LARGEST_SET];
     bool is_table = value.kind == REA__TABLE && value.span < REA__LARGEST_SET &&
                     !(value.flags & REA__SPARSE) && (value.flags & REA__CHECKED || value.span < 16);
     if (value.flags & REA__STALE || !(is_table || rea__is_constant(&value))) return 0;
@@ -131,13 +132,15 @@ static uint32_t rea__registers_written(const rea__constants *constants, const re
     const rea__routine *callee =
         rea__routine_of(constants->program->graph, rea__function_called_by(constants, at));
     uint32_t changed = rea__registers_changed(constants->cfg, at), by_leaf = 0;
-    if (!callee || at->effects.kind != REA__ORDINARY_CALL || callee->address != at->callee ||
-        callee->site_count || callee->size > LARGEST_LEAF)
+    if (!callee || at->insn.shape.op != REA__OP_CALL || at->effects.kind != REA__ORDINARY_CALL ||
+        callee->address != at->callee || callee->site_count > 1 || callee->size > LARGEST_LEAF)
         return changed;
     const rea__cfg *leaf =
         rea__build_cfg(constants->builder, callee->module, callee->address, REA__WITH_HEIGHTS);
-    for (rea_id i = 0; i < leaf->insn_count; i++)
-        by_leaf |= rea__registers_changed(leaf, &leaf->insns[i]);
+    for (const rea__cfg_insn *each = leaf->insns; each < leaf->insns + leaf->insn_count; each++)
+        by_leaf |= each->leaves && each->insn.shape.op != REA__OP_RETURN
+                       ? changed
+                       : rea__registers_changed(leaf, each);
     if (leaf->is_complete) changed &= by_leaf;
     rea__cfg_free(leaf);
     return changed;
@@ -324,7 +327,7 @@ rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
     rea__convention convention = rea__convention_of(cfg);
     rea__location base = {0, 0, true, true};
     for (unsigned i = 0; i < PARAMETERS; i++) {
-        rea__member parameter = {i, REA__PARAMETER};
+        rea__possibility parameter = {i, REA__PARAMETER};
         uint32_t set = rea__number_set(constants, &parameter, 1);
         if (i < convention.count)
             at_entry.registers[convention.registers[i]] = set;

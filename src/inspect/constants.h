@@ -6,20 +6,20 @@
 #include "dataflow/solver.h"
 #include "graph/graph.h"
 
-typedef enum rea__member_kind {
+typedef enum rea__possibility_kind {
     REA__PLAIN_NUMBER,
     REA__OWN_ADDRESS, /* a number that may point into the module */
     REA__PARAMETER    /* what the function's caller passed as argument `value`, from 0 */
-} rea__member_kind;
+} rea__possibility_kind;
 
-typedef struct rea__member {
+typedef struct rea__possibility {
     uint64_t value;
-    uint64_t kind; /* a rea__member_kind; sets are compared by their bytes */
-} rea__member;
+    uint64_t kind; /* a rea__possibility_kind; sets are compared by their bytes */
+} rea__possibility;
 
 /* Sorted. An empty one stands for any value. */
 typedef struct rea__constant_set {
-    const rea__member *members;
+    const rea__possibility *members;
     size_t count;
 } rea__constant_set;
 

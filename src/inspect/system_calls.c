@@ -55,7 +55,7 @@ static void rea__add_wrapper(rea__system_call_search *search, rea__wrapper wrapp
 static void rea__add_system_calls(rea__system_call_search *search, rea_id function, uint64_t site,
                                   rea__constant_set numbers, unsigned bits) {
     for (size_t i = 0; i < REA__MAX(numbers.count, 1); i++) {
-        const rea__member *number = numbers.count ? &numbers.members[i] : NULL;
+        const rea__possibility *number = numbers.count ? &numbers.members[i] : NULL;
         rea__found_call found = {site, {site, -1, NULL, function, false}};
         if (number && number->kind == REA__PARAMETER) {
             rea__wrapper wrapper = {function, (unsigned)number->value, bits};

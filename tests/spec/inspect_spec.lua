@@ -3,9 +3,9 @@
 local helper = require "support.helper"
 local rea = require "rea"
 
-local builds = { "gcc -O0", "gcc -O2", "gcc -Os -fno-pie -no-pie", "clang -O0", "clang -O2", "gcc -m32 -O0", "gcc -m32 -O2",
-  "gcc -m32 -O2 -fno-pie -no-pie", "clang -m32 -O0", "clang -m32 -O2", "x86_64-w64-mingw32-gcc -O2",
-  "i686-w64-mingw32-gcc -O2" }
+local builds = { "gcc -O0", "gcc -O2", "gcc -Os -fno-pie -no-pie", "clang -O0", "clang -O2", "gcc -m32 -O0",
+  "gcc -m32 -O2", "gcc -m32 -O2 -fno-pie -no-pie", "clang -m32 -O0", "clang -m32 -O2",
+  "x86_64-w64-mingw32-gcc -O2", "i686-w64-mingw32-gcc -O2" }
 
 local source = [[
 #include <stdio.h>
@@ -16,7 +16,9 @@ volatile int zero;
 const unsigned short wide[] = u"wide \u0436\u0443\u043a \U0001F41B text";
 const char *volatile held = "held by a pointer";
 KEEP void take(long id, const char *text) { seen = printf("%ld %s\n", id, text); }
-KEEP void many(long a, long b, long c, long d, long e, long f, const char *g, long h) { seen = a + b + c + d + e + f + *g + h; }
+KEEP void many(long a, long b, long c, long d, long e, long f, const char *g, long h) {
+    seen = a + b + c + d + e + f + *g + h;
+}
 KEEP void mark(int x) { seen = x; }
 KEEP void change(const char **p) { *p = zero ? "never" : "changed"; }
 KEEP void plain(int x) { take(1, "plain"); seen = x; }
@@ -40,13 +42,18 @@ KEEP __attribute__((fastcall)) void fast(int a, int b, int c) { seen = a * b + c
 KEEP __attribute__((stdcall)) void standard(int a, int b, int c) { seen = a * b + c; }
 KEEP __attribute__((thiscall)) void method(int *a, int b, int c) { seen = (int)a * b + c; }
 KEEP __attribute__((regparm(3))) void kernel(int a, int b, int c) { seen = a * b + c; }
-KEEP void conventions(void) { fast(11, 12, 13); standard(11, 12, 13); method((int *)11, 12, 13); kernel(11, 12, 13); seen = 0; }
+KEEP void conventions(void) {
+    fast(11, 12, 13); standard(11, 12, 13); method((int *)11, 12, 13); kernel(11, 12, 13); seen = 0;
+}
 #endif
 #define CASE(n) case n: mark(1000 + n); seen += n; break;
 KEEP void biased(int x) { switch (x) { CASE(-3) CASE(-1) CASE(0) CASE(2) CASE(3) CASE(5) CASE(6) default: mark(7); } }
-KEEP void letters(unsigned char x) { switch (x) { CASE('a') CASE('b') CASE('d') CASE('e') CASE('g') CASE('h') default: mark(7); } }
+KEEP void letters(unsigned char x) {
+    switch (x) { CASE('a') CASE('b') CASE('d') CASE('e') CASE('g') CASE('h') default: mark(7); }
+}
 int main(int count, char **words) {
-    for (int x = zero; x < 4; x++) plain(x), either(x), later(x), escaped(x), passed(x, held), stepped(x), indexed(x), tail();
+    for (int x = zero; x < 4; x++)
+        plain(x), either(x), later(x), escaped(x), passed(x, held), stepped(x), indexed(x), tail();
     return getenv("VARIABLE") != words[count];
 }
 ]]
@@ -159,7 +166,8 @@ describe("inspecting", function()
   end)
 
   it("keeps the controls of a string off the terminal", function()
-    local path = helper.compile("escape.c", 'int puts(const char *); int main(void) { return puts("\\33[2J\\"x"); }', "gcc")
+    local path = helper.compile("escape.c",
+      'int puts(const char *); int main(void) { return puts("\\33[2J\\"x"); }', "gcc")
     local program <close> = assert(rea.open(path))
     assert.truthy(program:find("main"):listing():find('; "\\x1b[2J\\"x"', 1, true))
   end)
@@ -167,7 +175,8 @@ describe("inspecting", function()
   it("gives operands as values", function()
     local move = rea.decode("\x64\x48\x8b\x44\xcb\xf8")
     assert.same({ kind = "register", name = "rax", size = 8 }, move:operand(1))
-    assert.same({ kind = "memory", segment = "fs", base = "rbx", index = "rcx", scale = 8, value = -8, size = 8 }, move:operand(2))
+    assert.same({ kind = "memory", segment = "fs", base = "rbx", index = "rcx", scale = 8, value = -8, size = 8 },
+      move:operand(2))
     assert.is_nil(move:operand(3))
     assert.equal(0x1017, rea.decode("\x48\x8d\x05\x10\0\0\0", 0x1000):operand(2).value)
     assert.equal(0x1000, rea.decode("\xeb\xfe", 0x1000):operand(1).value)
@@ -189,7 +198,8 @@ describe("system calls", function()
             flag == "-m64" and "syscall" or "int $0x80")
         end
       end
-      local program <close> = assert(rea.open(helper.compile("all" .. flag .. ".c", table.concat(lines, "\n") .. "}", "gcc " .. flag)))
+      local program <close> =
+        assert(rea.open(helper.compile("all" .. flag .. ".c", table.concat(lines, "\n") .. "}", "gcc " .. flag)))
       local names = {}
       for i, call in ipairs(program:system_calls()) do names[i] = call.name end
       assert(#expected > 300)
@@ -206,7 +216,9 @@ describe("system calls", function()
       int main(void) {}]], "gcc -O2")
     local program <close> = assert(rea.open(path))
     local rows = {}
-    for i, call in ipairs(program:system_calls()) do rows[i] = call.fn.name .. " " .. (call.name or tostring(call.is_forwarded)) end
+    for i, call in ipairs(program:system_calls()) do
+      rows[i] = call.fn.name .. " " .. (call.name or tostring(call.is_forwarded))
+    end
     assert.equal("outer true", rows[1])
     assert.equal("unknown false", rows[#rows])
     assert(rows[2] == "known false" or rows[2] == "known getpid" and rows[3] == "known getuid")

@@ -61,8 +61,10 @@ describe("a file of names", function()
     it("is read back, and refused for another build, with " .. kind, function()
       local own, at = build("own" .. #flags, "-DFACTOR=3 " .. flags)
       local names = helper.write("names.txt", names_for(own, at, "triple"))
-      assert.equal(("0x%x"):format(at), helper.by("name", helper.json("frames", own, "--map", names).functions).triple.address)
-      local _, message, status = helper.rea("frames", (build("other" .. #flags, "-DFACTOR=5 " .. flags)), "--map", names)
+      assert.equal(("0x%x"):format(at),
+        helper.by("name", helper.json("frames", own, "--map", names).functions).triple.address)
+      local _, message, status =
+        helper.rea("frames", (build("other" .. #flags, "-DFACTOR=5 " .. flags)), "--map", names)
       assert.matches("names.txt: it belongs to another build", message)
       assert.equal(2, status)
     end)
@@ -73,7 +75,8 @@ describe("a file of names", function()
       "gcc -nostdlib -static -s -Wl,--build-id=none,-Ttext=0x401000")
     local hash = 0xcbf29ce484222325
     for _, byte in ipairs { 0xe8, 1, 0, 0, 0, 0xf4, 0xc3 } do hash = (hash ~ byte) * 0x100000001b3 end
-    local map = helper.write("stored.txt", ("rea names 1\nbuild code-%016x fixed\n0x401006 nothing at all\n"):format(hash))
+    local map = helper.write("stored.txt",
+      ("rea names 1\nbuild code-%016x fixed\n0x401006 nothing at all\n"):format(hash))
     local program <close> = assert(rea.open(fixed, { map = map }))
     assert.equal("nothing at all", program:function_at(0x401006).name)
   end)
@@ -92,20 +95,23 @@ describe("a file of names", function()
   end)
 
   it("may be saved by any editor", function()
-    local text = "\xef\xbb\xbf# mine\n\n" .. names_for(path, address, "triple"):gsub("\n", " \r\n\t"):gsub("(0x%x+) ", "%1\t ")
+    local text = "\xef\xbb\xbf# mine\n\n"
+      .. names_for(path, address, "triple"):gsub("\n", " \r\n\t"):gsub("(0x%x+) ", "%1\t ")
     local program <close> = assert(rea.open(path, { map = helper.write("edited.txt", text) }))
     assert.equal("triple", program:function_at(address).name)
   end)
 
   it("says which line is wrong", function()
     for text, message in pairs { ["rea names 2\n"] = "line 1: this rea reads only version 1",
-      ["rea names 1\n0x10 a\n"] = "line 2: a `build` line", ["rea names 1\nbuild 12 a\n\nstep\n"] = "line 4: expected" } do
+      ["rea names 1\n0x10 a\n"] = "line 2: a `build` line",
+        ["rea names 1\nbuild 12 a\n\nstep\n"] = "line 4: expected" } do
       assert.matches("bad.txt: " .. message, select(2, rea.open(path, { map = helper.write("bad.txt", text) })))
     end
   end)
 
   it("is refused rather than lose the names of an object", function()
-    local program <close> = assert(rea.open { path, helper.compile("part.c", "int part(void) { return 1; }", "gcc -c") })
+    local program <close> =
+      assert(rea.open { path, helper.compile("part.c", "int part(void) { return 1; }", "gcc -c") })
     program:find("part").name = "piece"
     assert.matches("cannot be saved", select(2, program:write_names()))
   end)
@@ -117,8 +123,10 @@ describe("exported names", function()
   for i, flags in ipairs { "", "-no-pie", "-m32" } do
     it("load in gdb, for a build with " .. (flags == "" and "the defaults" or flags), function()
       local file, at = build("debugged" .. i, "-DFACTOR=3 " .. flags)
-      local symbols = helper.write("names.sym", export("gdb", file, helper.write("gdb.txt", names_for(file, at, "triple"))))
-      local output = helper.sh { "gdb", "-nx", "-batch", "-e", file, "-s", symbols, "-ex", "break triple", "-ex", "run" }
+      local symbols = helper.write("names.sym",
+        export("gdb", file, helper.write("gdb.txt", names_for(file, at, "triple"))))
+      local output =
+        helper.sh { "gdb", "-nx", "-batch", "-e", file, "-s", symbols, "-ex", "break triple", "-ex", "run" }
       assert.matches("\nBreakpoint 1, 0x%x+ in triple %(%)", output)
     end)
   end

@@ -45,7 +45,16 @@ static bool ask_about_code(session *s, const rea_function *function) {
     if (!uses) return false;
     s->sum += uses->count;
     rea_uses_free(uses);
-    return true;
+    rea_arguments *arguments = rea_function_arguments(s->program, function, &s->error);
+    if (!arguments) return false;
+    rea_arguments_free(arguments);
+    rea_system_calls *calls = rea_find_system_calls(s->program, &s->error);
+    if (!calls) return false;
+    s->sum += calls->count;
+    rea_system_calls_free(calls);
+    rea_output output = {digest, &s->sum};
+    return rea_write_listing(s->program, function, &output, &s->error) &&
+           rea_write_names(s->program, &output, &s->error);
 }
 
 static bool ask_about_graph(session *s) {
