@@ -570,14 +570,18 @@ typedef struct rea_hints_file {
     const char *name; /* stands for the file in messages; default: "hints" */
 } rea_hints_file;
 
+/* What rea assumes of the C library and the system, in the language of hints. */
+REA_API rea_hints_file rea_default_profile(void);
+
 /* Zero means default in every field, and NULL means all defaults. */
 typedef struct rea_stack_options {
-    const rea_id *roots; /* default: the functions that nothing else calls */
+    const rea_id *roots; /* default: those that hints limit, or else all entry points */
     size_t root_count;
     /* The text of a hints file, which supplies what no binary tells. One hint on a line:
-     *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
-     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
-     *     depth FUNCTION BYTES */
+     *     calls FUNCTION -> TARGET, ...    callback FUNCTION BYTES    recursion FUNCTION TIMES
+     *     alloca FUNCTION BYTES            import NAME BYTES          depth FUNCTION BYTES
+     *     never FUNCTION [-> CALLEE]       aborts FUNCTION            limit FUNCTION BYTES
+     *     interrupt|signal FUNCTION [level N] [frame BYTES] */
     const char *hints;
     size_t hints_size;
     const char *hints_name; /* stands for the file in messages; default: "hints" */
@@ -586,22 +590,55 @@ typedef struct rea_stack_options {
     bool allow_unbounded; /* a root with no bound fails only if its deepest path found does */
     const rea_hints_file *hints_files; /* more of them, which count as one with `hints` */
     size_t hints_file_count;
+    const rea_hints_file *profile; /* default: rea_default_profile */
+    bool with_aborts;              /* also count the paths that can only kill the process */
+    /* Follow pointers only in what `roots` reach. That is quicker, and leaves their depths as they
+     * are, but other functions may lack a bound. */
+    bool only_roots;
+    bool all_reasons; /* a table lists every reason, and not the questions that they come to */
 } rea_stack_options;
 
+/* How a function is started other than by a call. */
+typedef enum rea_entry_kind {
+    REA_ENTRY_NONE,
+    REA_ENTRY_THREAD,
+    REA_ENTRY_FIBER,
+    REA_ENTRY_SIGNAL,
+    REA_ENTRY_INTERRUPT,
+    REA_ENTRY_EXIT /* `exit` calls it */
+} rea_entry_kind;
+
+/* "thread", "fiber", "signal", "interrupt", "exit", or "". */
+REA_API const char *rea_entry_kind_name(rea_entry_kind kind);
+
+/* A path is aborting from the call of a function that can only end by killing the process. Only
+ * `aborting` counts such paths, unless the options say otherwise. */
 typedef struct rea_depth {
     uint64_t bytes; /* with the last red zone; of the deepest path found, when not `bounded` */
     rea_id function;
-    bool bounded; /* `bytes` is a proven upper bound, given the hints */
+    bool bounded; /* `bytes` is a proven upper bound, given its assumptions */
     bool fails;   /* there is a limit, and this does not pass it */
+    bool has_limit;
+    /* Only callbacks from outside keep it from a bound. It then takes at most `bytes`, or
+     * `under_callbacks` plus the depth of one of them. */
+    bool needs_only_callbacks;
+    uint64_t under_callbacks;
+    uint64_t aborting; /* the deepest path found, with the aborting ones */
+    uint64_t limit;
+    rea_entry_kind entry;
 } rea_depth;
 
 /* One function on a deepest path. The steps' bytes add up to the depth. */
 typedef struct rea_step {
     uint64_t bytes;
-    uint64_t site;   /* of the call to the next step; 0 in the last */
+    uint64_t site;   /* of the call that it makes, or 0 */
     uint64_t rounds; /* not 0 when the step stands for so many rounds of a hinted recursion */
     rea_id function;
     bool is_tail, is_observed, is_hinted; /* of that call */
+    bool is_possible; /* the call goes through a pointer, or is an import's callback */
+    bool is_lazy;     /* `bytes` ends with the loader's, which binds the call */
+    bool is_outside;  /* `bytes` ends with what a `callback` hint allows the call */
+    bool is_pushed;   /* it is what the processor or the kernel pushes for a handler */
 } rea_step;
 
 typedef enum rea_reason_kind {
@@ -609,8 +646,9 @@ typedef enum rea_reason_kind {
     REA_REASON_DYNAMIC_FRAME,
     REA_REASON_UNKNOWN_FRAME,
     REA_REASON_OPEN_CALL,
-    REA_REASON_IMPORT,    /* a call to a function that no file defines */
-    REA_REASON_INCOMPLETE /* input that could not be read may replace the function */
+    REA_REASON_IMPORT,     /* a call to a function that no file defines */
+    REA_REASON_INCOMPLETE, /* input that could not be read may replace the function */
+    REA_REASON_BINDING     /* the loader binds a call, and the profile has no figure for that */
 } rea_reason_kind;
 
 /* Something that keeps a depth from being a bound. */
@@ -620,7 +658,26 @@ typedef struct rea_reason {
     uint64_t address;       /* the instruction, in that function's module */
     rea_id import;          /* that is missing, or makes the open call; or REA_NONE */
     const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */
+    const char *through;    /* the field or variable that an open call goes through, or NULL */
+    bool is_callback;       /* the open call's targets are known, but for those from outside */
 } rea_reason;
+
+typedef enum rea_assumption_kind {
+    REA_ASSUMES_HINT,
+    REA_ASSUMES_PROFILE,
+    REA_ASSUMES_TYPES /* a pointer holds only what the analysis saw put there */
+} rea_assumption_kind;
+
+/* "hint", "profile" or "types". */
+REA_API const char *rea_assumption_kind_name(rea_assumption_kind kind);
+
+/* Something that a depth rests on, and that rea did not prove. */
+typedef struct rea_assumption {
+    rea_assumption_kind kind;
+    const char *text;    /* the line, without its comment; or a sentence */
+    const char *place;   /* of the line, as FILE:LINE; or NULL */
+    const char *comment; /* or NULL */
+} rea_assumption;
 
 /* The depths of all the functions of a graph. */
 typedef struct rea_stack rea_stack;
@@ -648,6 +705,12 @@ REA_API size_t rea_stack_path(const rea_stack *stack, rea_id function, rea_step 
  * time linear in what the function reaches. Returns false on failure. */
 REA_API bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reasons,
                                size_t capacity, size_t *count, rea_error *error);
+
+/* The same for what the depth of `function` assumes, in the order of the hints. The texts live as
+ * long as `stack`. */
+REA_API bool rea_stack_assumptions(const rea_stack *stack, rea_id function,
+                                   rea_assumption *assumptions, size_t capacity, size_t *count,
+                                   rea_error *error);
 
 #endif
 
@@ -792,8 +855,9 @@ typedef enum rea_format {
     REA_FORMAT_TABLE, /* for people, and safe on a terminal */
     REA_FORMAT_JSON,  /* one line */
     REA_FORMAT_DOT,
-    REA_FORMAT_FLEX,      /* a lexer's source */
-    REA_FORMAT_DICTIONARY /* a lexer's texts, for AFL++ and libFuzzer */
+    REA_FORMAT_FLEX,       /* a lexer's source */
+    REA_FORMAT_DICTIONARY, /* a lexer's texts, for AFL++ and libFuzzer */
+    REA_FORMAT_HINTS       /* what keeps a stack's roots from their bounds, as a file to fill in */
 } rea_format;
 
 /* Each writer returns false on failure. A format that it lacks is REA_ERROR_ARGUMENT. */
@@ -834,7 +898,7 @@ typedef struct rea_view {
 REA_API bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format format,
                              const rea_output *output, rea_error *error);
 
-/* The roots, with their paths and reasons, as a table or JSON. */
+/* The roots, with their paths, reasons and assumptions, as a table, JSON or hints. */
 REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output *output,
                              rea_error *error);
 
@@ -23755,6 +23819,12 @@ REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
 #define REA__PROGRAM_H
 
 
+/* The most that a traced run moved the stack at an instruction. */
+typedef struct rea__observed_adjustment {
+    uint64_t site, bytes;
+    rea_id module;
+} rea__observed_adjustment;
+
 struct rea_program {
     rea__store store; /* owns this struct, and what flow_store does not */
     rea_options options;
@@ -23773,9 +23843,21 @@ struct rea_program {
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
     const char **doubts; /* by function: why other code may run in its place, or NULL; or NULL */
     rea_graph *graph;
+    const rea__observed_adjustment *adjustments; /* of saved traces, by site */
+    size_t adjustment_count;
 
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
+
+/* 0 when no saved trace saw the instruction take stack. */
+REA__INLINE uint64_t rea__observed_bytes(const rea_program *program, rea_id module, uint64_t site) {
+    const rea__observed_adjustment *all = program->adjustments;
+    size_t i = rea__rank(all, program->adjustment_count, sizeof *all, site);
+    uint64_t bytes = 0;
+    while (i-- && all[i].site == site)
+        if (all[i].module == module) bytes = REA__MAX(bytes, all[i].bytes);
+    return bytes;
+}
 
 /* Adds to the new graph a call of the thunk that loads a DLL, wherever a delay import is called. */
 REA__INTERNAL void rea__add_delay_loads(rea__job *job, rea_program *program);
@@ -24143,6 +24225,14 @@ REA__INTERNAL size_t rea__parameters_start(const char *name);
 
 /* Whether all of `size` bytes of `text` match a pattern in which * and ? are wildcards. */
 REA__INTERNAL bool rea__matches_pattern(const char *pattern, const char *text, size_t size);
+
+/* The same for a name or its demangled form, which may be NULL, with or without its parameters. */
+REA__INLINE bool rea__matches_name(const char *pattern, const char *name, const char *demangled) {
+    return rea__matches_pattern(pattern, name, strlen(name)) ||
+           (demangled &&
+            (rea__matches_pattern(pattern, demangled, strlen(demangled)) ||
+             rea__matches_pattern(pattern, demangled, rea__parameters_start(demangled))));
+}
 
 REA__INLINE bool rea__is_word_character(char c) {
     return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
@@ -34927,6 +35017,1032 @@ int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t pla
     return rank && image->pointers.items[rank - 1] == place ? slots[rank - 1] : REA__NO_SLOT;
 }
 
+/* ---- src/depth/aborts.c ---- */
+/* Which functions can only end by killing the process. Hints name the first, such as `abort`. Any
+ * other must never return, each of its ends must be a trap or a call of one, and nothing that it
+ * calls on the way may escape: exit, throw, jump away, run for ever or run unknown code.
+ *
+ * Both sets grow backward along the calls, from a worklist. */
+
+/* ---- src/depth/stack.h ---- */
+/* The depths of a graph inside. calls.c lists the calls that count, aborts.c sets the aborting ones
+ * apart, depth.c finds the longest paths, and reasons.c what they leave open or assume. */
+#ifndef REA__STACK_H
+#define REA__STACK_H
+
+
+/* ---- src/depth/hints.h ---- */
+/* Hints: what no binary tells. They come from the user's files, and from a profile of the C library
+ * in the same language. All of the result lies in job->keep. */
+#ifndef REA__HINTS_H
+#define REA__HINTS_H
+
+
+typedef struct rea__function_hint {
+    uint64_t bytes;      /* that its allocas take, or its depth as an import */
+    uint64_t depth;      /* that stands for it and all it calls, or 0 */
+    uint64_t callback;   /* for an import: the most that what it calls back takes */
+    uint64_t limit;      /* with `has_limit` */
+    uint32_t times;      /* its recursion limit, or 0 */
+    uint32_t cause;      /* the assumption behind `aborts` or `never_runs` */
+    bool *is_alloca_set; /* for each of its allocas; or NULL */
+    uint8_t registers;   /* the rea_entry_kind of a function that is handed to it */
+    bool has_bytes;      /* `bytes` covers all of it */
+    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
+    bool has_limit, aborts, never_runs;
+} rea__function_hint;
+
+typedef struct rea__open_call_hint {
+    uint64_t bytes; /* the most that a target which the graph does not show takes */
+    bool has_bytes;
+    bool is_system; /* the profile says that, so such a target is no code of the program's */
+    bool is_closed; /* a hint names all its targets */
+} rea__open_call_hint;
+
+/* An interrupt or signal handler, which may run on top of any depth. */
+typedef struct rea__handler {
+    uint64_t level; /* only a higher one interrupts it; 0 when any other may */
+    uint64_t frame; /* that the processor or the kernel pushes */
+    rea_id function;
+    rea_entry_kind kind;
+    uint32_t number; /* in the order of the hints */
+} rea__handler;
+
+/* The bytes that code outside the graph takes; 0 when no hint says. */
+typedef struct rea__system_costs {
+    uint64_t binding, under_resolver, signal, interrupt;
+    uint32_t binding_cause;
+} rea__system_costs;
+
+typedef struct rea__hints {
+    rea__ids place_of; /* by function: its place in `functions`, whose first has no hints */
+    REA__ARRAY(rea__function_hint) functions;
+    rea__open_call_hint *open_calls; /* by open call */
+    rea__calls calls;                /* by caller */
+    rea__map hinted_sites;           /* those of `calls`, by rea__site_key */
+    rea__map dead_sites;             /* the calls that never run, likewise */
+    REA__ARRAY(rea__handler) handlers;
+    rea__ids limited;           /* the functions that have a limit of their own */
+    rea__system_costs costs[2]; /* on i386, and on x86-64 */
+    bool *is_library;           /* by module: the profile describes it */
+    rea__texts askable;         /* patterns of the names that a question may be about */
+    REA__ARRAY(rea_assumption) assumptions;
+    rea__addresses uses;       /* a function, above an assumption that its depth rests on */
+    rea__addresses recursions; /* the user's assumption, above a function that it limits */
+} rea__hints;
+
+/* Fails the job with the line that is wrong. */
+REA__INTERNAL rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
+                                         const rea_stack_options *options);
+
+REA__INLINE const rea__function_hint *rea__hint_of(const rea__hints *hints, rea_id function) {
+    return &hints->functions.items[hints->place_of.items[function]];
+}
+
+REA__INLINE uint64_t rea__site_key(const rea_graph *graph, rea_id function, uint64_t site) {
+    return (uint64_t)function << 32 | (uint32_t)(site - graph->functions.items[function].address);
+}
+
+REA__INLINE bool rea__is_dead_site(const rea__hints *hints, const rea_graph *graph, rea_id function,
+                                   uint64_t site) {
+    return hints->dead_sites.count &&
+           rea__map_get(&hints->dead_sites, rea__site_key(graph, function, site)) != REA_NONE;
+}
+
+REA__INLINE const rea__system_costs *rea__costs_for(const rea__hints *hints, const rea_graph *graph,
+                                                    rea_id function) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
+    return &hints->costs[!image || image->bits != 32];
+}
+
+REA__INLINE bool rea__is_in_library(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
+    return image && hints->is_library[graph->functions.items[f].module] && !image->is_object &&
+           (image->soname || image->linkage.is_needed);
+}
+
+/* ---- words.c ---- */
+
+REA__INTERNAL char *rea__trim(char *text);
+
+/* Copies the next line to `line`, with plain spaces for other blanks, and ends it before its
+ * comment, which follows it. Returns where the next one starts. */
+#define REA__LONGEST_HINT ((size_t)64 << 10)
+REA__INTERNAL size_t rea__copy_hint_line(rea__job *job, const rea_hints_file *file, size_t at,
+                                         char *line);
+
+/* Cuts the number off the end of `text`. */
+REA__INTERNAL uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most);
+
+/* Cuts `text` at a word with spaces around it, and returns what follows; or NULL. */
+REA__INTERNAL char *rea__cut_at_word(char *text, const char *word);
+
+/* The same for "->". */
+REA__INTERNAL char *rea__cut_at_arrow(char *text);
+
+/* Cuts the first name off a list, and returns it; NULL at the end. */
+REA__INTERNAL char *rea__take_listed_name(char **list);
+
+/* ---- subjects.c ---- */
+
+/* What a hint is about. */
+typedef struct rea__subject {
+    rea__found found;
+    const char *text;
+    const char *through;   /* only the calls through this field or variable; or NULL */
+    const bool *is_callee; /* by function: only the calls of these; or NULL */
+    bool is_site;          /* only some instructions of its functions */
+    bool is_many;          /* a pattern: the hint need fit only some of its functions */
+} rea__subject;
+
+typedef REA__ARRAY(rea__subject) rea__subjects;
+
+typedef struct rea__subject_scope {
+    bool is_profile;         /* names are plain symbols, and need not exist */
+    const bool *is_allowed;  /* by module; or NULL for all, and for imports */
+    const rea__hints *hints; /* so far */
+} rea__subject_scope;
+
+/* Reads a list with commas, into job->scratch. */
+REA__INTERNAL rea__subjects rea__read_subjects(rea__job *job, const rea_graph *graph,
+                                               rea__subject_scope scope, char *text);
+
+REA__INTERNAL bool rea__subject_covers(const rea_graph *graph, const rea__subject *subject,
+                                       rea_id function, uint64_t address);
+
+/* The functions that a name or a pattern stands for, which may be none. */
+REA__INTERNAL rea__subject rea__match_subject(rea__job *job, const rea_graph *graph,
+                                              const char *text);
+
+/* The functions that have a symbol, in job->scratch. */
+REA__INTERNAL rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
+                                            const bool *is_allowed);
+
+#endif
+
+/* ---- src/depth/lazy.h ---- */
+/* Which calls may go through the dynamic loader, because their slot is bound lazily. */
+#ifndef REA__LAZY_H
+#define REA__LAZY_H
+
+
+typedef struct rea__lazy_calls {
+    bool *is_target; /* by function: some module binds it lazily */
+    rea__map bound;  /* from a module, or REA_NONE for all, and a target to the function bound */
+} rea__lazy_calls;
+
+REA__INTERNAL rea__lazy_calls rea__find_lazy_calls(rea__arena *arena, const rea_graph *graph);
+
+/* The function that the loader binds for a call: `to`, or the resolver of an IFUNC, which it then
+ * calls. REA_NONE when the call is not lazy. */
+REA__INTERNAL rea_id rea__bound_lazily(const rea_graph *graph, const rea__lazy_calls *lazy,
+                                       rea_id from, rea_id to);
+
+#endif
+
+#define REA__REASON_KINDS (REA_REASON_BINDING + 1)
+
+/* What the bytes of the last step of a path end with. */
+typedef enum rea__path_ending { REA__ENDS_OWN, REA__ENDS_LAZY, REA__ENDS_OUTSIDE } rea__path_ending;
+
+/* A step of a deepest path. Paths share their ends. */
+typedef struct rea__path_link {
+    uint64_t depth; /* from here on */
+    uint64_t site;  /* of the call that `ending` speaks of */
+    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
+    uint32_t next;  /* or REA_NONE */
+    uint32_t rounds;
+    rea_id function;
+    rea__path_ending ending;
+} rea__path_link;
+
+/* The path of function f starts at index f. */
+typedef REA__ARRAY(rea__path_link) rea__path_links;
+typedef REA__ARRAY(rea_reason) rea__reasons;
+
+REA__INLINE rea__path_link rea__last_link(rea_id function, uint64_t depth) {
+    rea__path_link link = {depth, 0, REA_NONE, REA_NONE, 0, function, REA__ENDS_OWN};
+    return link;
+}
+
+/* What can be reached from a function. */
+typedef struct rea__witnesses {
+    uint32_t of_kind[REA__REASON_KINDS]; /* one reason, or REA_NONE */
+    bool has_reasons, has_assumptions;
+    bool needs_more; /* than callbacks */
+} rea__witnesses;
+
+struct rea_stack {
+    rea__store store;
+    const rea_graph *graph;
+    rea_stack_options options; /* its pointers are stale */
+    rea__hints hints;
+    rea__edges calls; /* the highest between any two functions */
+    rea__path_links links;
+    const uint64_t *aborting;        /* by function; or NULL when it is the depth */
+    const uint64_t *under_callbacks; /* by function; or NULL */
+    struct {
+        const rea_reason *items; /* grouped by the function in which they lie */
+        const uint32_t *first;
+    } reasons;
+    rea__lists assumptions;    /* by function: places in hints.assumptions */
+    rea__witnesses *witnesses; /* by function */
+    const uint8_t *entries;    /* by function: its rea_entry_kind */
+    /* The deepest of each level of handlers, and each handler that has no level. */
+    REA__ARRAY(rea__handler) layers;
+    rea_depth *roots;
+    size_t root_count;
+    bool has_given_roots, has_limits;
+};
+
+/* Why other code may run in place of a function, or NULL. */
+REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
+    return function < graph->routine_count && graph->program->doubts
+               ? graph->program->doubts[function]
+               : NULL;
+}
+
+/* ---- calls.c ---- */
+
+/* Every call that may count, before `depth`, `never` and `aborts` take any away. */
+typedef struct rea__call_model {
+    rea__edges calls;
+    rea__reasons reasons;  /* by function */
+    rea__path_links links; /* each function's depth with no call that the graph shows */
+    uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
+    bool *calls_unknown;   /* by function: it may run code that the graph does not show */
+    rea__lazy_calls lazy;
+} rea__call_model;
+
+/* Adds to the assumptions in `hints`. With `roots`, pointers are followed only in their reach. */
+REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph,
+                                               rea__hints *hints, const uint8_t *entries,
+                                               const rea__ids *roots);
+
+/* ---- entries.c ---- */
+
+/* The rea_entry_kind of each function, in job->keep. */
+REA__INTERNAL const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph,
+                                               const rea__hints *hints);
+
+/* ---- aborts.c ---- */
+
+#define REA__TRAPS (REA_NONE - 1)
+
+/* By function, in job->scratch: REA_NONE unless it can only end by killing the process; then the
+ * assumption that says so, or REA__TRAPS. */
+REA__INTERNAL const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
+                                                 const rea__call_model *model);
+
+/* Whether a call is where an aborting path starts. The depth of a function that aborts itself
+ * leaves out only what a hint names. */
+REA__INLINE bool rea__starts_abort(const rea__hints *hints, const uint32_t *aborting, rea_id from,
+                                   rea_id to) {
+    return aborting[to] != REA_NONE &&
+           (aborting[from] == REA_NONE || rea__hint_of(hints, to)->aborts);
+}
+
+/* ---- depth.c ---- */
+
+REA__INTERNAL rea__components rea__find_steady_components(rea__job *job, const rea__edges *calls);
+
+/* Each function's link comes in as its depth with no call; `links` grows in `arena`. It appends a
+ * reason for each cycle that has no bound, unless `reasons` is NULL. */
+REA__INTERNAL void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
+                                    const rea__components *components, rea__path_links *links,
+                                    rea__reasons *reasons);
+
+/* ---- paths.c ---- */
+
+/* Fills in stack->layers. */
+REA__INTERNAL void rea__choose_layers(rea__job *job, rea_stack *stack);
+
+/* Whether a handler can run on top of a function. */
+REA__INTERNAL bool rea__can_interrupt(const rea_stack *stack, const rea__handler *handler,
+                                      rea_id function);
+
+/* Goes through the steps of a deepest path, and then those of the handlers on top. */
+typedef struct rea__step_reader {
+    rea_step step; /* the one in hand */
+    const rea_stack *stack;
+    rea_id root;
+    uint32_t link;
+    size_t layer;
+    uint64_t pushed; /* before the next link */
+} rea__step_reader;
+
+REA__INTERNAL rea__step_reader rea__steps_of(const rea_stack *stack, rea_id function);
+REA__INTERNAL bool rea__next_step(rea__step_reader *reader);
+
+#define REA__EACH_STEP(reader, stack, function)                                                    \
+    for (rea__step_reader reader = rea__steps_of(stack, function); rea__next_step(&(reader));)
+
+/* ---- reasons.c ---- */
+
+/* Fills in stack->witnesses. */
+REA__INTERNAL void rea__find_witnesses(rea__job *job, rea_stack *stack,
+                                       const rea__components *components);
+
+/* The same for a function and the handlers on top of it. */
+REA__INTERNAL rea__witnesses rea__witnesses_of(const rea_stack *stack, rea_id function);
+
+/* Gathers reasons and assumptions for one function after another. Zeroed, it is ready. */
+typedef struct rea__reason_search {
+    uint32_t *seen, *seen_import; /* by function: the last search that met it */
+    uint32_t stamp;
+    rea_id *queue;
+    rea__reasons by_kind[REA__REASON_KINDS];
+    rea__addresses assumptions; /* sorted */
+} rea__reason_search;
+
+/* Finds all of both, and takes the work from `budget`. When that runs out, it finds one reason of
+ * each kind and no assumption, and returns false. */
+REA__INTERNAL bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                                       rea__reason_search *search, size_t *budget);
+
+#endif
+
+typedef struct rea__abort_search {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__hints *hints;
+    rea__lists callers;
+    rea__cfg_builder *builder;
+    uint32_t *cause; /* by function: why it aborts, as far as its own code tells */
+    bool *escapes;
+    rea__ids queue;
+} rea__abort_search;
+
+/* Whether a call lies on a cycle, as in a main loop. Blocks that no cycle reaches are peeled off
+ * forward, and those that reach none backward. */
+static bool rea__calls_in_loop(const rea__cfg *cfg) {
+    uint32_t *left = REA__NEW_RAW(cfg->arena, uint32_t, cfg->block_count);
+    rea_id *queue = REA__NEW_RAW(cfg->arena, rea_id, cfg->block_count);
+    bool *is_peeled = REA__NEW(cfg->arena, bool, cfg->block_count);
+    for (int is_backward = 0; is_backward < 2; is_backward++) {
+        size_t queued = 0;
+        for (rea_id b = 0; b < cfg->block_count; b++) {
+            left[b] =
+                is_backward ? cfg->blocks[b].successor_count : cfg->blocks[b].predecessor_count;
+            if (!left[b]) queue[queued++] = b;
+        }
+        while (queued) {
+            const rea__cfg_block *block = &cfg->blocks[queue[--queued]];
+            is_peeled[queue[queued]] = true;
+            for (uint32_t i = is_backward ? block->predecessor_count : block->successor_count;
+                 i--;) {
+                rea_id other = is_backward ? block->predecessors[i].from : block->successors[i].to;
+                if (!--left[other]) queue[queued++] = other;
+            }
+        }
+    }
+    for (uint32_t i = 0; i < cfg->insn_count; i++)
+        if (cfg->insns[i].insn.shape.op == REA__OP_CALL && !is_peeled[cfg->insns[i].block])
+            return true;
+    return false;
+}
+
+/* The cause of the abort at the last instruction of a block that nothing follows, or REA_NONE. */
+static uint32_t rea__cause_at_end(const rea__abort_search *search, rea_id f,
+                                  const rea__insn *insn) {
+    /* `hlt` and `int3`, which take one byte, may wait and go on. */
+    if (insn->shape.op == REA__OP_TRAP) return insn->shape.length > 1 ? REA__TRAPS : REA_NONE;
+    uint32_t cause = REA_NONE;
+    REA__EACH_CALL (each, search->graph, f) {
+        if (each.call.site != insn->address) continue;
+        cause = search->cause[each.call.to];
+        if (cause == REA_NONE) break;
+    }
+    return cause;
+}
+
+static uint32_t rea__cause_by_shape(rea__abort_search *search, rea_id f) {
+    const rea__routine *routine = rea__routine_of(search->graph, f);
+    if (!search->builder)
+        search->builder = rea__cfg_builder_new(search->job, search->graph->program->flow->facts);
+    const rea__cfg *cfg =
+        rea__build_cfg(search->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    bool is_library = rea__is_in_library(search->hints, search->graph, f);
+    bool aborts = cfg->is_complete && (is_library || !rea__calls_in_loop(cfg));
+    uint32_t cause = REA_NONE;
+    for (uint32_t i = 0; aborts && i < cfg->insn_count; i++) {
+        const rea__cfg_insn *at = &cfg->insns[i];
+        const rea__cfg_block *block = &cfg->blocks[at->block];
+        if (at->leaves || (i + 1 == block->end && !block->successor_count)) {
+            uint32_t own = rea__cause_at_end(search, f, &at->insn);
+            aborts = own != REA_NONE;
+            cause = REA__MIN(cause, own);
+        }
+        /* It may be that of `exit`. */
+        aborts &= is_library || !(at->insn.shape.traits & REA__SYSTEM_CALL);
+    }
+    rea__cfg_free(cfg);
+    return aborts ? cause : REA_NONE;
+}
+
+/* What the C library's common functions do inside is not looked at. */
+static bool rea__is_known_not_to_escape(const rea__abort_search *search, rea_id f) {
+    const rea_function *function = &search->graph->functions.items[f];
+    const rea__function_hint *hint = rea__hint_of(search->hints, f);
+    if (hint->aborts || hint->never_runs) return true;
+    if (!function->returns ||
+        (!function->is_import &&
+         (function->module == REA_NONE || !search->hints->is_library[function->module])))
+        return false;
+    rea__library_kind kind = rea__library_kind_of(function->name);
+    return kind <= REA__LIBRARY_STREAMS || kind == REA__LIBRARY_SIGNALS ||
+           rea__is_library_name(" dprintf syslog vsyslog warn warnx writev ", function->name);
+}
+
+static void rea__mark_escape(rea__abort_search *search, rea_id f) {
+    if (search->escapes[f] || rea__is_known_not_to_escape(search, f)) return;
+    search->escapes[f] = true;
+    REA__PUSH(&search->job->scratch, search->queue, f);
+}
+
+static void rea__spread_escapes(rea__abort_search *search) {
+    while (search->queue.count) {
+        rea_id f = search->queue.items[--search->queue.count];
+        REA__EACH (i, search->callers, f) rea__mark_escape(search, search->callers.items[i]);
+    }
+}
+
+const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
+                                   const rea__call_model *model) {
+    rea__arena *arena = &job->scratch;
+    const rea__edges *calls = &model->calls;
+    const rea_graph *graph = calls->graph;
+    size_t count = calls->function_count;
+    rea__abort_search search = {job,
+                                graph,
+                                hints,
+                                {NULL, NULL},
+                                NULL,
+                                REA__NEW_RAW(arena, uint32_t, count),
+                                REA__NEW(arena, bool, count),
+                                {NULL, 0, 0}};
+    rea__grouping grouping = rea__grouping_for(arena, count);
+    search.callers.first = grouping.first;
+    search.callers.items = REA__NEW_RAW(arena, uint32_t, calls->count);
+    for (uint32_t i = 0; i < calls->count; i++) rea__count_member(grouping, calls->items[i].to);
+    rea__begin_placing(grouping);
+    for (uint32_t i = 0; i < calls->count; i++)
+        search.callers.items[rea__place_member(grouping, calls->items[i].to)] =
+            calls->items[i].from;
+
+    for (rea_id f = 0; f < count; f++) {
+        search.cause[f] = rea__hint_of(hints, f)->aborts ? rea__hint_of(hints, f)->cause : REA_NONE;
+        if (model->calls_unknown[f]) rea__mark_escape(&search, f);
+    }
+    rea__spread_escapes(&search);
+
+    /* A function is looked at again, a few times, when one that it calls is found to abort. */
+    enum { MOST_LOOKS = 16 };
+    uint8_t *looks = REA__NEW(arena, uint8_t, count);
+    rea__ids waiting = {NULL, 0, 0};
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (!graph->functions.items[f].returns) REA__PUSH(arena, waiting, f);
+    for (size_t next = 0; next < waiting.count; next++) {
+        rea_id f = waiting.items[next];
+        if (search.escapes[f] || search.cause[f] != REA_NONE || looks[f] == MOST_LOOKS) continue;
+        looks[f]++;
+        if ((search.cause[f] = rea__cause_by_shape(&search, f)) == REA_NONE) continue;
+        REA__EACH (i, search.callers, f) {
+            rea_id caller = search.callers.items[i];
+            if (caller < graph->routine_count && !graph->functions.items[caller].returns)
+                REA__PUSH(arena, waiting, caller);
+        }
+    }
+    for (rea_id f = 0; f < count; f++)
+        if (!graph->functions.items[f].returns && search.cause[f] == REA_NONE)
+            rea__mark_escape(&search, f);
+    rea__spread_escapes(&search);
+    for (rea_id f = 0; f < count; f++)
+        if (search.escapes[f]) search.cause[f] = REA_NONE;
+    return search.cause;
+}
+
+/* ---- src/depth/calls.c ---- */
+/* The calls that a depth counts: the proven ones, the targets of open calls, what imports call back
+ * and what hints name; and the reasons that lie in each function. */
+
+/* Larger sets are not followed, so that the calls stay linear in the program. */
+enum { REA__LARGEST_CLOSED_SET = 512, REA__LARGEST_OPEN_SET = 64 };
+
+typedef struct rea__modeller {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__hints *hints;
+    rea__call_model model;
+    const rea__target_cache *cache; /* or NULL */
+    const bool *is_in_scope;        /* by function; or NULL for all */
+    uint32_t *call_to;              /* by callee: its last index among the calls */
+    uint8_t *calls_back;            /* by function: a rea__callback_habit */
+    rea__map assumption_of;         /* by the address of a rea__pointer_targets */
+    rea__ids exit_handlers;
+} rea__modeller;
+
+typedef enum rea__callback_habit {
+    REA__CALLS_NOTHING,
+    REA__MAY_CALL_BACK, /* whatever its caller points it to */
+    REA__CALLS_ARGUMENT /* an import such as qsort */
+} rea__callback_habit;
+
+static rea_reason *rea__add_reason(rea__modeller *modeller, rea_reason_kind kind, rea_id function,
+                                   uint64_t address, rea_id import) {
+    rea_reason reason = {kind, function, address, import, NULL, NULL, false};
+    REA__PUSH(&modeller->job->scratch, modeller->model.reasons, reason);
+    return REA__END(modeller->model.reasons) - 1;
+}
+
+static uint64_t rea__height_with_allocas(const rea__modeller *modeller, rea_id function,
+                                         uint64_t height, bool is_dynamic) {
+    return is_dynamic ? rea__add_saturating(height, rea__hint_of(modeller->hints, function)->bytes)
+                      : height;
+}
+
+/* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
+REA__HOT void rea__keep_call(rea__modeller *modeller, rea_call call, const rea__site *site) {
+    rea__edges *calls = &modeller->model.calls;
+    if (call.to >= modeller->graph->routine_count &&
+        modeller->graph->parts->outside.roles[call.to] & REA__IS_ABSENT &&
+        !rea__hint_of(modeller->hints, call.to)->has_bytes)
+        return;
+    call.height = rea__height_with_allocas(modeller, call.from, call.height, call.is_dynamic);
+    uint32_t *index = &modeller->call_to[call.to];
+    if (*index == REA_NONE || *index < calls->first[call.from]) {
+        *index = (uint32_t)calls->count;
+        REA__PUSH(&modeller->job->keep, *calls,
+                  rea__edge_for(&modeller->job->keep, calls, &call, site));
+    } else if (call.height > rea__edge_height(calls, *index)) {
+        calls->items[*index] = rea__edge_for(&modeller->job->keep, calls, &call, site);
+    }
+}
+
+static void rea__keep_other_call(rea__modeller *modeller, rea_call call) {
+    rea__keep_call(modeller, call, NULL);
+}
+
+/* ---- Through pointers ---- */
+
+static bool rea__is_followed(const rea__pointer_targets *targets) {
+    return targets->count <=
+           (uint32_t)(targets->is_closed ? REA__LARGEST_CLOSED_SET : REA__LARGEST_OPEN_SET);
+}
+
+static bool rea__has_facts(const rea__modeller *modeller, rea_id f) {
+    return modeller->cache && (!modeller->is_in_scope || modeller->is_in_scope[f]);
+}
+
+static void rea__assume_targets(rea__modeller *modeller, rea_id f,
+                                const rea__pointer_targets *targets) {
+    rea__arena *keep = &modeller->job->keep;
+    rea__hints *hints = modeller->hints;
+    uint32_t *place =
+        rea__map_place(&modeller->job->scratch, &modeller->assumption_of, (uintptr_t)targets);
+    if (*place == REA_NONE) {
+        enum { MOST_NAMED = 3 };
+        const char *names = targets->count ? "" : "no function";
+        for (uint32_t i = 0; i < targets->count && i < MOST_NAMED; i++)
+            names = rea__format(&modeller->job->scratch, "%s%s%.200s", names, i ? ", " : "",
+                                modeller->graph->functions.items[targets->members[i]].name);
+        if (targets->count > MOST_NAMED)
+            names = rea__format(&modeller->job->scratch, "%s and %u more", names,
+                                targets->count - MOST_NAMED);
+        rea_assumption assumption = {REA_ASSUMES_TYPES,
+                                     rea__format(keep, "%.200s holds %s%s (by %s)",
+                                                 targets->through ? targets->through : "a pointer",
+                                                 names,
+                                                 targets->is_closed ? "" : ", or one from outside",
+                                                 rea_basis_name(targets->basis)),
+                                     NULL, NULL};
+        *place = (uint32_t)hints->assumptions.count;
+        REA__PUSH(keep, hints->assumptions, assumption);
+    }
+    REA__PUSH(keep, hints->uses, (uint64_t)f << 32 | *place);
+}
+
+/* Adds `call` for each target that does not need what it `lacks`. Returns whether those are all the
+ * targets that the program has. */
+static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
+                              const rea__pointer_targets *targets, uint32_t lacks) {
+    if (!targets || !rea__is_followed(targets)) return false;
+    for (uint32_t i = 0; i < targets->count; i++) {
+        uint32_t place = modeller->cache->place_of[call.to = targets->members[i]];
+        if (place != REA_NONE && (!lacks || !(modeller->cache->candidates[place].needs & lacks)))
+            rea__keep_other_call(modeller, call);
+    }
+    if (targets->basis) rea__assume_targets(modeller, call.from, targets);
+    return targets->basis;
+}
+
+static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__path_link *link) {
+    const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
+    const rea__open_call_hint *hint = &modeller->hints->open_calls[index];
+    rea_id f = open->from;
+    const rea__pointer_targets *targets =
+        rea__has_facts(modeller, f) ? modeller->cache->calls[index].targets : NULL;
+    bool is_known = false;
+    if (!hint->is_closed && targets) {
+        rea_call call = {open->site,    open->height,    f, REA_NONE, REA_CALL_POSSIBLE,
+                         open->is_tail, open->is_dynamic};
+        is_known = rea__keep_targets(modeller, call, targets,
+                                     rea__shape_of_call(modeller->graph, index).lacks);
+        if (is_known && targets->is_closed) return;
+    }
+    uint64_t height = rea__height_with_allocas(modeller, f, open->height, open->is_dynamic);
+    modeller->model.calls_unknown[f] |= !hint->is_closed || hint->has_bytes;
+    if (hint->has_bytes && rea__add_saturating(height, hint->bytes) > link->depth) {
+        link->depth = rea__add_saturating(height, hint->bytes);
+        link->site = open->site;
+        link->ending = REA__ENDS_OUTSIDE;
+    }
+    if (hint->has_bytes || hint->is_closed) return;
+    rea_reason *reason = rea__add_reason(modeller, REA_REASON_OPEN_CALL, f, open->site, REA_NONE);
+    reason->is_callback = is_known;
+    if (targets && targets->through)
+        reason->through = rea__format(&modeller->job->keep, "%s", targets->through);
+    uint64_t *highest = &modeller->model.callbacks[f];
+    if (is_known) *highest = REA__MAX(*highest, rea__add_saturating(height, 1));
+}
+
+/* What a library calls back runs on top of the depth that a hint gives it. */
+static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
+    const rea_graph *graph = modeller->graph;
+    const rea__routine *routine = rea__routine_of(graph, call.from);
+    const rea__function_hint *hint = rea__hint_of(modeller->hints, call.to);
+    rea_id library = call.to;
+    if (hint->never_runs || hint->aborts) return;
+    call.kind = REA_CALL_CALLBACK;
+    call.height = rea__add_saturating(
+        call.height, graph->functions.items[library].is_import ? hint->bytes : hint->depth);
+    if (modeller->calls_back[library] == REA__CALLS_ARGUMENT && !hint->has_callbacks) {
+        const rea__pointer_targets *targets = rea__has_facts(modeller, call.from)
+                                                  ? rea__callback_at(graph, call.from, call.site)
+                                                  : NULL;
+        if (rea__keep_targets(modeller, call, targets, 0) && targets->is_closed) return;
+        rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
+    }
+    for (uint32_t i = 0; routine && i < routine->taking_count; i++) {
+        call.to = rea__function_of(graph->program, routine->takings[i].target);
+        if (call.to != REA_NONE && call.to != library) rea__keep_other_call(modeller, call);
+    }
+}
+
+static rea__callback_habit rea__habit_of(const rea__modeller *modeller, rea_id f) {
+    const rea_function *function = &modeller->graph->functions.items[f];
+    const rea__function_hint *hint = rea__hint_of(modeller->hints, f);
+    if (!function->is_import)
+        return rea__is_in_library(modeller->hints, modeller->graph, f) &&
+                       rea__library_kind_of(function->name) == REA__LIBRARY_CALLS_BACK
+                   ? REA__MAY_CALL_BACK
+                   : REA__CALLS_NOTHING;
+    if (rea__must_call_back(function)) return REA__CALLS_ARGUMENT;
+    /* `main` is a root of its own. */
+    bool is_elsewhere = hint->registers || (rea__is_runtime_import(function) && !hint->has_bytes);
+    return !is_elsewhere && rea__may_call_back(function) ? REA__MAY_CALL_BACK : REA__CALLS_NOTHING;
+}
+
+/* ---- One function ---- */
+
+static void rea__add_frame_reasons(rea__modeller *modeller, const rea_function *function,
+                                   bool has_dynamic_call) {
+    const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
+    const rea__routine *routine = rea__routine_of(modeller->graph, function->id);
+    const rea_frame *frame = &function->frame;
+    uint64_t address = frame->reason_address ? frame->reason_address : function->address;
+    bool is_doubted = rea__doubt_of(modeller->graph, function->id);
+    modeller->model.calls_unknown[function->id] |=
+        function->is_import || frame->kind == REA_FRAME_UNKNOWN || is_doubted;
+    if (function->is_import) {
+        if (!hint->has_bytes)
+            rea__add_reason(modeller, REA_REASON_IMPORT, function->id, 0, function->id);
+        return;
+    }
+    if (frame->kind == REA_FRAME_UNKNOWN)
+        rea__add_reason(modeller, REA_REASON_UNKNOWN_FRAME, function->id, address, REA_NONE);
+    if (is_doubted)
+        rea__add_reason(modeller, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
+    if (hint->has_bytes) return;
+    uint32_t allocas = routine ? routine->alloca_count : 0;
+    for (uint32_t i = 0; i < allocas; i++)
+        if (!hint->is_alloca_set || !hint->is_alloca_set[i])
+            rea__add_reason(modeller, REA_REASON_DYNAMIC_FRAME, function->id, routine->allocas[i],
+                            REA_NONE);
+    if (!allocas &&
+        (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
+        rea__add_reason(modeller, REA_REASON_DYNAMIC_FRAME, function->id, address, REA_NONE);
+}
+
+/* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
+static void rea__keep_choices(rea__modeller *modeller, rea_id f) {
+    size_t count;
+    const rea__taking *choices = rea__choices_of(modeller->graph, f, &count);
+    for (size_t i = 0; i < count; i++) {
+        rea_id choice = rea__function_of(modeller->graph->program, choices[i].target);
+        rea_call call = {choices[i].address, 0, f, choice, REA_CALL_INDIRECT, true, false};
+        if (choice != REA_NONE) rea__keep_other_call(modeller, call);
+    }
+}
+
+/* The loader calls the resolver of an IFUNC that it binds lazily. */
+static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
+    const rea__edges *calls = &modeller->model.calls;
+    for (uint32_t i = calls->first[f], end = (uint32_t)calls->count; i < end; i++) {
+        rea_id bound =
+            rea__bound_lazily(modeller->graph, &modeller->model.lazy, f, calls->items[i].to);
+        if (bound == REA_NONE || bound == calls->items[i].to) continue;
+        rea_call call = rea__edge_call(calls, i);
+        const rea__system_costs *costs = rea__costs_for(modeller->hints, modeller->graph, f);
+        call.to = bound;
+        call.height = rea__add_saturating(call.height, costs->under_resolver ? costs->under_resolver
+                                                                             : costs->binding);
+        call.is_dynamic = false; /* its height holds the allocas already */
+        rea__keep_other_call(modeller, call);
+    }
+}
+
+static void rea__model_function(rea__modeller *modeller, rea_id f) {
+    const rea_graph *graph = modeller->graph;
+    const rea__hints *hints = modeller->hints;
+    const rea_function *function = &graph->functions.items[f];
+    const rea__function_hint *hint = rea__hint_of(hints, f);
+    uint64_t own =
+        rea__add_saturating(function->frame.size, rea__counted_red_zone(&function->frame));
+    if (function->is_import && hint->has_bytes) own = hint->callback;
+    rea__path_link link = rea__last_link(f, rea__add_saturating(own, hint->bytes));
+
+    bool has_dynamic_call = false;
+    REA__EACH_CALL (each, graph, f) {
+        if (rea__is_dead_site(hints, graph, f, each.call.site)) continue;
+        rea__keep_call(modeller, each.call, rea__site_in_hand(&each));
+        if (modeller->calls_back[each.call.to]) rea__keep_callbacks(modeller, each.call);
+        has_dynamic_call |= each.call.is_dynamic;
+    }
+    rea__keep_choices(modeller, f);
+    uint32_t first_indirect = (uint32_t)modeller->model.calls.count;
+    REA__EACH (i, hints->calls, f) {
+        rea_call call = hints->calls.items[i];
+        if (function->is_import) call.height = hint->bytes;
+        if (!rea__is_dead_site(hints, graph, f, call.site)) rea__keep_other_call(modeller, call);
+    }
+    REA__EACH (i, graph->parts->open_calls, f) {
+        const rea_open_call *open = &graph->parts->open_calls.items[i];
+        if (rea__is_dead_site(hints, graph, f, open->site)) continue;
+        rea__keep_open_call(modeller, i, &link);
+        has_dynamic_call |= open->is_dynamic;
+    }
+    for (uint32_t i = first_indirect, end = (uint32_t)modeller->model.calls.count; i < end; i++) {
+        rea_call call = rea__edge_call(&modeller->model.calls, i);
+        call.is_dynamic = false; /* its height holds the allocas already */
+        if (modeller->calls_back[call.to]) rea__keep_callbacks(modeller, call);
+    }
+    bool is_exit = function->is_import && !hint->has_callbacks && !strcmp(function->name, "exit");
+    for (size_t i = 0; is_exit && i < modeller->exit_handlers.count; i++) {
+        rea_call call = {0,     hint->bytes, f, modeller->exit_handlers.items[i], REA_CALL_CALLBACK,
+                         false, false};
+        rea__keep_other_call(modeller, call);
+    }
+    rea__keep_resolvers(modeller, f);
+    rea__add_frame_reasons(modeller, function, has_dynamic_call);
+    modeller->model.links.items[f] = link;
+}
+
+/* ---- Which pointers to follow ---- */
+
+typedef struct rea__scope_search {
+    rea__arena *arena;
+    bool *is_found;
+    rea__ids found;
+} rea__scope_search;
+
+static void rea__add_to_scope(rea__scope_search *search, rea_id f) {
+    if (f == REA_NONE || search->is_found[f]) return;
+    search->is_found[f] = true;
+    REA__PUSH(search->arena, search->found, f);
+}
+
+static void rea__add_targets_to_scope(rea__scope_search *search,
+                                      const rea__pointer_targets *targets) {
+    for (uint32_t i = 0; rea__is_followed(targets) && i < targets->count; i++)
+        rea__add_to_scope(search, targets->members[i]);
+}
+
+/* Finds the facts of a superset of what the roots reach, one step through pointers at a time. */
+static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *roots) {
+    const rea_graph *graph = modeller->graph;
+    rea__arena *arena = &modeller->job->scratch;
+    rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    for (size_t i = 0; i < roots->count; i++) rea__add_to_scope(&search, roots->items[i]);
+    for (size_t i = 0; i < modeller->exit_handlers.count; i++)
+        rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
+    for (size_t next = 0; next < search.found.count;) {
+        rea__ids callers = {NULL, 0, 0};
+        for (; next < search.found.count; next++) {
+            rea_id f = search.found.items[next];
+            const rea__routine *routine = rea__routine_of(graph, f);
+            bool has_pointers =
+                graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
+            REA__EACH_CALL (each, graph, f) {
+                rea__add_to_scope(&search, each.call.to);
+                rea__add_to_scope(&search,
+                                  rea__bound_lazily(graph, &modeller->model.lazy, f, each.call.to));
+                has_pointers |= modeller->calls_back[each.call.to] == REA__CALLS_ARGUMENT;
+            }
+            REA__EACH (i, modeller->hints->calls, f)
+                rea__add_to_scope(&search, modeller->hints->calls.items[i].to);
+            for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+                rea__add_to_scope(&search,
+                                  rea__function_of(graph->program, routine->takings[i].target));
+            if (has_pointers) REA__PUSH(arena, callers, f);
+        }
+        if (!callers.count) break;
+        rea__facts_of_calls(modeller->job, graph, &callers);
+        modeller->cache = graph->parts->target_cache;
+        for (size_t i = 0; i < callers.count; i++) {
+            const rea__call_facts_list *handed = &modeller->cache->callbacks[callers.items[i]];
+            REA__EACH (c, graph->parts->open_calls, callers.items[i])
+                rea__add_targets_to_scope(&search, modeller->cache->calls[c].targets);
+            for (size_t c = 0; c < handed->count; c++)
+                rea__add_targets_to_scope(&search, handed->items[c].targets);
+        }
+    }
+    return search.is_found;
+}
+
+/* Finds out which arguments the targets of the sets that are followed need. */
+static void rea__describe_targets(rea__modeller *modeller) {
+    const rea_graph *graph = modeller->graph;
+    rea__arena *arena = &modeller->job->scratch;
+    rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    for (rea_id f = 0; f < graph->functions.count; f++)
+        search.is_found[f] = modeller->cache->place_of[f] == REA_NONE;
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        REA__EACH (i, graph->parts->open_calls, f)
+            if (rea__has_facts(modeller, f))
+                rea__add_targets_to_scope(&search, modeller->cache->calls[i].targets);
+    rea__fill_cache(modeller->job, graph, &search.found, NULL);
+}
+
+rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hints *hints,
+                                 const uint8_t *entries, const rea__ids *roots) {
+    rea__arena *arena = &job->scratch;
+    size_t count = graph->functions.count;
+    rea__require(job, graph, REA__PART_SITES | REA__PART_OUTSIDE);
+    rea__modeller modeller;
+    REA__ZERO(modeller);
+    rea__call_model *model = &modeller.model;
+    modeller.job = job;
+    modeller.graph = graph;
+    modeller.hints = hints;
+    modeller.call_to = REA__NEW_RAW(arena, uint32_t, count);
+    memset(modeller.call_to, 0xff, count * sizeof *modeller.call_to);
+    modeller.calls_back = REA__NEW_RAW(arena, uint8_t, count);
+    for (rea_id f = 0; f < count; f++) {
+        modeller.calls_back[f] = (uint8_t)rea__habit_of(&modeller, f);
+        if (entries[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
+    }
+    model->calls = rea__edges_for(&job->keep, graph);
+    model->lazy = rea__find_lazy_calls(arena, graph);
+    model->callbacks = REA__NEW(arena, uint64_t, count);
+    model->calls_unknown = REA__NEW(arena, bool, count);
+    REA__RESERVE(arena, model->links, count);
+    model->links.count = count;
+    if (graph->program && roots) {
+        modeller.is_in_scope = rea__find_scope(&modeller, roots);
+    } else if (graph->program) {
+        rea__facts_of_calls(job, graph, NULL);
+        modeller.cache = graph->parts->target_cache;
+    }
+    if (modeller.cache) rea__describe_targets(&modeller);
+    for (rea_id f = 0; f < count; f++) {
+        rea__prefetch_sites(graph, f + 4);
+        rea__model_function(&modeller, f);
+        model->calls.first[f + 1] = (uint32_t)model->calls.count;
+    }
+    return modeller.model;
+}
+
+/* ---- src/depth/cut.c ---- */
+/* A minimum cut, by Edmonds and Karp's algorithm: flow is pushed along shortest paths until the
+ * sink is out of reach. */
+
+/* ---- src/depth/questions.h ---- */
+/* Questions: the fewest hints that rea can find, which give some roots a bound. */
+#ifndef REA__QUESTIONS_H
+#define REA__QUESTIONS_H
+
+
+typedef enum rea__question_kind {
+    REA__ASKS_DEPTH,
+    REA__ASKS_IMPORT,
+    REA__ASKS_CALLBACK,
+    REA__ASKS_ALLOCA,
+    REA__ASKS_RECURSION,
+    REA__ASKS_BINDING
+} rea__question_kind;
+
+typedef struct rea__hint_question {
+    uint64_t order;           /* falls as the deepest path found through it grows */
+    uint64_t bytes;           /* of a round, or the deepest path found in a function */
+    const rea_reason *reason; /* the nearest that it answers; NULL for a library or a recursion */
+    const char *line;         /* the hint, with a ? for its number */
+    size_t reason_count;
+    size_t function_count; /* that the line names */
+    rea_id function;       /* that it is about, or in which its first reason lies */
+    rea__question_kind kind;
+} rea__hint_question;
+
+typedef REA__ARRAY(rea__hint_question) rea__questions;
+
+/* In job->scratch, the dearest first. */
+REA__INTERNAL rea__questions rea__find_questions(rea__job *job, const rea_stack *stack,
+                                                 const rea_depth *roots, size_t count);
+
+/* ---- cut.c ---- */
+
+typedef struct rea__flow_arc {
+    uint32_t to, next; /* the arc at index ^ 1 is its reverse */
+    uint32_t room;
+} rea__flow_arc;
+
+/* Node 0 is the source, and node 1 the sink. */
+typedef struct rea__network {
+    rea__arena *arena;
+    rea__ids first_arc; /* by node */
+    REA__ARRAY(rea__flow_arc) arcs;
+} rea__network;
+
+#define REA__UNLIMITED ((uint32_t)1 << 30)
+
+REA__INTERNAL uint32_t rea__add_node(rea__network *network);
+REA__INTERNAL void rea__add_flow_arc(rea__network *network, uint32_t from, uint32_t to,
+                                     uint32_t room);
+
+/* For each node, whether it is on the source's side of the minimum cut that lies nearest to the
+ * source. NULL when that takes too long. */
+REA__INTERNAL const bool *rea__find_minimum_cut(rea__network *network);
+
+/* ---- feedback.c ---- */
+
+typedef struct rea__cycle_breaker {
+    uint64_t round; /* the most stack from it to the next call of any of them */
+    rea_id function;
+} rea__cycle_breaker;
+
+typedef REA__ARRAY(rea__cycle_breaker) rea__cycle_breakers;
+
+/* Few of `functions` without which those have no cycle that takes stack, and no hint. */
+REA__INTERNAL rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
+                                                    const rea__ids *functions);
+
+#endif
+
+uint32_t rea__add_node(rea__network *network) {
+    REA__PUSH(network->arena, network->first_arc, REA_NONE);
+    return (uint32_t)network->first_arc.count - 1;
+}
+
+void rea__add_flow_arc(rea__network *network, uint32_t from, uint32_t to, uint32_t room) {
+    for (int is_reverse = 0; is_reverse < 2; is_reverse++) {
+        uint32_t *first = &network->first_arc.items[is_reverse ? to : from];
+        rea__flow_arc arc = {is_reverse ? from : to, *first, is_reverse ? 0 : room};
+        *first = (uint32_t)network->arcs.count;
+        REA__PUSH(network->arena, network->arcs, arc);
+    }
+}
+
+const bool *rea__find_minimum_cut(rea__network *network) {
+    size_t count = network->first_arc.count, budget = ((size_t)1 << 26) + 8 * network->arcs.count;
+    rea__flow_arc *arcs = network->arcs.items;
+    bool *is_reached = REA__NEW_RAW(network->arena, bool, count);
+    uint32_t *arrival = REA__NEW_RAW(network->arena, uint32_t, count);
+    uint32_t *queue = REA__NEW_RAW(network->arena, uint32_t, count);
+    for (size_t work = 0; work < budget; work += count / 16) {
+        memset(is_reached, 0, count);
+        size_t queued = 0;
+        is_reached[queue[queued++] = 0] = true;
+        for (size_t next = 0; next < queued && !is_reached[1]; next++) {
+            for (uint32_t i = network->first_arc.items[queue[next]]; i != REA_NONE;
+                 i = arcs[i].next) {
+                work++;
+                if (!arcs[i].room || is_reached[arcs[i].to]) continue;
+                is_reached[queue[queued++] = arcs[i].to] = true;
+                arrival[arcs[i].to] = i;
+            }
+        }
+        if (!is_reached[1]) return is_reached;
+        uint32_t flow = REA__UNLIMITED;
+        for (uint32_t node = 1; node; node = arcs[arrival[node] ^ 1].to)
+            flow = REA__MIN(flow, arcs[arrival[node]].room);
+        for (uint32_t node = 1; node; node = arcs[arrival[node] ^ 1].to) {
+            arcs[arrival[node]].room -= flow;
+            arcs[arrival[node] ^ 1].room += flow;
+        }
+    }
+    return NULL;
+}
+
 /* ---- src/depth/depth.c ---- */
 /* Longest paths. Components are solved callees first, so without cycles the result is exact.
  *
@@ -34940,101 +36056,12 @@ int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t pla
  * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
  * out(h) exceeds its round(h). */
 
-/* ---- src/depth/stack.h ---- */
-/* The depths of a graph inside, and the hints that go into them. */
-#ifndef REA__STACK_H
-#define REA__STACK_H
-
-
-/* The kind of a call that a hint supplied. */
-#define REA__CALL_HINTED REA_CALL_POSSIBLE
-#define REA__REASON_KINDS (REA_REASON_INCOMPLETE + 1)
-
-typedef struct rea__function_hint {
-    uint64_t bytes;      /* that its allocas take, or its depth as an import */
-    uint64_t depth;      /* that stands for it and all it calls, or 0 */
-    uint32_t times;      /* its recursion limit, or 0 */
-    const char *place;   /* of that limit, as FILE:LINE */
-    bool *is_alloca_set; /* for each of its allocas; or NULL */
-    bool has_bytes;      /* `bytes` covers all of it */
-    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
-} rea__function_hint;
-
-typedef struct rea__hints {
-    rea__function_hint *functions; /* by function; NULL when there are no hints */
-    bool *is_closed;               /* by open call */
-    rea__calls calls;              /* by caller */
-} rea__hints;
-
-/* Reads the hints into job->scratch, or fails the job with the line that is wrong. */
-REA__INTERNAL rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
-                                         const rea_stack_options *options);
-
-/* A step of a deepest path. Paths share their ends. */
-typedef struct rea__path_link {
-    uint64_t depth; /* from here on */
-    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
-    uint32_t next;  /* or REA_NONE */
-    uint32_t rounds;
-    rea_id function;
-} rea__path_link;
-
-typedef struct rea__witnesses {
-    uint32_t of_kind[REA__REASON_KINDS]; /* one reason that is reached, or REA_NONE */
-} rea__witnesses;
-
-struct rea_stack {
-    rea__store store;
-    const rea_graph *graph;
-    rea__edges calls; /* the highest between any two functions, hinted ones included */
-    REA__ARRAY(rea__path_link) links; /* the path of function f starts at index f */
-    struct {
-        const rea_reason *items; /* grouped by the function in which they lie */
-        const uint32_t *first;
-    } reasons;
-    rea__witnesses *witnesses; /* by function */
-    rea_depth *roots;
-    size_t root_count;
-    bool has_given_roots, has_limit, allows_unbounded;
-    uint64_t limit;
-};
-
-typedef REA__ARRAY(rea_reason) rea__reasons;
-
-/* Fills in stack->links from stack->calls. It appends a reason for each cycle that has no bound. */
-struct rea__components;
-REA__INTERNAL void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
-                                    const struct rea__components *components,
-                                    rea__reasons *reasons);
-
-/* Why other code may run in place of a function, or NULL. */
-REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
-    return function < graph->routine_count && graph->program->doubts
-               ? graph->program->doubts[function]
-               : NULL;
-}
-
-REA__INTERNAL rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link);
-
-/* Gathers reasons for one function after another. Zeroed, it is ready. */
-typedef struct rea__reason_search {
-    uint32_t *seen, *seen_import; /* by function: the last search that met it */
-    uint32_t stamp;
-    rea_id *queue;
-    rea__reasons by_kind[REA__REASON_KINDS];
-} rea__reason_search;
-
-/* Finds all reasons, and takes the work from `budget`. When that runs out, it finds one of each
- * kind and returns false. */
-REA__INTERNAL bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
-                                       rea__reason_search *search, size_t *budget);
-
-#endif
-
 typedef struct rea__solver {
     rea__job *job;
-    rea_stack *stack;
-    const rea__hints *hints;
+    rea__arena *arena; /* of the links */
+    const rea__edges *calls;
+    rea__path_links *links;
+    uint32_t *times; /* by function: its recursion limit if it is on a cycle; or NULL */
     const rea__components *outer;
     rea__components inner;    /* without the cut calls */
     uint32_t *rank;           /* of each function in inner.members */
@@ -35048,20 +36075,20 @@ typedef struct rea__solver {
 /* A frame counts realignment from an entry that is aligned to 16. A call that is off by a word does
  * no worse than one from the next multiple. */
 static uint64_t rea__height_of_call(const rea__solver *solver, uint32_t index) {
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     uint64_t height = rea__edge_height(calls, index);
     return height + (solver->may_realign[calls->items[index].to] ? height & 8 : 0);
 }
 
 static void rea__find_realigning(rea__solver *solver) {
     const rea__components *components = solver->outer;
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     bool *may_realign = REA__NEW(&solver->job->scratch, bool, calls->function_count);
     for (uint32_t c = 0; c < components->count; c++) {
         bool realigns = false;
         REA__EACH (member, *components, c) {
             rea_id f = components->members[member];
-            const rea__routine *routine = rea__routine_of(solver->stack->graph, f);
+            const rea__routine *routine = rea__routine_of(solver->calls->graph, f);
             realigns |= routine && routine->realigns;
             REA__EACH (i, *calls, f) realigns |= may_realign[calls->items[i].to];
         }
@@ -35072,21 +36099,20 @@ static void rea__find_realigning(rea__solver *solver) {
 
 static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
                                    uint32_t index) {
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     return rea__add_saturating(rea__height_of_call(solver, index),
                                links[calls->items[index].to].depth);
 }
 
 static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    const rea__edge *call = &solver->stack->calls.items[index];
+    const rea__edge *call = &solver->calls->items[index];
     links[call->from].depth = rea__depth_through(solver, links, index);
     links[call->from].call = index;
     links[call->from].next = call->to;
 }
 
 static void rea__link_if_deeper(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    if (rea__depth_through(solver, links, index) >
-        links[solver->stack->calls.items[index].from].depth)
+    if (rea__depth_through(solver, links, index) > links[solver->calls->items[index].from].depth)
         rea__link_through(solver, links, index);
 }
 
@@ -35110,7 +36136,7 @@ static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id 
 static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
                                  bool stays_in_cycle) {
     const rea__components *inner = &solver->inner;
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     REA__EACH (member, *inner, component) {
         REA__EACH (i, *calls, inner->members[member]) {
             const rea__edge *call = &calls->items[i];
@@ -35137,19 +36163,18 @@ static void rea__solve_component(rea__solver *solver, uint32_t component, rea__p
 }
 
 static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
-    REA__PUSH(&solver->job->keep, solver->stack->links, link);
-    return (uint32_t)solver->stack->links.count - 1;
+    REA__PUSH(solver->arena, *solver->links, link);
+    return (uint32_t)solver->links->count - 1;
 }
 
 /* Puts the rounds of a hinted cycle in front of its way out. Returns the first link. */
 static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
                                  uint32_t ways_out) {
-    const rea__function_hint *hints = solver->hints->functions;
-    const rea__path_link *links = solver->stack->links.items, *rounds = solver->rounds;
+    const rea__path_link *links = solver->links->items, *rounds = solver->rounds;
     uint32_t last = REA_NONE;
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        if (hints[f].times &&
+        if (solver->times[f] &&
             (last == REA_NONE ||
              rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
                  rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
@@ -35158,12 +36183,15 @@ static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uin
     uint32_t first = ways_out + last;
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        uint32_t times = hints[f].times - (i == last);
+        uint32_t times = solver->times[f] - (i == last);
         uint64_t round = rounds[f].depth;
         if (!times || !round) continue;
         uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
-        rea__path_link link = {rea__add_saturating(bytes, solver->stack->links.items[first].depth),
-                               rounds[f].call, first, times, f};
+        rea__path_link link =
+            rea__last_link(f, rea__add_saturating(bytes, solver->links->items[first].depth));
+        link.call = rounds[f].call;
+        link.next = first;
+        link.rounds = times;
         first = rea__add_link(solver, link);
     }
     return first;
@@ -35171,14 +36199,13 @@ static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uin
 
 /* The links of the inner components from `first` to `end` hold out(f). This adds the rounds. */
 static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_t end) {
-    rea_stack *stack = solver->stack;
     const rea__components *inner = &solver->inner;
     uint32_t base = inner->first[first], count = inner->first[end] - base;
     const rea_id *members = inner->members + base;
     rea__path_link *rounds = solver->rounds;
     for (uint32_t m = 0; m < count; m++) {
-        rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
-        REA__EACH (i, stack->calls, members[m]) {
+        rea__path_link link = rea__last_link(members[m], 0);
+        REA__EACH (i, *solver->calls, members[m]) {
             if (!inner->is_cut[i] || rea__height_of_call(solver, i) < link.depth) continue;
             link.depth = rea__height_of_call(solver, i);
             link.call = i;
@@ -35188,51 +36215,69 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
     for (uint32_t c = first; c < end; c++) rea__solve_component(solver, c, rounds, true);
 
     /* Each member gets two more links: one on the way out, and one on the way to the rounds. */
-    uint32_t ways_out = (uint32_t)stack->links.count;
+    uint32_t ways_out = (uint32_t)solver->links->count;
     for (uint32_t m = 0; m < count; m++) {
-        rea__path_link link = stack->links.items[members[m]];
+        rea__path_link link = solver->links->items[members[m]];
         if (link.next != REA_NONE && solver->rank[link.next] >= base)
             link.next = ways_out + solver->rank[link.next] - base;
         rea__add_link(solver, link);
     }
     uint32_t recursion = rea__link_rounds(solver, members, count, ways_out);
-    uint32_t ways_in = (uint32_t)stack->links.count;
+    uint32_t ways_in = (uint32_t)solver->links->count;
     for (uint32_t m = 0; m < count; m++) {
         rea_id f = members[m];
-        rea__path_link link = rounds[f], whole = stack->links.items[recursion];
+        rea__path_link link = rounds[f], whole = solver->links->items[recursion];
         link.next = link.next == REA_NONE ? recursion : ways_in + solver->rank[link.next] - base;
         link.depth = rea__add_saturating(link.depth, whole.depth);
         rea__add_link(solver, link);
-        if (solver->hints->functions[f].times) {
+        if (solver->times[f]) {
             /* A path starts with the function that it is the path of. */
-            rea__path_link lead = {whole.depth, REA_NONE, recursion, 0, f};
+            rea__path_link lead = rea__last_link(f, whole.depth);
+            lead.next = recursion;
             link = whole.function == f ? whole : lead;
         }
-        if (link.depth > stack->links.items[f].depth) stack->links.items[f] = link;
+        if (link.depth > solver->links->items[f].depth) solver->links->items[f] = link;
     }
 }
 
+/* A search that enters each cycle at the member that the others call most, and so finds the same
+ * order in it whoever calls it. */
+rea__components rea__find_steady_components(rea__job *job, const rea__edges *calls) {
+    rea__components found = rea__find_components(job, calls, NULL, NULL, 0);
+    if (found.count == calls->function_count) return found;
+    uint32_t *callers = REA__NEW(&job->scratch, uint32_t, calls->function_count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        callers[calls->items[i].to] += rea__is_inner_call(&found, i);
+    rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, found.count);
+    for (uint32_t c = 0; c < found.count; c++) {
+        starts[c] = found.members[found.first[c]];
+        REA__EACH (i, found, c) {
+            rea_id f = found.members[i], best = starts[c];
+            if (callers[f] > callers[best] || (callers[f] == callers[best] && f < best))
+                starts[c] = f;
+        }
+    }
+    return rea__find_components(job, calls, NULL, starts, found.count);
+}
+
 /* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
-static void rea__cut_cycles(rea__solver *solver) {
+static void rea__cut_cycles(rea__solver *solver, const rea__hints *hints) {
     rea__job *job = solver->job;
-    const rea__edges *calls = &solver->stack->calls;
-    const rea__function_hint *hints = solver->hints->functions;
+    const rea__edges *calls = solver->calls;
     size_t count = calls->function_count;
     solver->inner = *solver->outer;
-    if (!hints) return;
-    bool *is_cut = REA__NEW(&job->scratch, bool, calls->first[count]);
-    bool *is_used = REA__NEW(&job->scratch, bool, count);
-    for (uint32_t i = 0; i < calls->first[count]; i++) {
+    bool *is_cut = NULL;
+    for (uint32_t i = 0; i < calls->count; i++) {
         rea_id to = calls->items[i].to;
-        is_cut[i] = hints[to].times && rea__is_inner_call(solver->outer, i);
-        is_used[to] |= is_cut[i];
+        if (!rea__hint_of(hints, to)->times || !rea__is_inner_call(solver->outer, i)) continue;
+        if (!is_cut) {
+            is_cut = REA__NEW(&job->scratch, bool, calls->count);
+            solver->times = REA__NEW(&job->scratch, uint32_t, count);
+        }
+        is_cut[i] = true;
+        solver->times[to] = rea__hint_of(hints, to)->times;
     }
-    for (rea_id f = 0; f < count; f++) {
-        if (!hints[f].times || is_used[f]) continue;
-        job->subject = hints[f].place;
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
-                  solver->stack->graph->functions.items[f].name);
-    }
+    if (!is_cut) return;
     /* Starting from each cycle in turn keeps its parts together and in its order. */
     rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, count);
     for (uint32_t c = 0; c < solver->outer->count; c++) {
@@ -35245,7 +36290,7 @@ static void rea__cut_cycles(rea__solver *solver) {
 
 static void rea__index_inner_calls(rea__solver *solver) {
     rea__arena *arena = &solver->job->scratch;
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     size_t count = calls->function_count;
     rea__addresses pairs = {NULL, 0, 0};
     for (uint32_t i = 0; i < calls->first[count]; i++)
@@ -35259,53 +36304,244 @@ static void rea__index_inner_calls(rea__solver *solver) {
     solver->is_settled = REA__NEW(arena, bool, count);
 }
 
-void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
-                      const rea__components *components, rea__reasons *reasons) {
+void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
+                      const rea__components *components, rea__path_links *links,
+                      rea__reasons *reasons) {
     rea__solver solver;
     REA__ZERO(solver);
     solver.job = job;
-    solver.stack = stack;
-    solver.hints = hints;
+    solver.arena = arena;
+    solver.calls = components->calls;
+    solver.links = links;
     solver.outer = components;
     rea__find_realigning(&solver);
-    rea__cut_cycles(&solver);
+    rea__cut_cycles(&solver, hints);
     rea__index_inner_calls(&solver);
 
     uint32_t next = 0;
     for (uint32_t c = 0; c < components->count; c++) {
         uint32_t first = next;
         while (solver.inner.first[next] < components->first[c + 1])
-            rea__solve_component(&solver, next++, stack->links.items, false);
+            rea__solve_component(&solver, next++, links->items, false);
         bool is_hinted = false;
         REA__EACH (i, *components, c)
-            is_hinted |= hints->functions && hints->functions[components->members[i]].times;
+            is_hinted |= solver.times && solver.times[components->members[i]];
         if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
     }
+    if (!reasons) return;
 
     rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
     for (size_t i = 0; i < cycles.count; i++) {
         const rea_cycle *cycle = &cycles.items[i];
         const rea_call *closing = &cycle->round[cycle->round_length - 1];
-        rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
+        rea_reason reason = {
+            REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle, NULL, false};
         if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
     }
 }
 
+/* ---- src/depth/entries.c ---- */
+/* The entry points that a program registers: threads, fibers, signal and exit handlers. A function
+ * is one when its address is taken and the next call that can take a function registers it. That
+ * only names and adds roots, so a miss costs no byte of any depth but that of `exit`. */
+
+const char *rea_entry_kind_name(rea_entry_kind kind) {
+    static const char *const names[] = {"", "thread", "fiber", "signal", "interrupt", "exit"};
+    return (size_t)kind < REA__COUNT(names) ? names[kind] : "";
+}
+
+static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints,
+                                 const rea__routine *routine, uint8_t *entries) {
+    uint8_t kind = REA_ENTRY_NONE;
+    uint32_t site = routine->site_count;
+    for (uint32_t i = routine->taking_count; i--;) {
+        for (; site && routine->sites[site - 1].address > routine->takings[i].address; site--) {
+            rea_id callee = rea__function_of(graph->program, routine->sites[site - 1].target);
+            if (callee == REA_NONE) continue;
+            if (rea__hint_of(hints, callee)->registers)
+                kind = rea__hint_of(hints, callee)->registers;
+            else if (kind && rea__library_kind_of(graph->functions.items[callee].name) ==
+                                 REA__LIBRARY_CALLS_BACK)
+                kind = REA_ENTRY_NONE;
+        }
+        rea_id f = rea__function_of(graph->program, routine->takings[i].target);
+        if (kind && f < graph->routine_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
+    }
+}
+
+const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph, const rea__hints *hints) {
+    uint8_t *entries = REA__NEW(&job->keep, uint8_t, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (!rea__is_in_library(hints, graph, f))
+            rea__find_entries_in(graph, hints, rea__routine_of(graph, f), entries);
+    for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
+        entries[one->function] = (uint8_t)one->kind;
+    return entries;
+}
+
+/* ---- src/depth/feedback.c ---- */
+/* A small feedback vertex set. The smallest is too hard to find, so this is greedy: from each
+ * component it takes the functions that call themselves, or else the one with the most ways in
+ * times ways out, and looks again. Then it puts back those that others have made needless. */
+
+typedef struct rea__feedback {
+    rea__job *job;
+    rea__edges calls; /* among `functions`, which it numbers from 0 */
+    rea__ids functions;
+    bool *is_chosen; /* by function */
+    bool *is_cut;    /* by call */
+    rea__ids chosen;
+} rea__feedback;
+
+/* Numbers the functions anew, with the calls among them that `keeps` allows. */
+static rea__edges rea__calls_among(rea__arena *arena, const rea__edges *all,
+                                   const rea__ids *functions, const bool *keeps) {
+    rea__map number = {NULL, 0, 0};
+    for (uint32_t i = 0; i < functions->count; i++)
+        if (keeps[i]) *rea__map_place(arena, &number, functions->items[i]) = i;
+    rea__edges calls;
+    REA__ZERO(calls);
+    calls.function_count = functions->count;
+    calls.first = REA__NEW(arena, uint32_t, functions->count + 1);
+    for (uint32_t from = 0; from < functions->count; from++) {
+        REA__EACH (i, *all, functions->items[from]) {
+            rea__edge edge = {from, rea__map_get(&number, all->items[i].to), 0,
+                              (uint32_t)REA__MIN(rea__edge_height(all, i), UINT32_MAX)};
+            if (edge.to != REA_NONE) REA__PUSH(arena, calls, edge);
+        }
+        calls.first[from + 1] = (uint32_t)calls.count;
+    }
+    return calls;
+}
+
+/* The components without the calls of the chosen, and for each whether a round takes stack. */
+static rea__components rea__components_left(rea__feedback *search, bool **grows) {
+    const rea__edges *calls = &search->calls;
+    for (uint32_t i = 0; i < calls->count; i++)
+        search->is_cut[i] = search->is_chosen[calls->items[i].to];
+    rea__components left = rea__find_components(search->job, calls, search->is_cut, NULL, 0);
+    *grows = REA__NEW(&search->job->scratch, bool, left.count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        if (calls->items[i].height && rea__is_inner_call(&left, i))
+            (*grows)[left.of[calls->items[i].to]] = true;
+    return left;
+}
+
+static void rea__choose_breaker(rea__feedback *search, rea_id f) {
+    search->is_chosen[f] = true;
+    REA__PUSH(&search->job->scratch, search->chosen, f);
+}
+
+/* Takes up to `most` from each component. Returns false when none needed any. */
+static bool rea__choose_breakers(rea__feedback *search, size_t most) {
+    rea__arena *arena = &search->job->scratch;
+    const rea__edges *calls = &search->calls;
+    bool *grows;
+    rea__components left = rea__components_left(search, &grows);
+    uint32_t *ways_in = REA__NEW(arena, uint32_t, calls->function_count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
+    size_t before = search->chosen.count;
+    rea__addresses ranks = {NULL, 0, 0};
+    for (uint32_t c = 0; c < left.count; c++) {
+        if (!grows[c]) continue;
+        size_t had = search->chosen.count;
+        ranks.count = 0;
+        REA__EACH (member, left, c) {
+            rea_id f = left.members[member];
+            uint64_t ways_out = 0;
+            REA__EACH (i, *calls, f) {
+                ways_out += rea__is_inner_call(&left, i);
+                if (calls->items[i].to == f && calls->items[i].height)
+                    rea__choose_breaker(search, f);
+            }
+            REA__PUSH(arena, ranks,
+                      (UINT32_MAX - REA__MIN(ways_out * ways_in[f], UINT32_MAX)) << 32 | f);
+        }
+        if (search->chosen.count > had) continue;
+        rea__sort(arena, ranks.items, ranks.count, sizeof *ranks.items);
+        for (size_t i = 0; i < most && i < ranks.count; i++)
+            rea__choose_breaker(search, (rea_id)ranks.items[i]);
+    }
+    return search->chosen.count > before;
+}
+
+static void rea__drop_needless_breakers(rea__feedback *search) {
+    size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
+    for (size_t i = search->chosen.count; i-- && most--;) {
+        bool *grows;
+        search->is_chosen[search->chosen.items[i]] = false;
+        size_t count = rea__components_left(search, &grows).count;
+        search->is_chosen[search->chosen.items[i]] = memchr(grows, true, count) != NULL;
+    }
+}
+
+/* The longest path from each function to a call of a chosen one in its cycle. */
+static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__components *whole) {
+    const rea__edges *calls = &search->calls;
+    bool *grows;
+    rea__components left = rea__components_left(search, &grows);
+    uint64_t *rounds = REA__NEW(&search->job->scratch, uint64_t, calls->function_count);
+    for (size_t member = 0; member < calls->function_count; member++) {
+        rea_id f = left.members[member];
+        REA__EACH (i, *calls, f) {
+            uint64_t bytes =
+                calls->items[i].height + (search->is_cut[i] ? 0 : rounds[calls->items[i].to]);
+            if (rea__is_inner_call(whole, i)) rounds[f] = REA__MAX(rounds[f], bytes);
+        }
+    }
+    return rounds;
+}
+
+rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
+                                      const rea__ids *functions) {
+    enum { CAREFUL_ROUNDS = 48 };
+    rea__arena *arena = &job->scratch;
+    bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
+    for (size_t i = 0; i < functions->count; i++)
+        keeps[i] = !rea__hint_of(&stack->hints, functions->items[i])->times;
+    rea__feedback search;
+    REA__ZERO(search);
+    search.job = job;
+    search.calls = rea__calls_among(arena, &stack->calls, functions, keeps);
+    /* Only what lies on a cycle is searched again and again. */
+    rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    memset(keeps, false, functions->count);
+    for (uint32_t i = 0; i < search.calls.count; i++)
+        keeps[search.calls.items[i].to] |= rea__is_inner_call(&whole, i);
+    for (size_t i = 0; i < functions->count; i++)
+        if (keeps[i]) REA__PUSH(arena, search.functions, functions->items[i]);
+    memset(keeps, true, functions->count);
+    search.calls = rea__calls_among(arena, &stack->calls, &search.functions, keeps);
+    whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.is_chosen = REA__NEW(arena, bool, search.functions.count);
+    search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
+
+    for (size_t round = 0, most = 1; rea__choose_breakers(&search, most); round++)
+        if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
+    rea__drop_needless_breakers(&search);
+    const uint64_t *rounds = rea__measure_rounds(&search, &whole);
+    rea__cycle_breakers breakers = {NULL, 0, 0};
+    for (size_t i = 0; i < search.chosen.count; i++) {
+        rea_id f = search.chosen.items[i];
+        rea__cycle_breaker breaker = {rounds[f], search.functions.items[f]};
+        if (search.is_chosen[f]) REA__PUSH(arena, breakers, breaker);
+    }
+    return breakers;
+}
+
 /* ---- src/depth/hints.c ---- */
-/* The hints file. It is data: one hint on a line, with comments after '#'.
+/* The hints language, which docs/hints.md describes. It is data: one hint on a line.
  *
- *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
- *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
- *     depth FUNCTION BYTES
- *
- * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
- * repeated keeps its larger number, so a slip never makes a bound smaller. */
+ * Each of the user's hints must match something, and one that is repeated keeps its larger number,
+ * so a slip never makes a bound smaller. A profile serves many libraries, so its hints need not. */
 
 #include <stdio.h>
 
 #define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
-#define REA__LONGEST_HINT ((size_t)64 << 10)
 #define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
+#define REA__MOST_HINTED_BYTES ((uint64_t)1 << 40)
+#define REA__MOST_HANDLERS 1024
 /* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
 #define REA__ALLOCA_SLACK 32
 
@@ -35313,302 +36549,494 @@ typedef struct rea__hint_reader {
     rea__job *job;
     const rea_graph *graph;
     const rea__parts *parts;
+    rea__subject_scope scope;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
+    /* The hint in hand. */
+    uint32_t assumption;
+    uint64_t number;
+    rea__ids targets;
+    bool has_targets;
+    rea__handler handler;
 } rea__hint_reader;
 
-static char *rea__trim(char *text) {
-    text += strspn(text, " ");
-    size_t size = strlen(text);
-    while (size && text[size - 1] == ' ') size--;
-    text[size] = '\0';
-    return text;
-}
+/* Applies the hint in hand to one function. Returns NULL, or why it does not fit. */
+typedef const char *rea__hint_action(rea__hint_reader *reader, const rea__subject *subject,
+                                     const rea_function *function);
 
-static bool rea__is_digit(char c) { return c >= '0' && c <= '9'; }
-
-/* The power of two that a unit stands for, or -1. */
-static int rea__shift_of_unit(const char *text) {
-    static const char *const units[] = {" b byte bytes times levels calls deep ",
-                                        " k kb kib kbytes ", " m mb mib mbytes "};
-    char word[8] = "";
-    size_t size = strlen(text);
-    for (size_t i = 0; i < size && size < sizeof word; i++) word[i] = (char)(text[i] | 0x20);
-    for (size_t i = 0; i < REA__COUNT(units); i++)
-        if (rea__is_listed(units[i], word)) return 10 * (int)i;
-    return size ? -1 : 0;
-}
-
-/* Cuts the number off the end of `text`: decimal or hex, with an optional unit. A fraction is
- * rounded up, and needs a unit, since 4.096 may mean thousands. */
-static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) {
-    char *word = strrchr(text, ' ');
-    if (word && rea__shift_of_unit(word + 1) >= 0) {
-        while (word > text && word[-1] == ' ') word--;
-        while (word > text && *--word != ' ') continue;
+static rea__function_hint *rea__edit_hint(rea__hint_reader *reader, rea_id f) {
+    rea__hints *hints = &reader->hints;
+    if (!hints->place_of.items[f]) {
+        hints->place_of.items[f] = (uint32_t)hints->functions.count;
+        REA__PUSH(&reader->job->keep, hints->functions, hints->functions.items[0]);
     }
-    if (!word || word == text)
-        rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
-    for (char *end = word++; end > text && strchr(" :=", *end); end--) {
-        bool is_operator = *end == '=' && end[-1] != ' ' && strstr(text, "operator");
-        if (is_operator) break;
-        *end = '\0';
-    }
-    const char *digits = "0123456789abcdef", *digit;
-    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
-    char *first = word + (is_hex ? 2 : 0), *at = first;
-    uint64_t value = 0, base = is_hex ? 16 : 10, fraction = 0, scale = 1;
-    for (; *at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL; at++) {
-        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
-        bool ends_group = at[1] && strchr(",_'", at[1]) && strspn(at + 2, "0123456789") == 3;
-        at += ends_group;
-    }
-    bool has_digits = at != first;
-    for (at += !is_hex && *at == '.' && rea__is_digit(at[1]); rea__is_digit(*at) && scale < 1000000;
-         at++) {
-        fraction = fraction * 10 + (uint64_t)(*at - '0');
-        scale *= 10;
-    }
-    int shift = rea__shift_of_unit(at + strspn(at, " "));
-    if (!has_digits || shift < 0 || (fraction && !shift))
-        rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number such as 4096, 0x1000 or 1.5 KB",
-                  word);
-    value = (value << shift) + ((fraction << shift) + scale - 1) / scale;
-    if (value > most)
-        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between 0 and %llu", word,
-                  (unsigned long long)most);
-    return value;
+    return &hints->functions.items[hints->place_of.items[f]];
 }
 
-/* A function, or one instruction of it when the text is an address past its start. */
-typedef struct rea__hint_subject {
-    const rea_function *function; /* the first of found.functions */
-    bool is_site;
-    rea__found found;
-} rea__hint_subject;
-
-/* Only a line, or a function that is only inlined, can lie in several functions. */
-static rea__hint_subject rea__read_sites(rea__hint_reader *reader, char *text) {
-    rea__found found = rea__find_one_subject(reader->job, reader->graph, rea__trim(text));
-    const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
-    uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
-    rea__hint_subject subject = {
-        function, found.code.count || (found.is_address && found.address != start), found};
-    return subject;
+/* The same, for a function whose depth then rests on the hint in hand. */
+static rea__function_hint *rea__assume_hint(rea__hint_reader *reader, rea_id f) {
+    REA__PUSH(&reader->job->keep, reader->hints.uses, (uint64_t)f << 32 | reader->assumption);
+    return rea__edit_hint(reader, f);
 }
 
-static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
-    rea__hint_subject subject = rea__read_sites(reader, text);
-    if (subject.found.code.count)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "%.200s is only a part of %.200s, and this hint needs a whole function",
-                  rea__trim(text), subject.function->name);
-    return subject;
-}
-
-static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
-                                rea_id function, uint64_t address) {
-    if (subject->found.code.count)
-        return rea__found_code_at(&subject->found, reader->graph->functions.items[function].module,
-                                  address) != NULL;
-    return !subject->is_site ||
-           rea__shown_in(reader->graph, function, address) == subject->found.address;
-}
-
-static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
-                                             const char *what) {
+static const char *rea__lack_of(rea__hint_reader *reader, const rea__subject *subject,
+                                const rea_function *function, const char *what) {
+    rea__arena *arena = &reader->job->scratch;
+    if (subject->is_many)
+        return rea__format(arena, "nothing that '%.200s' stands for has any %s", subject->text,
+                           what);
     if (!subject->is_site || subject->found.code.count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s%s", subject->function->name, what,
-                  subject->is_site ? " there" : "");
-    rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
-              (unsigned long long)subject->found.address);
+        return rea__format(arena, "%.200s has no %s%s", function->name, what,
+                           subject->is_site ? " there" : "");
+    return rea__format(arena, "%.200s has no %s at 0x%llx", function->name, what,
+                       (unsigned long long)subject->found.address);
 }
 
-/* Names are separated by commas, but not by those between brackets. */
-static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
-    rea__ids targets;
-    REA__ZERO(targets);
-    if (!strcmp(text, "none")) return targets;
-    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
-    while (*text) {
-        char *end = text;
-        for (size_t depth = 0;; end++) {
-            bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
-            if (is_operator) end += *end == ',' ? 1 : strspn(end, "<>=-");
-            if (!*end || (!depth && *end == ',')) break;
-            depth += *end == '(' || *end == '<';
-            depth -= depth && (*end == ')' || *end == '>');
+static void rea__require_whole(rea__hint_reader *reader, const rea__subject *subject) {
+    if (!subject->found.functions.count ||
+        (!subject->found.code.count && !subject->through && !subject->is_callee))
+        return;
+    rea__fail(reader->job, REA_ERROR_ARGUMENT,
+              "%.200s is only a part of %.200s, and this hint needs a whole function",
+              subject->text,
+              reader->graph->functions.items[subject->found.functions.items[0]].name);
+}
+
+static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_action *action,
+                            bool needs_whole) {
+    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, reader->scope, text);
+    for (const rea__subject *subject = subjects.items; subject < REA__END(subjects); subject++) {
+        if (needs_whole) rea__require_whole(reader, subject);
+        const char *complaint = NULL;
+        bool fits = reader->scope.is_profile;
+        for (size_t i = 0; i < subject->found.functions.count; i++) {
+            const char *own =
+                action(reader, subject,
+                       &reader->graph->functions.items[subject->found.functions.items[i]]);
+            fits |= !own;
+            if (!complaint) complaint = own;
         }
-        if (*end) *end++ = '\0';
-        rea__hint_subject target = rea__read_subject(reader, text);
-        if (target.is_site) rea__fail_to_match(reader->job, &target, "entry");
-        REA__PUSH(&reader->job->scratch, targets, target.function->id);
-        text = end;
+        if (!fits)
+            rea__fail(reader->job, REA_ERROR_ARGUMENT, "%s",
+                      complaint ? complaint : "this stands for no function");
     }
-    return targets;
 }
 
-static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
-                                  const rea__ids *targets) {
-    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
+/* ---- Calls ---- */
+
+/* Cuts "-> TARGET, ..." off the end of `text`. */
+static void rea__read_targets(rea__hint_reader *reader, char *text) {
+    text = rea__cut_at_arrow(text);
+    reader->targets.count = 0;
+    reader->has_targets = text != NULL;
+    if (!text || !strcmp(text, "none")) return;
+    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
+    rea__subject_scope anywhere = {reader->scope.is_profile, NULL, &reader->hints};
+    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, anywhere, text);
+    for (const rea__subject *target = subjects.items; target < REA__END(subjects); target++) {
+        rea__require_whole(reader, target);
+        for (size_t i = 0; i < target->found.functions.count; i++) {
+            rea_id f = target->found.functions.items[i];
+            if (target->is_site)
+                rea__fail(
+                    reader->job, REA_ERROR_ARGUMENT, "%s",
+                    rea__lack_of(reader, target, &reader->graph->functions.items[f], "entry"));
+            REA__PUSH(&reader->job->scratch, reader->targets, f);
+        }
+    }
+}
+
+static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open) {
+    if (reader->calls.count + reader->targets.count > REA__MOST_HINTED_CALLS)
         rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
-    for (size_t i = 0; i < targets->count; i++) {
-        rea_call call = {open->site,       open->height,  open->from,      targets->items[i],
-                         REA__CALL_HINTED, open->is_tail, open->is_dynamic};
+    *rea__map_place(&reader->job->keep, &reader->hints.hinted_sites,
+                    rea__site_key(reader->graph, open->from, open->site)) = true;
+    for (size_t i = 0; i < reader->targets.count; i++) {
+        rea_call call = {
+            open->site,        open->height,  open->from,      reader->targets.items[i],
+            REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         REA__PUSH(&reader->job->scratch, reader->calls, call);
     }
 }
 
-static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
-    char *arrow = strstr(text, "->");
-    while (arrow && arrow - text >= 8 && !strncmp(arrow - 8, "operator", 8))
-        arrow = strstr(arrow + 2, "->");
-    if (!arrow)
-        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
-    *arrow = '\0';
-    rea__hint_subject subject = rea__read_sites(reader, text);
-    rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
-    bool matches = subject.function->is_import;
-    rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
-    reader->hints.functions[subject.function->id].has_callbacks = matches;
-    if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
-    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
-         f++) {
-        REA__EACH (i, reader->parts->open_calls, *f) {
-            const rea_open_call *open = &reader->parts->open_calls.items[i];
-            if (!rea__subject_covers(reader, &subject, *f, open->site)) continue;
-            matches = reader->hints.is_closed[i] = true;
-            rea__add_hinted_calls(reader, open, &targets);
+/* For `calls`, which has targets, and for `callback`, which has a number. */
+static const char *rea__hint_open_calls(rea__hint_reader *reader, const rea__subject *subject,
+                                        const rea_function *function) {
+    rea_id f = function->id;
+    if (function->is_import) {
+        rea__function_hint *hint = rea__assume_hint(reader, f);
+        rea_open_call from_import = {0, 0, f, -1, false, false};
+        hint->has_callbacks = true;
+        if (reader->has_targets)
+            rea__add_hinted_calls(reader, &from_import);
+        else
+            hint->callback = REA__MAX(hint->callback, reader->number);
+        return NULL;
+    }
+    bool matches = false;
+    REA__EACH (i, reader->parts->open_calls, f) {
+        const rea_open_call *open = &reader->parts->open_calls.items[i];
+        rea__open_call_hint *hint = &reader->hints.open_calls[i];
+        if (!rea__subject_covers(reader->graph, subject, f, open->site)) continue;
+        matches = true;
+        if (reader->has_targets) {
+            hint->is_closed = true;
+            rea__add_hinted_calls(reader, open);
+        } else {
+            hint->has_bytes = true;
+            hint->is_system |= reader->scope.is_profile;
+            hint->bytes = REA__MAX(hint->bytes, reader->number);
         }
     }
-    if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
+    if (!matches) return rea__lack_of(reader, subject, function, "open call");
+    rea__assume_hint(reader, f);
+    return NULL;
 }
 
-static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
-    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, UINT32_MAX);
-    rea__function_hint *hint =
-        &reader->hints.functions[rea__read_subject(reader, text).function->id];
-    hint->times = REA__MAX(hint->times, REA__MAX(times, 1u));
-    hint->place = rea__format(&reader->job->scratch, "%s", reader->job->subject);
+static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
+    rea__read_targets(reader, text);
+    if (!reader->has_targets)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    rea__apply_hint(reader, text, rea__hint_open_calls, false);
 }
 
-/* Returns whether the subject covers any alloca of the function. */
-static bool rea__hint_alloca_sites(rea__hint_reader *reader, const rea__hint_subject *subject,
-                                   rea_id function, uint64_t bytes) {
-    rea__function_hint *hint = &reader->hints.functions[function];
-    const rea__routine *routine = rea__routine_of(reader->graph, function);
+static bool rea__mark_dead_site(rea__hint_reader *reader, const rea__subject *subject, rea_id f,
+                                uint64_t site) {
+    if (!rea__subject_covers(reader->graph, subject, f, site)) return false;
+    *rea__map_place(&reader->job->keep, &reader->hints.dead_sites,
+                    rea__site_key(reader->graph, f, site)) = true;
+    return true;
+}
+
+static const char *rea__hint_never(rea__hint_reader *reader, const rea__subject *subject,
+                                   const rea_function *function) {
+    rea_id f = function->id;
+    if (!subject->is_site && !reader->has_targets) {
+        rea__function_hint *hint = rea__edit_hint(reader, f);
+        hint->never_runs = true;
+        hint->cause = reader->assumption;
+        return NULL;
+    }
     bool matches = false;
-    for (uint32_t i = 0; routine && i < routine->alloca_count; i++) {
-        if (!rea__subject_covers(reader, subject, function, routine->allocas[i])) continue;
-        if (!hint->is_alloca_set)
-            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, routine->alloca_count);
+    REA__EACH_CALL (each, reader->graph, f) {
+        /* A call with several proven targets stays, since the hint speaks of only one. */
+        bool is_named = !reader->has_targets;
+        for (size_t i = 0; i < reader->targets.count; i++)
+            is_named |= reader->targets.items[i] == each.call.to && each.call.kind <= REA_CALL_TAIL;
+        if (is_named) matches |= rea__mark_dead_site(reader, subject, f, each.call.site);
+    }
+    REA__EACH (i, reader->parts->open_calls, f)
+        if (!reader->has_targets)
+            matches |=
+                rea__mark_dead_site(reader, subject, f, reader->parts->open_calls.items[i].site);
+    if (!matches)
+        return rea__lack_of(reader, subject, function, reader->has_targets ? "such call" : "call");
+    rea__assume_hint(reader, f);
+    return NULL;
+}
+
+static void rea__read_never_hint(rea__hint_reader *reader, char *text) {
+    rea__read_targets(reader, text);
+    rea__apply_hint(reader, text, rea__hint_never, false);
+}
+
+static const char *rea__hint_aborts(rea__hint_reader *reader, const rea__subject *subject,
+                                    const rea_function *function) {
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    /* A program may have a function of its own by such a name. */
+    bool is_any_module = reader->scope.is_profile && !reader->scope.is_allowed;
+    if (is_any_module && function->returns && !function->is_import) return NULL;
+    rea__function_hint *hint = rea__edit_hint(reader, function->id);
+    hint->aborts = true;
+    hint->cause = reader->assumption;
+    return NULL;
+}
+
+static void rea__read_aborts_hint(rea__hint_reader *reader, char *text) {
+    rea__apply_hint(reader, text, rea__hint_aborts, true);
+}
+
+/* ---- Sizes ---- */
+
+static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subject *subject,
+                                       const rea_function *function) {
+    (void)subject;
+    rea__function_hint *hint = rea__assume_hint(reader, function->id);
+    hint->times = REA__MAX(hint->times, REA__MAX((uint32_t)reader->number, 1u));
+    if (!reader->scope.is_profile)
+        REA__PUSH(&reader->job->keep, reader->hints.recursions,
+                  (uint64_t)reader->assumption << 32 | function->id);
+    return NULL;
+}
+
+static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
+                                    const rea_function *function) {
+    const rea__routine *routine = rea__routine_of(reader->graph, function->id);
+    uint32_t count = routine ? routine->alloca_count : 0;
+    if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
+        rea__function_hint *hint = rea__assume_hint(reader, function->id);
+        uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
+        hint->bytes = REA__MAX(hint->bytes, bytes);
+        hint->has_bytes = true;
+        return NULL;
+    }
+    bool matches = false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!rea__subject_covers(reader->graph, subject, function->id, routine->allocas[i]))
+            continue;
+        rea__function_hint *hint = rea__assume_hint(reader, function->id);
+        if (!hint->is_alloca_set) hint->is_alloca_set = REA__NEW(&reader->job->keep, bool, count);
         if (hint->is_alloca_set[i])
             rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
         matches = hint->is_alloca_set[i] = true;
-        hint->bytes += bytes + REA__ALLOCA_SLACK;
+        hint->bytes += reader->number + REA__ALLOCA_SLACK;
     }
-    return matches;
+    return matches ? NULL : rea__lack_of(reader, subject, function, "alloca");
 }
 
-static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_sites(reader, text);
-    rea__function_hint *hint = &reader->hints.functions[subject.function->id];
-    const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
-    uint32_t count = routine ? routine->alloca_count : 0;
-    if (!subject.is_site && (count || subject.function->frame.kind == REA_FRAME_DYNAMIC)) {
-        bytes += (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
-        hint->bytes = REA__MAX(hint->bytes, bytes);
-        hint->has_bytes = true;
-        return;
-    }
-    bool matches = false;
-    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
-         f++)
-        matches |= rea__hint_alloca_sites(reader, &subject, *f, bytes);
-    if (!matches) rea__fail_to_match(reader->job, &subject, "alloca");
-}
-
-static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    const rea_function *function = rea__read_subject(reader, text).function;
+static const char *rea__hint_import(rea__hint_reader *reader, const rea__subject *subject,
+                                    const rea_function *function) {
+    (void)subject;
     if (!function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "%.200s is no import: a file defines it, so hint its depth", function->name);
-    rea__function_hint *hint = &reader->hints.functions[function->id];
+        return rea__format(&reader->job->scratch,
+                           "%.200s is no import: a file defines it, so hint its depth",
+                           function->name);
+    rea__function_hint *hint = rea__assume_hint(reader, function->id);
     /* Even an import that does nothing has its return address. */
-    bytes = REA__MAX(bytes, function->frame.size);
-    hint->bytes = REA__MAX(hint->bytes, bytes);
+    hint->bytes = REA__MAX(hint->bytes, REA__MAX(reader->number, function->frame.size));
     hint->has_bytes = true;
+    return NULL;
 }
 
-static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_subject(reader, text);
-    const rea_function *function = subject.function;
-    if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
+static const char *rea__hint_depth(rea__hint_reader *reader, const rea__subject *subject,
+                                   const rea_function *function) {
+    rea__arena *arena = &reader->job->scratch;
+    uint64_t bytes = reader->number;
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
     if (function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "no file defines %.200s, so hint it as an import", function->name);
+        return rea__format(arena, "no file defines %.200s, so hint it as an import",
+                           function->name);
     uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
-    if (bytes && bytes < own)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
-                  (unsigned long long)own);
-    rea__function_hint *hint = &reader->hints.functions[function->id];
+    if (bytes && bytes < own && !subject->is_many)
+        return rea__format(arena, "%.200s alone takes %llu bytes", function->name,
+                           (unsigned long long)own);
     /* A depth of 0 leaves the function out, but for its return address. */
     const rea__image *image = rea__image_of(reader->graph, function->module);
-    if (!bytes) bytes = image ? image->pointer_size : 1;
+    bytes = bytes ? REA__MAX(bytes, own) : image ? image->pointer_size : 1;
+    rea__function_hint *hint = rea__assume_hint(reader, function->id);
     hint->depth = REA__MAX(hint->depth, bytes);
+    return NULL;
 }
 
-static void rea__read_hint(rea__hint_reader *reader, char *text) {
-    static const struct {
-        const char *word;
-        void (*read)(rea__hint_reader *reader, char *text);
-    } kinds[] = {{"calls", rea__read_calls_hint},
-                 {"recursion", rea__read_recursion_hint},
-                 {"alloca", rea__read_alloca_hint},
-                 {"import", rea__read_import_hint},
-                 {"depth", rea__read_depth_hint}};
+/* ---- Budgets ---- */
+
+static const char *rea__hint_limit(rea__hint_reader *reader, const rea__subject *subject,
+                                   const rea_function *function) {
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    rea__function_hint *hint = rea__edit_hint(reader, function->id);
+    if (!hint->has_limit) REA__PUSH(&reader->job->keep, reader->hints.limited, function->id);
+    hint->limit = hint->has_limit ? REA__MIN(hint->limit, reader->number) : reader->number;
+    hint->has_limit = true;
+    return NULL;
+}
+
+static const char *rea__hint_handler(rea__hint_reader *reader, const rea__subject *subject,
+                                     const rea_function *function) {
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    const rea__system_costs *costs = rea__costs_for(&reader->hints, reader->graph, function->id);
+    rea__handler handler = reader->handler;
+    handler.function = function->id;
+    handler.number = (uint32_t)reader->hints.handlers.count;
+    if (handler.frame == UINT64_MAX) {
+        handler.frame = handler.kind == REA_ENTRY_SIGNAL ? costs->signal : costs->interrupt;
+        if (!handler.frame) return "the profile does not say what is pushed, so add 'frame BYTES'";
+    }
+    if (reader->hints.handlers.count == REA__MOST_HANDLERS)
+        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 1024 handlers");
+    REA__PUSH(&reader->job->keep, reader->hints.handlers, handler);
+    rea__assume_hint(reader, function->id);
+    return NULL;
+}
+
+static uint64_t rea__read_lone_number(rea__hint_reader *reader, const char *text) {
+    return rea__take_hint_number(reader->job, rea__format(&reader->job->scratch, "of %s", text),
+                                 REA__MOST_HINTED_BYTES);
+}
+
+/* FUNCTION, ... [level N] [frame BYTES], the last two in any order. */
+static void rea__read_handler_hint(rea__hint_reader *reader, char *text, rea_entry_kind kind) {
+    char *frame = rea__cut_at_word(text, "frame"), *level = rea__cut_at_word(text, "level");
+    if (frame && !level) level = rea__cut_at_word(frame, "level");
+    reader->handler.kind = kind;
+    reader->handler.level = level ? rea__read_lone_number(reader, level) + 1 : 0;
+    reader->handler.frame = frame ? rea__read_lone_number(reader, frame) : UINT64_MAX;
+    rea__apply_hint(reader, text, rea__hint_handler, true);
+}
+
+static void rea__read_interrupt_hint(rea__hint_reader *reader, char *text) {
+    rea__read_handler_hint(reader, text, REA_ENTRY_INTERRUPT);
+}
+
+static void rea__read_signal_hint(rea__hint_reader *reader, char *text) {
+    rea__read_handler_hint(reader, text, REA_ENTRY_SIGNAL);
+}
+
+/* ---- What describes a system ---- */
+
+static const char *rea__hint_registers(rea__hint_reader *reader, const rea__subject *subject,
+                                       const rea_function *function) {
+    (void)subject;
+    rea__edit_hint(reader, function->id)->registers = (uint8_t)reader->handler.kind;
+    return NULL;
+}
+
+static void rea__read_registers_hint(rea__hint_reader *reader, char *text) {
+    size_t size = strcspn(text, " ");
+    for (int kind = REA_ENTRY_THREAD; kind <= REA_ENTRY_EXIT; kind++) {
+        const char *name = rea_entry_kind_name((rea_entry_kind)kind);
+        if (strlen(name) != size || strncmp(text, name, size) != 0) continue;
+        reader->handler.kind = (rea_entry_kind)kind;
+        rea__apply_hint(reader, text + size, rea__hint_registers, true);
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT, "expected thread, fiber, signal, interrupt or exit");
+}
+
+/* WHAT [on i386] BYTES */
+static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
+    static const char *const names[] = {"binding", "resolver", "signal", "interrupt"};
+    uint64_t bytes = rea__take_hint_number(reader->job, text, REA__MOST_HINTED_BYTES);
+    const char *processor = rea__cut_at_word(text, "on");
+    rea__system_costs *costs = &reader->hints.costs[!processor];
+    uint64_t *places[] = {&costs->binding, &costs->under_resolver, &costs->signal,
+                          &costs->interrupt};
+    for (size_t i = 0; i < REA__COUNT(names); i++) {
+        if (strcmp(text, names[i]) != 0 || (processor && strcmp(processor, "i386") != 0)) continue;
+        *places[i] = REA__MAX(bytes, (uint64_t)1);
+        if (!i) costs->binding_cause = reader->assumption;
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT,
+              "expected 'system binding|resolver|signal|interrupt [on i386] BYTES'");
+}
+
+static void rea__read_ask_hint(rea__hint_reader *reader, char *text) {
+    rea__arena *keep = &reader->job->keep;
+    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;)
+        REA__PUSH(keep, reader->hints.askable, rea__copy_text(keep, name, strlen(name)));
+}
+
+/* The hints that follow hold in the modules that define any of some names. */
+static void rea__read_library_hint(rea__hint_reader *reader, char *text) {
+    if (!reader->scope.is_profile)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "only a profile has 'library' lines");
+    bool *is_allowed = REA__NEW(&reader->job->scratch, bool, reader->graph->modules.count);
+    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;) {
+        rea__ids found = rea__functions_named(reader->job, reader->graph, name, NULL);
+        for (size_t i = 0; i < found.count; i++) {
+            rea_id module = reader->graph->functions.items[found.items[i]].module;
+            if (module != REA_NONE) is_allowed[module] = reader->hints.is_library[module] = true;
+        }
+    }
+    reader->scope.is_allowed = is_allowed;
+}
+
+static bool rea__is_system_module(const rea__hint_reader *reader, rea_id module) {
+    const rea__image *image = rea__image_of(reader->graph, module);
+    return image && (rea__is_runtime_library(image->soname) ||
+                     (image->linkage.is_needed && reader->hints.is_library[module]));
+}
+
+/* A static link brings in functions that nothing uses. */
+static bool rea__is_used(rea__hint_reader *reader, rea_id f) {
+    const rea__parts *parts =
+        rea__require(reader->job, reader->graph,
+                     REA__PART_CALLER_IDS | REA__PART_REFERENCES | REA__PART_OUTSIDE);
+    return parts->caller_ids.first[f] != parts->caller_ids.first[f + 1] ||
+           parts->references.first[f] != parts->references.first[f + 1] || parts->outside.roles[f];
+}
+
+/* Whether any module but the C and C++ runtime's imports one of some names, or has it in use. */
+static bool rea__program_uses(rea__hint_reader *reader, char *names) {
+    const rea_graph *graph = reader->graph;
+    for (const char *name; (name = rea__take_listed_name(&names)) != NULL;) {
+        rea__ids found = rea__functions_named(reader->job, graph, name, NULL);
+        for (size_t i = 0; i < found.count; i++) {
+            rea_id module = graph->functions.items[found.items[i]].module;
+            if (module != REA_NONE && !rea__is_system_module(reader, module) &&
+                rea__is_used(reader, found.items[i]))
+                return true;
+        }
+        for (rea_id m = 0; rea__image_of(graph, m); m++) {
+            const rea__image *image = rea__image_of(graph, m);
+            for (size_t i = rea__is_system_module(reader, m) ? 0 : image->imports.count; i--;)
+                if (!strcmp(image->imports.items[i].name, name)) return true;
+        }
+    }
+    return false;
+}
+
+/* ---- Lines and files ---- */
+
+typedef struct rea__hint_kind {
+    const char *word;
+    void (*read)(rea__hint_reader *reader, char *text);
+    /* With no `read`, it is a subject and a number. */
+    rea__hint_action *action;
+    bool needs_whole;
+} rea__hint_kind;
+
+static const rea__hint_kind *rea__hint_kind_of(rea__job *job, const char *text) {
+    static const rea__hint_kind kinds[] = {
+        {"calls", rea__read_calls_hint, NULL, false},
+        {"callback", NULL, rea__hint_open_calls, false},
+        {"recursion", NULL, rea__hint_recursion, true},
+        {"alloca", NULL, rea__hint_alloca, false},
+        {"import", NULL, rea__hint_import, true},
+        {"depth", NULL, rea__hint_depth, true},
+        {"limit", NULL, rea__hint_limit, true},
+        {"never", rea__read_never_hint, NULL, false},
+        {"aborts", rea__read_aborts_hint, NULL, false},
+        {"interrupt", rea__read_interrupt_hint, NULL, false},
+        {"signal", rea__read_signal_hint, NULL, false},
+        {"registers", rea__read_registers_hint, NULL, false},
+        {"system", rea__read_system_hint, NULL, false},
+        {"ask", rea__read_ask_hint, NULL, false},
+        {"library", rea__read_library_hint, NULL, false},
+    };
     size_t size = strcspn(text, " ");
     for (size_t i = 0; i < REA__COUNT(kinds); i++) {
         size_t same = 0;
         while (same < size && (text[same] | 0x20) == kinds[i].word[same]) same++;
-        if (same < size || kinds[i].word[size]) continue;
-        kinds[i].read(reader, rea__trim(text + size));
-        return;
+        if (same == size && !kinds[i].word[size]) return &kinds[i];
     }
-    rea__fail(reader->job, REA_ERROR_FORMAT,
-              "'%.*s' is no hint; expected calls, recursion, alloca, import or depth",
-              (int)REA__MIN(size, (size_t)40), text);
+    rea__fail(
+        job, REA_ERROR_FORMAT,
+        "'%.*s' is no hint; expected calls, callback, recursion, alloca, import, depth, never, "
+        "aborts, limit, interrupt or signal",
+        (int)REA__MIN(size, (size_t)40), text);
 }
 
-/* Copies the next line without its comment, and with plain spaces for tabs, no-break spaces and
- * byte-order marks. Returns where the following one starts. */
-static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, size_t at,
-                                  char *line) {
-    size_t used = 0;
-    bool is_comment = false;
-    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
-        char c = text[at];
-        size_t blank = c == '\t' || c == '\f' || c == '\v';
-        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
-        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
-        if (blank) at += blank - 1;
-        if (blank) c = ' ';
-        if ((uint8_t)c < ' ')
-            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
-        /* A name may hold '#' before a number, as a lambda's and an ordinal's do. */
-        bool is_in_name =
-            used && line[used - 1] != ' ' && at + 1 < size && rea__is_digit(text[at + 1]);
-        is_comment |= c == '#' && !is_in_name;
-        if (is_comment) continue;
-        if (used == REA__LONGEST_HINT)
-            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
-        line[used++] = c;
+static void rea__read_hint(rea__hint_reader *reader, char *text, const char *comment) {
+    rea__job *job = reader->job;
+    const rea__hint_kind *kind = rea__hint_kind_of(job, text);
+    rea_assumption assumption = {reader->scope.is_profile ? REA_ASSUMES_PROFILE : REA_ASSUMES_HINT,
+                                 rea__format(&job->keep, "%s", text),
+                                 rea__format(&job->keep, "%s", job->subject),
+                                 *comment ? rea__format(&job->keep, "%s", comment) : NULL};
+    reader->assumption = (uint32_t)reader->hints.assumptions.count;
+    REA__PUSH(&job->keep, reader->hints.assumptions, assumption);
+    char *condition = rea__cut_at_word(text, "unless");
+    if (condition && rea__program_uses(reader, condition)) return;
+    text = rea__trim(text + strcspn(text, " "));
+    if (kind->read) {
+        kind->read(reader, text);
+        return;
     }
-    line[used] = '\0';
-    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
+    reader->has_targets = false;
+    reader->number = rea__take_hint_number(
+        job, text, kind->action == rea__hint_recursion ? UINT32_MAX : REA__MOST_HINTED_BYTES);
+    rea__apply_hint(reader, text, kind->action, kind->needs_whole);
 }
 
 static void rea__read_hints_file(rea__hint_reader *reader, const rea_hints_file *file, char *line) {
@@ -35622,9 +37050,10 @@ static void rea__read_hints_file(rea__hint_reader *reader, const rea_hints_file 
     unsigned number = 0;
     for (size_t at = 0; at < file->size;) {
         snprintf(place, place_size, "%s:%u", name, ++number);
-        at = rea__copy_hint_line(job, file->text, file->size, at, line);
+        at = rea__copy_hint_line(job, file, at, line);
+        const char *comment = rea__trim(line + strlen(line) + 1);
         char *text = rea__trim(line);
-        if (*text) rea__read_hint(reader, text);
+        if (*text) rea__read_hint(reader, text, comment);
     }
     job->subject = NULL;
 }
@@ -35633,23 +37062,31 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
                            const rea_stack_options *options) {
     rea__hint_reader reader;
     REA__ZERO(reader);
-    if (!options->hints && !options->hints_file_count) return reader.hints;
-    rea__arena *arena = &job->scratch;
+    rea__hints *hints = &reader.hints;
     size_t count = graph->functions.count;
     reader.job = job;
     reader.graph = graph;
     reader.parts = rea__require(job, graph, REA__PART_SITES);
-    reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
-    reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
+    hints->place_of.items = REA__NEW(&job->keep, uint32_t, count);
+    hints->open_calls =
+        REA__NEW(&job->keep, rea__open_call_hint, reader.parts->open_calls.first[count]);
+    hints->is_library = REA__NEW(&job->keep, bool, graph->modules.count);
+    REA__ZERO(*REA__APPEND(&job->keep, hints->functions));
 
-    char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
+    char *line = REA__NEW_RAW(&job->scratch, char, REA__LONGEST_HINT + 2);
+    rea_hints_file profile = options->profile ? *options->profile : rea_default_profile();
+    reader.scope.is_profile = true;
+    reader.scope.hints = hints;
+    rea__read_hints_file(&reader, &profile, line);
+    reader.scope.is_profile = false;
+    reader.scope.is_allowed = NULL;
     rea_hints_file first = {options->hints, options->hints_size, options->hints_name};
     if (first.text) rea__read_hints_file(&reader, &first, line);
     for (size_t i = 0; i < options->hints_file_count; i++)
         rea__read_hints_file(&reader, &options->hints_files[i], line);
-    reader.hints.calls.function_count = count;
-    reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
-                                             reader.calls.count, count, &reader.hints.calls.first);
+    hints->calls.function_count = count;
+    hints->calls.items = REA__GROUP_BY(&job->keep, rea_call, from, reader.calls.items,
+                                       reader.calls.count, count, &hints->calls.first);
     return reader.hints;
 }
 
@@ -35660,32 +37097,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
  *
  * On x86-64 that routine saves the vector registers in an area whose size the processor decides, so
  * no analysis can bound it: with AVX-512 and no XSAVEC it holds 2,904 bytes. The lookup of the
- * symbol then takes under 700. tests/spec/loader_spec.lua holds the figures below to real runs. */
-
-/* ---- src/depth/lazy.h ---- */
-/* Which calls may go through the dynamic loader, because their slot is bound lazily. */
-#ifndef REA__LAZY_H
-#define REA__LAZY_H
-
-
-typedef struct rea__lazy_calls {
-    bool *is_target; /* by function: some module binds it lazily */
-    rea__map bound;  /* from a module, or REA_NONE for all, and a target to the function bound */
-} rea__lazy_calls;
-
-/* What the loader adds to a call, under the caller's own bytes. */
-typedef struct rea__binding_cost {
-    uint64_t bytes;          /* 0 when the call is not lazy */
-    rea_id resolver;         /* of an IFUNC, which the loader then calls; or REA_NONE */
-    uint64_t under_resolver; /* the bytes that the loader holds during that call */
-} rea__binding_cost;
-
-REA__INTERNAL rea__lazy_calls rea__find_lazy_calls(rea__arena *arena, const rea_graph *graph);
-REA__INTERNAL rea__binding_cost rea__binding_cost_of(const rea_graph *graph,
-                                                     const rea__lazy_calls *lazy, rea_id from,
-                                                     rea_id to);
-
-#endif
+ * symbol then takes under 700. The profile has the figures. */
 
 static void rea__mark_lazy(rea__arena *arena, rea__lazy_calls *lazy, rea_id module, rea_id target,
                            rea_id bound) {
@@ -35724,299 +37136,908 @@ rea__lazy_calls rea__find_lazy_calls(rea__arena *arena, const rea_graph *graph) 
     return lazy;
 }
 
-rea__binding_cost rea__binding_cost_of(const rea_graph *graph, const rea__lazy_calls *lazy,
-                                       rea_id from, rea_id to) {
-    rea__binding_cost cost = {0, REA_NONE, 0};
+rea_id rea__bound_lazily(const rea_graph *graph, const rea__lazy_calls *lazy, rea_id from,
+                         rea_id to) {
+    if (!lazy->is_target[to]) return REA_NONE;
     rea_id module = graph->functions.items[from].module;
     rea_id bound = rea__map_get(&lazy->bound, (uint64_t)module << 32 | to);
-    if (bound == REA_NONE) bound = rea__map_get(&lazy->bound, (uint64_t)REA_NONE << 32 | to);
-    if (bound == REA_NONE) return cost;
-    const rea__image *image = rea__image_of(graph, module);
-    bool is_32 = image && image->bits == 32;
-    cost.bytes = is_32 ? 1024 : 3840;
-    cost.under_resolver = is_32 ? 256 : 3072;
-    if (bound != to) cost.resolver = bound;
-    return cost;
+    return bound != REA_NONE ? bound : rea__map_get(&lazy->bound, (uint64_t)REA_NONE << 32 | to);
+}
+
+/* ---- src/depth/paths.c ---- */
+/* The depth and the deepest path of one function, with the handlers that may run on top of it.
+ * Handlers of one level do not nest, so each level adds its deepest. */
+
+static uint64_t rea__cost_of_handler(const rea_stack *stack, const rea__handler *handler) {
+    return rea__add_saturating(handler->frame, stack->links.items[handler->function].depth);
+}
+
+void rea__choose_layers(rea__job *job, rea_stack *stack) {
+    rea__hints *hints = &stack->hints;
+    rea__sort(&job->scratch, hints->handlers.items, hints->handlers.count, sizeof(rea__handler));
+    for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++) {
+        rea__handler *last = stack->layers.count ? REA__END(stack->layers) - 1 : NULL;
+        if (!last || !one->level || last->level != one->level)
+            REA__PUSH(&job->keep, stack->layers, *one);
+        else if (rea__cost_of_handler(stack, one) > rea__cost_of_handler(stack, last))
+            *last = *one;
+    }
+}
+
+/* The first hint that makes a function a handler, or NULL. */
+static const rea__handler *rea__handler_of(const rea_stack *stack, rea_id function) {
+    const rea__hints *hints = &stack->hints;
+    for (size_t i = 0; stack->entries[function] && i < hints->handlers.count; i++)
+        if (hints->handlers.items[i].function == function) return &hints->handlers.items[i];
+    return NULL;
+}
+
+bool rea__can_interrupt(const rea_stack *stack, const rea__handler *handler, rea_id function) {
+    const rea__handler *own = rea__handler_of(stack, function);
+    if (!own) return true;
+    if (own->level && handler->level) return handler->level > own->level;
+    /* A handler that is listed twice can interrupt itself once. */
+    return handler->number != own->number;
+}
+
+static uint64_t rea__aborting_depth(const rea_stack *stack, rea_id function) {
+    return REA__MAX(stack->aborting ? stack->aborting[function] : 0,
+                    stack->links.items[function].depth);
+}
+
+rea_depth rea_stack_depth(const rea_stack *stack, rea_id function) {
+    rea_depth depth;
+    REA__ZERO(depth);
+    depth.function = REA_NONE;
+    depth.fails = depth.has_limit = stack->options.has_limit;
+    depth.limit = stack->options.limit;
+    if (function >= stack->calls.function_count) return depth;
+    const rea__handler *own = rea__handler_of(stack, function);
+    uint64_t on_top = own ? own->frame : 0, aborting_on_top = 0;
+    for (const rea__handler *layer = stack->layers.items; layer < REA__END(stack->layers);
+         layer++) {
+        if (!rea__can_interrupt(stack, layer, function)) continue;
+        on_top = rea__add_saturating(on_top, rea__cost_of_handler(stack, layer));
+        aborting_on_top = REA__MAX(aborting_on_top, rea__aborting_depth(stack, layer->function) -
+                                                        stack->links.items[layer->function].depth);
+    }
+    depth.function = function;
+    depth.entry = (rea_entry_kind)stack->entries[function];
+    depth.bytes = rea__add_saturating(stack->links.items[function].depth, on_top);
+    depth.aborting = rea__add_saturating(rea__aborting_depth(stack, function),
+                                         rea__add_saturating(on_top, aborting_on_top));
+    rea__witnesses reached = rea__witnesses_of(stack, function);
+    depth.bounded = !reached.has_reasons;
+    depth.needs_only_callbacks = reached.has_reasons && !reached.needs_more;
+    if (depth.needs_only_callbacks)
+        depth.under_callbacks = rea__add_saturating(stack->under_callbacks[function], on_top);
+    const rea__function_hint *hint = rea__hint_of(&stack->hints, function);
+    if (hint->has_limit) depth.limit = hint->limit;
+    depth.has_limit |= hint->has_limit;
+    bool lacks_bound = !depth.bounded && !stack->options.allow_unbounded;
+    depth.fails = depth.has_limit && (lacks_bound || depth.bytes > depth.limit);
+    return depth;
+}
+
+rea__step_reader rea__steps_of(const rea_stack *stack, rea_id function) {
+    const rea__handler *own = rea__handler_of(stack, function);
+    rea__step_reader reader;
+    REA__ZERO(reader);
+    reader.stack = stack;
+    reader.root = reader.link = function;
+    reader.pushed = own ? own->frame : 0;
+    return reader;
+}
+
+static void rea__read_link(const rea_stack *stack, const rea__path_link *link, rea_step *step) {
+    step->bytes = link->depth - (link->next == REA_NONE ? 0 : stack->links.items[link->next].depth);
+    step->rounds = link->rounds;
+    if (link->call == REA_NONE) {
+        step->site = link->site;
+        step->is_lazy = link->ending == REA__ENDS_LAZY;
+        step->is_hinted = step->is_outside = link->ending == REA__ENDS_OUTSIDE;
+        return;
+    }
+    rea_call call = rea__edge_call(&stack->calls, link->call);
+    uint64_t key = rea__site_key(stack->graph, call.from, call.site);
+    step->site = call.site;
+    step->is_tail = call.is_tail;
+    step->is_observed = call.kind == REA_CALL_OBSERVED;
+    step->is_hinted =
+        call.kind == REA_CALL_POSSIBLE && rea__map_get(&stack->hints.hinted_sites, key) != REA_NONE;
+    step->is_possible = call.kind >= REA_CALL_POSSIBLE && !step->is_hinted;
+}
+
+bool rea__next_step(rea__step_reader *reader) {
+    const rea_stack *stack = reader->stack;
+    while (reader->link == REA_NONE) {
+        if (reader->layer == stack->layers.count) return false;
+        const rea__handler *layer = &stack->layers.items[reader->layer++];
+        if (!rea__can_interrupt(stack, layer, reader->root)) continue;
+        reader->link = layer->function;
+        reader->pushed = layer->frame;
+    }
+    const rea__path_link *link = &stack->links.items[reader->link];
+    REA__ZERO(reader->step);
+    reader->step.function = link->function;
+    if (reader->pushed) {
+        reader->step.bytes = reader->pushed;
+        reader->step.is_pushed = true;
+        reader->pushed = 0;
+        return true;
+    }
+    rea__read_link(stack, link, &reader->step);
+    reader->link = link->next;
+    return true;
+}
+
+size_t rea_stack_path(const rea_stack *stack, rea_id function, rea_step *steps, size_t capacity) {
+    size_t length = 0;
+    if (function >= stack->calls.function_count) return 0;
+    REA__EACH_STEP (each, stack, function)
+        if (length++ < capacity) steps[length - 1] = each.step;
+    return length;
+}
+
+/* ---- src/depth/profile.c ---- */
+/* What rea assumes of the C library and the system, in the hints language. Each line gives its
+ * reason, and tests/spec/profile_spec.lua holds the figures to real runs. */
+
+rea_hints_file rea_default_profile(void) {
+    static const char text[] =
+        "aborts abort  # raises SIGABRT\n"
+        "aborts __stack_chk_fail, __stack_chk_fail_local, __report_gsfailure  # the stack is "
+        "smashed\n"
+        "aborts __assert_fail, __assert_perror_fail, __assert  # an assertion failed\n"
+        "aborts __chk_fail, __fortify_fail, __libc_fatal, __malloc_assert, malloc_printerr  # "
+        "glibc found corruption\n"
+        "aborts _ZSt9terminatev, __cxa_pure_virtual, __cxa_deleted_virtual  # C++ terminates\n"
+        "registers thread pthread_create, thrd_create, clone, CreateThread, _beginthread, "
+        "_beginthreadex  # on a new stack\n"
+        "registers fiber makecontext, CreateFiber, CreateFiberEx  # on a stack of its own\n"
+        "registers signal signal, sigaction, __sysv_signal, sigset  # the kernel calls it\n"
+        "registers exit atexit, __cxa_atexit, on_exit  # exit calls it\n"
+        "system binding 3840  # glibc's lazy binding saves AVX-512's registers, and looks up a "
+        "name\n"
+        "system binding on i386 1024  # glibc's lazy binding looks up a name\n"
+        "system resolver 3072  # what lazy binding holds while the resolver of an IFUNC runs\n"
+        "system resolver on i386 256  # the same\n"
+        "system signal 3840  # Linux skips the red zone and saves AVX-512's registers; with AMX, "
+        "12K\n"
+        "system signal on i386 3840  # the same\n"
+        "system interrupt 56  # alignment, ss, rsp, rflags, cs, rip and an error code\n"
+        "system interrupt on i386 16  # eflags, cs, eip and an error code\n"
+        "ask *printf, *printf_chk, *scanf, strto*, _Unwind_*, __cxa_*  # known by name when linked "
+        "statically\n"
+        "ask *4core3fmt*, *4core9panicking*, *5alloc3fmt*, _ZN3std*, _RN*_3std*  # Rust's library\n"
+        "\n"
+        "library gnu_get_libc_version, __libc_setup_tls, __tunable_get_val, __pthread_unwind_next  "
+        "# glibc\n"
+        "aborts callees of __libc_fatal  # prints glibc's last words\n"
+        "callback clock_gettime, __clock_gettime64, clock_getres, sched_getcpu, getcpu 512  # the "
+        "kernel's vDSO\n"
+        "callback gettimeofday, time, calls of gettimeofday, calls of time 512  # the vDSO, "
+        "through an IFUNC\n"
+        "callback _pthread_cleanup_pop 512  # glibc's own clean-ups\n"
+        "callback __tunable_get_val 128  # malloc's setters of tunables\n"
+        "calls under __tls_get_addr -> malloc, realloc, free, pthread_mutex_lock, "
+        "pthread_mutex_unlock  # the loader's allocator and lock\n"
+        "callback under siglongjmp, under __longjmp_chk 512  # the jump, and glibc's own "
+        "clean-ups\n"
+        "never __pthread_unwind, callers of __libc_unwind_link_get unless pthread_cancel, "
+        "pthread_exit, thrd_exit, backtrace, __once_proxy  # no thread is cancelled or unwound\n"
+        "\n"
+        "library matherr  # glibc's maths\n"
+        "never callers of matherr -> fputs, fwrite unless _LIB_VERSION  # only SVID's mode prints "
+        "errors\n"
+        "\n"
+        "library _dlstart, __init_libc  # musl\n"
+        "callback clock_gettime, cgt_init, sched_getcpu, getcpu_init 1024  # the kernel's vDSO, "
+        "and the first search of it\n"
+        "recursion under malloc, under free 8  # a group of slots lies in one at least 8 times as "
+        "large\n"
+        "never pthread_exit unless pthread_cancel, pthread_exit, thrd_exit  # no thread is "
+        "cancelled\n"
+        "never aio_cancel unless aio_cancel, aio_read, aio_write, aio_fsync, lio_listio  # close "
+        "has no request to cancel\n";
+    rea_hints_file profile = {text, sizeof text - 1, "profile"};
+    return profile;
+}
+
+/* ---- src/depth/questions.c ---- */
+/* Reasons, grouped by the place where the user can answer them.
+ *
+ * A reason in the program's own code is a question: about a field, a function or an import. One in
+ * a library is better answered by the depth of a function that the library is known by. Which
+ * functions is a minimum vertex cut between the roots and the reasons. Whatever can still be
+ * reached is then asked as it stands, so the answers always give a bound. */
+
+/* What the cut pays for each. */
+enum { REA__PLAIN_QUESTION = 2, REA__DEPTH_QUESTION = 3, REA__OBSCURE_QUESTION = 1000 };
+
+typedef struct rea__question_search {
+    rea__job *job;
+    const rea_stack *stack;
+    rea__ids roots;
+    bool *stops;       /* by function: the search does not go through it */
+    rea__ids reached;  /* from the roots, nearest first */
+    uint64_t *heights; /* by function: 1 above the stack under it on some path, or 0 */
+    rea__names keys;   /* numbers the questions */
+    rea__questions questions;
+} rea__question_search;
+
+static bool rea__is_exported(const rea__image *image, uint64_t address) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, address);
+    while (i-- && symbols[i].address == address)
+        if (symbols[i].is_exported) return true;
+    return false;
+}
+
+static const rea__image *rea__library_of(const rea_graph *graph, rea_id f) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
+    return image && (image->linkage.is_needed || rea__is_runtime_library(image->soname)) ? image
+                                                                                         : NULL;
+}
+
+/* Whether a user can be expected to know, or to measure, the depth of a function. */
+static bool rea__is_askable(const rea_stack *stack, rea_id f) {
+    const rea_function *function = &stack->graph->functions.items[f];
+    const rea__image *library = rea__library_of(stack->graph, f);
+    if (function->is_import || function->module == REA_NONE) return false;
+    if (library) return rea__is_exported(library, function->address);
+    if (stack->hints.is_library[function->module] && strcmp(function->name, "main") != 0 &&
+        rea__library_kind_of(function->name) != REA__LIBRARY_UNKNOWN)
+        return true;
+    for (size_t i = 0; i < stack->hints.askable.count; i++)
+        if (rea__matches_name(stack->hints.askable.items[i], function->name, NULL)) return true;
+    return false;
+}
+
+static void rea__reach_for_questions(rea__question_search *search, rea_id f, uint64_t height) {
+    if (!search->stack->witnesses[f].has_reasons) return;
+    if (!search->heights[f]) REA__PUSH(&search->job->scratch, search->reached, f);
+    search->heights[f] = REA__MAX(search->heights[f], height);
+}
+
+static void rea__reach_from_roots(rea__question_search *search) {
+    const rea__edges *calls = &search->stack->calls;
+    while (search->reached.count)
+        search->heights[search->reached.items[--search->reached.count]] = 0;
+    for (size_t i = 0; i < search->roots.count; i++)
+        rea__reach_for_questions(search, search->roots.items[i], 1);
+    for (size_t next = 0; next < search->reached.count; next++) {
+        rea_id f = search->reached.items[next];
+        for (uint32_t i = calls->first[f]; !search->stops[f] && i < calls->first[f + 1]; i++)
+            rea__reach_for_questions(
+                search, calls->items[i].to,
+                rea__add_saturating(search->heights[f], rea__edge_height(calls, i)));
+    }
+}
+
+/* ---- One question ---- */
+
+/* Whether the reader of hints takes a text as one name. */
+static bool rea__is_one_word(const char *name, const char *forbidden) {
+    for (const char *c = name; *c; c++)
+        if ((uint8_t)*c < ' ' || (uint8_t)*c > '~' || strchr(forbidden, *c)) return false;
+    return *name && strlen(name) < REA__LONGEST_HINT / 2 && !strstr(name, "->");
+}
+
+/* Its name if that is enough, else with its module, else its address. */
+static const char *rea__subject_for(rea__job *job, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    const char *module = rea_graph_module_name(graph, function->module);
+    const char *file = module && strrchr(module, '/') ? strrchr(module, '/') + 1 : module;
+    const char *address = rea__format(
+        &job->scratch, "0x%llx", (unsigned long long)rea__shown_in(graph, f, function->address));
+    const char *names[] = {function->name, address}, *prefixes[] = {"", file, module};
+    for (size_t n = !rea__is_one_word(function->name, " #,"); n < REA__COUNT(names); n++) {
+        for (size_t p = 0; p < REA__COUNT(prefixes); p++) {
+            if (p && (!module || !rea__is_one_word(prefixes[p], "#,"))) continue;
+            const char *text =
+                rea__format(&job->scratch, "%s%s%s", prefixes[p], p ? ":" : "", names[n]);
+            rea__ids found = rea__find_functions(job, graph, text).functions;
+            if (found.count == 1 && found.items[0] == f) return text;
+        }
+    }
+    return address;
+}
+
+/* The field or variable that a question can name in place of the function, or NULL. */
+static const char *rea__field_of(const rea_reason *reason) {
+    const char *name = reason->through;
+    return name && rea__is_one_word(name, " #,") && name[0] != '.' ? name : NULL;
+}
+
+static rea__hint_question rea__question_about(const rea_reason *reason) {
+    static const rea__question_kind kinds[REA__REASON_KINDS] = {
+        REA__ASKS_RECURSION, REA__ASKS_ALLOCA, REA__ASKS_DEPTH,  REA__ASKS_CALLBACK,
+        REA__ASKS_IMPORT,    REA__ASKS_DEPTH,  REA__ASKS_BINDING};
+    rea_id function = reason->import != REA_NONE ? reason->import : reason->function;
+    rea__hint_question question = {0, 0, reason, NULL, 0, 1, function, kinds[reason->kind]};
+    return question;
+}
+
+/* The number of a question among search->keys. */
+static uint32_t rea__number_question(rea__question_search *search,
+                                     const rea__hint_question *question) {
+    rea__arena *arena = &search->job->scratch;
+    const char *field = question->reason ? rea__field_of(question->reason) : NULL;
+    if (field) return rea__names_add(arena, &search->keys, field, strlen(field));
+    uint32_t key[2] = {question->kind,
+                       question->kind == REA__ASKS_BINDING ? 0 : question->function};
+    uint32_t number = rea__names_find(&search->keys, key, sizeof key);
+    return number != REA_NONE ? number
+                              : rea__names_add(arena, &search->keys,
+                                               REA__COPY(arena, uint32_t, key, 2), sizeof key);
+}
+
+static const char *rea__line_of(rea__job *job, const rea_graph *graph,
+                                const rea__hint_question *question) {
+    static const char *const words[] = {"depth", "import", "callback", "alloca", "recursion"};
+    const char *field = question->reason ? rea__field_of(question->reason) : NULL;
+    if (question->kind == REA__ASKS_BINDING)
+        return rea__image_of(graph, graph->functions.items[question->function].module)->bits == 32
+                   ? "system binding on i386 ?"
+                   : "system binding ?";
+    return rea__format(&job->scratch, "%s %s%s ?", words[question->kind], field ? "through " : "",
+                       field ? field : rea__subject_for(job, graph, question->function));
+}
+
+/* `place` is the function in which it arises. */
+static void rea__pose_question(rea__question_search *search, rea__hint_question question,
+                               rea_id place) {
+    uint32_t number = rea__number_question(search, &question);
+    uint64_t order =
+        ~rea__add_saturating(search->heights[place], search->stack->links.items[place].depth);
+    if (number == search->questions.count) {
+        question.order = order;
+        REA__PUSH(&search->job->scratch, search->questions, question);
+    }
+    rea__hint_question *asked = &search->questions.items[number];
+    asked->order = REA__MIN(asked->order, order);
+    asked->reason_count += question.reason != NULL;
+}
+
+/* ---- Where to ask about a library ---- */
+
+typedef struct rea__cut_builder {
+    rea__network network;
+    uint32_t *node_of; /* by function: its way in, which its way out follows; or 0 */
+    rea__ids functions;
+    rea__map node_of_question;
+    size_t sure_count; /* the questions with lower numbers are asked whatever the cut */
+} rea__cut_builder;
+
+static uint32_t rea__node_for(rea__cut_builder *builder, rea_id f) {
+    if (builder->node_of[f]) return builder->node_of[f];
+    builder->node_of[f] = rea__add_node(&builder->network);
+    rea__add_node(&builder->network);
+    REA__PUSH(builder->network.arena, builder->functions, f);
+    return builder->node_of[f];
+}
+
+static void rea__connect_reasons(rea__question_search *search, rea__cut_builder *builder,
+                                 rea_id f) {
+    const rea__image *library = rea__library_of(search->stack->graph, f);
+    bool is_obscure = library && (!library->debug || rea__is_runtime_library(library->soname));
+    REA__EACH (i, search->stack->reasons, f) {
+        rea__hint_question question = rea__question_about(&search->stack->reasons.items[i]);
+        uint32_t number = rea__number_question(search, &question);
+        if (number < builder->sure_count) continue;
+        uint32_t *node = rea__map_place(builder->network.arena, &builder->node_of_question, number);
+        if (*node == REA_NONE) {
+            *node = rea__add_node(&builder->network);
+            bool is_plain = !is_obscure || question.kind == REA__ASKS_BINDING;
+            rea__add_flow_arc(&builder->network, *node, 1,
+                              is_plain ? REA__PLAIN_QUESTION : REA__OBSCURE_QUESTION);
+        }
+        rea__add_flow_arc(&builder->network, builder->node_of[f] + 1, *node, REA__UNLIMITED);
+    }
+}
+
+/* Every askable function comes in as a stop, and only those of the cut stay so. */
+static void rea__choose_stops(rea__question_search *search) {
+    const rea_stack *stack = search->stack;
+    rea__arena *arena = &search->job->scratch;
+    rea__cut_builder builder;
+    REA__ZERO(builder);
+    builder.network.arena = arena;
+    builder.node_of = REA__NEW(arena, uint32_t, stack->calls.function_count);
+    rea__add_node(&builder.network);
+    rea__add_node(&builder.network);
+    for (const rea_id *f = search->reached.items; f < REA__END(search->reached); f++) {
+        if (search->stops[*f]) {
+            rea__add_flow_arc(&builder.network, 0, rea__node_for(&builder, *f), REA__UNLIMITED);
+            continue;
+        }
+        REA__EACH (i, stack->reasons, *f) {
+            rea__hint_question question = rea__question_about(&stack->reasons.items[i]);
+            rea__number_question(search, &question);
+        }
+    }
+    builder.sure_count = search->keys.count;
+    for (size_t next = 0; next < builder.functions.count; next++) {
+        rea_id f = builder.functions.items[next];
+        uint32_t node = builder.node_of[f];
+        rea__add_flow_arc(&builder.network, node, node + 1,
+                          search->stops[f] ? (uint32_t)REA__DEPTH_QUESTION : REA__UNLIMITED);
+        rea__connect_reasons(search, &builder, f);
+        REA__EACH (i, stack->calls, f) {
+            rea_id to = stack->calls.items[i].to;
+            if (stack->witnesses[to].has_reasons && !search->heights[to])
+                rea__add_flow_arc(&builder.network, node + 1, rea__node_for(&builder, to),
+                                  REA__UNLIMITED);
+        }
+    }
+    const bool *is_near = rea__find_minimum_cut(&builder.network);
+    for (const rea_id *f = builder.functions.items; is_near && f < REA__END(builder.functions); f++)
+        search->stops[*f] = is_near[builder.node_of[*f]] && !is_near[builder.node_of[*f] + 1];
+    REA__ZERO(search->keys);
+}
+
+/* ---- All questions ---- */
+
+static void rea__ask_about_library(rea__question_search *search, rea_id f,
+                                   rea__reason_search *behind, size_t *budget) {
+    rea__hint_question question = {
+        0, search->stack->links.items[f].depth, NULL, NULL, 0, 1, f, REA__ASKS_DEPTH};
+    rea__gather_reasons(search->job, search->stack, f, behind, budget);
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
+        question.reason_count += behind->by_kind[kind].count;
+    rea__pose_question(search, question, f);
+}
+
+static rea__cycle_breakers rea__break_cycles_left(rea__question_search *search) {
+    rea__ids passed = {NULL, 0, 0};
+    for (const rea_id *f = search->reached.items; f < REA__END(search->reached); f++)
+        if (!search->stops[*f]) REA__PUSH(&search->job->scratch, passed, *f);
+    return rea__break_cycles(search->job, search->stack, &passed);
+}
+
+/* Nobody knows how often a library recurses, so its depth is asked instead. */
+static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *search) {
+    rea__cycle_breakers breakers = rea__break_cycles_left(search);
+    bool has_changed = false;
+    for (const rea__cycle_breaker *one = breakers.items; one < REA__END(breakers); one++)
+        has_changed |= search->stops[one->function] = rea__is_askable(search->stack, one->function);
+    if (!has_changed) return breakers;
+    rea__reach_from_roots(search);
+    return rea__break_cycles_left(search);
+}
+
+/* One figure serves for the functions of a library that are about as deep as each other. */
+static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_question *a,
+                                  const rea__hint_question *b) {
+    enum { MOST_SHARING = 16 };
+    const rea__image *library = rea__library_of(graph, a->function);
+    uint64_t most = REA__MAX(a->bytes, b->bytes);
+    return a->kind == REA__ASKS_DEPTH && b->kind == REA__ASKS_DEPTH && !a->reason && !b->reason &&
+           library && library == rea__library_of(graph, b->function) &&
+           a->function_count < MOST_SHARING &&
+           most - REA__MIN(a->bytes, b->bytes) <= most / 8 + 4096;
+}
+
+static void rea__word_questions(rea__question_search *search) {
+    enum { MOST_COMPARED = 256 };
+    rea__job *job = search->job;
+    const rea_graph *graph = search->stack->graph;
+    rea__hint_question *all = search->questions.items;
+    size_t kept = 0;
+    rea__sort(&job->scratch, all, search->questions.count, sizeof *all);
+    for (size_t i = 0; i < search->questions.count; i++) {
+        size_t same = kept - REA__MIN(kept, (size_t)MOST_COMPARED);
+        while (same < kept && !rea__can_share_answer(graph, &all[same], &all[i])) same++;
+        if (same == kept) {
+            all[i].line = rea__line_of(job, graph, &all[i]);
+            all[kept++] = all[i];
+            continue;
+        }
+        all[same].line = rea__format(&job->scratch, "%.*s, %s ?", (int)strlen(all[same].line) - 2,
+                                     all[same].line, rea__subject_for(job, graph, all[i].function));
+        all[same].bytes = REA__MAX(all[same].bytes, all[i].bytes);
+        all[same].reason_count = REA__MAX(all[same].reason_count, all[i].reason_count);
+        all[same].function_count++;
+    }
+    search->questions.count = kept;
+}
+
+rea__questions rea__find_questions(rea__job *job, const rea_stack *stack, const rea_depth *roots,
+                                   size_t count) {
+    rea__arena *arena = &job->scratch;
+    size_t function_count = stack->calls.function_count, budget = (size_t)1 << 24;
+    rea__question_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.stack = stack;
+    for (size_t i = 0; i < count; i++)
+        if (!roots[i].bounded) REA__PUSH(arena, search.roots, roots[i].function);
+    if (!search.roots.count) return search.questions;
+    for (size_t i = 0; i < stack->hints.handlers.count; i++)
+        REA__PUSH(arena, search.roots, stack->hints.handlers.items[i].function);
+    search.stops = REA__NEW(arena, bool, function_count);
+    search.heights = REA__NEW(arena, uint64_t, function_count);
+    rea__reach_from_roots(&search);
+    for (const rea_id *f = search.reached.items; f < REA__END(search.reached); f++)
+        search.stops[*f] = rea__is_askable(stack, *f);
+    rea__reach_from_roots(&search);
+    rea__choose_stops(&search);
+    rea__reach_from_roots(&search);
+    /* The depth of a function answers for all that it calls. */
+    for (const rea_id *f = search.reached.items; f < REA__END(search.reached); f++)
+        REA__EACH (i, stack->reasons, *f)
+            search.stops[*f] |=
+                rea__question_about(&stack->reasons.items[i]).kind == REA__ASKS_DEPTH;
+    rea__reach_from_roots(&search);
+    rea__cycle_breakers breakers = rea__choose_breakers_to_ask(&search);
+
+    rea__reason_search behind;
+    REA__ZERO(behind);
+    for (const rea_id *f = search.reached.items; f < REA__END(search.reached); f++) {
+        if (search.stops[*f]) rea__ask_about_library(&search, *f, &behind, &budget);
+        REA__EACH (i, stack->reasons, *f) {
+            rea__hint_question question = rea__question_about(&stack->reasons.items[i]);
+            if (question.kind == REA__ASKS_DEPTH)
+                REA__END(search.questions)[-1].reason = question.reason;
+            else if (!search.stops[*f] && question.kind != REA__ASKS_RECURSION)
+                rea__pose_question(&search, question, *f);
+        }
+    }
+    for (const rea__cycle_breaker *one = breakers.items; one < REA__END(breakers); one++) {
+        rea__hint_question question = {0, one->round, NULL,          NULL,
+                                       1, 1,          one->function, REA__ASKS_RECURSION};
+        rea__pose_question(&search, question, one->function);
+    }
+    rea__word_questions(&search);
+    return search.questions;
+}
+
+/* ---- src/depth/reasons.c ---- */
+/* What a depth leaves open, and what it assumes. A depth is a bound when no reason can be reached
+ * from its function. Each function keeps one reachable reason of each kind, so that all this stays
+ * linear; the whole list for one function is searched for when it is asked for. */
+
+const char *rea_assumption_kind_name(rea_assumption_kind kind) {
+    static const char *const names[] = {"hint", "profile", "types"};
+    return (size_t)kind < REA__COUNT(names) ? names[kind] : "";
+}
+
+static void rea__merge_witnesses(rea__witnesses *into, const rea__witnesses *from) {
+    for (size_t kind = 0; from->has_reasons && kind < REA__REASON_KINDS; kind++)
+        into->of_kind[kind] = REA__MIN(into->of_kind[kind], from->of_kind[kind]);
+    into->has_reasons |= from->has_reasons;
+    into->has_assumptions |= from->has_assumptions;
+    into->needs_more |= from->needs_more;
+}
+
+void rea__find_witnesses(rea__job *job, rea_stack *stack, const rea__components *components) {
+    stack->witnesses = REA__NEW_RAW(&job->keep, rea__witnesses, stack->calls.function_count);
+    for (uint32_t c = 0; c < components->count; c++) {
+        rea__witnesses all;
+        REA__ZERO(all);
+        memset(all.of_kind, 0xff, sizeof all.of_kind);
+        REA__EACH (member, *components, c) {
+            rea_id f = components->members[member];
+            REA__EACH (i, stack->calls, f) {
+                rea_id to = stack->calls.items[i].to;
+                if (components->of[to] != c) rea__merge_witnesses(&all, &stack->witnesses[to]);
+            }
+            REA__EACH (i, stack->reasons, f) {
+                all.of_kind[stack->reasons.items[i].kind] = i;
+                all.has_reasons = true;
+                all.needs_more |= !stack->reasons.items[i].is_callback;
+            }
+            all.has_assumptions |= stack->assumptions.first[f] != stack->assumptions.first[f + 1];
+        }
+        REA__EACH (member, *components, c) stack->witnesses[components->members[member]] = all;
+    }
+}
+
+rea__witnesses rea__witnesses_of(const rea_stack *stack, rea_id function) {
+    const rea__hints *hints = &stack->hints;
+    rea__witnesses all = stack->witnesses[function];
+    for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++) {
+        if (!rea__can_interrupt(stack, one, function)) continue;
+        rea__merge_witnesses(&all, &stack->witnesses[one->function]);
+        all.needs_more |= stack->witnesses[one->function].has_reasons;
+    }
+    return all;
+}
+
+static bool rea__spend_work(size_t *budget, size_t work) {
+    *budget -= REA__MIN(*budget, work);
+    return *budget != 0;
+}
+
+static void rea__queue_for_reasons(const rea_stack *stack, rea__reason_search *search,
+                                   size_t *queued, rea_id f) {
+    if (search->seen[f] == search->stamp) return;
+    search->seen[f] = search->stamp;
+    if (stack->witnesses[f].has_reasons || stack->witnesses[f].has_assumptions)
+        search->queue[(*queued)++] = f;
+}
+
+static bool rea__search_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                                rea__reason_search *search, size_t *budget) {
+    enum { WORK_OF_A_REASON = 64 }; /* it will be written out */
+    const rea__hints *hints = &stack->hints;
+    size_t queued = 0;
+    search->stamp++;
+    rea__queue_for_reasons(stack, search, &queued, function);
+    for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
+        if (rea__can_interrupt(stack, one, function))
+            rea__queue_for_reasons(stack, search, &queued, one->function);
+    for (size_t next = 0; next < queued; next++) {
+        rea_id f = search->queue[next];
+        if (!rea__spend_work(budget, 1 + stack->calls.first[f + 1] - stack->calls.first[f]))
+            return false;
+        REA__EACH (i, stack->reasons, f) {
+            const rea_reason *reason = &stack->reasons.items[i];
+            if (reason->import != REA_NONE) {
+                uint32_t *seen = &search->seen_import[2 * (size_t)reason->import +
+                                                      (reason->kind == REA_REASON_IMPORT)];
+                if (*seen == search->stamp) continue;
+                *seen = search->stamp;
+            }
+            REA__PUSH(&job->scratch, search->by_kind[reason->kind], *reason);
+            rea__spend_work(budget, WORK_OF_A_REASON);
+        }
+        REA__EACH (i, stack->assumptions, f)
+            REA__PUSH(&job->scratch, search->assumptions, stack->assumptions.items[i]);
+        REA__EACH (i, stack->calls, f)
+            rea__queue_for_reasons(stack, search, &queued, stack->calls.items[i].to);
+    }
+    rea__addresses *found = &search->assumptions;
+    found->count = rea__sort_unique(&job->scratch, found->items, found->count);
+    rea__spend_work(budget, WORK_OF_A_REASON * found->count);
+    return true;
+}
+
+bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                         rea__reason_search *search, size_t *budget) {
+    size_t count = stack->calls.function_count;
+    if (!search->seen) {
+        search->seen = REA__NEW(&job->scratch, uint32_t, count);
+        search->seen_import = REA__NEW(&job->scratch, uint32_t, 2 * count);
+        search->queue = REA__NEW_RAW(&job->scratch, rea_id, count);
+    }
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) search->by_kind[kind].count = 0;
+    search->assumptions.count = 0;
+    if (rea__search_reasons(job, stack, function, search, budget)) return true;
+    rea__witnesses reached = rea__witnesses_of(stack, function);
+    search->assumptions.count = 0;
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
+        search->by_kind[kind].count = 0;
+        if (reached.of_kind[kind] != REA_NONE)
+            REA__PUSH(&job->scratch, search->by_kind[kind],
+                      stack->reasons.items[reached.of_kind[kind]]);
+    }
+    return false;
+}
+
+typedef struct rea__reason_request {
+    const rea_stack *stack;
+    rea_id function;
+    bool wants_assumptions;
+    void *items;
+    size_t capacity, count;
+} rea__reason_request;
+
+static void rea__reasons_task(rea__job *job, void *context) {
+    rea__reason_request *request = (rea__reason_request *)context;
+    const rea_stack *stack = request->stack;
+    if (request->function >= stack->calls.function_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the graph had no function %u", request->function);
+    rea__reason_search search;
+    REA__ZERO(search);
+    size_t budget = SIZE_MAX;
+    rea__gather_reasons(job, stack, request->function, &search, &budget);
+    if (request->wants_assumptions) {
+        request->count = search.assumptions.count;
+        for (size_t i = 0; i < request->count && i < request->capacity; i++)
+            ((rea_assumption *)request->items)[i] =
+                stack->hints.assumptions.items[search.assumptions.items[i]];
+        return;
+    }
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
+        for (size_t i = 0; i < search.by_kind[kind].count; i++, request->count++)
+            if (request->count < request->capacity)
+                ((rea_reason *)request->items)[request->count] = search.by_kind[kind].items[i];
+}
+
+static bool rea__list_gathered(rea__reason_request request, size_t *count, rea_error *error) {
+    bool succeeded =
+        rea__run(&request.stack->graph->options, NULL, rea__reasons_task, &request, error);
+    *count = request.count;
+    return succeeded;
+}
+
+bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reasons,
+                       size_t capacity, size_t *count, rea_error *error) {
+    rea__reason_request request = {stack, function, false, reasons, capacity, 0};
+    return rea__list_gathered(request, count, error);
+}
+
+bool rea_stack_assumptions(const rea_stack *stack, rea_id function, rea_assumption *assumptions,
+                           size_t capacity, size_t *count, rea_error *error) {
+    rea__reason_request request = {stack, function, true, assumptions, capacity, 0};
+    return rea__list_gathered(request, count, error);
 }
 
 /* ---- src/depth/stack.c ---- */
-/* The depths of a graph: its calls with the hints applied, the reasons that lie in each function,
- * and the roots. A depth is a bound when no reason can be reached from its function. Each function
- * keeps one reachable reason of each kind, so that all this stays linear; the whole list for one
- * function is searched for when it is asked for. */
-
+/* The depths of a graph: it reads the hints, lists the calls, solves them with the aborting paths
+ * and without, and picks the roots. */
 
 typedef struct rea__stack_builder {
     rea__job *job;
     const rea_graph *graph;
     const rea_stack_options *options;
     rea_stack *stack;
-    rea__hints hints;
+    rea__call_model model;
+    const uint32_t *aborting;
     rea__reasons reasons;
-    rea__lazy_calls lazy;
-    uint32_t *call_to; /* by callee: its last index among the calls */
-    bool *is_called;
+    bool *is_called; /* by a call of the program's own, from outside its cycle */
 } rea__stack_builder;
 
-static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder, rea_id function) {
-    static const rea__function_hint none = {0, 0, 0, NULL, NULL, false, false};
-    return builder->hints.functions ? &builder->hints.functions[function] : &none;
-}
-
-static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, rea_id function,
-                            uint64_t address, rea_id import) {
-    rea_reason reason = {kind, function, address, import, NULL};
-    REA__PUSH(&builder->job->keep, builder->reasons, reason);
-}
-
-static bool rea__is_absent(const rea__stack_builder *builder, rea_id import) {
-    return builder->graph->parts->outside.roles[import] & REA__IS_ABSENT &&
-           !rea__hint_of(builder, import)->has_bytes;
-}
-
-/* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
-REA__HOT void rea__keep_call(rea__stack_builder *builder, rea_call call, const rea__site *site) {
-    rea__arena *keep = &builder->job->keep;
-    rea__edges *calls = &builder->stack->calls;
-    if (call.to >= builder->graph->routine_count && rea__is_absent(builder, call.to)) return;
-    if (call.is_dynamic)
-        call.height = rea__add_saturating(call.height, rea__hint_of(builder, call.from)->bytes);
-    uint32_t *index = &builder->call_to[call.to];
-    if (*index != REA_NONE && *index >= calls->first[call.from]) {
-        if (call.height > rea__edge_height(calls, *index))
-            calls->items[*index] = rea__edge_for(keep, calls, &call, site);
-        return;
-    }
-    *index = (uint32_t)calls->count;
-    REA__PUSH(keep, *calls, rea__edge_for(keep, calls, &call, site));
-    builder->is_called[call.to] |= call.to != call.from;
-    if (call.to >= builder->graph->routine_count &&
-        builder->graph->functions.items[call.to].is_import &&
-        !rea__hint_of(builder, call.to)->has_bytes)
-        rea__add_reason(builder, REA_REASON_IMPORT, call.from, call.site, call.to);
-}
-
-static void rea__keep_other_call(rea__stack_builder *builder, rea_call call) {
-    rea__keep_call(builder, call, NULL);
-}
-
-/* An import whose depth is hinted may call, at that depth, whatever its caller points it to. */
-static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *call) {
-    const rea_graph *graph = builder->graph;
-    const rea__routine *routine = rea__routine_of(graph, call->from);
-    if (!routine || !routine->taking_count ||
-        !rea__may_call_back(&graph->functions.items[call->to]))
-        return;
-    rea_call callback = *call;
-    callback.kind = REA__CALL_HINTED;
-    callback.height = rea__add_saturating(call->height, rea__hint_of(builder, call->to)->bytes);
-    for (uint32_t i = 0; i < routine->taking_count; i++) {
-        callback.to = rea__function_of(graph->program, routine->takings[i].target);
-        if (callback.to != REA_NONE && callback.to != call->to)
-            rea__keep_other_call(builder, callback);
-    }
-}
-
-/* A hinted import that is handed a pointer from elsewhere calls what the graph does not show. */
-static void rea__add_callback_reasons(rea__stack_builder *builder, rea_id f) {
-    const rea_graph *graph = builder->graph;
-    const rea__parts *parts =
-        rea__require(builder->job, graph, REA__PART_SITES | REA__PART_CALLBACKS);
-    const rea_call *handed = parts->callbacks.items + parts->callbacks.first[f];
-    size_t count = parts->callbacks.first[f + 1] - parts->callbacks.first[f];
-    REA__EACH_CALL (each, graph, f) {
-        const rea_call *call = &each.call;
-        const rea__function_hint *hint = rea__hint_of(builder, call->to);
-        if (!hint->has_bytes || hint->has_callbacks ||
-            !rea__must_call_back(&graph->functions.items[call->to]))
-            continue;
-        size_t rank = rea__rank(handed, count, sizeof *handed, call->site);
-        if (!rank || handed[rank - 1].site != call->site)
-            rea__add_reason(builder, REA_REASON_OPEN_CALL, f, call->site, call->to);
-    }
-}
-
-static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_function *function,
-                                   bool has_dynamic_call) {
-    const rea__function_hint *hint = rea__hint_of(builder, function->id);
-    const rea__routine *routine = rea__routine_of(builder->graph, function->id);
-    const rea_frame *frame = &function->frame;
-    uint64_t address = frame->reason_address ? frame->reason_address : function->address;
-    if (function->is_import) {
-        if (!hint->has_bytes)
-            rea__add_reason(builder, REA_REASON_IMPORT, function->id, 0, function->id);
-        return;
-    }
-    if (frame->kind == REA_FRAME_UNKNOWN)
-        rea__add_reason(builder, REA_REASON_UNKNOWN_FRAME, function->id, address, REA_NONE);
-    if (rea__doubt_of(builder->graph, function->id))
-        rea__add_reason(builder, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
-    if (hint->has_bytes) return;
-    uint32_t allocas = routine ? routine->alloca_count : 0;
-    for (uint32_t i = 0; i < allocas; i++)
-        if (!hint->is_alloca_set || !hint->is_alloca_set[i])
-            rea__add_reason(builder, REA_REASON_DYNAMIC_FRAME, function->id, routine->allocas[i],
-                            REA_NONE);
-    if (!allocas &&
-        (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
-        rea__add_reason(builder, REA_REASON_DYNAMIC_FRAME, function->id, address, REA_NONE);
-}
-
-/* Deepens the link of a function to its highest call that the loader binds. Such a link has a call
- * and no next step. */
-static void rea__count_lazy_binding(rea__stack_builder *builder, rea__path_link *link) {
-    const rea__edges *calls = &builder->stack->calls;
-    for (uint32_t i = calls->first[link->function], end = (uint32_t)calls->count; i < end; i++) {
-        if (!builder->lazy.is_target[calls->items[i].to]) continue;
-        rea_call call = rea__edge_call(calls, i);
-        rea__binding_cost cost =
-            rea__binding_cost_of(builder->graph, &builder->lazy, call.from, call.to);
-        uint64_t depth = rea__add_saturating(call.height, cost.bytes);
-        if (cost.bytes && depth > link->depth) {
-            link->depth = depth;
-            link->call = i;
-        }
-        if (cost.resolver == REA_NONE) continue;
-        call.to = cost.resolver;
-        call.height = rea__add_saturating(call.height, cost.under_resolver);
-        call.is_dynamic = false; /* its height holds the allocas already */
-        rea__keep_other_call(builder, call);
-    }
-}
-
-static void rea__take_in_function(rea__stack_builder *builder, const rea__parts *parts, rea_id f) {
-    const rea_function *functions = builder->graph->functions.items;
-    const rea__function_hint *hint = rea__hint_of(builder, f);
-    if (hint->depth) {
-        rea__path_link link = {hint->depth, REA_NONE, REA_NONE, 0, f};
-        REA__PUSH(&builder->job->keep, builder->stack->links, link);
-        return;
-    }
-    const rea__edges *calls = &builder->stack->calls;
-    bool has_dynamic_call = false;
-    REA__EACH_CALL (each, builder->graph, f) {
-        rea__keep_call(builder, each.call, rea__site_in_hand(&each));
-        has_dynamic_call |= each.call.is_dynamic;
-    }
-    /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
-    size_t choice_count;
-    const rea__taking *choices = rea__choices_of(builder->graph, f, &choice_count);
-    for (size_t i = 0; i < choice_count; i++) {
-        rea_call call = {choices[i].address,
-                         0,
-                         f,
-                         rea__function_of(builder->graph->program, choices[i].target),
-                         REA_CALL_INDIRECT,
-                         true,
-                         false};
-        if (call.to != REA_NONE) rea__keep_other_call(builder, call);
-    }
-    if (builder->hints.functions) {
-        REA__EACH (i, builder->hints.calls, f) {
-            rea_call call = builder->hints.calls.items[i];
-            if (functions[f].is_import) call.height = hint->bytes;
-            rea__keep_other_call(builder, call);
-        }
-        for (uint32_t i = calls->first[f], end = (uint32_t)calls->count; i < end; i++) {
-            rea_call call = rea__edge_call(calls, i);
-            call.is_dynamic = false; /* its height holds the allocas already */
-            if (functions[call.to].is_import && rea__hint_of(builder, call.to)->has_bytes)
-                rea__keep_callbacks(builder, &call);
-        }
-        rea__add_callback_reasons(builder, f);
-    }
-    REA__EACH (i, parts->open_calls, f) {
-        if (builder->hints.is_closed && builder->hints.is_closed[i]) continue;
-        rea__add_reason(builder, REA_REASON_OPEN_CALL, f, parts->open_calls.items[i].site,
-                        REA_NONE);
-    }
-    rea__add_frame_reasons(builder, &functions[f], has_dynamic_call);
-
-    uint64_t own =
-        rea__add_saturating(functions[f].frame.size, rea__counted_red_zone(&functions[f].frame));
-    if (functions[f].is_import && hint->has_bytes) own = 0;
-    rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
-    rea__count_lazy_binding(builder, &link);
-    REA__PUSH(&builder->job->keep, builder->stack->links, link);
-}
-
-static void rea__take_in_graph(rea__stack_builder *builder) {
+/* A recursion hint that limits nothing is stale. */
+static void rea__check_recursions(rea__stack_builder *builder) {
+    const rea__hints *hints = &builder->stack->hints;
+    const rea__edges *calls = &builder->model.calls;
+    if (!hints->recursions.count) return;
     rea__job *job = builder->job;
-    const rea__parts *parts =
-        rea__require(job, builder->graph, REA__PART_SITES | REA__PART_OUTSIDE);
-    size_t count = builder->graph->functions.count;
-    rea__edges *calls = &builder->stack->calls;
-    *calls = rea__edges_for(&job->keep, builder->graph);
-    builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
-    memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
-    builder->lazy = rea__find_lazy_calls(&job->scratch, builder->graph);
-    builder->is_called = REA__NEW(&job->scratch, bool, count);
-    REA__RESERVE(&job->keep, builder->stack->links, count);
-    for (rea_id f = 0; f < count; f++) {
-        rea__prefetch_sites(builder->graph, f + 4);
-        rea__take_in_function(builder, parts, f);
-        calls->first[f + 1] = (uint32_t)calls->count;
+    rea__components components = rea__find_components(job, calls, NULL, NULL, 0);
+    bool *is_on_cycle = REA__NEW(&job->scratch, bool, calls->function_count), fits = false;
+    for (uint32_t i = 0; i < calls->count; i++)
+        is_on_cycle[calls->items[i].to] |= rea__is_inner_call(&components, i);
+    for (const uint64_t *pair = hints->recursions.items; pair < REA__END(hints->recursions);
+         pair++) {
+        fits |= is_on_cycle[(rea_id)*pair];
+        if (pair + 1 < REA__END(hints->recursions) && pair[1] >> 32 == *pair >> 32) continue;
+        job->subject = hints->assumptions.items[*pair >> 32].place;
+        if (!fits)
+            rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
+                      builder->graph->functions.items[(rea_id)*pair].name);
+        job->subject = NULL;
+        fits = false;
     }
 }
 
-/* The builder's reasons are in the order of their functions, so the recursions merge into them in
- * place, from the end. */
-static void rea__group_reasons(rea__stack_builder *builder, const rea__reasons *recursions) {
+static void rea__note_assumption(rea__stack_builder *builder, rea_id f, uint32_t assumption) {
+    if (assumption != REA__TRAPS)
+        REA__PUSH(&builder->job->keep, builder->stack->hints.uses, (uint64_t)f << 32 | assumption);
+}
+
+/* A call that counts may also be bound lazily, or go to an import that has no hint. */
+static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, rea__path_link *link,
+                                  bool is_final) {
+    const rea_graph *graph = builder->graph;
+    const rea__hints *hints = &builder->stack->hints;
+    const rea__edge *edge = &builder->model.calls.items[index];
+    bool is_missing = edge->to >= graph->routine_count &&
+                      graph->functions.items[edge->to].is_import &&
+                      !rea__hint_of(hints, edge->to)->has_bytes;
+    /* The call of a resolver is the loader's own, and holds its bytes already. */
+    bool is_lazy = !(graph->parts->outside.roles[edge->to] & REA__IS_RESOLVER) &&
+                   rea__bound_lazily(graph, &builder->model.lazy, edge->from, edge->to) != REA_NONE;
+    if (!is_missing && !is_lazy) return;
+    rea_call call = rea__edge_call(&builder->model.calls, index);
+    rea_reason reason = {REA_REASON_IMPORT, call.from, call.site, call.to, NULL, NULL, false};
+    if (is_missing && is_final) REA__PUSH(&builder->job->scratch, builder->reasons, reason);
+    if (!is_lazy) return;
+    const rea__system_costs *costs = rea__costs_for(hints, graph, call.from);
+    reason.kind = REA_REASON_BINDING;
+    reason.import = REA_NONE;
+    if (is_final && !costs->binding) REA__PUSH(&builder->job->scratch, builder->reasons, reason);
+    if (is_final && costs->binding) rea__note_assumption(builder, call.from, costs->binding_cause);
+    uint64_t depth = rea__add_saturating(call.height, costs->binding);
+    if (depth <= link->depth) return;
+    link->depth = depth;
+    link->site = call.site;
+    link->ending = REA__ENDS_LAZY;
+}
+
+/* Selects the calls that count, and gives each function its link with none. The final selection
+ * is made in place, and notes its reasons and assumptions. */
+static rea__edges rea__select_calls(rea__stack_builder *builder, bool with_aborts, bool is_final,
+                                    rea__path_links *links) {
     rea__job *job = builder->job;
-    size_t count = builder->graph->functions.count, own = builder->reasons.count,
-           left = recursions->count;
-    const uint32_t *unused;
-    const rea_reason *added =
-        REA__GROUP_BY(&job->scratch, rea_reason, function, recursions->items, left, count, &unused);
-    REA__RESERVE(&job->keep, builder->reasons, own + left);
-    rea_reason *reasons = builder->reasons.items;
-    uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
-    for (size_t place = own + left; place--;) {
-        bool is_own = !left || (own && reasons[own - 1].function > added[left - 1].function);
-        reasons[place] = is_own ? reasons[--own] : added[--left];
-        first[reasons[place].function + 1]++;
-    }
-    for (size_t f = 0; f < count; f++) first[f + 1] += first[f];
-    builder->stack->reasons.items = reasons;
-    builder->stack->reasons.first = first;
-}
-
-static void rea__find_witnesses(rea__job *job, rea_stack *stack,
-                                const rea__components *components) {
-    stack->witnesses = REA__NEW_RAW(&job->keep, rea__witnesses, stack->calls.function_count);
-    for (uint32_t c = 0; c < components->count; c++) {
-        rea__witnesses all;
-        memset(&all, 0xff, sizeof all);
-        REA__EACH (member, *components, c) {
-            rea_id f = components->members[member];
-            REA__EACH (i, stack->calls, f) {
-                rea_id to = stack->calls.items[i].to;
-                if (components->of[to] == c) continue;
-                for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
-                    all.of_kind[kind] =
-                        REA__MIN(all.of_kind[kind], stack->witnesses[to].of_kind[kind]);
+    const rea__hints *hints = &builder->stack->hints;
+    const rea__call_model *model = &builder->model;
+    rea__arena *arena = is_final ? &job->keep : &job->scratch;
+    rea__edges calls = model->calls;
+    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count);
+    calls.first = REA__NEW(arena, uint32_t, calls.function_count + 1);
+    calls.count = 0;
+    REA__RESERVE(arena, *links, calls.function_count);
+    for (rea_id f = 0; f < calls.function_count; f++) {
+        uint64_t hinted = rea__hint_of(hints, f)->depth;
+        rea__path_link link = hinted ? rea__last_link(f, hinted) : model->links.items[f];
+        for (uint32_t i = model->calls.first[f]; !hinted && i < model->calls.first[f + 1]; i++) {
+            rea_id to = model->calls.items[i].to;
+            if (rea__hint_of(hints, to)->never_runs) {
+                if (is_final) rea__note_assumption(builder, f, rea__hint_of(hints, to)->cause);
+            } else if (!with_aborts && rea__starts_abort(hints, builder->aborting, f, to)) {
+                rea__note_assumption(builder, f, builder->aborting[to]);
+            } else {
+                rea__account_for_call(builder, i, &link, is_final);
+                calls.items[calls.count++] = model->calls.items[i];
             }
-            REA__EACH (i, stack->reasons, f) all.of_kind[stack->reasons.items[i].kind] = i;
         }
-        REA__EACH (member, *components, c) stack->witnesses[components->members[member]] = all;
+        calls.first[f + 1] = (uint32_t)calls.count;
+        REA__PUSH(arena, *links, link);
     }
+    return calls;
 }
 
-/* The functions that nothing else calls, and all members of a cycle that nothing else calls. */
-static void rea__rank_roots(rea__stack_builder *builder, const rea__components *components) {
+static void rea__find_aborting_depths(rea__stack_builder *builder) {
+    rea__job *job = builder->job;
+    size_t count = builder->graph->functions.count, first = 0;
+    while (first < count && builder->aborting[first] == REA_NONE) first++;
+    if (first == count) return;
+    rea__path_links links = {NULL, 0, 0};
+    rea__edges calls = rea__select_calls(builder, true, false, &links);
+    rea__components components = rea__find_steady_components(job, &calls);
+    rea__find_depths(job, &job->scratch, &builder->stack->hints, &components, &links, NULL);
+    uint64_t *depths = REA__NEW_RAW(&job->keep, uint64_t, count);
+    for (rea_id f = 0; f < count; f++) depths[f] = links.items[f].depth;
+    builder->stack->aborting = depths;
+}
+
+/* When each callback is given a depth beyond all others, the deepest path ends in the highest. */
+static void rea__find_callback_heights(rea__stack_builder *builder,
+                                       const rea__components *components) {
+    const uint64_t beyond = (uint64_t)1 << 62, *callbacks = builder->model.callbacks;
+    rea__job *job = builder->job;
+    size_t count = builder->graph->functions.count, first = 0;
+    while (first < count && !callbacks[first]) first++;
+    if (first == count) return;
+    rea__path_links links = {NULL, 0, 0};
+    for (rea_id f = 0; f < count; f++) {
+        bool counts = callbacks[f] && !rea__hint_of(&builder->stack->hints, f)->depth;
+        REA__PUSH(&job->scratch, links,
+                  rea__last_link(f, counts ? rea__add_saturating(beyond, callbacks[f] - 1) : 0));
+    }
+    rea__find_depths(job, &job->scratch, &builder->stack->hints, components, &links, NULL);
+    uint64_t *heights = REA__NEW_RAW(&job->keep, uint64_t, count);
+    for (rea_id f = 0; f < count; f++)
+        heights[f] = links.items[f].depth - REA__MIN(links.items[f].depth, beyond);
+    builder->stack->under_callbacks = heights;
+}
+
+/* ---- Roots ---- */
+
+/* An aborting call is a call too, so this looks at them all. */
+static void rea__find_called(rea__stack_builder *builder) {
+    rea__job *job = builder->job;
+    const rea__edges *calls = &builder->model.calls;
+    bool *is_callback = REA__NEW(&job->scratch, bool, calls->count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        is_callback[i] = calls->items[i].source & REA__FROM_NO_SITE &&
+                         rea__edge_call(calls, i).kind == REA_CALL_CALLBACK;
+    rea__components components = rea__find_components(job, calls, is_callback, NULL, 0);
+    bool *is_entered = REA__NEW(&job->scratch, bool, components.count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        if (!is_callback[i] && !rea__is_inner_call(&components, i))
+            is_entered[components.of[calls->items[i].to]] = true;
+    builder->is_called = REA__NEW_RAW(&job->scratch, bool, calls->function_count);
+    for (rea_id f = 0; f < calls->function_count; f++)
+        builder->is_called[f] = is_entered[components.of[f]];
+}
+
+/* What nothing else calls, what the program registers, and what has a limit; the deepest first. */
+static void rea__rank_roots(rea__stack_builder *builder) {
     rea__job *job = builder->job;
     rea_stack *stack = builder->stack;
-    const rea__edges *calls = &stack->calls;
-    bool *is_entered = REA__NEW(&job->scratch, bool, components->count);
-    for (uint32_t i = 0; i < calls->first[calls->function_count]; i++)
-        if (!rea__is_inner_call(components, i))
-            is_entered[components->of[calls->items[i].to]] = true;
     REA__ARRAY(rea_depth) roots;
     REA__ZERO(roots);
     REA__RESERVE(&job->keep, roots, 1);
-    for (rea_id f = 0; f < calls->function_count; f++) {
+    for (rea_id f = 0; f < stack->calls.function_count; f++) {
         const rea_function *function = &builder->graph->functions.items[f];
-        if (is_entered[components->of[f]] || function->is_import || function->is_replaced) continue;
+        const rea__function_hint *hint = rea__hint_of(&stack->hints, f);
+        bool is_root = (!builder->is_called[f] || stack->entries[f]) && !function->is_import &&
+                       !function->is_replaced && !hint->never_runs;
+        if (!is_root && !hint->has_limit) continue;
         rea_depth depth = rea_stack_depth(stack, f);
         depth.bytes = ~depth.bytes;
         REA__PUSH(&job->keep, roots, depth);
@@ -36027,44 +38048,70 @@ static void rea__rank_roots(rea__stack_builder *builder, const rea__components *
     stack->root_count = roots.count;
 }
 
+/* The roots that the caller gave. With none, and no limit for all, those that have their own. */
+static rea__ids rea__given_roots(rea__stack_builder *builder) {
+    const rea_stack_options *options = builder->options;
+    const rea__ids *limited = &builder->stack->hints.limited;
+    rea__ids roots = {NULL, 0, 0};
+    for (size_t i = 0; options->roots && i < options->root_count; i++) {
+        rea__check_id(builder->job, builder->graph, options->roots[i]);
+        REA__PUSH(&builder->job->scratch, roots, options->roots[i]);
+    }
+    for (size_t i = 0, count = roots.count || options->has_limit ? 0 : limited->count; i < count;
+         i++)
+        REA__PUSH(&builder->job->scratch, roots, limited->items[i]);
+    return roots;
+}
+
 static void rea__stack_task(rea__job *job, void *context) {
     rea__stack_builder *builder = (rea__stack_builder *)context;
     const rea_graph *graph = builder->graph;
     const rea_stack_options *options = builder->options;
+    size_t count = graph->functions.count;
     rea_stack *stack = builder->stack = REA__NEW(&job->keep, rea_stack, 1);
+    rea__hints *hints = &stack->hints;
     builder->job = job;
     stack->graph = graph;
-    stack->has_given_roots = options->roots && options->root_count;
-    stack->has_limit = options->has_limit;
-    stack->limit = options->limit;
-    stack->allows_unbounded = options->allow_unbounded;
+    stack->options = *options;
+    *hints = rea__read_hints(job, graph, options);
+    stack->entries = rea__find_entries(job, graph, hints);
+    stack->has_limits = options->has_limit || hints->limited.count;
 
-    /* A cycle is searched from where the roots enter it. */
-    rea__ids starts;
-    REA__ZERO(starts);
-    for (size_t i = 0; stack->has_given_roots && i < options->root_count; i++) {
-        rea__check_id(job, graph, options->roots[i]);
-        REA__PUSH(&job->scratch, starts, options->roots[i]);
+    rea__ids scope = rea__given_roots(builder);
+    stack->root_count = scope.count;
+    stack->has_given_roots = scope.count;
+    for (size_t i = 0; i < hints->handlers.count; i++)
+        REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
+    builder->model = rea__model_calls(job, graph, hints, stack->entries,
+                                      options->only_roots && stack->root_count ? &scope : NULL);
+    rea__check_recursions(builder);
+    if (!stack->has_given_roots) rea__find_called(builder);
+    if (!options->with_aborts) {
+        builder->aborting = rea__find_aborting(job, hints, &builder->model);
+        rea__find_aborting_depths(builder);
     }
-    builder->hints = rea__read_hints(job, graph, options);
-    rea__take_in_graph(builder);
-    for (rea_id f = 0; f < graph->functions.count; f++)
-        if (!builder->is_called[f]) REA__PUSH(&job->scratch, starts, f);
-    rea__components components =
-        rea__find_components(job, &stack->calls, NULL, starts.items, starts.count);
-    rea__reasons recursions = {NULL, 0, 0};
-    rea__find_depths(job, stack, &builder->hints, &components, &recursions);
-    rea__group_reasons(builder, &recursions);
+
+    for (size_t i = 0; i < builder->model.reasons.count; i++)
+        if (!rea__hint_of(hints, builder->model.reasons.items[i].function)->depth)
+            REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
+    stack->calls = rea__select_calls(builder, options->with_aborts, true, &stack->links);
+    rea__components components = rea__find_steady_components(job, &stack->calls);
+    rea__find_depths(job, &job->keep, hints, &components, &stack->links, &builder->reasons);
+    rea__find_callback_heights(builder, &components);
+    stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
+                                         builder->reasons.count, count, &stack->reasons.first);
+    hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
+    stack->assumptions = rea__group_pairs(&job->keep, &hints->uses, count);
     rea__find_witnesses(job, stack, &components);
+    rea__choose_layers(job, stack);
 
     if (!stack->has_given_roots) {
-        rea__rank_roots(builder, &components);
+        rea__rank_roots(builder);
         return;
     }
-    stack->root_count = options->root_count;
     stack->roots = REA__NEW_RAW(&job->keep, rea_depth, stack->root_count);
     for (size_t i = 0; i < stack->root_count; i++)
-        stack->roots[i] = rea_stack_depth(stack, options->roots[i]);
+        stack->roots[i] = rea_stack_depth(stack, scope.items[i]);
 }
 
 rea_stack *rea_graph_stack(const rea_graph *graph, const rea_stack_options *options,
@@ -36091,121 +38138,352 @@ const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count) {
     return stack->roots;
 }
 
-rea_depth rea_stack_depth(const rea_stack *stack, rea_id function) {
-    rea_depth depth = {0, REA_NONE, false, stack->has_limit};
-    if (function >= stack->calls.function_count) return depth;
-    depth.function = function;
-    depth.bytes = stack->links.items[function].depth;
-    depth.bounded = true;
-    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
-        depth.bounded &= stack->witnesses[function].of_kind[kind] == REA_NONE;
-    bool lacks_bound = !depth.bounded && !stack->allows_unbounded;
-    depth.fails = stack->has_limit && (lacks_bound || depth.bytes > stack->limit);
-    return depth;
+/* ---- src/depth/subjects.c ---- */
+/* What a hint is about: a function, an address or a line, as on the command line; a pattern;
+ * `under F` for F and all that it calls in its module, short of an abort; `callers of F`; `callees
+ * of F`; `calls of F`; or `through FIELD`. */
+
+rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
+                              const bool *is_allowed) {
+    const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    uint32_t number = rea__names_find(&index->names, name, strlen(name));
+    rea__ids found = {NULL, 0, 0};
+    if (number == REA_NONE) return found;
+    REA__EACH (i, *index, number) {
+        rea_id f = index->items[i].function, module = graph->functions.items[f].module;
+        if (!is_allowed || (module != REA_NONE && is_allowed[module]))
+            REA__PUSH(&job->scratch, found, f);
+    }
+    return found;
 }
 
-rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link) {
-    rea_step step = {link->depth, 0, link->rounds, link->function, false, false, false};
-    if (link->next != REA_NONE) step.bytes -= stack->links.items[link->next].depth;
-    if (link->call == REA_NONE) return step;
-    rea_call call = rea__edge_call(&stack->calls, link->call);
-    step.site = call.site;
-    step.is_tail = call.is_tail;
-    step.is_observed = call.kind == REA_CALL_OBSERVED;
-    step.is_hinted = call.kind == REA__CALL_HINTED;
-    return step;
+static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, const char *pattern,
+                                        const bool *is_allowed) {
+    const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    rea__addresses matches = {NULL, 0, 0};
+    rea__name_buffer buffer = {NULL, 0, 0};
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        const char *name = index->names.items[n].bytes;
+        if (!rea__matches_name(pattern, name, rea__demangle(job, &buffer, name))) continue;
+        REA__EACH (i, *index, n) REA__PUSH(&job->scratch, matches, index->items[i].function);
+    }
+    matches.count = rea__sort_unique(&job->scratch, matches.items, matches.count);
+    rea__ids found = {NULL, 0, 0};
+    for (size_t i = 0; i < matches.count; i++) {
+        rea_id module = graph->functions.items[matches.items[i]].module;
+        if (!is_allowed || (module != REA_NONE && is_allowed[module]))
+            REA__PUSH(&job->scratch, found, (rea_id)matches.items[i]);
+    }
+    return found;
 }
 
-size_t rea_stack_path(const rea_stack *stack, rea_id function, rea_step *steps, size_t capacity) {
-    size_t length = 0;
-    if (function >= stack->calls.function_count) return 0;
-    for (uint32_t i = function; i != REA_NONE; i = stack->links.items[i].next, length++)
-        if (length < capacity) steps[length] = rea__step_of(stack, &stack->links.items[i]);
-    return length;
+/* A name may hold a wildcard itself, as `operator*` does, so it is tried as it stands first. */
+rea__subject rea__match_subject(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__subject subject = {rea__find_functions(job, graph, text), text, NULL, NULL, false, false};
+    const rea__found *found = &subject.found;
+    if (found->functions.count) {
+        const rea_function *first = &graph->functions.items[found->functions.items[0]];
+        uint64_t start = rea__shown_in(graph, first->id, first->address);
+        subject.is_site = found->code.count || (found->is_address && found->address != start);
+    } else if (strpbrk(text, "*?")) {
+        subject.found.functions = rea__functions_matching(job, graph, text, NULL);
+        subject.is_many = true;
+    }
+    return subject;
 }
 
-/* ---- All the reasons of one function ---- */
-
-static bool rea__spend_work(size_t *budget, size_t work) {
-    *budget -= REA__MIN(*budget, work);
-    return *budget != 0;
+static rea__subject rea__read_plain_subject(rea__job *job, const rea_graph *graph,
+                                            rea__subject_scope scope, const char *text) {
+    rea__subject subject;
+    if (scope.is_profile) {
+        REA__ZERO(subject);
+        subject.text = text;
+        subject.found.functions =
+            (strchr(text, '*') ? rea__functions_matching : rea__functions_named)(job, graph, text,
+                                                                                 scope.is_allowed);
+        subject.is_many = true;
+        return subject;
+    }
+    subject = rea__match_subject(job, graph, text);
+    size_t count = subject.found.functions.count;
+    if (subject.is_many && !count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no function matches '%.200s'", text);
+    /* This fails, with the nearest names or the candidates. */
+    if (!subject.is_many && count != 1) rea__find_one_subject(job, graph, text);
+    return subject;
 }
 
-static bool rea__search_reasons(rea__job *job, const rea_stack *stack, rea_id function,
-                                rea__reason_search *search, size_t *budget) {
-    enum { WORK_OF_A_REASON = 64 }; /* it will be written out */
-    size_t queued = 0;
-    uint32_t stamp = search->seen[function] = ++search->stamp;
-    search->queue[queued++] = function;
-    for (size_t next = 0; next < queued; next++) {
-        rea_id f = search->queue[next];
-        if (!rea__spend_work(budget, 1 + stack->calls.first[f + 1] - stack->calls.first[f]))
-            return false;
-        REA__EACH (i, stack->reasons, f) {
-            const rea_reason *reason = &stack->reasons.items[i];
-            if (reason->import != REA_NONE) {
-                if (search->seen_import[reason->import] == stamp) continue;
-                search->seen_import[reason->import] = stamp;
-            }
-            REA__PUSH(&job->scratch, search->by_kind[reason->kind], *reason);
-            rea__spend_work(budget, WORK_OF_A_REASON);
+static void rea__widen_to_callees(rea__job *job, const rea_graph *graph, const rea__hints *hints,
+                                  rea__ids *functions) {
+    rea__map seen = {NULL, 0, 0};
+    for (size_t i = 0; i < functions->count; i++)
+        *rea__map_place(&job->scratch, &seen, functions->items[i]) = true;
+    for (size_t i = 0; i < functions->count; i++) {
+        REA__EACH_CALL (each, graph, functions->items[i]) {
+            const rea_function *all = graph->functions.items;
+            if (all[each.call.to].module != all[each.call.from].module ||
+                (hints && rea__hint_of(hints, each.call.to)->aborts))
+                continue;
+            uint32_t *is_seen = rea__map_place(&job->scratch, &seen, each.call.to);
+            if (*is_seen == REA_NONE) REA__PUSH(&job->scratch, *functions, each.call.to);
+            *is_seen = true;
         }
-        REA__EACH (i, stack->calls, f) {
-            rea_id to = stack->calls.items[i].to;
-            if (search->seen[to] == stamp) continue;
-            search->seen[to] = stamp;
-            if (!rea_stack_depth(stack, to).bounded) search->queue[queued++] = to;
+    }
+}
+
+static rea__ids rea__callers_among(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                                   const bool *is_allowed) {
+    rea__ids callers = {NULL, 0, 0};
+    for (size_t i = 0; i < callees->count; i++) {
+        const rea__caller_ids *all = &rea__require(job, graph, REA__PART_CALLER_IDS)->caller_ids;
+        REA__EACH (c, *all, callees->items[i]) {
+            rea_id module = graph->functions.items[all->items[c]].module;
+            if (!is_allowed || (module != REA_NONE && is_allowed[module]))
+                REA__PUSH(&job->scratch, callers, all->items[c]);
         }
     }
-    return true;
+    return callers;
 }
 
-bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
-                         rea__reason_search *search, size_t *budget) {
-    if (!search->seen) {
-        search->seen = REA__NEW(&job->scratch, uint32_t, stack->calls.function_count);
-        search->seen_import = REA__NEW(&job->scratch, uint32_t, stack->calls.function_count);
-        search->queue = REA__NEW_RAW(&job->scratch, rea_id, stack->calls.function_count);
+static rea__ids rea__callees_of(rea__job *job, const rea_graph *graph, const rea__ids *callers) {
+    rea__ids callees = {NULL, 0, 0};
+    for (size_t i = 0; i < callers->count; i++)
+        REA__EACH_CALL (each, graph, callers->items[i])
+            REA__PUSH(&job->scratch, callees, each.call.to);
+    return callees;
+}
+
+/* A call of an IFUNC goes to the resolver's choices, and is open if those may not be all. */
+static void rea__turn_to_calls(rea__job *job, const rea_graph *graph, rea__subject *subject) {
+    rea__ids *functions = &subject->found.functions;
+    bool *is_callee = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (size_t i = 0, end = functions->count; i < end; i++) {
+        size_t count;
+        const rea__taking *choices = rea__choices_of(graph, functions->items[i], &count);
+        while (count--)
+            if (rea__function_of(graph->program, choices[count].target) != REA_NONE)
+                REA__PUSH(&job->scratch, *functions,
+                          rea__function_of(graph->program, choices[count].target));
     }
-    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) search->by_kind[kind].count = 0;
-    if (rea_stack_depth(stack, function).bounded) return true;
-    if (rea__search_reasons(job, stack, function, search, budget)) return true;
-    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        uint32_t witness = stack->witnesses[function].of_kind[kind];
-        search->by_kind[kind].count = 0;
-        if (witness != REA_NONE)
-            REA__PUSH(&job->scratch, search->by_kind[kind], stack->reasons.items[witness]);
+    for (size_t i = 0; i < functions->count; i++) is_callee[functions->items[i]] = true;
+    *functions = rea__callers_among(job, graph, functions, NULL);
+    subject->is_callee = is_callee;
+    subject->is_site = true;
+}
+
+static bool rea__goes_through(const rea_graph *graph, uint32_t open_call, const char *name) {
+    const char *through = graph->parts->target_cache->calls[open_call].targets->through;
+    return through && !strcmp(through, name);
+}
+
+static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *graph,
+                                            const char *name) {
+    rea__subject subject;
+    REA__ZERO(subject);
+    subject.text = subject.through = name;
+    subject.is_site = subject.is_many = true;
+    if (graph->program) rea__facts_of_calls(job, graph, NULL);
+    const rea__open_calls *open = &graph->parts->open_calls;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        bool has_call = false;
+        REA__EACH (i, *open, f) has_call |= rea__goes_through(graph, i, name);
+        if (has_call) REA__PUSH(&job->scratch, subject.found.functions, f);
     }
-    return false;
+    return subject;
 }
 
-typedef struct rea__reason_request {
-    const rea_stack *stack;
-    rea_id function;
-    rea_reason *reasons;
-    size_t capacity, count;
-} rea__reason_request;
-
-static void rea__reasons_task(rea__job *job, void *context) {
-    rea__reason_request *request = (rea__reason_request *)context;
-    if (request->function >= request->stack->calls.function_count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "the graph had no function %u", request->function);
-    rea__reason_search search;
-    REA__ZERO(search);
-    size_t budget = SIZE_MAX;
-    rea__gather_reasons(job, request->stack, request->function, &search, &budget);
-    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
-        for (size_t i = 0; i < search.by_kind[kind].count; i++, request->count++)
-            if (request->count < request->capacity)
-                request->reasons[request->count] = search.by_kind[kind].items[i];
+static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
+                                      rea__subject_scope scope, const char *text) {
+    enum { THROUGH, UNDER, CALLERS, CALLEES, CALLS, PLAIN };
+    static const char *const forms[] = {"through ", "under ", "callers of ", "callees of ",
+                                        "calls of "};
+    size_t form = 0;
+    while (form < PLAIN && strncmp(text, forms[form], strlen(forms[form])) != 0) form++;
+    if (form == PLAIN) return rea__read_plain_subject(job, graph, scope, text);
+    const char *name = text + strlen(forms[form]);
+    name += strspn(name, " ");
+    if (form == THROUGH) {
+        rea__subject subject = rea__read_field_subject(job, graph, name);
+        if (!subject.found.functions.count && !scope.is_profile)
+            rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
+        return subject;
+    }
+    rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
+    rea__ids *functions = &subject.found.functions;
+    if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);
+    if (form == UNDER) rea__widen_to_callees(job, graph, scope.hints, functions);
+    if (form == CALLERS) *functions = rea__callers_among(job, graph, functions, scope.is_allowed);
+    if (form == CALLEES) *functions = rea__callees_of(job, graph, functions);
+    if (form == CALLS && functions->count) rea__turn_to_calls(job, graph, &subject);
+    subject.text = text;
+    subject.is_many = true;
+    return subject;
 }
 
-bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reasons,
-                       size_t capacity, size_t *count, rea_error *error) {
-    rea__reason_request request = {stack, function, reasons, capacity, 0};
-    bool succeeded = rea__run(&stack->graph->options, NULL, rea__reasons_task, &request, error);
-    *count = request.count;
-    return succeeded;
+rea__subjects rea__read_subjects(rea__job *job, const rea_graph *graph, rea__subject_scope scope,
+                                 char *text) {
+    rea__subjects subjects = {NULL, 0, 0};
+    text = rea__trim(text);
+    if (!*text) rea__fail(job, REA_ERROR_FORMAT, "expected a function");
+    bool is_one_name = !scope.is_profile && strchr(text, ',') &&
+                       rea__find_functions(job, graph, text).functions.count;
+    for (const char *name; (name = is_one_name ? text : rea__take_listed_name(&text)) != NULL;) {
+        rea__subject subject = rea__read_subject(job, graph, scope, name);
+        REA__PUSH(&job->scratch, subjects, subject);
+        if (is_one_name) break;
+    }
+    return subjects;
+}
+
+bool rea__subject_covers(const rea_graph *graph, const rea__subject *subject, rea_id function,
+                         uint64_t address) {
+    if (subject->through) {
+        uint32_t call = rea__open_call_at(graph->parts, function, address);
+        return call != REA_NONE && rea__goes_through(graph, call, subject->through);
+    }
+    if (subject->is_callee) {
+        REA__EACH_CALL (each, graph, function)
+            if (each.call.site == address && subject->is_callee[each.call.to]) return true;
+        return false;
+    }
+    if (subject->found.code.count)
+        return rea__found_code_at(&subject->found, graph->functions.items[function].module,
+                                  address) != NULL;
+    return !subject->is_site || rea__shown_in(graph, function, address) == subject->found.address;
+}
+
+/* ---- src/depth/words.c ---- */
+/* The words of a hints file: its lines, numbers and lists, as people type and save them. Names may
+ * hold spaces, commas and arrows, as demangled ones do. */
+
+char *rea__trim(char *text) {
+    text += strspn(text, " ");
+    size_t size = strlen(text);
+    while (size && text[size - 1] == ' ') size--;
+    text[size] = '\0';
+    return text;
+}
+
+static bool rea__is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* The power of two that a unit stands for, or -1. */
+static int rea__shift_of_unit(const char *text) {
+    static const char *const units[] = {" b byte bytes times levels calls deep ",
+                                        " k kb kib kbytes ", " m mb mib mbytes "};
+    char word[8] = "";
+    size_t size = strlen(text);
+    for (size_t i = 0; i < size && size < sizeof word; i++) word[i] = (char)(text[i] | 0x20);
+    for (size_t i = 0; i < REA__COUNT(units); i++)
+        if (rea__is_listed(units[i], word)) return 10 * (int)i;
+    return size ? -1 : 0;
+}
+
+/* Decimal or hex, with an optional unit. A fraction is rounded up, and needs a unit, since 4.096
+ * may mean thousands. */
+uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) {
+    char *word = strrchr(text, ' ');
+    if (word && rea__shift_of_unit(word + 1) >= 0) {
+        while (word > text && word[-1] == ' ') word--;
+        while (word > text && *--word != ' ') continue;
+    }
+    if (!word || word == text)
+        rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
+    for (char *end = word++; end > text && strchr(" :=", *end); end--) {
+        bool is_operator = *end == '=' && end[-1] != ' ' && strstr(text, "operator");
+        if (is_operator) break;
+        *end = '\0';
+    }
+    if (*word == '?')
+        rea__fail(job, REA_ERROR_FORMAT, "this question is open: put a number in place of the '?'");
+    const char *digits = "0123456789abcdef", *digit;
+    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
+    char *first = word + (is_hex ? 2 : 0), *at = first;
+    uint64_t value = 0, base = is_hex ? 16 : 10, fraction = 0, scale = 1;
+    for (; *at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL; at++) {
+        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
+        bool ends_group = at[1] && strchr(",_'", at[1]) && strspn(at + 2, "0123456789") == 3;
+        at += ends_group;
+    }
+    bool has_digits = at != first;
+    for (at += !is_hex && *at == '.' && rea__is_digit(at[1]); rea__is_digit(*at) && scale < 1000000;
+         at++) {
+        fraction = fraction * 10 + (uint64_t)(*at - '0');
+        scale *= 10;
+    }
+    int shift = rea__shift_of_unit(at + strspn(at, " "));
+    if (!has_digits || shift < 0 || (fraction && !shift))
+        rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number such as 4096, 0x1000 or 1.5 KB",
+                  word);
+    value = (value << shift) + ((fraction << shift) + scale - 1) / scale;
+    if (value > most)
+        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between 0 and %llu", word,
+                  (unsigned long long)most);
+    return value;
+}
+
+char *rea__cut_at_word(char *text, const char *word) {
+    size_t size = strlen(word);
+    for (char *at = strstr(text, word); at; at = strstr(at + 1, word)) {
+        if (at == text || at[-1] != ' ' || at[size] != ' ') continue;
+        *at = '\0';
+        rea__trim(text);
+        return rea__trim(at + size);
+    }
+    return NULL;
+}
+
+static bool rea__follows_operator(const char *text, const char *at) {
+    return at - text >= 8 && !strncmp(at - 8, "operator", 8);
+}
+
+char *rea__cut_at_arrow(char *text) {
+    char *arrow = strstr(text, "->");
+    while (arrow && rea__follows_operator(text, arrow)) arrow = strstr(arrow + 2, "->");
+    if (!arrow) return NULL;
+    *arrow = '\0';
+    return rea__trim(arrow + 2);
+}
+
+/* Names are separated by commas, but not by those between brackets. */
+char *rea__take_listed_name(char **list) {
+    char *text = *list, *end = text;
+    if (!*text) return NULL;
+    for (size_t depth = 0;; end++) {
+        if (rea__follows_operator(text, end)) end += *end == ',' ? 1 : strspn(end, "<>=-");
+        if (!*end || (!depth && *end == ',')) break;
+        depth += *end == '(' || *end == '<';
+        depth -= depth && (*end == ')' || *end == '>');
+    }
+    if (*end) *end++ = '\0';
+    *list = end;
+    return rea__trim(text);
+}
+
+size_t rea__copy_hint_line(rea__job *job, const rea_hints_file *file, size_t at, char *line) {
+    const char *text = file->text;
+    size_t used = 0, size = file->size;
+    bool is_comment = false;
+    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
+        char c = text[at];
+        size_t blank = c == '\t' || c == '\f' || c == '\v';
+        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
+        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
+        if (blank) at += blank - 1;
+        if (blank) c = ' ';
+        if ((uint8_t)c < ' ')
+            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
+        /* A name may hold '#' before a number, as a lambda's and an ordinal's do. */
+        bool is_in_name =
+            used && line[used - 1] != ' ' && at + 1 < size && rea__is_digit(text[at + 1]);
+        bool starts_comment = !is_comment && c == '#' && !is_in_name;
+        is_comment |= starts_comment;
+        if (used < REA__LONGEST_HINT)
+            line[used++] = (char)(starts_comment ? '\0' : c);
+        else if (!is_comment)
+            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
+    }
+    line[used] = line[used + 1] = '\0';
+    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
 }
 
 /* ---- src/language/flex/actions.c ---- */
@@ -45315,6 +47593,7 @@ void rea__note_static_depth(rea__tracer *tracer) {
     REA__ZERO(options);
     options.roots = &tracer->root;
     options.root_count = 1;
+    options.only_roots = true;
     rea_error error;
     rea_stack *stack = rea_graph_stack(program->graph, &options, &error);
     if (!stack) rea__fail_as(tracer->job, &error);
@@ -46271,6 +48550,7 @@ typedef struct rea__saved_trace {
     const char *name;
     rea__ids modules; /* the program's for each of the trace's, or REA_NONE */
     REA__ARRAY(rea__saved_call) calls;
+    REA__ARRAY(rea__observed_adjustment) adjustments;
 } rea__saved_trace;
 
 static const rea__json *rea__saved_member(rea__job *job, const rea__json *object, const char *key,
@@ -46401,6 +48681,27 @@ static void rea__add_saved_calls(rea__saved_trace *saved) {
     }
 }
 
+/* Appends what allocas took, to what earlier traces saw. */
+static void rea__read_saved_adjustments(rea__saved_trace *saved, const rea__json *list) {
+    rea__job *job = saved->job;
+    const rea_program *program = saved->program;
+    for (size_t i = 0; i < program->adjustment_count; i++)
+        REA__PUSH(&job->keep, saved->adjustments, program->adjustments[i]);
+    REA__EACH_JSON(item, list) {
+        const rea__json *bytes = rea__json_member(item, "bytes", 'w');
+        if (!bytes || !strchr("123456789", bytes->text[0])) continue;
+        rea__observed_adjustment one = {rea__saved_number(job, item, "site", '"'),
+                                        rea__saved_number(job, item, "bytes", 'w'),
+                                        rea__saved_module(saved, item, "module_id")};
+        rea_id f =
+            one.module == REA_NONE ? REA_NONE : rea__saved_function(saved, one.module, one.site);
+        const rea__routine *routine = rea__routine_of(program->graph, f);
+        if (routine && routine->alloca_count) REA__PUSH(&job->keep, saved->adjustments, one);
+    }
+    rea__sort(&job->scratch, saved->adjustments.items, saved->adjustments.count,
+              sizeof *saved->adjustments.items);
+}
+
 static void rea__add_trace_task(rea__job *job, void *context) {
     rea__saved_trace *saved = (rea__saved_trace *)context;
     saved->job = job;
@@ -46424,7 +48725,12 @@ static void rea__add_trace_task(rea__job *job, void *context) {
     rea_error error;
     if (!rea_analyze(saved->program, &error)) rea__fail_as(job, &error);
     REA__EACH_JSON(call, calls) rea__read_saved_call(saved, call);
+    const rea__json *adjustments = rea__json_member(root, "adjustments", '[');
+    if (adjustments) rea__read_saved_adjustments(saved, adjustments);
     rea__add_saved_calls(saved);
+    if (!adjustments) return;
+    saved->program->adjustments = saved->adjustments.items;
+    saved->program->adjustment_count = saved->adjustments.count;
 }
 
 bool rea_add_trace(rea_program *program, const void *json, size_t size, const char *name,
@@ -46435,7 +48741,7 @@ bool rea_add_trace(rea_program *program, const void *json, size_t size, const ch
     saved.bytes = json;
     saved.size = size;
     saved.name = name;
-    return rea__run(&program->options, NULL, rea__add_trace_task, &saved, error);
+    return rea__run(&program->options, &program->store, rea__add_trace_task, &saved, error);
 }
 
 /* ---- src/trace/signals.c ---- */
@@ -49465,6 +51771,141 @@ bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format for
     return rea_write_source_path(graph, &whole, format, output, error);
 }
 
+/* ---- src/report/questions.c ---- */
+/* Questions as lines of a hints file. Each comment says where the question arises, and what rea or
+ * a trace found there. */
+
+/* ---- src/report/questions.h ---- */
+/* The questions that stand between roots and their bounds. */
+#ifndef REA__REPORT_QUESTIONS_H
+#define REA__REPORT_QUESTIONS_H
+
+
+/* A line of a hints file, with a comment that helps to choose its number, and no newline. */
+REA__INTERNAL void rea__put_question(rea__speller *speller, rea__escaping escaping,
+                                     const rea_stack *stack, const rea__hint_question *question);
+
+/* Those of all roots, as a hints file. */
+REA__INTERNAL void rea__put_questions_file(rea__speller *speller, const rea_stack *stack);
+
+#endif
+
+static void rea__put_plain_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
+    const char *label = rea__label_of(speller, f);
+    rea__put_escaped(speller->out, escaping, label, REA__MIN(strlen(label), (size_t)200));
+}
+
+static void rea__put_question_place(rea__speller *speller, rea__escaping escaping,
+                                    const rea__hint_question *question) {
+    rea__writer *out = speller->out;
+    const rea_reason *reason = question->reason;
+    rea__put(out, " in ");
+    rea__put_plain_label(speller, escaping, reason->function);
+    rea__put(out, " at ");
+    rea__put_hex(out, rea__shown_in(speller->graph, reason->function, reason->address));
+    rea_source_place place =
+        rea__place_in(out->job, speller->graph, reason->function, reason->address);
+    place.inlined_at = NULL;
+    rea__put_source(speller, escaping, " (", place, ")");
+    if (question->reason_count < 2) return;
+    rea__put(out, " and ");
+    rea__put_count(out, question->reason_count - 1, "more place");
+}
+
+static void rea__put_observed_targets(rea__speller *speller, rea__escaping escaping,
+                                      const rea_stack *stack, const rea_reason *reason) {
+    enum { MOST_NAMED = 4 };
+    size_t count = 0;
+    REA__EACH_CALL (each, speller->graph, reason->function) {
+        if (each.call.kind != REA_CALL_OBSERVED || each.call.site != reason->address ||
+            each.call.to >= stack->calls.function_count || count++ >= MOST_NAMED)
+            continue;
+        rea__put(speller->out, count > 1 ? ", " : "; a run called ");
+        rea__put_plain_label(speller, escaping, each.call.to);
+        if (speller->graph->functions.items[each.call.to].is_import) continue;
+        rea__put(speller->out, " (");
+        rea__put_count(speller->out, stack->links.items[each.call.to].depth, "byte");
+        rea__put_char(speller->out, ')');
+    }
+}
+
+static void rea__put_observed_alloca(rea__speller *speller, rea_id f) {
+    const rea__routine *routine = rea__routine_of(speller->graph, f);
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; routine && i < routine->alloca_count; i++)
+        bytes += rea__observed_bytes(speller->graph->program, routine->module, routine->allocas[i]);
+    if (!bytes) return;
+    rea__put(speller->out, "; a run took ");
+    rea__put_count(speller->out, bytes, "byte");
+}
+
+static void rea__put_depth_comment(rea__speller *speller, rea__escaping escaping,
+                                   const rea__hint_question *question) {
+    rea__writer *out = speller->out;
+    rea__put(out, question->function_count > 1 ? "bytes of the deepest, " : "bytes, ");
+    rea__put(out, "with all that it calls; the deepest path found takes ");
+    rea__put_number(out, question->bytes);
+    rea__put(out, ", with ");
+    rea__put_count(out, question->reason_count, "reason");
+    rea__put(out, " left open");
+    if (!question->reason) return;
+    const char *cause = question->reason->kind == REA_REASON_INCOMPLETE
+                            ? rea__doubt_of(speller->graph, question->function)
+                            : speller->graph->functions.items[question->function].frame.reason;
+    if (!cause) return;
+    rea__put(out, ": ");
+    rea__put_escaped(out, escaping, cause, strlen(cause));
+}
+
+void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_stack *stack,
+                       const rea__hint_question *question) {
+    rea__writer *out = speller->out;
+    const rea_reason *reason = question->reason;
+    const char *name = speller->graph->functions.items[question->function].name;
+    rea__put_escaped(out, escaping, question->line, strlen(question->line));
+    rea__put(out, "  # ");
+    if (question->function_count == 1 && strstr(question->line, name) &&
+        rea__label_of(speller, question->function) != name) {
+        rea__put_plain_label(speller, escaping, question->function);
+        rea__put(out, ": ");
+    }
+    switch (question->kind) {
+    case REA__ASKS_DEPTH: rea__put_depth_comment(speller, escaping, question); return;
+    case REA__ASKS_RECURSION:
+        rea__put(out, "nested calls; a round takes ");
+        rea__put_count(out, question->bytes, "byte");
+        return;
+    case REA__ASKS_IMPORT:
+        rea__put(out, "bytes of a missing import");
+        if (reason->function == reason->import) return;
+        rea__put(out, ", called");
+        break;
+    case REA__ASKS_ALLOCA: rea__put(out, "bytes of the dynamic frame"); break;
+    case REA__ASKS_BINDING: rea__put(out, "bytes that the loader takes to bind a call"); break;
+    case REA__ASKS_CALLBACK:
+        rea__put(out, reason->import != REA_NONE ? "bytes of the function that it is given"
+                      : reason->is_callback      ? "bytes of a function from outside, called"
+                                                 : "bytes of the deepest target of the open call");
+    }
+    rea__put_question_place(speller, escaping, question);
+    if (question->kind == REA__ASKS_CALLBACK)
+        rea__put_observed_targets(speller, escaping, stack, reason);
+    if (question->kind == REA__ASKS_ALLOCA) rea__put_observed_alloca(speller, question->function);
+}
+
+void rea__put_questions_file(rea__speller *speller, const rea_stack *stack) {
+    rea__writer *out = speller->out;
+    rea__questions questions =
+        rea__find_questions(out->job, stack, stack->roots, stack->root_count);
+    rea__put(out, questions.count
+                      ? "# Put a number in each gap, and give this file to `rea stack --hints`.\n"
+                      : "# Every root has a bound.\n");
+    for (const rea__hint_question *one = questions.items; one < REA__END(questions); one++) {
+        rea__put_question(speller, REA__FOR_TERMINAL, stack, one);
+        rea__put_char(out, '\n');
+    }
+}
+
 /* ---- src/report/source.c ---- */
 /* Places in the source, and the report of what fills a frame. */
 
@@ -49641,9 +52082,10 @@ bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_form
 }
 
 /* ---- src/report/stack.c ---- */
-/* Depths as a table or JSON. The paths and reasons of all roots together can be quadratic in the
- * graph, so ranked roots share a budget that is linear in it. Past that, a root keeps the start of
- * its path and one reason of each kind, and says so. Roots that were asked for are never cut. */
+/* Depths as a table, JSON or questions. The paths and reasons of all roots together can be
+ * quadratic in the graph, so ranked roots share a budget that is linear in it. Past that, a root
+ * keeps the start of its path and one reason of each kind, and says so. Roots that were asked for
+ * are never cut. */
 
 /* ---- src/report/stack.h ---- */
 /* What the reports on depths share. */
@@ -49658,6 +52100,7 @@ REA__INTERNAL void rea__put_reason(rea__speller *speller, rea__escaping escaping
                                    const rea_reason *reason);
 
 #endif
+
 
 typedef struct rea__stack_report {
     rea__speller speller;
@@ -49701,8 +52144,9 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
 }
 
 const char *rea__reason_kind_name(size_t kind) {
-    static const char *const names[] = {"recursion", "dynamic frame",  "unknown frame",
-                                        "open call", "missing import", "unreadable input"};
+    static const char *const names[] = {"recursion",   "dynamic frame",  "unknown frame",
+                                        "open call",   "missing import", "unreadable input",
+                                        "lazy binding"};
     return names[kind];
 }
 
@@ -49749,13 +52193,46 @@ void rea__put_reason(rea__speller *speller, rea__escaping escaping, const rea_re
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
     if (reason->cycle) rea__put_round(speller, escaping, reason->cycle);
+    if (reason->through) {
+        rea__put(out, ", through ");
+        rea__put_escaped(out, escaping, reason->through, strlen(reason->through));
+    }
     if (reason->kind != REA_REASON_OPEN_CALL || reason->import == REA_NONE) return;
     rea__put(out, ": name what the import calls back, with `calls ");
     rea__put_reason_label(speller, escaping, reason->import);
     rea__put(out, " -> F`");
 }
 
+static bool rea__makes_call(const rea__step_reader *reader) {
+    const rea_step *step = &reader->step;
+    return step->site || step->is_hinted || step->is_possible || step->is_observed ||
+           (reader->link != REA_NONE && !step->is_pushed);
+}
+
 /* ---- JSON ---- */
+
+static void rea__put_assumptions_json(rea__stack_report *report) {
+    rea__writer *out = report->speller.out;
+    rea__put(out, ",\"assumptions\":[");
+    for (size_t i = 0; i < report->search.assumptions.count; i++) {
+        const rea_assumption *assumption =
+            &report->stack->hints.assumptions.items[report->search.assumptions.items[i]];
+        rea__put(out, i ? ",{\"kind\":" : "{\"kind\":");
+        rea__put_json_text(out, rea_assumption_kind_name(assumption->kind));
+        rea__put(out, ",\"text\":");
+        rea__put_json_text(out, assumption->text);
+        if (assumption->place) {
+            rea__put(out, ",\"place\":");
+            rea__put_json_text(out, assumption->place);
+        }
+        if (assumption->comment) {
+            rea__put(out, ",\"comment\":");
+            rea__put_json_text(out, assumption->comment);
+        }
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+}
 
 static void rea__put_reason_json(rea__stack_report *report, const rea_reason *reason) {
     enum { MOST_NAMED = 64 };
@@ -49774,6 +52251,11 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
         rea__put(out, ",\"import\":");
         rea__put_json_text(out, functions[reason->import].name);
     }
+    if (reason->through) {
+        rea__put(out, ",\"through\":");
+        rea__put_json_text(out, reason->through);
+    }
+    if (reason->is_callback) rea__put(out, ",\"callback\":true");
     if (reason->cycle) {
         rea__put(out, ",\"bytes\":");
         rea__put_number(out, reason->cycle->bytes);
@@ -49791,27 +52273,28 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put(out, "\"}");
 }
 
-static void rea__put_path_json(rea__stack_report *report, rea_id root) {
+static void rea__put_path_json(rea__stack_report *report, const rea_depth *root) {
     enum { STEPS_OF_A_CUT_PATH = 4 };
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
     bool is_cut = !report->step_budget;
     size_t count = 0;
-    for (uint32_t i = root; i != REA_NONE; i = stack->links.items[i].next) {
-        const rea__path_link *link = &stack->links.items[i];
-        rea_step step = rea__step_of(stack, link);
-        bool is_rest = ++count == STEPS_OF_A_CUT_PATH && is_cut && link->next != REA_NONE;
+    uint64_t left = root->bytes;
+    REA__EACH_STEP (each, stack, root->function) {
+        rea_step step = each.step;
+        bool is_rest = ++count == STEPS_OF_A_CUT_PATH && is_cut && step.bytes != left;
         rea__put(out, count > 1 ? ",{" : "{");
         rea__put_name_json(&report->speller, step.function);
         rea__put(out, ",\"id\":");
         rea__put_number(out, step.function);
         rea__put(out, ",\"bytes\":");
-        rea__put_number(out, is_rest ? link->depth : step.bytes);
+        rea__put_number(out, is_rest ? left : step.bytes);
+        left -= step.bytes;
         if (is_rest) {
             rea__put(out, ",\"includes_rest\":true}");
             break;
         }
-        if (link->call != REA_NONE) {
+        if (rea__makes_call(&each)) {
             rea__put(out, ",\"site\":");
             rea__put_site_json(&report->speller, step.function, step.site);
         }
@@ -49826,8 +52309,10 @@ static void rea__put_path_json(rea__stack_report *report, rea_id root) {
             rea__put(out, ",\"rounds\":");
             rea__put_number(out, step.rounds);
         }
-        if (link->call != REA_NONE && link->next == REA_NONE)
-            rea__put(out, ",\"lazy_binding\":true");
+        if (step.is_lazy) rea__put(out, ",\"lazy_binding\":true");
+        if (step.is_outside) rea__put(out, ",\"outside\":true");
+        if (step.is_pushed) rea__put(out, ",\"pushed\":true");
+        if (step.is_possible) rea__put(out, ",\"possible\":true");
         if (step.is_tail) rea__put(out, ",\"tail\":true");
         if (step.is_observed) rea__put(out, ",\"observed\":true");
         if (step.is_hinted) rea__put(out, ",\"hinted\":true");
@@ -49844,13 +52329,26 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
     rea__put_number(out, root->bytes);
     rea__put(out, ",\"bounded\":");
     rea__put_bool(out, root->bounded);
-    if (report->stack->has_limit) {
+    rea__put(out, ",\"aborting\":");
+    rea__put_number(out, root->aborting);
+    if (root->needs_only_callbacks) {
+        rea__put(out, ",\"under_callbacks\":");
+        rea__put_number(out, root->under_callbacks);
+    }
+    if (root->entry) {
+        rea__put(out, ",\"entry\":");
+        rea__put_json_text(out, rea_entry_kind_name(root->entry));
+    }
+    if (root->has_limit) {
+        rea__put(out, ",\"limit\":");
+        rea__put_number(out, root->limit);
         rea__put(out, ",\"fails\":");
         rea__put_bool(out, root->fails);
     }
     if (!rea__gather_reasons(out->job, report->stack, root->function, &report->search,
                              &report->reason_budget))
         rea__put(out, ",\"more_reasons\":true");
+    rea__put_assumptions_json(report);
     rea__put(out, ",\"reasons\":[");
     for (size_t kind = 0, count = 0; kind < REA__REASON_KINDS; kind++) {
         for (size_t i = 0; i < report->search.by_kind[kind].count; i++) {
@@ -49859,7 +52357,7 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
         }
     }
     rea__put(out, "],\"path\":[");
-    rea__put_path_json(report, root->function);
+    rea__put_path_json(report, root);
     rea__put(out, "]}");
 }
 
@@ -49873,47 +52371,64 @@ static void rea__put_stack_json(rea__stack_report *report) {
         rea__put_root_json(report, &stack->roots[i]);
     }
     rea__put_char(out, ']');
-    if (stack->has_limit) {
+    if (stack->options.has_limit) {
         rea__put(out, ",\"limit\":");
-        rea__put_number(out, stack->limit);
+        rea__put_number(out, stack->options.limit);
     }
     rea__end_report_json(out, stack->graph);
 }
 
 /* ---- Table ---- */
 
-static void rea__put_step_row(rea__stack_report *report, const rea__path_link *link,
-                              uint64_t total) {
+static void rea__put_step_note(rea__stack_report *report, const rea__step_reader *reader) {
     rea__writer *out = report->speller.out;
     const rea_graph *graph = report->stack->graph;
-    const rea_function *function = &graph->functions.items[link->function];
-    rea_step step = rea__step_of(report->stack, link);
-    rea__put_number_column(out, step.bytes, 10);
-    rea__put_char(out, ' ');
-    rea__put_number_column(out, total - link->depth + step.bytes, 9);
-    rea__put(out, "  ");
-    rea__put_label(&report->speller, step.function);
-    if (step.rounds) {
+    const rea_step *step = &reader->step;
+    const rea_function *function = &graph->functions.items[step->function];
+    uint32_t red_zone = rea__counted_red_zone(&function->frame);
+    if (step->is_pushed) {
+        rea__put(out, "  (pushed for the ");
+        rea__put(out, rea_entry_kind_name((rea_entry_kind)report->stack->entries[step->function]));
+        rea__put_char(out, ')');
+    } else if (step->rounds) {
         rea__put(out, "  (");
-        rea__put_count(out, step.rounds, "round");
+        rea__put_count(out, step->rounds, "round");
         rea__put_char(out, ')');
     } else if (function->is_import) {
         rea__put(out, "  (import)");
-    } else if (link->call != REA_NONE) {
-        rea__put(out, step.is_observed ? "  (observed " : step.is_hinted ? "  (hinted " : "  (");
-        rea__put(out, step.is_tail ? "tail call at " : "call at ");
-        rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
-        if (link->next == REA_NONE)
-            rea__put(out, ", with the loader's lazy binding; link with -z now");
+    } else if (step->site) {
+        rea__put(out, step->is_observed   ? "  (observed "
+                      : step->is_hinted   ? "  (hinted "
+                      : step->is_possible ? "  (indirect "
+                                          : "  (");
+        rea__put(out, step->is_tail ? "tail call at " : "call at ");
+        rea__put_hex(out, rea__shown_in(graph, step->function, step->site));
+        if (step->is_lazy) rea__put(out, ", with the loader's lazy binding");
+        if (step->is_lazy && !rea__is_in_library(&report->stack->hints, graph, step->function))
+            rea__put(out, "; link with -z now");
+        if (step->is_outside) rea__put(out, ", with its target");
         rea__put_char(out, ')');
-    } else if (step.bytes > function->frame.size + rea__counted_red_zone(&function->frame)) {
+    } else if (step->bytes > function->frame.size + red_zone) {
         rea__put(out, "  (hinted)");
-    } else if (rea__counted_red_zone(&function->frame) && link->next == REA_NONE) {
+    } else if (red_zone && reader->link == REA_NONE) {
         rea__put(out, "  (with a red zone of ");
-        rea__put_number(out, rea__counted_red_zone(&function->frame));
+        rea__put_number(out, red_zone);
         rea__put_char(out, ')');
     }
-    const rea_locals *locals = rea__locals_of_large_frame(report, step.function);
+}
+
+static void rea__put_step_row(rea__stack_report *report, const rea__step_reader *reader,
+                              uint64_t total) {
+    rea__writer *out = report->speller.out;
+    rea_step step = reader->step;
+    rea__put_number_column(out, step.bytes, 10);
+    rea__put_char(out, ' ');
+    rea__put_number_column(out, total, 9);
+    rea__put(out, "  ");
+    rea__put_label(&report->speller, step.function);
+    rea__put_step_note(report, reader);
+    const rea_locals *locals =
+        step.is_pushed ? NULL : rea__locals_of_large_frame(report, step.function);
     if (locals) {
         rea__put(out, "  (");
         rea__put_visible(out, locals->rows->name);
@@ -49928,42 +52443,130 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
     rea__put_char(out, '\n');
 }
 
-static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
-    const size_t most_reasons = report->stack->has_given_roots ? SIZE_MAX : 10;
-    const size_t most_steps = report->stack->has_given_roots ? SIZE_MAX : 100;
+/* The names of the pointers among the reasons that were gathered, each once. */
+static void rea__put_callback_names(rea__stack_report *report) {
+    enum { MOST_NAMED = 4 };
     rea__writer *out = report->speller.out;
-    const rea_stack *stack = report->stack;
-    rea__put_label(&report->speller, root->function);
-    rea__put(out, root->bounded ? ": at most " : ": no bound; the deepest path found takes ");
-    rea__put_count(out, root->bytes, "byte");
-    if (stack->has_limit && root->bytes > stack->limit) {
-        rea__put(out, ", over the limit of ");
-        rea__put_number(out, stack->limit);
+    const rea__reasons *reasons = &report->search.by_kind[REA_REASON_OPEN_CALL];
+    rea__names names = {{NULL, 0, 0}, NULL, 0, 0};
+    for (size_t i = 0; i < reasons->count; i++) {
+        const char *name = reasons->items[i].through ? reasons->items[i].through : "callback";
+        size_t before = names.count;
+        if (rea__names_add(&out->job->scratch, &names, name, strlen(name)) < before) continue;
+        if (before) rea__put(out, " or ");
+        rea__put_visible(out, before < MOST_NAMED ? name : "another");
+        if (before == MOST_NAMED) return;
     }
-    rea__put(out, "\n     bytes     total  function\n");
-    size_t steps = 0;
-    for (uint32_t i = root->function; i != REA_NONE; i = stack->links.items[i].next)
-        if (steps++ < most_steps) rea__put_step_row(report, &stack->links.items[i], root->bytes);
+}
+
+static void rea__put_headline(rea__stack_report *report, const rea_depth *root) {
+    rea__writer *out = report->speller.out;
+    rea__put_label(&report->speller, root->function);
+    rea__put(out, root->bounded || root->needs_only_callbacks
+                      ? ": at most "
+                      : ": no bound; the deepest path found takes ");
+    rea__put_count(out, root->bytes, "byte");
+    if (root->needs_only_callbacks) {
+        rea__put(out, ", or ");
+        rea__put_number(out, root->under_callbacks);
+        rea__put(out, " plus your ");
+        rea__put_callback_names(report);
+    }
+    if (root->has_limit && root->bytes > root->limit) {
+        rea__put(out, ", over the limit of ");
+        rea__put_number(out, root->limit);
+    }
+    if (root->aborting > root->bytes) {
+        rea__put(out, "; ");
+        rea__put_number(out, root->aborting);
+        rea__put(out, " found on a path that aborts");
+    }
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_rest(rea__writer *out, size_t count, size_t most, const char *noun) {
+    if (count <= most) return;
+    rea__put(out, "  - and ");
+    rea__put_count(out, count - most, noun);
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_reason_rows(rea__stack_report *report) {
+    rea__writer *out = report->speller.out;
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
+        const rea__reasons *reasons = &report->search.by_kind[kind];
+        for (size_t i = 0; i < reasons->count; i++) {
+            rea__put(out, "  - ");
+            rea__put_reason(&report->speller, REA__FOR_TERMINAL, &reasons->items[i]);
+            rea__put_char(out, '\n');
+        }
+    }
+}
+
+static void rea__put_question_rows(rea__stack_report *report, const rea_depth *root, size_t most) {
+    rea__writer *out = report->speller.out;
+    rea__questions questions = rea__find_questions(out->job, report->stack, root, 1);
+    if (!questions.count) return;
+    bool lacks_library = false;
+    for (size_t i = 0; i < questions.count; i++)
+        lacks_library |= questions.items[i].kind == REA__ASKS_IMPORT;
+    rea__put(out, "  A bound needs ");
+    rea__put_count(out, questions.count, "hint");
+    rea__put(out, lacks_library && !report->stack->graph->options.libraries
+                      ? " (--libs may answer some; --format hints writes them):\n"
+                      : " (--format hints writes them):\n");
+    for (size_t i = 0; i < questions.count && i < most; i++) {
+        rea__put(out, "  - ");
+        rea__put_question(&report->speller, REA__FOR_TERMINAL, report->stack, &questions.items[i]);
+        rea__put_char(out, '\n');
+    }
+    rea__put_rest(out, questions.count, most, "more question");
+}
+
+static void rea__put_assumption_rows(rea__stack_report *report, size_t most) {
+    rea__writer *out = report->speller.out;
+    const rea__addresses *found = &report->search.assumptions;
+    if (found->count) rea__put(out, "  It assumes:\n");
+    for (size_t i = 0; i < found->count && i < most; i++) {
+        const rea_assumption *assumption = &report->stack->hints.assumptions.items[found->items[i]];
+        rea__put(out, "  - ");
+        rea__put_visible(out, assumption->place ? assumption->place
+                                                : rea_assumption_kind_name(assumption->kind));
+        rea__put(out, ": ");
+        rea__put_visible(out, assumption->text);
+        if (assumption->comment) {
+            rea__put(out, "  # ");
+            rea__put_visible(out, assumption->comment);
+        }
+        rea__put_char(out, '\n');
+    }
+    rea__put_rest(out, found->count, most, "more assumption");
+}
+
+static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
+    const rea_stack *stack = report->stack;
+    const size_t most_rows = stack->has_given_roots ? SIZE_MAX : 10;
+    const size_t most_steps = stack->has_given_roots ? SIZE_MAX : 100;
+    rea__writer *out = report->speller.out;
+    size_t budget = SIZE_MAX, steps = 0;
+    uint64_t total = 0;
+    rea__gather_reasons(out->job, stack, root->function, &report->search, &budget);
+    rea__put_headline(report, root);
+    rea__put(out, "     bytes     total  function\n");
+    REA__EACH_STEP (each, stack, root->function) {
+        total = rea__add_saturating(total, each.step.bytes);
+        if (steps++ < most_steps) rea__put_step_row(report, &each, total);
+    }
     if (steps > most_steps) {
         rea__put(out, "                      and ");
         rea__put_count(out, steps - most_steps, "more step");
         rea__put_char(out, '\n');
     }
-
-    size_t budget = SIZE_MAX;
-    rea__gather_reasons(out->job, stack, root->function, &report->search, &budget);
-    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        const rea__reasons *reasons = &report->search.by_kind[kind];
-        for (size_t i = 0; i < reasons->count && i < most_reasons; i++) {
-            rea__put(out, "  - ");
-            rea__put_reason(&report->speller, REA__FOR_TERMINAL, &reasons->items[i]);
-            rea__put_char(out, '\n');
-        }
-        if (reasons->count <= most_reasons) continue;
-        rea__put(out, "  - and ");
-        rea__put_number(out, reasons->count - most_reasons);
-        rea__put(out, " more of this kind\n");
-    }
+    if (stack->options.all_reasons)
+        rea__put_reason_rows(report);
+    else
+        rea__put_question_rows(report, root, most_rows);
+    if (root->bounded || root->needs_only_callbacks) rea__put_assumption_rows(report, most_rows);
 }
 
 static void rea__put_ranking_row(rea__speller *speller, const rea_stack *stack,
@@ -49971,11 +52574,18 @@ static void rea__put_ranking_row(rea__speller *speller, const rea_stack *stack,
     rea__writer *out = speller->out;
     rea__put_number_column(out, root->bytes, 10);
     rea__put(out, root->bounded ? "  yes      " : "  no       ");
-    if (stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
+    if (stack->has_limits)
+        rea__put(out, root->fails ? "FAILS  " : root->has_limit ? "ok     " : "       ");
     rea__put_label_once(speller, root->function);
+    if (root->entry) {
+        rea__put(out, "  [");
+        rea__put(out, rea_entry_kind_name(root->entry));
+        rea__put_char(out, ']');
+    }
+    rea__witnesses reached = rea__witnesses_of(stack, root->function);
     const char *separator = "  (";
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        if (stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
+        if (reached.of_kind[kind] == REA_NONE) continue;
         rea__put(out, separator);
         rea__put(out, rea__reason_kind_name(kind));
         separator = ", ";
@@ -50002,8 +52612,8 @@ static void rea__put_stack_table(rea__stack_report *report) {
     const rea_stack *stack = report->stack;
     size_t failures = 0, detailed = 0;
     if (!stack->has_given_roots) {
-        rea__put(out, stack->has_limit ? "     depth  bounded  limit  root\n"
-                                       : "     depth  bounded  root\n");
+        rea__put(out, stack->has_limits ? "     depth  bounded  limit  root\n"
+                                        : "     depth  bounded  root\n");
         rea__share_speller(&report->speller);
         rea__put_parts(out, stack->root_count, REA__FUNCTIONS_IN_A_PART, rea__ranking_part, report);
     }
@@ -50033,7 +52643,9 @@ static void rea__write_stack_report(rea__writer *out, const void *context) {
     report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
     report.step_budget = ((size_t)1 << 15) + count;
     if (stack->has_given_roots) report.reason_budget = report.step_budget = SIZE_MAX;
-    if (rea__is_json_or_table(out, request->format))
+    if (request->format == REA_FORMAT_HINTS)
+        rea__put_questions_file(&report.speller, stack);
+    else if (rea__is_json_or_table(out, request->format))
         rea__put_stack_json(&report);
     else
         rea__put_stack_table(&report);

@@ -13,10 +13,11 @@ static const char *const reason_kinds[] = {
     [REA_REASON_OPEN_CALL] = "open_call",
     [REA_REASON_IMPORT] = "import",
     [REA_REASON_INCOMPLETE] = "incomplete",
+    [REA_REASON_BINDING] = "binding",
 };
 
 static void push_depth(lua_State *L, const rea_depth *depth, int stack) {
-    lrea_push_copy(L, &depth_class, depth, LREA_SIZE_THROUGH(rea_depth, fails), stack);
+    lrea_push_copy(L, &depth_class, depth, LREA_SIZE_THROUGH(rea_depth, entry), stack);
 }
 
 /* The stack of the depth at 1. */
@@ -28,6 +29,12 @@ LREA_FUNCTION_FIELD(depth_fn, rea_depth, self->function)
 LREA_FIELD(depth_bytes, rea_depth, integer, (lua_Integer)self->bytes)
 LREA_FIELD(depth_bounded, rea_depth, boolean, self->bounded)
 LREA_FIELD(depth_fails, rea_depth, boolean, self->fails)
+LREA_FIELD(depth_aborting, rea_depth, integer, (lua_Integer)self->aborting)
+LREA_FIELD(depth_entry, rea_depth, string, self->entry ? rea_entry_kind_name(self->entry) : NULL)
+LREA_GETTER(depth_limit, const rea_depth *self = lrea_self(L), self->has_limit,
+            lua_pushinteger(L, (lua_Integer)self->limit))
+LREA_GETTER(depth_under_callbacks, const rea_depth *self = lrea_self(L), self->needs_only_callbacks,
+            lua_pushinteger(L, (lua_Integer)self->under_callbacks))
 
 static void set_function(lua_State *L, const char *name, rea_id id) {
     lrea_push_function(L, id, 1);
@@ -51,6 +58,10 @@ static int depth_path(lua_State *L) {
         if (steps[i].is_tail) LREA_SET(L, "is_tail", boolean, true);
         if (steps[i].is_observed) LREA_SET(L, "is_observed", boolean, true);
         if (steps[i].is_hinted) LREA_SET(L, "is_hinted", boolean, true);
+        if (steps[i].is_possible) LREA_SET(L, "is_possible", boolean, true);
+        if (steps[i].is_lazy) LREA_SET(L, "is_lazy", boolean, true);
+        if (steps[i].is_outside) LREA_SET(L, "is_outside", boolean, true);
+        if (steps[i].is_pushed) LREA_SET(L, "is_pushed", boolean, true);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -77,10 +88,37 @@ static int depth_reasons(lua_State *L) {
             LREA_SET(L, "address", integer, (lua_Integer)reasons[i].address);
         set_function(L, "fn", reasons[i].function);
         set_function(L, "import", reasons[i].import);
+        LREA_SET(L, "through", string, reasons[i].through);
+        if (reasons[i].is_callback) LREA_SET(L, "is_callback", boolean, true);
         if (reasons[i].cycle) {
             lrea_push_cycle(L, reasons[i].cycle, 1);
             lua_setfield(L, -2, "cycle");
         }
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static bool list_assumptions(const void *context, void *assumptions, size_t capacity, size_t *count,
+                             rea_error *error) {
+    const lrea_object *depth = context;
+    return rea_stack_assumptions(depth->parent->item, ((const rea_depth *)depth->item)->function,
+                                 assumptions, capacity, count, error);
+}
+
+static int depth_assumptions(lua_State *L) {
+    lrea_check(L, 1, &depth_class);
+    rea_assumption room[64];
+    size_t count = sizeof room / sizeof *room;
+    const rea_assumption *list =
+        lrea_list(L, list_assumptions, lua_touserdata(L, 1), room, sizeof *list, &count);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_createtable(L, 0, 4);
+        LREA_SET(L, "kind", string, rea_assumption_kind_name(list[i].kind));
+        LREA_SET(L, "text", string, list[i].text);
+        LREA_SET(L, "place", string, list[i].place);
+        LREA_SET(L, "comment", string, list[i].comment);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -94,12 +132,20 @@ static int depth_tostring(lua_State *L) {
 }
 
 static const luaL_Reg depth_fields[] = {
-    {"fn", depth_fn},       {"bytes", depth_bytes}, {"bounded", depth_bounded},
-    {"fails", depth_fails}, {NULL, NULL},
+    {"fn", depth_fn},
+    {"bytes", depth_bytes},
+    {"bounded", depth_bounded},
+    {"fails", depth_fails},
+    {"aborting", depth_aborting},
+    {"entry", depth_entry},
+    {"limit", depth_limit},
+    {"under_callbacks", depth_under_callbacks},
+    {NULL, NULL},
 };
 static const luaL_Reg depth_methods[] = {
     {"path", depth_path},
     {"reasons", depth_reasons},
+    {"assumptions", depth_assumptions},
     {"__tostring", depth_tostring},
     {NULL, NULL},
 };
@@ -196,7 +242,8 @@ static const rea_hints_file *option_hints_files(lua_State *L, size_t *count) {
 
 static int graph_stack(lua_State *L) {
     static const char *const names[] = {
-        "from", "hints", "hints_name", "limit", "allow_unbounded", "hints_files", NULL};
+        "from",    "hints",        "hints_name",  "limit",      "allow_unbounded", "hints_files",
+        "profile", "profile_name", "with_aborts", "only_roots", "all_reasons",     NULL};
     const rea_graph *graph = lrea_check_graph(L, 1);
     lua_settop(L, 2);
     lrea_check_options(L, 2, names);
@@ -206,7 +253,15 @@ static int graph_stack(lua_State *L) {
         .has_limit = limit >= 0,
         .limit = (uint64_t)limit,
         .allow_unbounded = lrea_option_flag(L, 2, "allow_unbounded"),
+        .with_aborts = lrea_option_flag(L, 2, "with_aborts"),
+        .only_roots = lrea_option_flag(L, 2, "only_roots"),
+        .all_reasons = lrea_option_flag(L, 2, "all_reasons"),
     };
+    rea_hints_file profile = {.name = lrea_option_string(L, 2, "profile_name")};
+    if (lrea_option(L, 2, "profile", LUA_TSTRING)) {
+        profile.text = lua_tolstring(L, -1, &profile.size);
+        options.profile = &profile;
+    }
     if (lrea_option(L, 2, "hints", LUA_TSTRING))
         options.hints = lua_tolstring(L, -1, &options.hints_size);
     options.hints_files = option_hints_files(L, &options.hints_file_count);
@@ -248,6 +303,9 @@ void lrea_forget_depths(lua_State *L, int root) {
 void lrea_open_stack(lua_State *L) {
     static const luaL_Reg graph_methods[] = {{"stack", graph_stack}, {NULL, NULL}};
     static const luaL_Reg function_methods[] = {{"depth", function_depth}, {NULL, NULL}};
+    rea_hints_file profile = rea_default_profile();
+    lua_pushlstring(L, profile.text, profile.size);
+    lua_setfield(L, -2, "profile");
     lrea_define(L, &lrea_stack_class);
     lrea_define(L, &depth_class);
     lrea_extend_graphs(L, graph_methods);

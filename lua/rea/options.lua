@@ -12,7 +12,7 @@ local MOST_WARNINGS = 20
 
 -- Extensions that promise a format, with its name. A table in such a file would be of no use.
 local format_of = { l = "flex", gv = "dot", htm = "html" }
-for name in ("json dot svg html dict png pdf jpg jpeg gif csv"):gmatch("%S+") do format_of[name] = name end
+for name in ("json dot svg html dict hints png pdf jpg jpeg gif csv"):gmatch("%S+") do format_of[name] = name end
 
 ---A converter for argparse.
 ---@param least integer
@@ -135,6 +135,24 @@ end
 function options.add_traces(parser)
   parser:option("--trace", "add the calls that `rea trace` saw, from its JSON in FILE; may be repeated")
     :argname("FILE"):count("*")
+end
+
+---Adds --hints and --profile, which `hints` reads.
+---@param parser any
+function options.add_hints(parser)
+  parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
+    .. "`recursion F 10`, `depth printf 12K` and `never F`; may be repeated"):argname("FILE"):count("*")
+  parser:option("--profile", "assume FILE of the C library, in place of what `rea profile` prints")
+    :argname("FILE"):overwrite(false)
+end
+
+---Reads those files into the module's options.
+---@param args table
+---@return table
+function options.hints(args)
+  local files = {}
+  for i, path in ipairs(args.hints) do files[i] = { name = path, text = options.read(path) } end
+  return { hints_files = files, profile = args.profile and options.read(args.profile), profile_name = args.profile }
 end
 
 ---Opens the argument `files` as `open` does, and analyses them.

@@ -4,6 +4,7 @@
 ---Stack frames, call graphs and flex scanners from x86 and x86-64 binaries.
 ---@class rea
 ---@field version string
+---@field profile string what depths assume of the C library and the system, in the language of hints
 local rea = {}
 
 ---How a program is opened.

@@ -4,12 +4,17 @@
 local CallGraph = {}
 
 ---@class rea.StackOptions
----@field from? rea.Name|rea.Name[] the roots; default: the functions that nothing calls
+---@field from? rea.Name|rea.Name[] the roots; default: those that hints limit, or else all entry points
 ---@field limit? integer bytes; a root fails when it is deeper, or has no bound
 ---@field allow_unbounded? boolean a root with no bound fails only if its deepest path found does
 ---@field hints? string the text of a hints file
 ---@field hints_name? string stands for that file in messages
 ---@field hints_files? {text: string, name: string}[] more hints files, which count as one with `hints`
+---@field profile? string in place of `rea.profile`
+---@field profile_name? string stands for that in messages
+---@field with_aborts? boolean also count the paths that can only kill the process
+---@field only_roots? boolean follow pointers only in what the roots reach; other functions may then lack a bound
+---@field all_reasons? boolean a table lists every reason, and not the questions that they come to
 
 ---Works out the worst-case stack depth of every function.
 ---@param options? rea.StackOptions
@@ -38,7 +43,7 @@ function Stack:roots() end
 ---@return rea.Depth
 function Stack:depth(name) end
 
----Writes the roots with their paths and reasons, as `rea stack` does.
+---Writes the roots with their paths and reasons, as `rea stack` does. The format "hints" gives the questions.
 ---@param options? rea.WriteOptions
 ---@return string|true|nil report
 ---@return string? message
@@ -53,6 +58,10 @@ function Stack:close() end
 ---@field bytes integer of the deepest path found, when not `bounded`
 ---@field bounded boolean `bytes` is a proven upper bound
 ---@field fails boolean there is a limit, and this does not pass it
+---@field limit? integer
+---@field aborting integer the deepest path found, with those that can only kill the process
+---@field under_callbacks? integer if only callbacks from outside keep it from a bound: the most stack under one
+---@field entry? "thread"|"fiber"|"signal"|"interrupt"|"exit" how the function is started, other than by a call
 local Depth = {}
 
 ---The deepest path. Its steps' bytes add up to the depth.
@@ -64,6 +73,17 @@ function Depth:path(most) end
 ---@return rea.Reason[]
 function Depth:reasons() end
 
+---What the depth rests on that rea did not prove.
+---@return rea.Assumption[]
+function Depth:assumptions() end
+
+---A hint, a line of the profile, or a use of types. A plain table.
+---@class rea.Assumption
+---@field kind "hint"|"profile"|"types"
+---@field text string
+---@field place? string as FILE:LINE
+---@field comment? string
+
 ---One function on a deepest path. A plain table.
 ---@class rea.Step
 ---@field fn rea.Function
@@ -73,11 +93,17 @@ function Depth:reasons() end
 ---@field is_tail? true the call is a jump
 ---@field is_observed? true the call comes from a real run
 ---@field is_hinted? true the call comes from a hint
+---@field is_possible? true the call goes through a pointer, or is an import's callback
+---@field is_lazy? true `bytes` ends with the loader's, which binds the call
+---@field is_outside? true `bytes` ends with what a `callback` hint allows the call
+---@field is_pushed? true it is what the processor or the kernel pushes for a handler
 
 ---Something that keeps a depth from being a bound. A plain table.
 ---@class rea.Reason
----@field kind "recursion"|"dynamic_frame"|"unknown_frame"|"open_call"|"import"|"incomplete"
+---@field kind "recursion"|"dynamic_frame"|"unknown_frame"|"open_call"|"import"|"incomplete"|"binding"
 ---@field fn? rea.Function where it lies
 ---@field address? integer the instruction
 ---@field import? rea.Function the function that no file defines
 ---@field cycle? rea.Cycle the recursion
+---@field through? string the field or variable that an open call goes through
+---@field is_callback? true the open call's targets are known, but for those from outside

@@ -16,8 +16,9 @@ typedef enum rea_format {
     REA_FORMAT_TABLE, /* for people, and safe on a terminal */
     REA_FORMAT_JSON,  /* one line */
     REA_FORMAT_DOT,
-    REA_FORMAT_FLEX,      /* a lexer's source */
-    REA_FORMAT_DICTIONARY /* a lexer's texts, for AFL++ and libFuzzer */
+    REA_FORMAT_FLEX,       /* a lexer's source */
+    REA_FORMAT_DICTIONARY, /* a lexer's texts, for AFL++ and libFuzzer */
+    REA_FORMAT_HINTS       /* what keeps a stack's roots from their bounds, as a file to fill in */
 } rea_format;
 
 /* Each writer returns false on failure. A format that it lacks is REA_ERROR_ARGUMENT. */
@@ -58,7 +59,7 @@ typedef struct rea_view {
 REA_API bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format format,
                              const rea_output *output, rea_error *error);
 
-/* The roots, with their paths and reasons, as a table or JSON. */
+/* The roots, with their paths, reasons and assumptions, as a table, JSON or hints. */
 REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output *output,
                              rea_error *error);
 

@@ -14,8 +14,10 @@
 
 typedef struct rea__solver {
     rea__job *job;
-    rea_stack *stack;
-    const rea__hints *hints;
+    rea__arena *arena; /* of the links */
+    const rea__edges *calls;
+    rea__path_links *links;
+    uint32_t *times; /* by function: its recursion limit if it is on a cycle; or NULL */
     const rea__components *outer;
     rea__components inner;    /* without the cut calls */
     uint32_t *rank;           /* of each function in inner.members */
@@ -29,20 +31,20 @@ typedef struct rea__solver {
 /* A frame counts realignment from an entry that is aligned to 16. A call that is off by a word does
  * no worse than one from the next multiple. */
 static uint64_t rea__height_of_call(const rea__solver *solver, uint32_t index) {
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     uint64_t height = rea__edge_height(calls, index);
     return height + (solver->may_realign[calls->items[index].to] ? height & 8 : 0);
 }
 
 static void rea__find_realigning(rea__solver *solver) {
     const rea__components *components = solver->outer;
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     bool *may_realign = REA__NEW(&solver->job->scratch, bool, calls->function_count);
     for (uint32_t c = 0; c < components->count; c++) {
         bool realigns = false;
         REA__EACH (member, *components, c) {
             rea_id f = components->members[member];
-            const rea__routine *routine = rea__routine_of(solver->stack->graph, f);
+            const rea__routine *routine = rea__routine_of(solver->calls->graph, f);
             realigns |= routine && routine->realigns;
             REA__EACH (i, *calls, f) realigns |= may_realign[calls->items[i].to];
         }
@@ -53,21 +55,20 @@ static void rea__find_realigning(rea__solver *solver) {
 
 static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
                                    uint32_t index) {
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     return rea__add_saturating(rea__height_of_call(solver, index),
                                links[calls->items[index].to].depth);
 }
 
 static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    const rea__edge *call = &solver->stack->calls.items[index];
+    const rea__edge *call = &solver->calls->items[index];
     links[call->from].depth = rea__depth_through(solver, links, index);
     links[call->from].call = index;
     links[call->from].next = call->to;
 }
 
 static void rea__link_if_deeper(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    if (rea__depth_through(solver, links, index) >
-        links[solver->stack->calls.items[index].from].depth)
+    if (rea__depth_through(solver, links, index) > links[solver->calls->items[index].from].depth)
         rea__link_through(solver, links, index);
 }
 
@@ -91,7 +92,7 @@ static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id 
 static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
                                  bool stays_in_cycle) {
     const rea__components *inner = &solver->inner;
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     REA__EACH (member, *inner, component) {
         REA__EACH (i, *calls, inner->members[member]) {
             const rea__edge *call = &calls->items[i];
@@ -118,19 +119,18 @@ static void rea__solve_component(rea__solver *solver, uint32_t component, rea__p
 }
 
 static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
-    REA__PUSH(&solver->job->keep, solver->stack->links, link);
-    return (uint32_t)solver->stack->links.count - 1;
+    REA__PUSH(solver->arena, *solver->links, link);
+    return (uint32_t)solver->links->count - 1;
 }
 
 /* Puts the rounds of a hinted cycle in front of its way out. Returns the first link. */
 static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
                                  uint32_t ways_out) {
-    const rea__function_hint *hints = solver->hints->functions;
-    const rea__path_link *links = solver->stack->links.items, *rounds = solver->rounds;
+    const rea__path_link *links = solver->links->items, *rounds = solver->rounds;
     uint32_t last = REA_NONE;
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        if (hints[f].times &&
+        if (solver->times[f] &&
             (last == REA_NONE ||
              rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
                  rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
@@ -139,12 +139,15 @@ static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uin
     uint32_t first = ways_out + last;
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        uint32_t times = hints[f].times - (i == last);
+        uint32_t times = solver->times[f] - (i == last);
         uint64_t round = rounds[f].depth;
         if (!times || !round) continue;
         uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
-        rea__path_link link = {rea__add_saturating(bytes, solver->stack->links.items[first].depth),
-                               rounds[f].call, first, times, f};
+        rea__path_link link =
+            rea__last_link(f, rea__add_saturating(bytes, solver->links->items[first].depth));
+        link.call = rounds[f].call;
+        link.next = first;
+        link.rounds = times;
         first = rea__add_link(solver, link);
     }
     return first;
@@ -152,14 +155,13 @@ static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uin
 
 /* The links of the inner components from `first` to `end` hold out(f). This adds the rounds. */
 static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_t end) {
-    rea_stack *stack = solver->stack;
     const rea__components *inner = &solver->inner;
     uint32_t base = inner->first[first], count = inner->first[end] - base;
     const rea_id *members = inner->members + base;
     rea__path_link *rounds = solver->rounds;
     for (uint32_t m = 0; m < count; m++) {
-        rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
-        REA__EACH (i, stack->calls, members[m]) {
+        rea__path_link link = rea__last_link(members[m], 0);
+        REA__EACH (i, *solver->calls, members[m]) {
             if (!inner->is_cut[i] || rea__height_of_call(solver, i) < link.depth) continue;
             link.depth = rea__height_of_call(solver, i);
             link.call = i;
@@ -169,51 +171,69 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
     for (uint32_t c = first; c < end; c++) rea__solve_component(solver, c, rounds, true);
 
     /* Each member gets two more links: one on the way out, and one on the way to the rounds. */
-    uint32_t ways_out = (uint32_t)stack->links.count;
+    uint32_t ways_out = (uint32_t)solver->links->count;
     for (uint32_t m = 0; m < count; m++) {
-        rea__path_link link = stack->links.items[members[m]];
+        rea__path_link link = solver->links->items[members[m]];
         if (link.next != REA_NONE && solver->rank[link.next] >= base)
             link.next = ways_out + solver->rank[link.next] - base;
         rea__add_link(solver, link);
     }
     uint32_t recursion = rea__link_rounds(solver, members, count, ways_out);
-    uint32_t ways_in = (uint32_t)stack->links.count;
+    uint32_t ways_in = (uint32_t)solver->links->count;
     for (uint32_t m = 0; m < count; m++) {
         rea_id f = members[m];
-        rea__path_link link = rounds[f], whole = stack->links.items[recursion];
+        rea__path_link link = rounds[f], whole = solver->links->items[recursion];
         link.next = link.next == REA_NONE ? recursion : ways_in + solver->rank[link.next] - base;
         link.depth = rea__add_saturating(link.depth, whole.depth);
         rea__add_link(solver, link);
-        if (solver->hints->functions[f].times) {
+        if (solver->times[f]) {
             /* A path starts with the function that it is the path of. */
-            rea__path_link lead = {whole.depth, REA_NONE, recursion, 0, f};
+            rea__path_link lead = rea__last_link(f, whole.depth);
+            lead.next = recursion;
             link = whole.function == f ? whole : lead;
         }
-        if (link.depth > stack->links.items[f].depth) stack->links.items[f] = link;
+        if (link.depth > solver->links->items[f].depth) solver->links->items[f] = link;
     }
 }
 
+/* A search that enters each cycle at the member that the others call most, and so finds the same
+ * order in it whoever calls it. */
+rea__components rea__find_steady_components(rea__job *job, const rea__edges *calls) {
+    rea__components found = rea__find_components(job, calls, NULL, NULL, 0);
+    if (found.count == calls->function_count) return found;
+    uint32_t *callers = REA__NEW(&job->scratch, uint32_t, calls->function_count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        callers[calls->items[i].to] += rea__is_inner_call(&found, i);
+    rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, found.count);
+    for (uint32_t c = 0; c < found.count; c++) {
+        starts[c] = found.members[found.first[c]];
+        REA__EACH (i, found, c) {
+            rea_id f = found.members[i], best = starts[c];
+            if (callers[f] > callers[best] || (callers[f] == callers[best] && f < best))
+                starts[c] = f;
+        }
+    }
+    return rea__find_components(job, calls, NULL, starts, found.count);
+}
+
 /* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
-static void rea__cut_cycles(rea__solver *solver) {
+static void rea__cut_cycles(rea__solver *solver, const rea__hints *hints) {
     rea__job *job = solver->job;
-    const rea__edges *calls = &solver->stack->calls;
-    const rea__function_hint *hints = solver->hints->functions;
+    const rea__edges *calls = solver->calls;
     size_t count = calls->function_count;
     solver->inner = *solver->outer;
-    if (!hints) return;
-    bool *is_cut = REA__NEW(&job->scratch, bool, calls->first[count]);
-    bool *is_used = REA__NEW(&job->scratch, bool, count);
-    for (uint32_t i = 0; i < calls->first[count]; i++) {
+    bool *is_cut = NULL;
+    for (uint32_t i = 0; i < calls->count; i++) {
         rea_id to = calls->items[i].to;
-        is_cut[i] = hints[to].times && rea__is_inner_call(solver->outer, i);
-        is_used[to] |= is_cut[i];
+        if (!rea__hint_of(hints, to)->times || !rea__is_inner_call(solver->outer, i)) continue;
+        if (!is_cut) {
+            is_cut = REA__NEW(&job->scratch, bool, calls->count);
+            solver->times = REA__NEW(&job->scratch, uint32_t, count);
+        }
+        is_cut[i] = true;
+        solver->times[to] = rea__hint_of(hints, to)->times;
     }
-    for (rea_id f = 0; f < count; f++) {
-        if (!hints[f].times || is_used[f]) continue;
-        job->subject = hints[f].place;
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
-                  solver->stack->graph->functions.items[f].name);
-    }
+    if (!is_cut) return;
     /* Starting from each cycle in turn keeps its parts together and in its order. */
     rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, count);
     for (uint32_t c = 0; c < solver->outer->count; c++) {
@@ -226,7 +246,7 @@ static void rea__cut_cycles(rea__solver *solver) {
 
 static void rea__index_inner_calls(rea__solver *solver) {
     rea__arena *arena = &solver->job->scratch;
-    const rea__edges *calls = &solver->stack->calls;
+    const rea__edges *calls = solver->calls;
     size_t count = calls->function_count;
     rea__addresses pairs = {NULL, 0, 0};
     for (uint32_t i = 0; i < calls->first[count]; i++)
@@ -240,34 +260,38 @@ static void rea__index_inner_calls(rea__solver *solver) {
     solver->is_settled = REA__NEW(arena, bool, count);
 }
 
-void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
-                      const rea__components *components, rea__reasons *reasons) {
+void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
+                      const rea__components *components, rea__path_links *links,
+                      rea__reasons *reasons) {
     rea__solver solver;
     REA__ZERO(solver);
     solver.job = job;
-    solver.stack = stack;
-    solver.hints = hints;
+    solver.arena = arena;
+    solver.calls = components->calls;
+    solver.links = links;
     solver.outer = components;
     rea__find_realigning(&solver);
-    rea__cut_cycles(&solver);
+    rea__cut_cycles(&solver, hints);
     rea__index_inner_calls(&solver);
 
     uint32_t next = 0;
     for (uint32_t c = 0; c < components->count; c++) {
         uint32_t first = next;
         while (solver.inner.first[next] < components->first[c + 1])
-            rea__solve_component(&solver, next++, stack->links.items, false);
+            rea__solve_component(&solver, next++, links->items, false);
         bool is_hinted = false;
         REA__EACH (i, *components, c)
-            is_hinted |= hints->functions && hints->functions[components->members[i]].times;
+            is_hinted |= solver.times && solver.times[components->members[i]];
         if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
     }
+    if (!reasons) return;
 
     rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
     for (size_t i = 0; i < cycles.count; i++) {
         const rea_cycle *cycle = &cycles.items[i];
         const rea_call *closing = &cycle->round[cycle->round_length - 1];
-        rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
+        rea_reason reason = {
+            REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle, NULL, false};
         if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
     }
 }

@@ -1,20 +1,15 @@
-/* The hints file. It is data: one hint on a line, with comments after '#'.
+/* The hints language, which docs/hints.md describes. It is data: one hint on a line.
  *
- *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
- *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
- *     depth FUNCTION BYTES
- *
- * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
- * repeated keeps its larger number, so a slip never makes a bound smaller. */
-#include "base/words.h"
-#include "depth/stack.h"
-#include "graph/names.h"
+ * Each of the user's hints must match something, and one that is repeated keeps its larger number,
+ * so a slip never makes a bound smaller. A profile serves many libraries, so its hints need not. */
+#include "depth/hints.h"
 
 #include <stdio.h>
 
 #define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
-#define REA__LONGEST_HINT ((size_t)64 << 10)
 #define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
+#define REA__MOST_HINTED_BYTES ((uint64_t)1 << 40)
+#define REA__MOST_HANDLERS 1024
 /* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
 #define REA__ALLOCA_SLACK 32
 
@@ -22,302 +17,494 @@ typedef struct rea__hint_reader {
     rea__job *job;
     const rea_graph *graph;
     const rea__parts *parts;
+    rea__subject_scope scope;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
+    /* The hint in hand. */
+    uint32_t assumption;
+    uint64_t number;
+    rea__ids targets;
+    bool has_targets;
+    rea__handler handler;
 } rea__hint_reader;
 
-static char *rea__trim(char *text) {
-    text += strspn(text, " ");
-    size_t size = strlen(text);
-    while (size && text[size - 1] == ' ') size--;
-    text[size] = '\0';
-    return text;
-}
+/* Applies the hint in hand to one function. Returns NULL, or why it does not fit. */
+typedef const char *rea__hint_action(rea__hint_reader *reader, const rea__subject *subject,
+                                     const rea_function *function);
 
-static bool rea__is_digit(char c) { return c >= '0' && c <= '9'; }
-
-/* The power of two that a unit stands for, or -1. */
-static int rea__shift_of_unit(const char *text) {
-    static const char *const units[] = {" b byte bytes times levels calls deep ",
-                                        " k kb kib kbytes ", " m mb mib mbytes "};
-    char word[8] = "";
-    size_t size = strlen(text);
-    for (size_t i = 0; i < size && size < sizeof word; i++) word[i] = (char)(text[i] | 0x20);
-    for (size_t i = 0; i < REA__COUNT(units); i++)
-        if (rea__is_listed(units[i], word)) return 10 * (int)i;
-    return size ? -1 : 0;
-}
-
-/* Cuts the number off the end of `text`: decimal or hex, with an optional unit. A fraction is
- * rounded up, and needs a unit, since 4.096 may mean thousands. */
-static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) {
-    char *word = strrchr(text, ' ');
-    if (word && rea__shift_of_unit(word + 1) >= 0) {
-        while (word > text && word[-1] == ' ') word--;
-        while (word > text && *--word != ' ') continue;
+static rea__function_hint *rea__edit_hint(rea__hint_reader *reader, rea_id f) {
+    rea__hints *hints = &reader->hints;
+    if (!hints->place_of.items[f]) {
+        hints->place_of.items[f] = (uint32_t)hints->functions.count;
+        REA__PUSH(&reader->job->keep, hints->functions, hints->functions.items[0]);
     }
-    if (!word || word == text)
-        rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
-    for (char *end = word++; end > text && strchr(" :=", *end); end--) {
-        bool is_operator = *end == '=' && end[-1] != ' ' && strstr(text, "operator");
-        if (is_operator) break;
-        *end = '\0';
-    }
-    const char *digits = "0123456789abcdef", *digit;
-    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
-    char *first = word + (is_hex ? 2 : 0), *at = first;
-    uint64_t value = 0, base = is_hex ? 16 : 10, fraction = 0, scale = 1;
-    for (; *at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL; at++) {
-        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
-        bool ends_group = at[1] && strchr(",_'", at[1]) && strspn(at + 2, "0123456789") == 3;
-        at += ends_group;
-    }
-    bool has_digits = at != first;
-    for (at += !is_hex && *at == '.' && rea__is_digit(at[1]); rea__is_digit(*at) && scale < 1000000;
-         at++) {
-        fraction = fraction * 10 + (uint64_t)(*at - '0');
-        scale *= 10;
-    }
-    int shift = rea__shift_of_unit(at + strspn(at, " "));
-    if (!has_digits || shift < 0 || (fraction && !shift))
-        rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number such as 4096, 0x1000 or 1.5 KB",
-                  word);
-    value = (value << shift) + ((fraction << shift) + scale - 1) / scale;
-    if (value > most)
-        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between 0 and %llu", word,
-                  (unsigned long long)most);
-    return value;
+    return &hints->functions.items[hints->place_of.items[f]];
 }
 
-/* A function, or one instruction of it when the text is an address past its start. */
-typedef struct rea__hint_subject {
-    const rea_function *function; /* the first of found.functions */
-    bool is_site;
-    rea__found found;
-} rea__hint_subject;
-
-/* Only a line, or a function that is only inlined, can lie in several functions. */
-static rea__hint_subject rea__read_sites(rea__hint_reader *reader, char *text) {
-    rea__found found = rea__find_one_subject(reader->job, reader->graph, rea__trim(text));
-    const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
-    uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
-    rea__hint_subject subject = {
-        function, found.code.count || (found.is_address && found.address != start), found};
-    return subject;
+/* The same, for a function whose depth then rests on the hint in hand. */
+static rea__function_hint *rea__assume_hint(rea__hint_reader *reader, rea_id f) {
+    REA__PUSH(&reader->job->keep, reader->hints.uses, (uint64_t)f << 32 | reader->assumption);
+    return rea__edit_hint(reader, f);
 }
 
-static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
-    rea__hint_subject subject = rea__read_sites(reader, text);
-    if (subject.found.code.count)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "%.200s is only a part of %.200s, and this hint needs a whole function",
-                  rea__trim(text), subject.function->name);
-    return subject;
-}
-
-static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
-                                rea_id function, uint64_t address) {
-    if (subject->found.code.count)
-        return rea__found_code_at(&subject->found, reader->graph->functions.items[function].module,
-                                  address) != NULL;
-    return !subject->is_site ||
-           rea__shown_in(reader->graph, function, address) == subject->found.address;
-}
-
-static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
-                                             const char *what) {
+static const char *rea__lack_of(rea__hint_reader *reader, const rea__subject *subject,
+                                const rea_function *function, const char *what) {
+    rea__arena *arena = &reader->job->scratch;
+    if (subject->is_many)
+        return rea__format(arena, "nothing that '%.200s' stands for has any %s", subject->text,
+                           what);
     if (!subject->is_site || subject->found.code.count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s%s", subject->function->name, what,
-                  subject->is_site ? " there" : "");
-    rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
-              (unsigned long long)subject->found.address);
+        return rea__format(arena, "%.200s has no %s%s", function->name, what,
+                           subject->is_site ? " there" : "");
+    return rea__format(arena, "%.200s has no %s at 0x%llx", function->name, what,
+                       (unsigned long long)subject->found.address);
 }
 
-/* Names are separated by commas, but not by those between brackets. */
-static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
-    rea__ids targets;
-    REA__ZERO(targets);
-    if (!strcmp(text, "none")) return targets;
-    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
-    while (*text) {
-        char *end = text;
-        for (size_t depth = 0;; end++) {
-            bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
-            if (is_operator) end += *end == ',' ? 1 : strspn(end, "<>=-");
-            if (!*end || (!depth && *end == ',')) break;
-            depth += *end == '(' || *end == '<';
-            depth -= depth && (*end == ')' || *end == '>');
+static void rea__require_whole(rea__hint_reader *reader, const rea__subject *subject) {
+    if (!subject->found.functions.count ||
+        (!subject->found.code.count && !subject->through && !subject->is_callee))
+        return;
+    rea__fail(reader->job, REA_ERROR_ARGUMENT,
+              "%.200s is only a part of %.200s, and this hint needs a whole function",
+              subject->text,
+              reader->graph->functions.items[subject->found.functions.items[0]].name);
+}
+
+static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_action *action,
+                            bool needs_whole) {
+    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, reader->scope, text);
+    for (const rea__subject *subject = subjects.items; subject < REA__END(subjects); subject++) {
+        if (needs_whole) rea__require_whole(reader, subject);
+        const char *complaint = NULL;
+        bool fits = reader->scope.is_profile;
+        for (size_t i = 0; i < subject->found.functions.count; i++) {
+            const char *own =
+                action(reader, subject,
+                       &reader->graph->functions.items[subject->found.functions.items[i]]);
+            fits |= !own;
+            if (!complaint) complaint = own;
         }
-        if (*end) *end++ = '\0';
-        rea__hint_subject target = rea__read_subject(reader, text);
-        if (target.is_site) rea__fail_to_match(reader->job, &target, "entry");
-        REA__PUSH(&reader->job->scratch, targets, target.function->id);
-        text = end;
+        if (!fits)
+            rea__fail(reader->job, REA_ERROR_ARGUMENT, "%s",
+                      complaint ? complaint : "this stands for no function");
     }
-    return targets;
 }
 
-static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
-                                  const rea__ids *targets) {
-    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
+/* ---- Calls ---- */
+
+/* Cuts "-> TARGET, ..." off the end of `text`. */
+static void rea__read_targets(rea__hint_reader *reader, char *text) {
+    text = rea__cut_at_arrow(text);
+    reader->targets.count = 0;
+    reader->has_targets = text != NULL;
+    if (!text || !strcmp(text, "none")) return;
+    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
+    rea__subject_scope anywhere = {reader->scope.is_profile, NULL, &reader->hints};
+    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, anywhere, text);
+    for (const rea__subject *target = subjects.items; target < REA__END(subjects); target++) {
+        rea__require_whole(reader, target);
+        for (size_t i = 0; i < target->found.functions.count; i++) {
+            rea_id f = target->found.functions.items[i];
+            if (target->is_site)
+                rea__fail(
+                    reader->job, REA_ERROR_ARGUMENT, "%s",
+                    rea__lack_of(reader, target, &reader->graph->functions.items[f], "entry"));
+            REA__PUSH(&reader->job->scratch, reader->targets, f);
+        }
+    }
+}
+
+static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open) {
+    if (reader->calls.count + reader->targets.count > REA__MOST_HINTED_CALLS)
         rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
-    for (size_t i = 0; i < targets->count; i++) {
-        rea_call call = {open->site,       open->height,  open->from,      targets->items[i],
-                         REA__CALL_HINTED, open->is_tail, open->is_dynamic};
+    *rea__map_place(&reader->job->keep, &reader->hints.hinted_sites,
+                    rea__site_key(reader->graph, open->from, open->site)) = true;
+    for (size_t i = 0; i < reader->targets.count; i++) {
+        rea_call call = {
+            open->site,        open->height,  open->from,      reader->targets.items[i],
+            REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         REA__PUSH(&reader->job->scratch, reader->calls, call);
     }
 }
 
-static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
-    char *arrow = strstr(text, "->");
-    while (arrow && arrow - text >= 8 && !strncmp(arrow - 8, "operator", 8))
-        arrow = strstr(arrow + 2, "->");
-    if (!arrow)
-        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
-    *arrow = '\0';
-    rea__hint_subject subject = rea__read_sites(reader, text);
-    rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
-    bool matches = subject.function->is_import;
-    rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
-    reader->hints.functions[subject.function->id].has_callbacks = matches;
-    if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
-    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
-         f++) {
-        REA__EACH (i, reader->parts->open_calls, *f) {
-            const rea_open_call *open = &reader->parts->open_calls.items[i];
-            if (!rea__subject_covers(reader, &subject, *f, open->site)) continue;
-            matches = reader->hints.is_closed[i] = true;
-            rea__add_hinted_calls(reader, open, &targets);
+/* For `calls`, which has targets, and for `callback`, which has a number. */
+static const char *rea__hint_open_calls(rea__hint_reader *reader, const rea__subject *subject,
+                                        const rea_function *function) {
+    rea_id f = function->id;
+    if (function->is_import) {
+        rea__function_hint *hint = rea__assume_hint(reader, f);
+        rea_open_call from_import = {0, 0, f, -1, false, false};
+        hint->has_callbacks = true;
+        if (reader->has_targets)
+            rea__add_hinted_calls(reader, &from_import);
+        else
+            hint->callback = REA__MAX(hint->callback, reader->number);
+        return NULL;
+    }
+    bool matches = false;
+    REA__EACH (i, reader->parts->open_calls, f) {
+        const rea_open_call *open = &reader->parts->open_calls.items[i];
+        rea__open_call_hint *hint = &reader->hints.open_calls[i];
+        if (!rea__subject_covers(reader->graph, subject, f, open->site)) continue;
+        matches = true;
+        if (reader->has_targets) {
+            hint->is_closed = true;
+            rea__add_hinted_calls(reader, open);
+        } else {
+            hint->has_bytes = true;
+            hint->is_system |= reader->scope.is_profile;
+            hint->bytes = REA__MAX(hint->bytes, reader->number);
         }
     }
-    if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
+    if (!matches) return rea__lack_of(reader, subject, function, "open call");
+    rea__assume_hint(reader, f);
+    return NULL;
 }
 
-static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
-    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, UINT32_MAX);
-    rea__function_hint *hint =
-        &reader->hints.functions[rea__read_subject(reader, text).function->id];
-    hint->times = REA__MAX(hint->times, REA__MAX(times, 1u));
-    hint->place = rea__format(&reader->job->scratch, "%s", reader->job->subject);
+static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
+    rea__read_targets(reader, text);
+    if (!reader->has_targets)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    rea__apply_hint(reader, text, rea__hint_open_calls, false);
 }
 
-/* Returns whether the subject covers any alloca of the function. */
-static bool rea__hint_alloca_sites(rea__hint_reader *reader, const rea__hint_subject *subject,
-                                   rea_id function, uint64_t bytes) {
-    rea__function_hint *hint = &reader->hints.functions[function];
-    const rea__routine *routine = rea__routine_of(reader->graph, function);
+static bool rea__mark_dead_site(rea__hint_reader *reader, const rea__subject *subject, rea_id f,
+                                uint64_t site) {
+    if (!rea__subject_covers(reader->graph, subject, f, site)) return false;
+    *rea__map_place(&reader->job->keep, &reader->hints.dead_sites,
+                    rea__site_key(reader->graph, f, site)) = true;
+    return true;
+}
+
+static const char *rea__hint_never(rea__hint_reader *reader, const rea__subject *subject,
+                                   const rea_function *function) {
+    rea_id f = function->id;
+    if (!subject->is_site && !reader->has_targets) {
+        rea__function_hint *hint = rea__edit_hint(reader, f);
+        hint->never_runs = true;
+        hint->cause = reader->assumption;
+        return NULL;
+    }
     bool matches = false;
-    for (uint32_t i = 0; routine && i < routine->alloca_count; i++) {
-        if (!rea__subject_covers(reader, subject, function, routine->allocas[i])) continue;
-        if (!hint->is_alloca_set)
-            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, routine->alloca_count);
+    REA__EACH_CALL (each, reader->graph, f) {
+        /* A call with several proven targets stays, since the hint speaks of only one. */
+        bool is_named = !reader->has_targets;
+        for (size_t i = 0; i < reader->targets.count; i++)
+            is_named |= reader->targets.items[i] == each.call.to && each.call.kind <= REA_CALL_TAIL;
+        if (is_named) matches |= rea__mark_dead_site(reader, subject, f, each.call.site);
+    }
+    REA__EACH (i, reader->parts->open_calls, f)
+        if (!reader->has_targets)
+            matches |=
+                rea__mark_dead_site(reader, subject, f, reader->parts->open_calls.items[i].site);
+    if (!matches)
+        return rea__lack_of(reader, subject, function, reader->has_targets ? "such call" : "call");
+    rea__assume_hint(reader, f);
+    return NULL;
+}
+
+static void rea__read_never_hint(rea__hint_reader *reader, char *text) {
+    rea__read_targets(reader, text);
+    rea__apply_hint(reader, text, rea__hint_never, false);
+}
+
+static const char *rea__hint_aborts(rea__hint_reader *reader, const rea__subject *subject,
+                                    const rea_function *function) {
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    /* A program may have a function of its own by such a name. */
+    bool is_any_module = reader->scope.is_profile && !reader->scope.is_allowed;
+    if (is_any_module && function->returns && !function->is_import) return NULL;
+    rea__function_hint *hint = rea__edit_hint(reader, function->id);
+    hint->aborts = true;
+    hint->cause = reader->assumption;
+    return NULL;
+}
+
+static void rea__read_aborts_hint(rea__hint_reader *reader, char *text) {
+    rea__apply_hint(reader, text, rea__hint_aborts, true);
+}
+
+/* ---- Sizes ---- */
+
+static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subject *subject,
+                                       const rea_function *function) {
+    (void)subject;
+    rea__function_hint *hint = rea__assume_hint(reader, function->id);
+    hint->times = REA__MAX(hint->times, REA__MAX((uint32_t)reader->number, 1u));
+    if (!reader->scope.is_profile)
+        REA__PUSH(&reader->job->keep, reader->hints.recursions,
+                  (uint64_t)reader->assumption << 32 | function->id);
+    return NULL;
+}
+
+static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
+                                    const rea_function *function) {
+    const rea__routine *routine = rea__routine_of(reader->graph, function->id);
+    uint32_t count = routine ? routine->alloca_count : 0;
+    if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
+        rea__function_hint *hint = rea__assume_hint(reader, function->id);
+        uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
+        hint->bytes = REA__MAX(hint->bytes, bytes);
+        hint->has_bytes = true;
+        return NULL;
+    }
+    bool matches = false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!rea__subject_covers(reader->graph, subject, function->id, routine->allocas[i]))
+            continue;
+        rea__function_hint *hint = rea__assume_hint(reader, function->id);
+        if (!hint->is_alloca_set) hint->is_alloca_set = REA__NEW(&reader->job->keep, bool, count);
         if (hint->is_alloca_set[i])
             rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
         matches = hint->is_alloca_set[i] = true;
-        hint->bytes += bytes + REA__ALLOCA_SLACK;
+        hint->bytes += reader->number + REA__ALLOCA_SLACK;
     }
-    return matches;
+    return matches ? NULL : rea__lack_of(reader, subject, function, "alloca");
 }
 
-static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_sites(reader, text);
-    rea__function_hint *hint = &reader->hints.functions[subject.function->id];
-    const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
-    uint32_t count = routine ? routine->alloca_count : 0;
-    if (!subject.is_site && (count || subject.function->frame.kind == REA_FRAME_DYNAMIC)) {
-        bytes += (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
-        hint->bytes = REA__MAX(hint->bytes, bytes);
-        hint->has_bytes = true;
-        return;
-    }
-    bool matches = false;
-    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
-         f++)
-        matches |= rea__hint_alloca_sites(reader, &subject, *f, bytes);
-    if (!matches) rea__fail_to_match(reader->job, &subject, "alloca");
-}
-
-static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    const rea_function *function = rea__read_subject(reader, text).function;
+static const char *rea__hint_import(rea__hint_reader *reader, const rea__subject *subject,
+                                    const rea_function *function) {
+    (void)subject;
     if (!function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "%.200s is no import: a file defines it, so hint its depth", function->name);
-    rea__function_hint *hint = &reader->hints.functions[function->id];
+        return rea__format(&reader->job->scratch,
+                           "%.200s is no import: a file defines it, so hint its depth",
+                           function->name);
+    rea__function_hint *hint = rea__assume_hint(reader, function->id);
     /* Even an import that does nothing has its return address. */
-    bytes = REA__MAX(bytes, function->frame.size);
-    hint->bytes = REA__MAX(hint->bytes, bytes);
+    hint->bytes = REA__MAX(hint->bytes, REA__MAX(reader->number, function->frame.size));
     hint->has_bytes = true;
+    return NULL;
 }
 
-static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_subject(reader, text);
-    const rea_function *function = subject.function;
-    if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
+static const char *rea__hint_depth(rea__hint_reader *reader, const rea__subject *subject,
+                                   const rea_function *function) {
+    rea__arena *arena = &reader->job->scratch;
+    uint64_t bytes = reader->number;
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
     if (function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "no file defines %.200s, so hint it as an import", function->name);
+        return rea__format(arena, "no file defines %.200s, so hint it as an import",
+                           function->name);
     uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
-    if (bytes && bytes < own)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
-                  (unsigned long long)own);
-    rea__function_hint *hint = &reader->hints.functions[function->id];
+    if (bytes && bytes < own && !subject->is_many)
+        return rea__format(arena, "%.200s alone takes %llu bytes", function->name,
+                           (unsigned long long)own);
     /* A depth of 0 leaves the function out, but for its return address. */
     const rea__image *image = rea__image_of(reader->graph, function->module);
-    if (!bytes) bytes = image ? image->pointer_size : 1;
+    bytes = bytes ? REA__MAX(bytes, own) : image ? image->pointer_size : 1;
+    rea__function_hint *hint = rea__assume_hint(reader, function->id);
     hint->depth = REA__MAX(hint->depth, bytes);
+    return NULL;
 }
 
-static void rea__read_hint(rea__hint_reader *reader, char *text) {
-    static const struct {
-        const char *word;
-        void (*read)(rea__hint_reader *reader, char *text);
-    } kinds[] = {{"calls", rea__read_calls_hint},
-                 {"recursion", rea__read_recursion_hint},
-                 {"alloca", rea__read_alloca_hint},
-                 {"import", rea__read_import_hint},
-                 {"depth", rea__read_depth_hint}};
+/* ---- Budgets ---- */
+
+static const char *rea__hint_limit(rea__hint_reader *reader, const rea__subject *subject,
+                                   const rea_function *function) {
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    rea__function_hint *hint = rea__edit_hint(reader, function->id);
+    if (!hint->has_limit) REA__PUSH(&reader->job->keep, reader->hints.limited, function->id);
+    hint->limit = hint->has_limit ? REA__MIN(hint->limit, reader->number) : reader->number;
+    hint->has_limit = true;
+    return NULL;
+}
+
+static const char *rea__hint_handler(rea__hint_reader *reader, const rea__subject *subject,
+                                     const rea_function *function) {
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    const rea__system_costs *costs = rea__costs_for(&reader->hints, reader->graph, function->id);
+    rea__handler handler = reader->handler;
+    handler.function = function->id;
+    handler.number = (uint32_t)reader->hints.handlers.count;
+    if (handler.frame == UINT64_MAX) {
+        handler.frame = handler.kind == REA_ENTRY_SIGNAL ? costs->signal : costs->interrupt;
+        if (!handler.frame) return "the profile does not say what is pushed, so add 'frame BYTES'";
+    }
+    if (reader->hints.handlers.count == REA__MOST_HANDLERS)
+        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 1024 handlers");
+    REA__PUSH(&reader->job->keep, reader->hints.handlers, handler);
+    rea__assume_hint(reader, function->id);
+    return NULL;
+}
+
+static uint64_t rea__read_lone_number(rea__hint_reader *reader, const char *text) {
+    return rea__take_hint_number(reader->job, rea__format(&reader->job->scratch, "of %s", text),
+                                 REA__MOST_HINTED_BYTES);
+}
+
+/* FUNCTION, ... [level N] [frame BYTES], the last two in any order. */
+static void rea__read_handler_hint(rea__hint_reader *reader, char *text, rea_entry_kind kind) {
+    char *frame = rea__cut_at_word(text, "frame"), *level = rea__cut_at_word(text, "level");
+    if (frame && !level) level = rea__cut_at_word(frame, "level");
+    reader->handler.kind = kind;
+    reader->handler.level = level ? rea__read_lone_number(reader, level) + 1 : 0;
+    reader->handler.frame = frame ? rea__read_lone_number(reader, frame) : UINT64_MAX;
+    rea__apply_hint(reader, text, rea__hint_handler, true);
+}
+
+static void rea__read_interrupt_hint(rea__hint_reader *reader, char *text) {
+    rea__read_handler_hint(reader, text, REA_ENTRY_INTERRUPT);
+}
+
+static void rea__read_signal_hint(rea__hint_reader *reader, char *text) {
+    rea__read_handler_hint(reader, text, REA_ENTRY_SIGNAL);
+}
+
+/* ---- What describes a system ---- */
+
+static const char *rea__hint_registers(rea__hint_reader *reader, const rea__subject *subject,
+                                       const rea_function *function) {
+    (void)subject;
+    rea__edit_hint(reader, function->id)->registers = (uint8_t)reader->handler.kind;
+    return NULL;
+}
+
+static void rea__read_registers_hint(rea__hint_reader *reader, char *text) {
+    size_t size = strcspn(text, " ");
+    for (int kind = REA_ENTRY_THREAD; kind <= REA_ENTRY_EXIT; kind++) {
+        const char *name = rea_entry_kind_name((rea_entry_kind)kind);
+        if (strlen(name) != size || strncmp(text, name, size) != 0) continue;
+        reader->handler.kind = (rea_entry_kind)kind;
+        rea__apply_hint(reader, text + size, rea__hint_registers, true);
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT, "expected thread, fiber, signal, interrupt or exit");
+}
+
+/* WHAT [on i386] BYTES */
+static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
+    static const char *const names[] = {"binding", "resolver", "signal", "interrupt"};
+    uint64_t bytes = rea__take_hint_number(reader->job, text, REA__MOST_HINTED_BYTES);
+    const char *processor = rea__cut_at_word(text, "on");
+    rea__system_costs *costs = &reader->hints.costs[!processor];
+    uint64_t *places[] = {&costs->binding, &costs->under_resolver, &costs->signal,
+                          &costs->interrupt};
+    for (size_t i = 0; i < REA__COUNT(names); i++) {
+        if (strcmp(text, names[i]) != 0 || (processor && strcmp(processor, "i386") != 0)) continue;
+        *places[i] = REA__MAX(bytes, (uint64_t)1);
+        if (!i) costs->binding_cause = reader->assumption;
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT,
+              "expected 'system binding|resolver|signal|interrupt [on i386] BYTES'");
+}
+
+static void rea__read_ask_hint(rea__hint_reader *reader, char *text) {
+    rea__arena *keep = &reader->job->keep;
+    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;)
+        REA__PUSH(keep, reader->hints.askable, rea__copy_text(keep, name, strlen(name)));
+}
+
+/* The hints that follow hold in the modules that define any of some names. */
+static void rea__read_library_hint(rea__hint_reader *reader, char *text) {
+    if (!reader->scope.is_profile)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "only a profile has 'library' lines");
+    bool *is_allowed = REA__NEW(&reader->job->scratch, bool, reader->graph->modules.count);
+    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;) {
+        rea__ids found = rea__functions_named(reader->job, reader->graph, name, NULL);
+        for (size_t i = 0; i < found.count; i++) {
+            rea_id module = reader->graph->functions.items[found.items[i]].module;
+            if (module != REA_NONE) is_allowed[module] = reader->hints.is_library[module] = true;
+        }
+    }
+    reader->scope.is_allowed = is_allowed;
+}
+
+static bool rea__is_system_module(const rea__hint_reader *reader, rea_id module) {
+    const rea__image *image = rea__image_of(reader->graph, module);
+    return image && (rea__is_runtime_library(image->soname) ||
+                     (image->linkage.is_needed && reader->hints.is_library[module]));
+}
+
+/* A static link brings in functions that nothing uses. */
+static bool rea__is_used(rea__hint_reader *reader, rea_id f) {
+    const rea__parts *parts =
+        rea__require(reader->job, reader->graph,
+                     REA__PART_CALLER_IDS | REA__PART_REFERENCES | REA__PART_OUTSIDE);
+    return parts->caller_ids.first[f] != parts->caller_ids.first[f + 1] ||
+           parts->references.first[f] != parts->references.first[f + 1] || parts->outside.roles[f];
+}
+
+/* Whether any module but the C and C++ runtime's imports one of some names, or has it in use. */
+static bool rea__program_uses(rea__hint_reader *reader, char *names) {
+    const rea_graph *graph = reader->graph;
+    for (const char *name; (name = rea__take_listed_name(&names)) != NULL;) {
+        rea__ids found = rea__functions_named(reader->job, graph, name, NULL);
+        for (size_t i = 0; i < found.count; i++) {
+            rea_id module = graph->functions.items[found.items[i]].module;
+            if (module != REA_NONE && !rea__is_system_module(reader, module) &&
+                rea__is_used(reader, found.items[i]))
+                return true;
+        }
+        for (rea_id m = 0; rea__image_of(graph, m); m++) {
+            const rea__image *image = rea__image_of(graph, m);
+            for (size_t i = rea__is_system_module(reader, m) ? 0 : image->imports.count; i--;)
+                if (!strcmp(image->imports.items[i].name, name)) return true;
+        }
+    }
+    return false;
+}
+
+/* ---- Lines and files ---- */
+
+typedef struct rea__hint_kind {
+    const char *word;
+    void (*read)(rea__hint_reader *reader, char *text);
+    /* With no `read`, it is a subject and a number. */
+    rea__hint_action *action;
+    bool needs_whole;
+} rea__hint_kind;
+
+static const rea__hint_kind *rea__hint_kind_of(rea__job *job, const char *text) {
+    static const rea__hint_kind kinds[] = {
+        {"calls", rea__read_calls_hint, NULL, false},
+        {"callback", NULL, rea__hint_open_calls, false},
+        {"recursion", NULL, rea__hint_recursion, true},
+        {"alloca", NULL, rea__hint_alloca, false},
+        {"import", NULL, rea__hint_import, true},
+        {"depth", NULL, rea__hint_depth, true},
+        {"limit", NULL, rea__hint_limit, true},
+        {"never", rea__read_never_hint, NULL, false},
+        {"aborts", rea__read_aborts_hint, NULL, false},
+        {"interrupt", rea__read_interrupt_hint, NULL, false},
+        {"signal", rea__read_signal_hint, NULL, false},
+        {"registers", rea__read_registers_hint, NULL, false},
+        {"system", rea__read_system_hint, NULL, false},
+        {"ask", rea__read_ask_hint, NULL, false},
+        {"library", rea__read_library_hint, NULL, false},
+    };
     size_t size = strcspn(text, " ");
     for (size_t i = 0; i < REA__COUNT(kinds); i++) {
         size_t same = 0;
         while (same < size && (text[same] | 0x20) == kinds[i].word[same]) same++;
-        if (same < size || kinds[i].word[size]) continue;
-        kinds[i].read(reader, rea__trim(text + size));
-        return;
+        if (same == size && !kinds[i].word[size]) return &kinds[i];
     }
-    rea__fail(reader->job, REA_ERROR_FORMAT,
-              "'%.*s' is no hint; expected calls, recursion, alloca, import or depth",
-              (int)REA__MIN(size, (size_t)40), text);
+    rea__fail(
+        job, REA_ERROR_FORMAT,
+        "'%.*s' is no hint; expected calls, callback, recursion, alloca, import, depth, never, "
+        "aborts, limit, interrupt or signal",
+        (int)REA__MIN(size, (size_t)40), text);
 }
 
-/* Copies the next line without its comment, and with plain spaces for tabs, no-break spaces and
- * byte-order marks. Returns where the following one starts. */
-static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, size_t at,
-                                  char *line) {
-    size_t used = 0;
-    bool is_comment = false;
-    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
-        char c = text[at];
-        size_t blank = c == '\t' || c == '\f' || c == '\v';
-        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
-        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
-        if (blank) at += blank - 1;
-        if (blank) c = ' ';
-        if ((uint8_t)c < ' ')
-            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
-        /* A name may hold '#' before a number, as a lambda's and an ordinal's do. */
-        bool is_in_name =
-            used && line[used - 1] != ' ' && at + 1 < size && rea__is_digit(text[at + 1]);
-        is_comment |= c == '#' && !is_in_name;
-        if (is_comment) continue;
-        if (used == REA__LONGEST_HINT)
-            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
-        line[used++] = c;
+static void rea__read_hint(rea__hint_reader *reader, char *text, const char *comment) {
+    rea__job *job = reader->job;
+    const rea__hint_kind *kind = rea__hint_kind_of(job, text);
+    rea_assumption assumption = {reader->scope.is_profile ? REA_ASSUMES_PROFILE : REA_ASSUMES_HINT,
+                                 rea__format(&job->keep, "%s", text),
+                                 rea__format(&job->keep, "%s", job->subject),
+                                 *comment ? rea__format(&job->keep, "%s", comment) : NULL};
+    reader->assumption = (uint32_t)reader->hints.assumptions.count;
+    REA__PUSH(&job->keep, reader->hints.assumptions, assumption);
+    char *condition = rea__cut_at_word(text, "unless");
+    if (condition && rea__program_uses(reader, condition)) return;
+    text = rea__trim(text + strcspn(text, " "));
+    if (kind->read) {
+        kind->read(reader, text);
+        return;
     }
-    line[used] = '\0';
-    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
+    reader->has_targets = false;
+    reader->number = rea__take_hint_number(
+        job, text, kind->action == rea__hint_recursion ? UINT32_MAX : REA__MOST_HINTED_BYTES);
+    rea__apply_hint(reader, text, kind->action, kind->needs_whole);
 }
 
 static void rea__read_hints_file(rea__hint_reader *reader, const rea_hints_file *file, char *line) {
@@ -331,9 +518,10 @@ static void rea__read_hints_file(rea__hint_reader *reader, const rea_hints_file 
     unsigned number = 0;
     for (size_t at = 0; at < file->size;) {
         snprintf(place, place_size, "%s:%u", name, ++number);
-        at = rea__copy_hint_line(job, file->text, file->size, at, line);
+        at = rea__copy_hint_line(job, file, at, line);
+        const char *comment = rea__trim(line + strlen(line) + 1);
         char *text = rea__trim(line);
-        if (*text) rea__read_hint(reader, text);
+        if (*text) rea__read_hint(reader, text, comment);
     }
     job->subject = NULL;
 }
@@ -342,22 +530,30 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
                            const rea_stack_options *options) {
     rea__hint_reader reader;
     REA__ZERO(reader);
-    if (!options->hints && !options->hints_file_count) return reader.hints;
-    rea__arena *arena = &job->scratch;
+    rea__hints *hints = &reader.hints;
     size_t count = graph->functions.count;
     reader.job = job;
     reader.graph = graph;
     reader.parts = rea__require(job, graph, REA__PART_SITES);
-    reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
-    reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
+    hints->place_of.items = REA__NEW(&job->keep, uint32_t, count);
+    hints->open_calls =
+        REA__NEW(&job->keep, rea__open_call_hint, reader.parts->open_calls.first[count]);
+    hints->is_library = REA__NEW(&job->keep, bool, graph->modules.count);
+    REA__ZERO(*REA__APPEND(&job->keep, hints->functions));
 
-    char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
+    char *line = REA__NEW_RAW(&job->scratch, char, REA__LONGEST_HINT + 2);
+    rea_hints_file profile = options->profile ? *options->profile : rea_default_profile();
+    reader.scope.is_profile = true;
+    reader.scope.hints = hints;
+    rea__read_hints_file(&reader, &profile, line);
+    reader.scope.is_profile = false;
+    reader.scope.is_allowed = NULL;
     rea_hints_file first = {options->hints, options->hints_size, options->hints_name};
     if (first.text) rea__read_hints_file(&reader, &first, line);
     for (size_t i = 0; i < options->hints_file_count; i++)
         rea__read_hints_file(&reader, &options->hints_files[i], line);
-    reader.hints.calls.function_count = count;
-    reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
-                                             reader.calls.count, count, &reader.hints.calls.first);
+    hints->calls.function_count = count;
+    hints->calls.items = REA__GROUP_BY(&job->keep, rea_call, from, reader.calls.items,
+                                       reader.calls.count, count, &hints->calls.first);
     return reader.hints;
 }

@@ -4,7 +4,7 @@
  *
  * On x86-64 that routine saves the vector registers in an area whose size the processor decides, so
  * no analysis can bound it: with AVX-512 and no XSAVEC it holds 2,904 bytes. The lookup of the
- * symbol then takes under 700. tests/spec/loader_spec.lua holds the figures below to real runs. */
+ * symbol then takes under 700. The profile has the figures. */
 #include "depth/lazy.h"
 
 static void rea__mark_lazy(rea__arena *arena, rea__lazy_calls *lazy, rea_id module, rea_id target,
@@ -44,17 +44,10 @@ rea__lazy_calls rea__find_lazy_calls(rea__arena *arena, const rea_graph *graph) 
     return lazy;
 }
 
-rea__binding_cost rea__binding_cost_of(const rea_graph *graph, const rea__lazy_calls *lazy,
-                                       rea_id from, rea_id to) {
-    rea__binding_cost cost = {0, REA_NONE, 0};
+rea_id rea__bound_lazily(const rea_graph *graph, const rea__lazy_calls *lazy, rea_id from,
+                         rea_id to) {
+    if (!lazy->is_target[to]) return REA_NONE;
     rea_id module = graph->functions.items[from].module;
     rea_id bound = rea__map_get(&lazy->bound, (uint64_t)module << 32 | to);
-    if (bound == REA_NONE) bound = rea__map_get(&lazy->bound, (uint64_t)REA_NONE << 32 | to);
-    if (bound == REA_NONE) return cost;
-    const rea__image *image = rea__image_of(graph, module);
-    bool is_32 = image && image->bits == 32;
-    cost.bytes = is_32 ? 1024 : 3840;
-    cost.under_resolver = is_32 ? 256 : 3072;
-    if (bound != to) cost.resolver = bound;
-    return cost;
+    return bound != REA_NONE ? bound : rea__map_get(&lazy->bound, (uint64_t)REA_NONE << 32 | to);
 }

@@ -20,6 +20,14 @@ REA__INTERNAL size_t rea__parameters_start(const char *name);
 /* Whether all of `size` bytes of `text` match a pattern in which * and ? are wildcards. */
 REA__INTERNAL bool rea__matches_pattern(const char *pattern, const char *text, size_t size);
 
+/* The same for a name or its demangled form, which may be NULL, with or without its parameters. */
+REA__INLINE bool rea__matches_name(const char *pattern, const char *name, const char *demangled) {
+    return rea__matches_pattern(pattern, name, strlen(name)) ||
+           (demangled &&
+            (rea__matches_pattern(pattern, demangled, strlen(demangled)) ||
+             rea__matches_pattern(pattern, demangled, rea__parameters_start(demangled))));
+}
+
 REA__INLINE bool rea__is_word_character(char c) {
     return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }

@@ -6,6 +6,12 @@
 #include "api/modules.h"
 #include "debug/debug.h"
 
+/* The most that a traced run moved the stack at an instruction. */
+typedef struct rea__observed_adjustment {
+    uint64_t site, bytes;
+    rea_id module;
+} rea__observed_adjustment;
+
 struct rea_program {
     rea__store store; /* owns this struct, and what flow_store does not */
     rea_options options;
@@ -24,9 +30,21 @@ struct rea_program {
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
     const char **doubts; /* by function: why other code may run in its place, or NULL; or NULL */
     rea_graph *graph;
+    const rea__observed_adjustment *adjustments; /* of saved traces, by site */
+    size_t adjustment_count;
 
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
+
+/* 0 when no saved trace saw the instruction take stack. */
+REA__INLINE uint64_t rea__observed_bytes(const rea_program *program, rea_id module, uint64_t site) {
+    const rea__observed_adjustment *all = program->adjustments;
+    size_t i = rea__rank(all, program->adjustment_count, sizeof *all, site);
+    uint64_t bytes = 0;
+    while (i-- && all[i].site == site)
+        if (all[i].module == module) bytes = REA__MAX(bytes, all[i].bytes);
+    return bytes;
+}
 
 /* Adds to the new graph a call of the thunk that loads a DLL, wherever a delay import is called. */
 REA__INTERNAL void rea__add_delay_loads(rea__job *job, rea_program *program);

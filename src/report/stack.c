@@ -1,7 +1,10 @@
-/* Depths as a table or JSON. The paths and reasons of all roots together can be quadratic in the
- * graph, so ranked roots share a budget that is linear in it. Past that, a root keeps the start of
- * its path and one reason of each kind, and says so. Roots that were asked for are never cut. */
+/* Depths as a table, JSON or questions. The paths and reasons of all roots together can be
+ * quadratic in the graph, so ranked roots share a budget that is linear in it. Past that, a root
+ * keeps the start of its path and one reason of each kind, and says so. Roots that were asked for
+ * are never cut. */
 #include "report/stack.h"
+
+#include "report/questions.h"
 
 typedef struct rea__stack_report {
     rea__speller speller;
@@ -45,8 +48,9 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
 }
 
 const char *rea__reason_kind_name(size_t kind) {
-    static const char *const names[] = {"recursion", "dynamic frame",  "unknown frame",
-                                        "open call", "missing import", "unreadable input"};
+    static const char *const names[] = {"recursion",   "dynamic frame",  "unknown frame",
+                                        "open call",   "missing import", "unreadable input",
+                                        "lazy binding"};
     return names[kind];
 }
 
@@ -93,13 +97,46 @@ void rea__put_reason(rea__speller *speller, rea__escaping escaping, const rea_re
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
     if (reason->cycle) rea__put_round(speller, escaping, reason->cycle);
+    if (reason->through) {
+        rea__put(out, ", through ");
+        rea__put_escaped(out, escaping, reason->through, strlen(reason->through));
+    }
     if (reason->kind != REA_REASON_OPEN_CALL || reason->import == REA_NONE) return;
     rea__put(out, ": name what the import calls back, with `calls ");
     rea__put_reason_label(speller, escaping, reason->import);
     rea__put(out, " -> F`");
 }
 
+static bool rea__makes_call(const rea__step_reader *reader) {
+    const rea_step *step = &reader->step;
+    return step->site || step->is_hinted || step->is_possible || step->is_observed ||
+           (reader->link != REA_NONE && !step->is_pushed);
+}
+
 /* ---- JSON ---- */
+
+static void rea__put_assumptions_json(rea__stack_report *report) {
+    rea__writer *out = report->speller.out;
+    rea__put(out, ",\"assumptions\":[");
+    for (size_t i = 0; i < report->search.assumptions.count; i++) {
+        const rea_assumption *assumption =
+            &report->stack->hints.assumptions.items[report->search.assumptions.items[i]];
+        rea__put(out, i ? ",{\"kind\":" : "{\"kind\":");
+        rea__put_json_text(out, rea_assumption_kind_name(assumption->kind));
+        rea__put(out, ",\"text\":");
+        rea__put_json_text(out, assumption->text);
+        if (assumption->place) {
+            rea__put(out, ",\"place\":");
+            rea__put_json_text(out, assumption->place);
+        }
+        if (assumption->comment) {
+            rea__put(out, ",\"comment\":");
+            rea__put_json_text(out, assumption->comment);
+        }
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+}
 
 static void rea__put_reason_json(rea__stack_report *report, const rea_reason *reason) {
     enum { MOST_NAMED = 64 };
@@ -118,6 +155,11 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
         rea__put(out, ",\"import\":");
         rea__put_json_text(out, functions[reason->import].name);
     }
+    if (reason->through) {
+        rea__put(out, ",\"through\":");
+        rea__put_json_text(out, reason->through);
+    }
+    if (reason->is_callback) rea__put(out, ",\"callback\":true");
     if (reason->cycle) {
         rea__put(out, ",\"bytes\":");
         rea__put_number(out, reason->cycle->bytes);
@@ -135,27 +177,28 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put(out, "\"}");
 }
 
-static void rea__put_path_json(rea__stack_report *report, rea_id root) {
+static void rea__put_path_json(rea__stack_report *report, const rea_depth *root) {
     enum { STEPS_OF_A_CUT_PATH = 4 };
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
     bool is_cut = !report->step_budget;
     size_t count = 0;
-    for (uint32_t i = root; i != REA_NONE; i = stack->links.items[i].next) {
-        const rea__path_link *link = &stack->links.items[i];
-        rea_step step = rea__step_of(stack, link);
-        bool is_rest = ++count == STEPS_OF_A_CUT_PATH && is_cut && link->next != REA_NONE;
+    uint64_t left = root->bytes;
+    REA__EACH_STEP (each, stack, root->function) {
+        rea_step step = each.step;
+        bool is_rest = ++count == STEPS_OF_A_CUT_PATH && is_cut && step.bytes != left;
         rea__put(out, count > 1 ? ",{" : "{");
         rea__put_name_json(&report->speller, step.function);
         rea__put(out, ",\"id\":");
         rea__put_number(out, step.function);
         rea__put(out, ",\"bytes\":");
-        rea__put_number(out, is_rest ? link->depth : step.bytes);
+        rea__put_number(out, is_rest ? left : step.bytes);
+        left -= step.bytes;
         if (is_rest) {
             rea__put(out, ",\"includes_rest\":true}");
             break;
         }
-        if (link->call != REA_NONE) {
+        if (rea__makes_call(&each)) {
             rea__put(out, ",\"site\":");
             rea__put_site_json(&report->speller, step.function, step.site);
         }
@@ -170,8 +213,10 @@ static void rea__put_path_json(rea__stack_report *report, rea_id root) {
             rea__put(out, ",\"rounds\":");
             rea__put_number(out, step.rounds);
         }
-        if (link->call != REA_NONE && link->next == REA_NONE)
-            rea__put(out, ",\"lazy_binding\":true");
+        if (step.is_lazy) rea__put(out, ",\"lazy_binding\":true");
+        if (step.is_outside) rea__put(out, ",\"outside\":true");
+        if (step.is_pushed) rea__put(out, ",\"pushed\":true");
+        if (step.is_possible) rea__put(out, ",\"possible\":true");
         if (step.is_tail) rea__put(out, ",\"tail\":true");
         if (step.is_observed) rea__put(out, ",\"observed\":true");
         if (step.is_hinted) rea__put(out, ",\"hinted\":true");
@@ -188,13 +233,26 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
     rea__put_number(out, root->bytes);
     rea__put(out, ",\"bounded\":");
     rea__put_bool(out, root->bounded);
-    if (report->stack->has_limit) {
+    rea__put(out, ",\"aborting\":");
+    rea__put_number(out, root->aborting);
+    if (root->needs_only_callbacks) {
+        rea__put(out, ",\"under_callbacks\":");
+        rea__put_number(out, root->under_callbacks);
+    }
+    if (root->entry) {
+        rea__put(out, ",\"entry\":");
+        rea__put_json_text(out, rea_entry_kind_name(root->entry));
+    }
+    if (root->has_limit) {
+        rea__put(out, ",\"limit\":");
+        rea__put_number(out, root->limit);
         rea__put(out, ",\"fails\":");
         rea__put_bool(out, root->fails);
     }
     if (!rea__gather_reasons(out->job, report->stack, root->function, &report->search,
                              &report->reason_budget))
         rea__put(out, ",\"more_reasons\":true");
+    rea__put_assumptions_json(report);
     rea__put(out, ",\"reasons\":[");
     for (size_t kind = 0, count = 0; kind < REA__REASON_KINDS; kind++) {
         for (size_t i = 0; i < report->search.by_kind[kind].count; i++) {
@@ -203,7 +261,7 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
         }
     }
     rea__put(out, "],\"path\":[");
-    rea__put_path_json(report, root->function);
+    rea__put_path_json(report, root);
     rea__put(out, "]}");
 }
 
@@ -217,47 +275,64 @@ static void rea__put_stack_json(rea__stack_report *report) {
         rea__put_root_json(report, &stack->roots[i]);
     }
     rea__put_char(out, ']');
-    if (stack->has_limit) {
+    if (stack->options.has_limit) {
         rea__put(out, ",\"limit\":");
-        rea__put_number(out, stack->limit);
+        rea__put_number(out, stack->options.limit);
     }
     rea__end_report_json(out, stack->graph);
 }
 
 /* ---- Table ---- */
 
-static void rea__put_step_row(rea__stack_report *report, const rea__path_link *link,
-                              uint64_t total) {
+static void rea__put_step_note(rea__stack_report *report, const rea__step_reader *reader) {
     rea__writer *out = report->speller.out;
     const rea_graph *graph = report->stack->graph;
-    const rea_function *function = &graph->functions.items[link->function];
-    rea_step step = rea__step_of(report->stack, link);
-    rea__put_number_column(out, step.bytes, 10);
-    rea__put_char(out, ' ');
-    rea__put_number_column(out, total - link->depth + step.bytes, 9);
-    rea__put(out, "  ");
-    rea__put_label(&report->speller, step.function);
-    if (step.rounds) {
+    const rea_step *step = &reader->step;
+    const rea_function *function = &graph->functions.items[step->function];
+    uint32_t red_zone = rea__counted_red_zone(&function->frame);
+    if (step->is_pushed) {
+        rea__put(out, "  (pushed for the ");
+        rea__put(out, rea_entry_kind_name((rea_entry_kind)report->stack->entries[step->function]));
+        rea__put_char(out, ')');
+    } else if (step->rounds) {
         rea__put(out, "  (");
-        rea__put_count(out, step.rounds, "round");
+        rea__put_count(out, step->rounds, "round");
         rea__put_char(out, ')');
     } else if (function->is_import) {
         rea__put(out, "  (import)");
-    } else if (link->call != REA_NONE) {
-        rea__put(out, step.is_observed ? "  (observed " : step.is_hinted ? "  (hinted " : "  (");
-        rea__put(out, step.is_tail ? "tail call at " : "call at ");
-        rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
-        if (link->next == REA_NONE)
-            rea__put(out, ", with the loader's lazy binding; link with -z now");
+    } else if (step->site) {
+        rea__put(out, step->is_observed   ? "  (observed "
+                      : step->is_hinted   ? "  (hinted "
+                      : step->is_possible ? "  (indirect "
+                                          : "  (");
+        rea__put(out, step->is_tail ? "tail call at " : "call at ");
+        rea__put_hex(out, rea__shown_in(graph, step->function, step->site));
+        if (step->is_lazy) rea__put(out, ", with the loader's lazy binding");
+        if (step->is_lazy && !rea__is_in_library(&report->stack->hints, graph, step->function))
+            rea__put(out, "; link with -z now");
+        if (step->is_outside) rea__put(out, ", with its target");
         rea__put_char(out, ')');
-    } else if (step.bytes > function->frame.size + rea__counted_red_zone(&function->frame)) {
+    } else if (step->bytes > function->frame.size + red_zone) {
         rea__put(out, "  (hinted)");
-    } else if (rea__counted_red_zone(&function->frame) && link->next == REA_NONE) {
+    } else if (red_zone && reader->link == REA_NONE) {
         rea__put(out, "  (with a red zone of ");
-        rea__put_number(out, rea__counted_red_zone(&function->frame));
+        rea__put_number(out, red_zone);
         rea__put_char(out, ')');
     }
-    const rea_locals *locals = rea__locals_of_large_frame(report, step.function);
+}
+
+static void rea__put_step_row(rea__stack_report *report, const rea__step_reader *reader,
+                              uint64_t total) {
+    rea__writer *out = report->speller.out;
+    rea_step step = reader->step;
+    rea__put_number_column(out, step.bytes, 10);
+    rea__put_char(out, ' ');
+    rea__put_number_column(out, total, 9);
+    rea__put(out, "  ");
+    rea__put_label(&report->speller, step.function);
+    rea__put_step_note(report, reader);
+    const rea_locals *locals =
+        step.is_pushed ? NULL : rea__locals_of_large_frame(report, step.function);
     if (locals) {
         rea__put(out, "  (");
         rea__put_visible(out, locals->rows->name);
@@ -272,42 +347,130 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
     rea__put_char(out, '\n');
 }
 
-static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
-    const size_t most_reasons = report->stack->has_given_roots ? SIZE_MAX : 10;
-    const size_t most_steps = report->stack->has_given_roots ? SIZE_MAX : 100;
+/* The names of the pointers among the reasons that were gathered, each once. */
+static void rea__put_callback_names(rea__stack_report *report) {
+    enum { MOST_NAMED = 4 };
     rea__writer *out = report->speller.out;
-    const rea_stack *stack = report->stack;
-    rea__put_label(&report->speller, root->function);
-    rea__put(out, root->bounded ? ": at most " : ": no bound; the deepest path found takes ");
-    rea__put_count(out, root->bytes, "byte");
-    if (stack->has_limit && root->bytes > stack->limit) {
-        rea__put(out, ", over the limit of ");
-        rea__put_number(out, stack->limit);
+    const rea__reasons *reasons = &report->search.by_kind[REA_REASON_OPEN_CALL];
+    rea__names names = {{NULL, 0, 0}, NULL, 0, 0};
+    for (size_t i = 0; i < reasons->count; i++) {
+        const char *name = reasons->items[i].through ? reasons->items[i].through : "callback";
+        size_t before = names.count;
+        if (rea__names_add(&out->job->scratch, &names, name, strlen(name)) < before) continue;
+        if (before) rea__put(out, " or ");
+        rea__put_visible(out, before < MOST_NAMED ? name : "another");
+        if (before == MOST_NAMED) return;
     }
-    rea__put(out, "\n     bytes     total  function\n");
-    size_t steps = 0;
-    for (uint32_t i = root->function; i != REA_NONE; i = stack->links.items[i].next)
-        if (steps++ < most_steps) rea__put_step_row(report, &stack->links.items[i], root->bytes);
+}
+
+static void rea__put_headline(rea__stack_report *report, const rea_depth *root) {
+    rea__writer *out = report->speller.out;
+    rea__put_label(&report->speller, root->function);
+    rea__put(out, root->bounded || root->needs_only_callbacks
+                      ? ": at most "
+                      : ": no bound; the deepest path found takes ");
+    rea__put_count(out, root->bytes, "byte");
+    if (root->needs_only_callbacks) {
+        rea__put(out, ", or ");
+        rea__put_number(out, root->under_callbacks);
+        rea__put(out, " plus your ");
+        rea__put_callback_names(report);
+    }
+    if (root->has_limit && root->bytes > root->limit) {
+        rea__put(out, ", over the limit of ");
+        rea__put_number(out, root->limit);
+    }
+    if (root->aborting > root->bytes) {
+        rea__put(out, "; ");
+        rea__put_number(out, root->aborting);
+        rea__put(out, " found on a path that aborts");
+    }
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_rest(rea__writer *out, size_t count, size_t most, const char *noun) {
+    if (count <= most) return;
+    rea__put(out, "  - and ");
+    rea__put_count(out, count - most, noun);
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_reason_rows(rea__stack_report *report) {
+    rea__writer *out = report->speller.out;
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
+        const rea__reasons *reasons = &report->search.by_kind[kind];
+        for (size_t i = 0; i < reasons->count; i++) {
+            rea__put(out, "  - ");
+            rea__put_reason(&report->speller, REA__FOR_TERMINAL, &reasons->items[i]);
+            rea__put_char(out, '\n');
+        }
+    }
+}
+
+static void rea__put_question_rows(rea__stack_report *report, const rea_depth *root, size_t most) {
+    rea__writer *out = report->speller.out;
+    rea__questions questions = rea__find_questions(out->job, report->stack, root, 1);
+    if (!questions.count) return;
+    bool lacks_library = false;
+    for (size_t i = 0; i < questions.count; i++)
+        lacks_library |= questions.items[i].kind == REA__ASKS_IMPORT;
+    rea__put(out, "  A bound needs ");
+    rea__put_count(out, questions.count, "hint");
+    rea__put(out, lacks_library && !report->stack->graph->options.libraries
+                      ? " (--libs may answer some; --format hints writes them):\n"
+                      : " (--format hints writes them):\n");
+    for (size_t i = 0; i < questions.count && i < most; i++) {
+        rea__put(out, "  - ");
+        rea__put_question(&report->speller, REA__FOR_TERMINAL, report->stack, &questions.items[i]);
+        rea__put_char(out, '\n');
+    }
+    rea__put_rest(out, questions.count, most, "more question");
+}
+
+static void rea__put_assumption_rows(rea__stack_report *report, size_t most) {
+    rea__writer *out = report->speller.out;
+    const rea__addresses *found = &report->search.assumptions;
+    if (found->count) rea__put(out, "  It assumes:\n");
+    for (size_t i = 0; i < found->count && i < most; i++) {
+        const rea_assumption *assumption = &report->stack->hints.assumptions.items[found->items[i]];
+        rea__put(out, "  - ");
+        rea__put_visible(out, assumption->place ? assumption->place
+                                                : rea_assumption_kind_name(assumption->kind));
+        rea__put(out, ": ");
+        rea__put_visible(out, assumption->text);
+        if (assumption->comment) {
+            rea__put(out, "  # ");
+            rea__put_visible(out, assumption->comment);
+        }
+        rea__put_char(out, '\n');
+    }
+    rea__put_rest(out, found->count, most, "more assumption");
+}
+
+static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
+    const rea_stack *stack = report->stack;
+    const size_t most_rows = stack->has_given_roots ? SIZE_MAX : 10;
+    const size_t most_steps = stack->has_given_roots ? SIZE_MAX : 100;
+    rea__writer *out = report->speller.out;
+    size_t budget = SIZE_MAX, steps = 0;
+    uint64_t total = 0;
+    rea__gather_reasons(out->job, stack, root->function, &report->search, &budget);
+    rea__put_headline(report, root);
+    rea__put(out, "     bytes     total  function\n");
+    REA__EACH_STEP (each, stack, root->function) {
+        total = rea__add_saturating(total, each.step.bytes);
+        if (steps++ < most_steps) rea__put_step_row(report, &each, total);
+    }
     if (steps > most_steps) {
         rea__put(out, "                      and ");
         rea__put_count(out, steps - most_steps, "more step");
         rea__put_char(out, '\n');
     }
-
-    size_t budget = SIZE_MAX;
-    rea__gather_reasons(out->job, stack, root->function, &report->search, &budget);
-    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        const rea__reasons *reasons = &report->search.by_kind[kind];
-        for (size_t i = 0; i < reasons->count && i < most_reasons; i++) {
-            rea__put(out, "  - ");
-            rea__put_reason(&report->speller, REA__FOR_TERMINAL, &reasons->items[i]);
-            rea__put_char(out, '\n');
-        }
-        if (reasons->count <= most_reasons) continue;
-        rea__put(out, "  - and ");
-        rea__put_number(out, reasons->count - most_reasons);
-        rea__put(out, " more of this kind\n");
-    }
+    if (stack->options.all_reasons)
+        rea__put_reason_rows(report);
+    else
+        rea__put_question_rows(report, root, most_rows);
+    if (root->bounded || root->needs_only_callbacks) rea__put_assumption_rows(report, most_rows);
 }
 
 static void rea__put_ranking_row(rea__speller *speller, const rea_stack *stack,
@@ -315,11 +478,18 @@ static void rea__put_ranking_row(rea__speller *speller, const rea_stack *stack,
     rea__writer *out = speller->out;
     rea__put_number_column(out, root->bytes, 10);
     rea__put(out, root->bounded ? "  yes      " : "  no       ");
-    if (stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
+    if (stack->has_limits)
+        rea__put(out, root->fails ? "FAILS  " : root->has_limit ? "ok     " : "       ");
     rea__put_label_once(speller, root->function);
+    if (root->entry) {
+        rea__put(out, "  [");
+        rea__put(out, rea_entry_kind_name(root->entry));
+        rea__put_char(out, ']');
+    }
+    rea__witnesses reached = rea__witnesses_of(stack, root->function);
     const char *separator = "  (";
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        if (stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
+        if (reached.of_kind[kind] == REA_NONE) continue;
         rea__put(out, separator);
         rea__put(out, rea__reason_kind_name(kind));
         separator = ", ";
@@ -346,8 +516,8 @@ static void rea__put_stack_table(rea__stack_report *report) {
     const rea_stack *stack = report->stack;
     size_t failures = 0, detailed = 0;
     if (!stack->has_given_roots) {
-        rea__put(out, stack->has_limit ? "     depth  bounded  limit  root\n"
-                                       : "     depth  bounded  root\n");
+        rea__put(out, stack->has_limits ? "     depth  bounded  limit  root\n"
+                                        : "     depth  bounded  root\n");
         rea__share_speller(&report->speller);
         rea__put_parts(out, stack->root_count, REA__FUNCTIONS_IN_A_PART, rea__ranking_part, report);
     }
@@ -377,7 +547,9 @@ static void rea__write_stack_report(rea__writer *out, const void *context) {
     report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
     report.step_budget = ((size_t)1 << 15) + count;
     if (stack->has_given_roots) report.reason_budget = report.step_budget = SIZE_MAX;
-    if (rea__is_json_or_table(out, request->format))
+    if (request->format == REA_FORMAT_HINTS)
+        rea__put_questions_file(&report.speller, stack);
+    else if (rea__is_json_or_table(out, request->format))
         rea__put_stack_json(&report);
     else
         rea__put_stack_table(&report);

@@ -305,6 +305,7 @@ void rea__note_static_depth(rea__tracer *tracer) {
     REA__ZERO(options);
     options.roots = &tracer->root;
     options.root_count = 1;
+    options.only_roots = true;
     rea_error error;
     rea_stack *stack = rea_graph_stack(program->graph, &options, &error);
     if (!stack) rea__fail_as(tracer->job, &error);

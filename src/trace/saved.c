@@ -35,6 +35,7 @@ typedef struct rea__saved_trace {
     const char *name;
     rea__ids modules; /* the program's for each of the trace's, or REA_NONE */
     REA__ARRAY(rea__saved_call) calls;
+    REA__ARRAY(rea__observed_adjustment) adjustments;
 } rea__saved_trace;
 
 static const rea__json *rea__saved_member(rea__job *job, const rea__json *object, const char *key,
@@ -165,6 +166,27 @@ static void rea__add_saved_calls(rea__saved_trace *saved) {
     }
 }
 
+/* Appends what allocas took, to what earlier traces saw. */
+static void rea__read_saved_adjustments(rea__saved_trace *saved, const rea__json *list) {
+    rea__job *job = saved->job;
+    const rea_program *program = saved->program;
+    for (size_t i = 0; i < program->adjustment_count; i++)
+        REA__PUSH(&job->keep, saved->adjustments, program->adjustments[i]);
+    REA__EACH_JSON(item, list) {
+        const rea__json *bytes = rea__json_member(item, "bytes", 'w');
+        if (!bytes || !strchr("123456789", bytes->text[0])) continue;
+        rea__observed_adjustment one = {rea__saved_number(job, item, "site", '"'),
+                                        rea__saved_number(job, item, "bytes", 'w'),
+                                        rea__saved_module(saved, item, "module_id")};
+        rea_id f =
+            one.module == REA_NONE ? REA_NONE : rea__saved_function(saved, one.module, one.site);
+        const rea__routine *routine = rea__routine_of(program->graph, f);
+        if (routine && routine->alloca_count) REA__PUSH(&job->keep, saved->adjustments, one);
+    }
+    rea__sort(&job->scratch, saved->adjustments.items, saved->adjustments.count,
+              sizeof *saved->adjustments.items);
+}
+
 static void rea__add_trace_task(rea__job *job, void *context) {
     rea__saved_trace *saved = (rea__saved_trace *)context;
     saved->job = job;
@@ -188,7 +210,12 @@ static void rea__add_trace_task(rea__job *job, void *context) {
     rea_error error;
     if (!rea_analyze(saved->program, &error)) rea__fail_as(job, &error);
     REA__EACH_JSON(call, calls) rea__read_saved_call(saved, call);
+    const rea__json *adjustments = rea__json_member(root, "adjustments", '[');
+    if (adjustments) rea__read_saved_adjustments(saved, adjustments);
     rea__add_saved_calls(saved);
+    if (!adjustments) return;
+    saved->program->adjustments = saved->adjustments.items;
+    saved->program->adjustment_count = saved->adjustments.count;
 }
 
 bool rea_add_trace(rea_program *program, const void *json, size_t size, const char *name,
@@ -199,5 +226,5 @@ bool rea_add_trace(rea_program *program, const void *json, size_t size, const ch
     saved.bytes = json;
     saved.size = size;
     saved.name = name;
-    return rea__run(&program->options, NULL, rea__add_trace_task, &saved, error);
+    return rea__run(&program->options, &program->store, rea__add_trace_task, &saved, error);
 }

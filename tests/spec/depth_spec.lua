@@ -189,7 +189,8 @@ describe("rea stack", function()
   it("refuses a hint that is malformed or matches nothing", function()
     local program <close> = assert(rea.open(binary))
     for text, cause in pairs {
-      ["recursion wlak 3"] = "no function is named 'wlak'; the nearest names: walk",
+      ["recursion wlak 3"] = "no function is named 'wlak'; the nearest names: walk; if it was inlined, only "
+        .. "debug information can tell",
       ["recursion leaf 3"] = "leaf is on no cycle",
       ["recursion walk 5000M"] = "5000M is not between 0 and 4294967295",
       ["recursion walk 1,5"] = "'1,5' is not a number such as 4096, 0x1000 or 1.5 KB",
@@ -199,7 +200,8 @@ describe("rea stack", function()
       ["import leaf 8"] = "leaf is no import: a file defines it, so hint its depth",
       ["depth qsort 8"] = "no file defines qsort, so hint it as an import",
       ["depth big 2000"] = "big alone takes 2008 bytes",
-      ["os.exit()"] = "'os.exit()' is no hint; expected calls, recursion, alloca, import or depth",
+      ["os.exit()"] = "'os.exit()' is no hint; expected calls, callback, recursion, alloca, import, depth, never, "
+        .. "aborts, limit, interrupt or signal",
       ["c\0a\0"] = "this is not UTF-8 text; save the hints as UTF-8",
     } do
       assert.same({ nil, "h:2: " .. cause }, { program:stack { hints = "\n" .. text, hints_name = "h" } })

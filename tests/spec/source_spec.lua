@@ -4,7 +4,7 @@ local places = require "support.places"
 local rea = require "rea"
 
 local source = [[
-void (*hook)(void *);
+void (*hook)(void *) = (void *)0x12345678;
 int external(char *);
 #define INLINE static inline __attribute__((always_inline))
 #define KEEP __attribute__((noinline))

@@ -66,8 +66,13 @@ const char **lrea_push_strings(lua_State *L, int index, size_t *count) {
 
 rea_format lrea_option_format(lua_State *L, int index) {
     static const char *const names[] = {
-        [REA_FORMAT_TABLE] = "table", [REA_FORMAT_JSON] = "json",       [REA_FORMAT_DOT] = "dot",
-        [REA_FORMAT_FLEX] = "flex",   [REA_FORMAT_DICTIONARY] = "dict", NULL,
+        [REA_FORMAT_TABLE] = "table",
+        [REA_FORMAT_JSON] = "json",
+        [REA_FORMAT_DOT] = "dot",
+        [REA_FORMAT_FLEX] = "flex",
+        [REA_FORMAT_DICTIONARY] = "dict",
+        [REA_FORMAT_HINTS] = "hints",
+        NULL,
     };
     return (rea_format)lrea_option_choice(L, index, "format", names);
 }

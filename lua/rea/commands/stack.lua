@@ -14,19 +14,32 @@ local function parse_size(text)
   return nil, ("'%s' is not a size, such as 8192, 0x2000 or 8K"):format(text)
 end
 
+---@param text string
+---@return string? hint
+---@return string? message
+local function parse_budget(text)
+  local name, size = text:match("^([^\r\n]+)=([^=]+)$")
+  if not name then return nil, ("'%s' is not F=BYTES"):format(text) end
+  local bytes, message = parse_size(size)
+  return bytes and ("limit %s %d"):format(name, bytes), message
+end
+
 ---@param stack rea.Stack
----@param args table
-local function enforce_limit(stack, args)
-  local over, unbounded = 0, 0
+local function enforce_limits(stack)
+  local over, unbounded, limit = 0, 0, nil
   for _, root in ipairs(stack:roots()) do
-    if root.bytes > args.limit then over = over + 1 elseif root.fails then unbounded = unbounded + 1 end
+    if root.fails and root.bytes > root.limit then
+      over, limit = over + 1, (over == 0 or limit == root.limit) and root.limit or nil
+    elseif root.fails then
+      unbounded = unbounded + 1
+    end
   end
   if over > 0 then
-    failure.raise(("roots over the limit of %d bytes: %d"):format(args.limit, over), 1)
-  else
-    failure.raise(("roots with no bound: %d; give --hints, or --allow-unbounded to check only the deepest "
-      .. "path found"):format(unbounded), 1)
+    local which = limit and ("the limit of %d bytes"):format(limit) or "their limits"
+    failure.raise(("roots over %s: %d"):format(which, over), 1)
   end
+  failure.raise(("roots with no bound: %d; answer the questions of --format hints, or give --allow-unbounded to check "
+    .. "only the deepest path found"):format(unbounded), 1)
 end
 
 ---@type rea.Command
@@ -34,38 +47,37 @@ return {
   summary = "worst-case stack depth, with the deepest path",
   usage = "FILE... [--from F] [--limit BYTES] [OPTION...]",
   description = "Show the most stack that a function and everything it calls can use, the deepest path frame by "
-    .. "frame, and what keeps the figure from being a proven bound.",
+    .. "frame, and what a bound assumes or still needs.",
   examples = {
     "rea stack firmware.elf",
-    "rea stack --libs /usr/bin/lua5.4 --from lua_pcallk",
-    "rea stack server --from worker_main --hints stack.hints --limit 64K",
+    "rea stack --libs server --from worker_main -o stack.hints",
+    "rea stack --libs server --from worker_main --hints stack.hints --limit 64K",
   },
   configure = function(parser)
     options.add_files(parser)
     parser:option("--from", "start at F: a name, a demangled name or a hex address; may be repeated "
-      .. "(default: every function that nothing calls)"):argname("F"):count("*")
+      .. "(default: every function that nothing calls, and every thread, fiber and handler)"):argname("F"):count("*")
     parser:option("--limit", "exit with 1 when a root is deeper, or has no bound; K and M are 1024-fold")
       :argname("BYTES"):convert(parse_size):overwrite(false)
-    parser:flag("--allow-unbounded", "with --limit, let a root with no bound pass if its deepest path found does")
-    parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
-      .. "`recursion F 10`, `alloca F 4096`, `import printf 2048` and `depth F 512`; may be repeated")
-      :argname("FILE"):count("*")
+    parser:option("--budget", "make F a root with a limit of its own; may be repeated")
+      :argname("F=BYTES"):convert(parse_budget):count("*")
+    parser:flag("--allow-unbounded", "let a root with no bound pass its limit if its deepest path found does")
+    parser:flag("--with-aborts", "also count the paths that can only end by killing the process")
+    parser:flag("--reasons", "list every reason why there is no bound, and not the questions that they come to")
+    options.add_hints(parser)
     options.add_traces(parser)
-    options.add_output(parser, { "table", "json" })
+    options.add_output(parser, { "table", "json", "hints" })
     options.add_loading(parser)
   end,
   run = function(args)
-    local hints_files = {}
-    for i, path in ipairs(args.hints) do hints_files[i] = { name = path, text = options.read(path) } end
-    local program = options.analyze(args)
-    local stack = failure.check(program:stack {
-      from = args.from[1] and args.from,
-      limit = args.limit,
-      allow_unbounded = args.allow_unbounded,
-      hints_files = hints_files,
-    })
-    options.report(args, function(how) return stack:write(how) end)
+    local how = options.hints(args)
+    how.from = args.from[1] and args.from
+    how.limit, how.allow_unbounded, how.with_aborts = args.limit, args.allow_unbounded, args.with_aborts
+    how.all_reasons, how.only_roots = args.reasons, true
+    how.hints, how.hints_name = table.concat(args.budget, "\n"), "--budget"
+    local stack = failure.check(options.analyze(args):stack(how))
+    options.report(args, function(output) return stack:write(output) end)
     if args.limit and #stack:roots() == 0 then failure.raise("there is no function to hold to the limit", 1) end
-    if stack.fails then enforce_limit(stack, args) end
+    if stack.fails then enforce_limits(stack) end
   end,
 }

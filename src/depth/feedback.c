@@ -1,0 +1,150 @@
+/* A small feedback vertex set. The smallest is too hard to find, so this is greedy: from each
+ * component it takes the functions that call themselves, or else the one with the most ways in
+ * times ways out, and looks again. Then it puts back those that others have made needless. */
+#include "depth/questions.h"
+
+typedef struct rea__feedback {
+    rea__job *job;
+    rea__edges calls; /* among `functions`, which it numbers from 0 */
+    rea__ids functions;
+    bool *is_chosen; /* by function */
+    bool *is_cut;    /* by call */
+    rea__ids chosen;
+} rea__feedback;
+
+/* Numbers the functions anew, with the calls among them that `keeps` allows. */
+static rea__edges rea__calls_among(rea__arena *arena, const rea__edges *all,
+                                   const rea__ids *functions, const bool *keeps) {
+    rea__map number = {NULL, 0, 0};
+    for (uint32_t i = 0; i < functions->count; i++)
+        if (keeps[i]) *rea__map_place(arena, &number, functions->items[i]) = i;
+    rea__edges calls;
+    REA__ZERO(calls);
+    calls.function_count = functions->count;
+    calls.first = REA__NEW(arena, uint32_t, functions->count + 1);
+    for (uint32_t from = 0; from < functions->count; from++) {
+        REA__EACH (i, *all, functions->items[from]) {
+            rea__edge edge = {from, rea__map_get(&number, all->items[i].to), 0,
+                              (uint32_t)REA__MIN(rea__edge_height(all, i), UINT32_MAX)};
+            if (edge.to != REA_NONE) REA__PUSH(arena, calls, edge);
+        }
+        calls.first[from + 1] = (uint32_t)calls.count;
+    }
+    return calls;
+}
+
+/* The components without the calls of the chosen, and for each whether a round takes stack. */
+static rea__components rea__components_left(rea__feedback *search, bool **grows) {
+    const rea__edges *calls = &search->calls;
+    for (uint32_t i = 0; i < calls->count; i++)
+        search->is_cut[i] = search->is_chosen[calls->items[i].to];
+    rea__components left = rea__find_components(search->job, calls, search->is_cut, NULL, 0);
+    *grows = REA__NEW(&search->job->scratch, bool, left.count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        if (calls->items[i].height && rea__is_inner_call(&left, i))
+            (*grows)[left.of[calls->items[i].to]] = true;
+    return left;
+}
+
+static void rea__choose_breaker(rea__feedback *search, rea_id f) {
+    search->is_chosen[f] = true;
+    REA__PUSH(&search->job->scratch, search->chosen, f);
+}
+
+/* Takes up to `most` from each component. Returns false when none needed any. */
+static bool rea__choose_breakers(rea__feedback *search, size_t most) {
+    rea__arena *arena = &search->job->scratch;
+    const rea__edges *calls = &search->calls;
+    bool *grows;
+    rea__components left = rea__components_left(search, &grows);
+    uint32_t *ways_in = REA__NEW(arena, uint32_t, calls->function_count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
+    size_t before = search->chosen.count;
+    rea__addresses ranks = {NULL, 0, 0};
+    for (uint32_t c = 0; c < left.count; c++) {
+        if (!grows[c]) continue;
+        size_t had = search->chosen.count;
+        ranks.count = 0;
+        REA__EACH (member, left, c) {
+            rea_id f = left.members[member];
+            uint64_t ways_out = 0;
+            REA__EACH (i, *calls, f) {
+                ways_out += rea__is_inner_call(&left, i);
+                if (calls->items[i].to == f && calls->items[i].height)
+                    rea__choose_breaker(search, f);
+            }
+            REA__PUSH(arena, ranks,
+                      (UINT32_MAX - REA__MIN(ways_out * ways_in[f], UINT32_MAX)) << 32 | f);
+        }
+        if (search->chosen.count > had) continue;
+        rea__sort(arena, ranks.items, ranks.count, sizeof *ranks.items);
+        for (size_t i = 0; i < most && i < ranks.count; i++)
+            rea__choose_breaker(search, (rea_id)ranks.items[i]);
+    }
+    return search->chosen.count > before;
+}
+
+static void rea__drop_needless_breakers(rea__feedback *search) {
+    size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
+    for (size_t i = search->chosen.count; i-- && most--;) {
+        bool *grows;
+        search->is_chosen[search->chosen.items[i]] = false;
+        size_t count = rea__components_left(search, &grows).count;
+        search->is_chosen[search->chosen.items[i]] = memchr(grows, true, count) != NULL;
+    }
+}
+
+/* The longest path from each function to a call of a chosen one in its cycle. */
+static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__components *whole) {
+    const rea__edges *calls = &search->calls;
+    bool *grows;
+    rea__components left = rea__components_left(search, &grows);
+    uint64_t *rounds = REA__NEW(&search->job->scratch, uint64_t, calls->function_count);
+    for (size_t member = 0; member < calls->function_count; member++) {
+        rea_id f = left.members[member];
+        REA__EACH (i, *calls, f) {
+            uint64_t bytes =
+                calls->items[i].height + (search->is_cut[i] ? 0 : rounds[calls->items[i].to]);
+            if (rea__is_inner_call(whole, i)) rounds[f] = REA__MAX(rounds[f], bytes);
+        }
+    }
+    return rounds;
+}
+
+rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
+                                      const rea__ids *functions) {
+    enum { CAREFUL_ROUNDS = 48 };
+    rea__arena *arena = &job->scratch;
+    bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
+    for (size_t i = 0; i < functions->count; i++)
+        keeps[i] = !rea__hint_of(&stack->hints, functions->items[i])->times;
+    rea__feedback search;
+    REA__ZERO(search);
+    search.job = job;
+    search.calls = rea__calls_among(arena, &stack->calls, functions, keeps);
+    /* Only what lies on a cycle is searched again and again. */
+    rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    memset(keeps, false, functions->count);
+    for (uint32_t i = 0; i < search.calls.count; i++)
+        keeps[search.calls.items[i].to] |= rea__is_inner_call(&whole, i);
+    for (size_t i = 0; i < functions->count; i++)
+        if (keeps[i]) REA__PUSH(arena, search.functions, functions->items[i]);
+    memset(keeps, true, functions->count);
+    search.calls = rea__calls_among(arena, &stack->calls, &search.functions, keeps);
+    whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.is_chosen = REA__NEW(arena, bool, search.functions.count);
+    search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
+
+    for (size_t round = 0, most = 1; rea__choose_breakers(&search, most); round++)
+        if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
+    rea__drop_needless_breakers(&search);
+    const uint64_t *rounds = rea__measure_rounds(&search, &whole);
+    rea__cycle_breakers breakers = {NULL, 0, 0};
+    for (size_t i = 0; i < search.chosen.count; i++) {
+        rea_id f = search.chosen.items[i];
+        rea__cycle_breaker breaker = {rounds[f], search.functions.items[f]};
+        if (search.is_chosen[f]) REA__PUSH(arena, breakers, breaker);
+    }
+    return breakers;
+}
