@@ -30067,6 +30067,7 @@ typedef struct rea__pointer_context {
     rea__lists containers;           /* by type: the members that have it */
     rea_id *owners;                  /* by member: its record */
     uint32_t *first_global;          /* by module */
+    rea_id *signatures;              /* by function */
     bool *is_folded;        /* by function: it stands for several, so its types may be another's */
     uint8_t *library_kinds; /* by function: a rea__library_kind */
     uint8_t *library_effects; /* and a rea__library_effect */
@@ -30077,7 +30078,9 @@ REA__INLINE bool rea__has_types(const rea__pointer_context *context, rea_id modu
 }
 
 /* The signature of a function, or REA__NO_TYPE. */
-REA__INTERNAL rea_id rea__signature_of(const rea__pointer_context *context, rea_id function);
+REA__INLINE rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
+    return function == REA_NONE ? REA__NO_TYPE : context->signatures[function];
+}
 
 /* All that `from` stands for may come to be in `to`. Into a REA__TERM_POINTER or a REA__TERM_CAST,
  * it means that `from` is used as having that type. */
@@ -30338,7 +30341,8 @@ REA__INTERNAL void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary
 
 typedef enum rea__fit {
     REA__FITS_EXACTLY,
-    REA__FITS_CLOSELY,  /* its pointers are to the same records, their first members, or void */
+    REA__FITS_CLOSELY, /* its pointers are to the same records, their first members, or void; it may
+                          ignore the last argument */
     REA__FITS_IN_SHAPE, /* it has as many parameters, of the same kinds */
     REA__FITS_LOOSELY   /* it may also ignore arguments */
 } rea__fit;
@@ -30347,7 +30351,8 @@ typedef enum rea__fit {
 REA__INTERNAL bool rea__fits_signature(const rea__types *types, rea_id own, rea_id called,
                                        rea__fit fit);
 
-REA__INTERNAL bool rea__is_folded(const rea_graph *graph, rea_id function);
+/* Fills in the signatures of the functions, and which are folded. */
+REA__INTERNAL void rea__list_signatures(rea__job *job, rea__pointer_context *context);
 
 /* Whether a function that a vtable holds may be the one that a virtual call on `type` finds. */
 REA__INTERNAL bool rea__may_override(const rea__pointer_context *context, rea_id function,
@@ -30358,15 +30363,6 @@ REA__INTERNAL const rea__type_member *rea__method_of(const rea__types *types, re
                                                      rea_id *owner);
 
 #endif
-
-rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
-    const rea__routine *routine = rea__routine_of(context->graph, function);
-    const rea__definition_type *own =
-        routine ? rea__definition_at(&context->types, routine->module, routine->address) : NULL;
-    return own && !context->is_folded[function] && rea__is_signature(&context->types, own->type)
-               ? own->type
-               : REA__NO_TYPE;
-}
 
 /* ---- What a callee leaves ---- */
 
@@ -30460,9 +30456,9 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
 /* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
  */
 static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
-    bool is_argument = tracker->insn->leaves ? slot->key >= REA__FRAME_BIAS
-                                             : (!slot->is_loaded && !slot->is_in_object) ||
-                                                   (slot->is_pushed && tracker->word == 4);
+    bool is_argument = tracker->insn->leaves
+                           ? slot->key >= REA__FRAME_BIAS
+                           : (!slot->is_loaded && !slot->is_in_object) || slot->is_pushed;
     return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
                        : 0;
 }
@@ -30509,7 +30505,8 @@ static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
     size_t rank =
         rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof first, first);
     uint64_t lowest = rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
-    bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word;
+    bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word &&
+                     lowest < REA__FRAME_BIAS - 2 * tracker->word;
     for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
          local++)
         is_copied &= lowest - local->at >= local->variable->size;
@@ -31125,7 +31122,11 @@ static void rea__convert_arguments(rea__flow_graph *flows, rea__flow_edge view) 
                          view.module);
     }
     if (flows->is_called_from_afar[f]) flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_SHARED;
-    if (rea__has_unseen_callers(graph, f) && !rea__signature_of(flows->context, f))
+    const rea__type *signature = &flows->types->types.items[rea__signature_of(flows->context, f)];
+    bool is_declared = false;
+    REA__EACH_MEMBER(parameter, flows->types, signature)
+    is_declared |= rea__pointee(flows->types, parameter->type) == type;
+    if (rea__has_unseen_callers(graph, f) && !is_declared)
         flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_CAST_TO;
 }
 
@@ -32156,8 +32157,11 @@ static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t
     return true;
 }
 
-/* An address that may lie outside the variable that it counts from may be in any near it. */
-static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address) {
+/* An address that lies outside the variable that it counts from is in another; with an index, in
+ * any near it. */
+static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address,
+                             bool is_indexed) {
+    uint64_t reach = is_indexed ? REA__LARGEST_BIAS : access->tracker->word - 1;
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *globals = context->globals.items;
     uint32_t first = context->first_global[module], end = context->first_global[module + 1];
@@ -32165,8 +32169,8 @@ static void rea__access_near(rea__word_access *access, rea_id module, uint64_t a
     if (!access->tracker->is_recording || first == end) return;
     size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
     for (rea_id id = first + (rea_id)rank - (rank != 0);
-         id < end && globals[id].start <= address + REA__LARGEST_BIAS; id++)
-        if (globals[id].end >= address)
+         id < end && globals[id].start <= address + reach; id++)
+        if (globals[id].end + is_indexed > address)
             rea__record_flow(access->tracker, rea__plain_term(REA__TERM_GLOBAL, id),
                              REA__UNTYPED_USE);
 }
@@ -32211,9 +32215,10 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
     rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
     if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
     if (stride && offset < size) rea__access_later_tables(access, term);
-    if (offset >= size || stride >= size || (stride && !global->type && offset >= stride)) {
+    if (offset >= size || stride >= size ||
+        (stride && !global->type && (offset >= stride || stride % access->tracker->word))) {
         rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
-        rea__access_near(access, global->module, global->start + offset);
+        rea__access_near(access, global->module, global->start + offset, stride);
     } else if (!global->type) {
         if (access->is_store) rea__record_flow(access->tracker, access->value, variable);
         rea__access_loads(access, variable);
@@ -32222,7 +32227,7 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
             context->types.types.items[rea__element_type(&context->types, global->type)].kind;
         if (!rea__access_typed(access, rea__typed_pointer(access->tracker, term, 0),
                                kind < REA__TYPE_RECORD ? variable : 0))
-            rea__access_near(access, global->module, stride ? global->start + offset : 0);
+            rea__access_near(access, global->module, global->start + offset, stride);
         else
             return;
         rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
@@ -32310,7 +32315,7 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
         case REA__TERM_ADDRESS: {
             uint64_t place = rea__address_of_term(tracker, term);
             if (rea__term_stride(term) || !rea__load_constant(access, module, place))
-                rea__access_near(access, module, place);
+                rea__access_near(access, module, place, rea__term_stride(term));
             break;
         }
         case REA__TERM_VTABLE:
@@ -32531,7 +32536,11 @@ static void rea__add_odd_references(rea__pointer_analysis *analysis) {
             !rea__segment_at(image, reference->address)->is_code &&
             rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
                                                              reference->address)) == reference->to;
-        if (!is_word)
+        /* A table of numbers may lead to a stub by chance. */
+        rea_id global = rea__global_at(&analysis->context, reference->module, reference->address);
+        bool is_chance = global != REA_NONE && analysis->context.globals.items[global].type &&
+                         graph->functions.items[reference->to].is_import;
+        if (!is_word && !is_chance)
             rea__add_flow(&analysis->flows, rea__plain_term(REA__TERM_FUNCTION, reference->to),
                           REA__UNTYPED_STORE, reference->module, reference->address);
     }
@@ -32716,10 +32725,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
         rea__fail(job, REA_ERROR_LIMIT,
                   "the program has more than 2^26 functions, types or members");
     rea__list_globals(job, context);
-    context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++)
-        context->is_folded[f] =
-            rea__has_types(context, graph->functions.items[f].module) && rea__is_folded(graph, f);
+    rea__list_signatures(job, context);
     rea__classify_library(job, context);
     analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
     analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
@@ -32778,7 +32784,9 @@ static bool rea__are_related(const rea__types *types, rea_id a, rea_id b) {
     const rea__type *all = types->types.items;
     if (all[a].hash == all[b].hash) return true;
     rea_id left = rea__pointee(types, a), right = rea__pointee(types, b);
-    if (all[a].kind != all[b].kind || all[a].kind != REA__TYPE_POINTER) return false;
+    if (all[a].kind != all[b].kind) return false;
+    if (all[a].kind != REA__TYPE_POINTER)
+        return all[a].kind == REA__TYPE_INTEGER && all[a].size == all[b].size;
     return !left || !right ||
            rea__points_at(types, rea__plain_term(REA__TERM_POINTER, left), right) ||
            rea__points_at(types, rea__plain_term(REA__TERM_POINTER, right), left);
@@ -32804,7 +32812,9 @@ bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_i
     if (!own_id) return fit != REA__FITS_EXACTLY;
     if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
     if (rea__is_generic(types, called_id) && (is_loose || called->is_incomplete)) return true;
-    if (!is_loose && own->count != called->count && !own->is_incomplete && !called->is_incomplete)
+    bool ignores_last = fit == REA__FITS_CLOSELY && own->count && own->count + 1 == called->count;
+    if (!is_loose && !ignores_last && own->count != called->count && !own->is_incomplete &&
+        !called->is_incomplete)
         return false;
     if (!is_loose && (called->target || fit == REA__FITS_CLOSELY) &&
         !rea__fits_argument(types, own->target, called->target, fit))
@@ -32850,7 +32860,7 @@ static size_t rea__list_bases(const rea__types *types, rea_id type, rea_id *base
 
 /* The linker or the compiler folds equal functions, and only one of them keeps its description. The
  * forms of a constructor or a destructor differ in one digit. */
-bool rea__is_folded(const rea_graph *graph, rea_id f) {
+static bool rea__is_folded(const rea_graph *graph, rea_id f) {
     const rea_function *function = &graph->functions.items[f];
     const rea__image *image = rea__image_of(graph, function->module);
     const rea__symbol *symbols = image->symbols.items;
@@ -32864,6 +32874,21 @@ bool rea__is_folded(const rea_graph *graph, rea_id f) {
         if (!is_variant && (*rest || *own) && *rest != '.') return true;
     }
     return false;
+}
+
+void rea__list_signatures(rea__job *job, rea__pointer_context *context) {
+    const rea_graph *graph = context->graph;
+    context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
+    context->signatures = REA__NEW(&job->scratch, rea_id, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__routine *routine = rea__routine_of(graph, f);
+        if (!routine || !rea__has_types(context, routine->module)) continue;
+        const rea__definition_type *own =
+            rea__definition_at(&context->types, routine->module, routine->address);
+        context->is_folded[f] = rea__is_folded(graph, f);
+        if (own && !context->is_folded[f] && rea__is_signature(&context->types, own->type))
+            context->signatures[f] = own->type;
+    }
 }
 
 bool rea__may_override(const rea__pointer_context *context, rea_id function, rea_id type) {
@@ -32950,11 +32975,12 @@ typedef struct rea__found_target {
 typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
-    REA__ESCAPED_POOL, /* all that went to a place of another type, or may be read unseen */
-    REA__BARE_POOL,    /* those of them that did so with no signature */
-    REA__STORED_POOL,  /* and to a place of unknown type */
-    REA__GIVEN_POOL,   /* what foreign code is given */
-    REA__FOREIGN_POOL, /* what it has of its own */
+    REA__ESCAPED_POOL,    /* all that went to a place of another type, or may be read unseen */
+    REA__BARE_POOL,       /* those of them that did so with no signature */
+    REA__STORED_POOL,     /* and to a place of unknown type */
+    REA__GIVEN_POOL,      /* what foreign code is given */
+    REA__GIVEN_BARE_POOL, /* with no signature */
+    REA__FOREIGN_POOL,    /* what it has of its own */
     REA__POOL_COUNT
 } rea__pool_kind;
 
@@ -33072,6 +33098,7 @@ static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea_
     search->is_open = true;
     rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
     rea__draw(search, REA__GIVEN_POOL, signature, REA__FITS_CLOSELY);
+    rea__draw(search, REA__GIVEN_BARE_POOL, signature, REA__FITS_LOOSELY);
     rea__draw_escaped(search, signature, fit);
 }
 
@@ -33169,6 +33196,10 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
 /* `signature` is that of where the term goes. */
 static void rea__meet_term(rea__target_search *search, rea__term term, rea_id signature,
                            bool is_seen, rea_id module, uint64_t site) {
+    if (rea__term_kind_of(term) == REA__TERM_CAST) signature = rea__term_id(term);
+    /* A generic signature fits all, which two guesses in a row would spread to every such cell. */
+    bool is_faint = !is_seen && signature && rea__is_generic(search->flows->types, signature);
+    rea__fit fit = is_faint || term == REA__COPIED_TERM ? REA__FITS_IN_SHAPE : REA__FITS_LOOSELY;
     switch (rea__term_kind_of(term)) {
     case REA__TERM_FUNCTION:
         rea__add_found(search, &search->found, rea__term_id(term), is_seen, module, site);
@@ -33176,14 +33207,11 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     case REA__TERM_METHOD:
         if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
         break;
-    case REA__TERM_CAST:
-        rea__meet_unknown(search, rea__term_id(term), false, REA__FITS_LOOSELY);
-        break;
+
     case REA__TERM_NUMBER:
         if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
             search->is_open = true;
-        if (rea__term_id(term) == REA__WIDE)
-            rea__meet_unknown(search, signature, false, REA__FITS_LOOSELY);
+        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false, fit);
         break;
     case REA__TERM_POINTER:
     case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
@@ -33192,12 +33220,7 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
             REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
                       rea__flow_node_for(search->flows, term));
         else
-            rea__meet_unknown(
-                search, signature, term == REA__FOREIGN_TERM,
-                term == REA__COPIED_TERM ||
-                        (!is_seen && signature && rea__is_generic(search->flows->types, signature))
-                    ? REA__FITS_IN_SHAPE
-                    : REA__FITS_LOOSELY);
+            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
     }
 }
 
@@ -33206,7 +33229,8 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
     rea__flow_node node = flows->nodes.items[id];
     if (node.visit == search->visit) return;
     flows->nodes.items[id].visit = search->visit;
-    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL) &&
+    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
+         search->filling == REA__GIVEN_BARE_POOL) &&
         !rea__is_generic(flows->types, node.signature)) {
         search->pools[search->filling].has_copies = true;
         return;
@@ -33266,7 +33290,7 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
     static const rea__term ends[] = {REA__ESCAPED_TERM, REA__ESCAPED_TERM, REA__UNTYPED_STORE,
-                                     REA__FOREIGN_TERM};
+                                     REA__FOREIGN_TERM, REA__FOREIGN_TERM};
     for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
         rea__queue_term(search, ends[kind], true);

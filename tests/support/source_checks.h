@@ -39,6 +39,7 @@ static bool check_source(const void *bytes, size_t size, const rea_allocator *al
         rea_stack *stack = rea_graph_stack(graph, NULL, NULL);
         succeeded &= stack && rea_write_stack(stack, REA_FORMAT_JSON, &output, NULL);
         rea_stack_free(stack);
+        succeeded &= rea_write_graph(graph, NULL, REA_FORMAT_TABLE, &output, NULL);
         rea_source_path *path = rea_graph_source_path(graph, (rea_path_end){"outer", 0},
                                                       (rea_path_end){"inner", 0}, NULL);
         succeeded &= path && rea_write_source_path(graph, path, REA_FORMAT_TABLE, &output, NULL);

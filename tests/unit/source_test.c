@@ -14,8 +14,9 @@ static size_t object_size;
 
 static int compile(void **state) {
     (void)state;
-    FILE *compiler =
-        popen("o=$(mktemp) && gcc -O2 -g -c tests/fixtures/inlined.c -o $o && cat $o; rm $o", "r");
+    FILE *compiler = popen("o=$(mktemp) && gcc -O2 -g -r tests/fixtures/inlined.c "
+                           "tests/fixtures/pointers.cc -o $o && cat $o; rm $o",
+                           "r");
     object_size = fread(object, 1, sizeof object, compiler);
     return pclose(compiler);
 }

@@ -4,15 +4,6 @@
 #include "targets/pointers/pointers.h"
 #include "x86/decode.h"
 
-rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
-    const rea__routine *routine = rea__routine_of(context->graph, function);
-    const rea__definition_type *own =
-        routine ? rea__definition_at(&context->types, routine->module, routine->address) : NULL;
-    return own && !context->is_folded[function] && rea__is_signature(&context->types, own->type)
-               ? own->type
-               : REA__NO_TYPE;
-}
-
 /* ---- What a callee leaves ---- */
 
 /* Compilers insert calls to these between a value and its use. */
@@ -105,9 +96,9 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
 /* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
  */
 static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
-    bool is_argument = tracker->insn->leaves ? slot->key >= REA__FRAME_BIAS
-                                             : (!slot->is_loaded && !slot->is_in_object) ||
-                                                   (slot->is_pushed && tracker->word == 4);
+    bool is_argument = tracker->insn->leaves
+                           ? slot->key >= REA__FRAME_BIAS
+                           : (!slot->is_loaded && !slot->is_in_object) || slot->is_pushed;
     return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
                        : 0;
 }
@@ -154,7 +145,8 @@ static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
     size_t rank =
         rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof first, first);
     uint64_t lowest = rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
-    bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word;
+    bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word &&
+                     lowest < REA__FRAME_BIAS - 2 * tracker->word;
     for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
          local++)
         is_copied &= lowest - local->at >= local->variable->size;

@@ -221,7 +221,11 @@ static void rea__convert_arguments(rea__flow_graph *flows, rea__flow_edge view) 
                          view.module);
     }
     if (flows->is_called_from_afar[f]) flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_SHARED;
-    if (rea__has_unseen_callers(graph, f) && !rea__signature_of(flows->context, f))
+    const rea__type *signature = &flows->types->types.items[rea__signature_of(flows->context, f)];
+    bool is_declared = false;
+    REA__EACH_MEMBER(parameter, flows->types, signature)
+    is_declared |= rea__pointee(flows->types, parameter->type) == type;
+    if (rea__has_unseen_callers(graph, f) && !is_declared)
         flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_CAST_TO;
 }
 

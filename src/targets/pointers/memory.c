@@ -300,8 +300,11 @@ static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t
     return true;
 }
 
-/* An address that may lie outside the variable that it counts from may be in any near it. */
-static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address) {
+/* An address that lies outside the variable that it counts from is in another; with an index, in
+ * any near it. */
+static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address,
+                             bool is_indexed) {
+    uint64_t reach = is_indexed ? REA__LARGEST_BIAS : access->tracker->word - 1;
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *globals = context->globals.items;
     uint32_t first = context->first_global[module], end = context->first_global[module + 1];
@@ -309,8 +312,8 @@ static void rea__access_near(rea__word_access *access, rea_id module, uint64_t a
     if (!access->tracker->is_recording || first == end) return;
     size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
     for (rea_id id = first + (rea_id)rank - (rank != 0);
-         id < end && globals[id].start <= address + REA__LARGEST_BIAS; id++)
-        if (globals[id].end >= address)
+         id < end && globals[id].start <= address + reach; id++)
+        if (globals[id].end + is_indexed > address)
             rea__record_flow(access->tracker, rea__plain_term(REA__TERM_GLOBAL, id),
                              REA__UNTYPED_USE);
 }
@@ -355,9 +358,10 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
     rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
     if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
     if (stride && offset < size) rea__access_later_tables(access, term);
-    if (offset >= size || stride >= size || (stride && !global->type && offset >= stride)) {
+    if (offset >= size || stride >= size ||
+        (stride && !global->type && (offset >= stride || stride % access->tracker->word))) {
         rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
-        rea__access_near(access, global->module, global->start + offset);
+        rea__access_near(access, global->module, global->start + offset, stride);
     } else if (!global->type) {
         if (access->is_store) rea__record_flow(access->tracker, access->value, variable);
         rea__access_loads(access, variable);
@@ -366,7 +370,7 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
             context->types.types.items[rea__element_type(&context->types, global->type)].kind;
         if (!rea__access_typed(access, rea__typed_pointer(access->tracker, term, 0),
                                kind < REA__TYPE_RECORD ? variable : 0))
-            rea__access_near(access, global->module, stride ? global->start + offset : 0);
+            rea__access_near(access, global->module, global->start + offset, stride);
         else
             return;
         rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
@@ -454,7 +458,7 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
         case REA__TERM_ADDRESS: {
             uint64_t place = rea__address_of_term(tracker, term);
             if (rea__term_stride(term) || !rea__load_constant(access, module, place))
-                rea__access_near(access, module, place);
+                rea__access_near(access, module, place, rea__term_stride(term));
             break;
         }
         case REA__TERM_VTABLE:

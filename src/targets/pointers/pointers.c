@@ -133,7 +133,11 @@ static void rea__add_odd_references(rea__pointer_analysis *analysis) {
             !rea__segment_at(image, reference->address)->is_code &&
             rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
                                                              reference->address)) == reference->to;
-        if (!is_word)
+        /* A table of numbers may lead to a stub by chance. */
+        rea_id global = rea__global_at(&analysis->context, reference->module, reference->address);
+        bool is_chance = global != REA_NONE && analysis->context.globals.items[global].type &&
+                         graph->functions.items[reference->to].is_import;
+        if (!is_word && !is_chance)
             rea__add_flow(&analysis->flows, rea__plain_term(REA__TERM_FUNCTION, reference->to),
                           REA__UNTYPED_STORE, reference->module, reference->address);
     }
@@ -318,10 +322,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
         rea__fail(job, REA_ERROR_LIMIT,
                   "the program has more than 2^26 functions, types or members");
     rea__list_globals(job, context);
-    context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++)
-        context->is_folded[f] =
-            rea__has_types(context, graph->functions.items[f].module) && rea__is_folded(graph, f);
+    rea__list_signatures(job, context);
     rea__classify_library(job, context);
     analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
     analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);

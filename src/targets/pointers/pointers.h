@@ -42,6 +42,7 @@ typedef struct rea__pointer_context {
     rea__lists containers;           /* by type: the members that have it */
     rea_id *owners;                  /* by member: its record */
     uint32_t *first_global;          /* by module */
+    rea_id *signatures;              /* by function */
     bool *is_folded;        /* by function: it stands for several, so its types may be another's */
     uint8_t *library_kinds; /* by function: a rea__library_kind */
     uint8_t *library_effects; /* and a rea__library_effect */
@@ -52,7 +53,9 @@ REA__INLINE bool rea__has_types(const rea__pointer_context *context, rea_id modu
 }
 
 /* The signature of a function, or REA__NO_TYPE. */
-REA__INTERNAL rea_id rea__signature_of(const rea__pointer_context *context, rea_id function);
+REA__INLINE rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
+    return function == REA_NONE ? REA__NO_TYPE : context->signatures[function];
+}
 
 /* All that `from` stands for may come to be in `to`. Into a REA__TERM_POINTER or a REA__TERM_CAST,
  * it means that `from` is used as having that type. */
@@ -313,7 +316,8 @@ REA__INTERNAL void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary
 
 typedef enum rea__fit {
     REA__FITS_EXACTLY,
-    REA__FITS_CLOSELY,  /* its pointers are to the same records, their first members, or void */
+    REA__FITS_CLOSELY, /* its pointers are to the same records, their first members, or void; it may
+                          ignore the last argument */
     REA__FITS_IN_SHAPE, /* it has as many parameters, of the same kinds */
     REA__FITS_LOOSELY   /* it may also ignore arguments */
 } rea__fit;
@@ -322,7 +326,8 @@ typedef enum rea__fit {
 REA__INTERNAL bool rea__fits_signature(const rea__types *types, rea_id own, rea_id called,
                                        rea__fit fit);
 
-REA__INTERNAL bool rea__is_folded(const rea_graph *graph, rea_id function);
+/* Fills in the signatures of the functions, and which are folded. */
+REA__INTERNAL void rea__list_signatures(rea__job *job, rea__pointer_context *context);
 
 /* Whether a function that a vtable holds may be the one that a virtual call on `type` finds. */
 REA__INTERNAL bool rea__may_override(const rea__pointer_context *context, rea_id function,

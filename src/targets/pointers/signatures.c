@@ -6,7 +6,9 @@ static bool rea__are_related(const rea__types *types, rea_id a, rea_id b) {
     const rea__type *all = types->types.items;
     if (all[a].hash == all[b].hash) return true;
     rea_id left = rea__pointee(types, a), right = rea__pointee(types, b);
-    if (all[a].kind != all[b].kind || all[a].kind != REA__TYPE_POINTER) return false;
+    if (all[a].kind != all[b].kind) return false;
+    if (all[a].kind != REA__TYPE_POINTER)
+        return all[a].kind == REA__TYPE_INTEGER && all[a].size == all[b].size;
     return !left || !right ||
            rea__points_at(types, rea__plain_term(REA__TERM_POINTER, left), right) ||
            rea__points_at(types, rea__plain_term(REA__TERM_POINTER, right), left);
@@ -32,7 +34,9 @@ bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_i
     if (!own_id) return fit != REA__FITS_EXACTLY;
     if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
     if (rea__is_generic(types, called_id) && (is_loose || called->is_incomplete)) return true;
-    if (!is_loose && own->count != called->count && !own->is_incomplete && !called->is_incomplete)
+    bool ignores_last = fit == REA__FITS_CLOSELY && own->count && own->count + 1 == called->count;
+    if (!is_loose && !ignores_last && own->count != called->count && !own->is_incomplete &&
+        !called->is_incomplete)
         return false;
     if (!is_loose && (called->target || fit == REA__FITS_CLOSELY) &&
         !rea__fits_argument(types, own->target, called->target, fit))
@@ -78,7 +82,7 @@ static size_t rea__list_bases(const rea__types *types, rea_id type, rea_id *base
 
 /* The linker or the compiler folds equal functions, and only one of them keeps its description. The
  * forms of a constructor or a destructor differ in one digit. */
-bool rea__is_folded(const rea_graph *graph, rea_id f) {
+static bool rea__is_folded(const rea_graph *graph, rea_id f) {
     const rea_function *function = &graph->functions.items[f];
     const rea__image *image = rea__image_of(graph, function->module);
     const rea__symbol *symbols = image->symbols.items;
@@ -92,6 +96,21 @@ bool rea__is_folded(const rea_graph *graph, rea_id f) {
         if (!is_variant && (*rest || *own) && *rest != '.') return true;
     }
     return false;
+}
+
+void rea__list_signatures(rea__job *job, rea__pointer_context *context) {
+    const rea_graph *graph = context->graph;
+    context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
+    context->signatures = REA__NEW(&job->scratch, rea_id, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__routine *routine = rea__routine_of(graph, f);
+        if (!routine || !rea__has_types(context, routine->module)) continue;
+        const rea__definition_type *own =
+            rea__definition_at(&context->types, routine->module, routine->address);
+        context->is_folded[f] = rea__is_folded(graph, f);
+        if (own && !context->is_folded[f] && rea__is_signature(&context->types, own->type))
+            context->signatures[f] = own->type;
+    }
 }
 
 bool rea__may_override(const rea__pointer_context *context, rea_id function, rea_id type) {

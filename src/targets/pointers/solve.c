@@ -23,11 +23,12 @@ typedef struct rea__found_target {
 typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
-    REA__ESCAPED_POOL, /* all that went to a place of another type, or may be read unseen */
-    REA__BARE_POOL,    /* those of them that did so with no signature */
-    REA__STORED_POOL,  /* and to a place of unknown type */
-    REA__GIVEN_POOL,   /* what foreign code is given */
-    REA__FOREIGN_POOL, /* what it has of its own */
+    REA__ESCAPED_POOL,    /* all that went to a place of another type, or may be read unseen */
+    REA__BARE_POOL,       /* those of them that did so with no signature */
+    REA__STORED_POOL,     /* and to a place of unknown type */
+    REA__GIVEN_POOL,      /* what foreign code is given */
+    REA__GIVEN_BARE_POOL, /* with no signature */
+    REA__FOREIGN_POOL,    /* what it has of its own */
     REA__POOL_COUNT
 } rea__pool_kind;
 
@@ -145,6 +146,7 @@ static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea_
     search->is_open = true;
     rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
     rea__draw(search, REA__GIVEN_POOL, signature, REA__FITS_CLOSELY);
+    rea__draw(search, REA__GIVEN_BARE_POOL, signature, REA__FITS_LOOSELY);
     rea__draw_escaped(search, signature, fit);
 }
 
@@ -242,6 +244,10 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
 /* `signature` is that of where the term goes. */
 static void rea__meet_term(rea__target_search *search, rea__term term, rea_id signature,
                            bool is_seen, rea_id module, uint64_t site) {
+    if (rea__term_kind_of(term) == REA__TERM_CAST) signature = rea__term_id(term);
+    /* A generic signature fits all, which two guesses in a row would spread to every such cell. */
+    bool is_faint = !is_seen && signature && rea__is_generic(search->flows->types, signature);
+    rea__fit fit = is_faint || term == REA__COPIED_TERM ? REA__FITS_IN_SHAPE : REA__FITS_LOOSELY;
     switch (rea__term_kind_of(term)) {
     case REA__TERM_FUNCTION:
         rea__add_found(search, &search->found, rea__term_id(term), is_seen, module, site);
@@ -249,14 +255,11 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     case REA__TERM_METHOD:
         if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
         break;
-    case REA__TERM_CAST:
-        rea__meet_unknown(search, rea__term_id(term), false, REA__FITS_LOOSELY);
-        break;
+
     case REA__TERM_NUMBER:
         if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
             search->is_open = true;
-        if (rea__term_id(term) == REA__WIDE)
-            rea__meet_unknown(search, signature, false, REA__FITS_LOOSELY);
+        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false, fit);
         break;
     case REA__TERM_POINTER:
     case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
@@ -265,12 +268,7 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
             REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
                       rea__flow_node_for(search->flows, term));
         else
-            rea__meet_unknown(
-                search, signature, term == REA__FOREIGN_TERM,
-                term == REA__COPIED_TERM ||
-                        (!is_seen && signature && rea__is_generic(search->flows->types, signature))
-                    ? REA__FITS_IN_SHAPE
-                    : REA__FITS_LOOSELY);
+            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
     }
 }
 
@@ -279,7 +277,8 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
     rea__flow_node node = flows->nodes.items[id];
     if (node.visit == search->visit) return;
     flows->nodes.items[id].visit = search->visit;
-    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL) &&
+    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
+         search->filling == REA__GIVEN_BARE_POOL) &&
         !rea__is_generic(flows->types, node.signature)) {
         search->pools[search->filling].has_copies = true;
         return;
@@ -339,7 +338,7 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
     static const rea__term ends[] = {REA__ESCAPED_TERM, REA__ESCAPED_TERM, REA__UNTYPED_STORE,
-                                     REA__FOREIGN_TERM};
+                                     REA__FOREIGN_TERM, REA__FOREIGN_TERM};
     for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
         rea__queue_term(search, ends[kind], true);
