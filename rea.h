@@ -902,6 +902,11 @@ REA_API bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_f
 REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output *output,
                              rea_error *error);
 
+/* All that the explorer's page shows of the graph of `stack`, as JSON that can lie in an HTML
+ * script. Its layout belongs to that page, and changes with it. */
+REA_API bool rea_write_explorer_data(const rea_stack *stack, const rea_output *output,
+                                     rea_error *error);
+
 /* A path of `graph`, or that there is none, as a table or JSON. */
 REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
                             const rea_output *output, rea_error *error);
@@ -49611,6 +49616,7 @@ REA__INTERNAL void rea__put_hex_column(rea__writer *out, uint64_t value, size_t 
 typedef enum rea__escaping {
     REA__FOR_TERMINAL, /* UTF-8 stays; controls and other bytes become \xNN */
     REA__FOR_DOT,      /* shows the same inside a quoted string */
+    REA__FOR_PAGE,     /* the same inside a JSON string, which can lie in an HTML script */
     /* UTF-8 stays, and any other byte becomes the code point of its value. '<' is escaped, so the
      * result can lie in an HTML script. */
     REA__FOR_JSON,
@@ -50069,6 +50075,624 @@ void rea__put_graph_dot(rea__selection *selection) {
     rea__put_caption(&picture);
 }
 
+/* ---- src/report/explorer/depths.c ---- */
+/* For the explorer: depths, the calls that they count, their paths and their reasons. */
+
+/* ---- src/report/explorer/page.h ---- */
+/* The data of the explorer's page: one JSON object, most of whose members are columns with an
+ * element for each function. It holds every answer once, with the function that it is about, so it
+ * is linear in the program.
+ *
+ * 0 stands for nothing. A site is an offset from its function's address. Texts and places that
+ * repeat are numbers, which index "texts" and "places". lua/rea/explorer/model.js reads it. */
+#ifndef REA__EXPLORER_PAGE_H
+#define REA__EXPLORER_PAGE_H
+
+
+/* ---- src/report/stack.h ---- */
+/* What the reports on depths share. */
+#ifndef REA__REPORT_STACK_H
+#define REA__REPORT_STACK_H
+
+
+/* ---- src/report/source.h ---- */
+/* What reports write of places in the source. Each writes nothing for a place that is not known. */
+#ifndef REA__REPORT_SOURCE_H
+#define REA__REPORT_SOURCE_H
+
+
+/* A symbol from debug information, demangled. */
+REA__INTERNAL void rea__put_source_name(rea__speller *speller, rea__escaping escaping,
+                                        const char *name);
+
+/* "a.h:5 in helper, inlined at a.c:9", between two texts. Editors open each file:line. */
+REA__INTERNAL void rea__put_source(rea__speller *speller, rea__escaping escaping,
+                                   const char *before, rea_source_place place, const char *after);
+
+/* The members "file", "line", "column" and "inlined", each after a comma. */
+REA__INTERNAL void rea__put_source_json(rea__speller *speller, rea_source_place place);
+
+/* A variable's members, without braces. */
+REA__INTERNAL void rea__put_local_json(rea__speller *speller, const rea_locals *locals,
+                                       const rea_local *row);
+
+#endif
+
+REA__INTERNAL const char *rea__reason_kind_name(size_t kind);
+
+/* One sentence, which starts with the kind. */
+REA__INTERNAL void rea__put_reason(rea__speller *speller, rea__escaping escaping,
+                                   const rea_reason *reason);
+
+#endif
+
+typedef struct rea__page {
+    rea__speller speller;
+    rea__writer *out;
+    rea__arena *arena;
+    const rea_graph *graph;
+    const rea_stack *stack;
+    rea__names texts, places;
+    bool needs_comma;
+} rea__page;
+
+/* Each of these writes one element of an array, after a comma if it needs one. */
+REA__INTERNAL void rea__page_open(rea__page *page);
+REA__INTERNAL void rea__page_close(rea__page *page);
+REA__INTERNAL void rea__page_number(rea__page *page, uint64_t number);
+REA__INTERNAL void rea__page_id(rea__page *page, rea_id id); /* -1 for REA_NONE */
+REA__INTERNAL void rea__page_site(rea__page *page, rea_id function, uint64_t address);
+REA__INTERNAL void rea__page_text(rea__page *page, const char *text);
+REA__INTERNAL void rea__page_shared_text(rea__page *page, const char *text);
+REA__INTERNAL void rea__page_shared_name(rea__page *page, const char *symbol); /* demangled */
+REA__INTERNAL void rea__page_place(rea__page *page, rea_source_place place);
+REA__INTERNAL void rea__page_place_at(rea__page *page, rea_id function, uint64_t address);
+
+/* Starts an element that the caller writes. */
+REA__INTERNAL void rea__page_element(rea__page *page);
+
+/* Starts a member of the object, and opens its array. */
+REA__INTERNAL void rea__page_member(rea__page *page, const char *name);
+
+/* Runs the statement that follows for each function, to write its element of a column. */
+#define REA__PAGE_COLUMN(page, name, f)                                                            \
+    for (rea_id f = (rea__page_member(page, name), 0);                                             \
+         f < (page)->graph->functions.count || (rea__page_close(page), false); f++)
+
+REA__INLINE bool rea__page_has_source(const rea__page *page, rea_id function) {
+    const rea__image *image =
+        rea__image_of(page->graph, page->graph->functions.items[function].module);
+    return image && image->debug;
+}
+
+REA__INTERNAL void rea__page_functions(rea__page *page);
+REA__INTERNAL void rea__page_depths(rea__page *page);
+REA__INTERNAL void rea__page_targets(rea__page *page);
+REA__INTERNAL void rea__page_source(rea__page *page);
+
+#endif
+
+static bool rea__is_ifunc_choice(const rea__page *page, const rea_call *call) {
+    size_t count = 0;
+    const rea__taking *choices =
+        call->kind == REA_CALL_INDIRECT ? rea__choices_of(page->graph, call->from, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (choices[i].address == call->site) return true;
+    return false;
+}
+
+static const char *rea__page_call_kind(const rea__page *page, const rea_call *call) {
+    if (rea__is_ifunc_choice(page, call)) return "implementation";
+    if (call->kind == REA__CALL_HINTED) return "hinted";
+    return call->kind == REA_CALL_DIRECT ? NULL : rea__call_kind_name(call->kind);
+}
+
+/* For each callee: its id, how many more calls of it there are, and the height, kind and place of
+ * the highest. The height of a call that no depth counts is -1. `sites` is all 0, by function. */
+static void rea__page_callees(rea__page *page, rea_id f, uint32_t *sites) {
+    const rea__edges *calls = &page->stack->calls;
+    rea__page_open(page);
+    REA__EACH_CALL (each, page->graph, f) sites[each.call.to]++;
+    REA__EACH (i, *calls, f) {
+        rea_call call = rea__edge_call(calls, i);
+        rea__page_id(page, call.to);
+        rea__page_number(page, sites[call.to] ? sites[call.to] - 1 : 0);
+        rea__page_number(page, call.height);
+        rea__page_shared_text(page, rea__page_call_kind(page, &call));
+        rea__page_place_at(page, f, call.site);
+        sites[call.to] = 0;
+    }
+    REA__EACH_CALL (each, page->graph, f) {
+        if (!sites[each.call.to]) continue;
+        rea__page_id(page, each.call.to);
+        rea__page_number(page, sites[each.call.to] - 1);
+        rea__page_id(page, REA_NONE);
+        rea__page_shared_text(page, rea__page_call_kind(page, &each.call));
+        rea__page_place_at(page, f, each.call.site);
+        sites[each.call.to] = 0;
+    }
+    rea__page_close(page);
+}
+
+static const char *rea__page_step_note(rea__page *page, const rea__path_link *link) {
+    if (link->rounds) return rea__format(page->arena, "%u rounds", (unsigned)link->rounds);
+    if (link->call == REA_NONE || link->next == REA_NONE) return NULL;
+    rea_call call = rea__edge_call(&page->stack->calls, link->call);
+    return rea__is_ifunc_choice(page, &call) ? "IFUNC" : rea__page_call_kind(page, &call);
+}
+
+/* The bytes at the end of a path that are no part of its last frame, and what they are. */
+static void rea__page_beyond_frame(rea__page *page, const rea__path_link *link) {
+    const rea_frame *frame = &page->graph->functions.items[link->function].frame;
+    bool is_lazy = link->call != REA_NONE;
+    uint64_t bytes = 0;
+    if (link->next == REA_NONE && is_lazy)
+        bytes = link->depth - rea__edge_height(&page->stack->calls, link->call);
+    else if (link->next == REA_NONE && link->depth >= frame->size + rea__counted_red_zone(frame))
+        bytes = rea__counted_red_zone(frame);
+    rea__page_number(page, bytes);
+    rea__page_shared_text(page, !bytes ? NULL : is_lazy ? "lazy binding" : "red zone");
+}
+
+/* The path of function f starts at step f. A step is its function, the next step, its bytes, those
+ * of them beyond its frame, and a note on its call and the place of that. */
+static void rea__page_steps(rea__page *page) {
+    const rea_stack *stack = page->stack;
+    rea__page_member(page, "steps");
+    for (const rea__path_link *link = stack->links.items; link < REA__END(stack->links); link++) {
+        rea_step step = rea__step_of(stack, link);
+        rea__page_id(page, step.function);
+        rea__page_id(page, link->next);
+        rea__page_number(page, step.bytes);
+        rea__page_beyond_frame(page, link);
+        rea__page_shared_text(page, rea__page_step_note(page, link));
+        if (link->call == REA_NONE)
+            rea__page_number(page, 0);
+        else
+            rea__page_place_at(page, step.function, step.site);
+    }
+    rea__page_close(page);
+}
+
+/* One way round a cycle, and all its members. */
+static void rea__page_cycle(rea__page *page, const rea_cycle *cycle) {
+    rea__page_open(page);
+    rea__page_number(page, cycle->bytes);
+    rea__page_open(page);
+    for (size_t i = 0; i < cycle->round_length; i++) rea__page_id(page, cycle->round[i].from);
+    rea__page_close(page);
+    rea__page_open(page);
+    for (size_t i = 0; i < cycle->member_count; i++) rea__page_id(page, cycle->members[i]);
+    rea__page_close(page);
+    rea__page_close(page);
+}
+
+/* The reasons that lie in a function: kind, site, place, import and detail. The detail is a cycle
+ * or a sentence, except for the kinds that say no more than their fields. */
+static void rea__page_reasons(rea__page *page, rea_id f) {
+    rea__page_open(page);
+    REA__EACH (i, page->stack->reasons, f) {
+        const rea_reason *reason = &page->stack->reasons.items[i];
+        rea__page_number(page, reason->kind);
+        rea__page_site(page, f, reason->address);
+        rea__page_place_at(page, f, reason->address);
+        rea__page_id(page, reason->import);
+        if (reason->cycle) {
+            rea__page_cycle(page, reason->cycle);
+        } else if (reason->kind == REA_REASON_IMPORT || reason->kind == REA_REASON_DYNAMIC_FRAME ||
+                   (reason->kind == REA_REASON_OPEN_CALL && reason->import == REA_NONE)) {
+            rea__page_number(page, 0);
+        } else {
+            rea__page_element(page);
+            rea__put_char(page->out, '"');
+            rea__put_reason(&page->speller, REA__FOR_PAGE, reason);
+            rea__put_char(page->out, '"');
+        }
+    }
+    rea__page_close(page);
+}
+
+void rea__page_depths(rea__page *page) {
+    const rea_stack *stack = page->stack;
+    rea__require(page->out->job, page->graph, REA__PART_SITES);
+    uint32_t *sites = REA__NEW(page->arena, uint32_t, page->graph->functions.count);
+    REA__PAGE_COLUMN (page, "depth", f) rea__page_number(page, rea_stack_depth(stack, f).bytes);
+    REA__PAGE_COLUMN (page, "bounded", f) rea__page_number(page, rea_stack_depth(stack, f).bounded);
+    REA__PAGE_COLUMN (page, "callees", f) rea__page_callees(page, f, sites);
+    REA__PAGE_COLUMN (page, "reasons", f) rea__page_reasons(page, f);
+    rea__page_steps(page);
+    rea__page_member(page, "reasonKinds");
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
+        rea__page_text(page, rea__reason_kind_name(kind));
+    rea__page_close(page);
+    rea__page_member(page, "roots");
+    for (size_t i = 0; i < stack->root_count; i++) rea__page_id(page, stack->roots[i].function);
+    rea__page_close(page);
+}
+
+/* ---- src/report/explorer/functions.c ---- */
+/* For the explorer: the functions, their frames, and the names and addresses that find them. */
+
+/* The site and size of each stretch of code, unless that is just the function's address and size.
+ */
+static void rea__page_ranges(rea__page *page, const rea_function *function) {
+    const rea__routine *routine = rea__routine_of(page->graph, function->id);
+    uint32_t count = routine ? routine->range_count : 0;
+    if (!count || (count == 1 && routine->ranges->start == function->address &&
+                   routine->ranges->end == function->address + function->size)) {
+        rea__page_number(page, 0);
+        return;
+    }
+    rea__page_open(page);
+    for (uint32_t i = 0; i < count; i++) {
+        rea__page_site(page, function->id, routine->ranges[i].start);
+        rea__page_number(page, routine->ranges[i].end - routine->ranges[i].start);
+    }
+    rea__page_close(page);
+}
+
+/* "aliases" has pairs of a function and another name of it. "preferred" has, for a name that
+ * several functions bear, those that it stands for in a command. */
+static void rea__page_names(rea__page *page) {
+    rea__job *job = page->out->job;
+    const rea__name_index *index = rea__require(job, page->graph, REA__PART_NAMES)->names;
+    rea__page_member(page, "aliases");
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        const char *name = index->names.items[n].bytes;
+        REA__EACH (i, *index, n) {
+            rea_id f = index->items[i].function;
+            if (!strcmp(name, page->graph->functions.items[f].name)) continue;
+            const char *label = rea__label_of(&page->speller, f);
+            const char *demangled = rea__demangle(job, &page->speller.buffer, name);
+            rea__page_id(page, f);
+            rea__page_text(page, name);
+            if (!demangled || !strcmp(demangled, label)) continue;
+            rea__page_id(page, f);
+            rea__page_text(page, demangled);
+        }
+    }
+    rea__page_close(page);
+    rea__page_member(page, "preferred");
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        if (index->first[n + 1] - index->first[n] < 2) continue;
+        rea__ids found =
+            rea__find_functions(job, page->graph, index->names.items[n].bytes).functions;
+        rea__page_open(page);
+        rea__page_text(page, index->names.items[n].bytes);
+        rea__page_open(page);
+        for (size_t i = 0; i < found.count; i++) rea__page_id(page, found.items[i]);
+        rea__page_close(page);
+        rea__page_close(page);
+    }
+    rea__page_close(page);
+}
+
+static void rea__page_frames(rea__page *page) {
+    const rea_function *functions = page->graph->functions.items;
+    REA__PAGE_COLUMN (page, "frame", f) rea__page_number(page, functions[f].frame.size);
+    REA__PAGE_COLUMN (page, "redZone", f) rea__page_number(page, functions[f].frame.red_zone);
+    REA__PAGE_COLUMN (page, "countedRedZone", f)
+        rea__page_number(page, rea__counted_red_zone(&functions[f].frame));
+    REA__PAGE_COLUMN (page, "kind", f) {
+        rea_frame_kind kind = functions[f].frame.kind;
+        rea__page_shared_text(page, functions[f].is_import ? "import" : rea__frame_kind_name(kind));
+    }
+    REA__PAGE_COLUMN (page, "frameReason", f) {
+        const rea_frame *frame = &functions[f].frame;
+        if (functions[f].is_import || !frame->reason) {
+            rea__page_number(page, 0);
+            continue;
+        }
+        rea__page_open(page);
+        rea__page_shared_text(page, frame->reason);
+        rea__page_site(page, f, frame->reason_address);
+        rea__page_close(page);
+    }
+}
+
+void rea__page_functions(rea__page *page) {
+    const rea_graph *graph = page->graph;
+    const rea_function *functions = graph->functions.items;
+    rea__page_member(page, "modules");
+    for (rea_id m = 0; m < graph->modules.count; m++) {
+        rea__page_open(page);
+        rea__page_text(page, rea__module_label(&page->speller, m));
+        rea__page_text(page, graph->modules.items[m]);
+        rea__page_close(page);
+    }
+    rea__page_close(page);
+    REA__PAGE_COLUMN (page, "name", f) rea__page_text(page, rea__label_of(&page->speller, f));
+    REA__PAGE_COLUMN (page, "symbol", f) {
+        const char *symbol = functions[f].name;
+        rea__page_text(page, rea__label_of(&page->speller, f) == symbol ? NULL : symbol);
+    }
+    REA__PAGE_COLUMN (page, "module", f) rea__page_id(page, functions[f].module);
+    REA__PAGE_COLUMN (page, "address", f) {
+        rea__page_element(page);
+        rea__put_site_json(&page->speller, f, functions[f].address);
+    }
+    REA__PAGE_COLUMN (page, "size", f) rea__page_number(page, functions[f].size);
+    REA__PAGE_COLUMN (page, "ranges", f) rea__page_ranges(page, &functions[f]);
+    rea__page_names(page);
+    rea__page_frames(page);
+}
+
+/* ---- src/report/explorer/page.c ---- */
+/* The elements of the explorer's data, and its tables of texts and places, which are interned. */
+
+void rea__page_element(rea__page *page) {
+    if (page->needs_comma) rea__put_char(page->out, ',');
+    page->needs_comma = true;
+}
+
+void rea__page_open(rea__page *page) {
+    rea__page_element(page);
+    rea__put_char(page->out, '[');
+    page->needs_comma = false;
+}
+
+void rea__page_close(rea__page *page) {
+    rea__put_char(page->out, ']');
+    page->needs_comma = true;
+}
+
+void rea__page_member(rea__page *page, const char *name) {
+    rea__page_element(page);
+    rea__put(page->out, "\n\"");
+    rea__put(page->out, name);
+    rea__put(page->out, "\":[");
+    page->needs_comma = false;
+}
+
+void rea__page_number(rea__page *page, uint64_t number) {
+    rea__page_element(page);
+    rea__put_number(page->out, number);
+}
+
+void rea__page_id(rea__page *page, rea_id id) {
+    rea__page_element(page);
+    rea__put_signed(page->out, id == REA_NONE ? -1 : (int64_t)id);
+}
+
+void rea__page_site(rea__page *page, rea_id function, uint64_t address) {
+    uint64_t start = page->graph->functions.items[function].address;
+    rea__page_element(page);
+    rea__put_signed(page->out, (int64_t)(rea__shown_in(page->graph, function, address) -
+                                         rea__shown_in(page->graph, function, start)));
+}
+
+void rea__page_text(rea__page *page, const char *text) {
+    rea__page_element(page);
+    rea__put_char(page->out, text ? '"' : '0');
+    if (!text) return;
+    rea__put_escaped(page->out, REA__FOR_PAGE, text, strlen(text));
+    rea__put_char(page->out, '"');
+}
+
+/* The number of some bytes in a table, from 1. */
+static uint32_t rea__intern_on_page(rea__page *page, rea__names *table, const void *bytes,
+                                    size_t size) {
+    uint32_t number = rea__names_find(table, bytes, size);
+    if (number == REA_NONE)
+        number =
+            rea__names_add(page->arena, table, REA__COPY(page->arena, char, bytes, size), size);
+    return number + 1;
+}
+
+static uint32_t rea__page_text_number(rea__page *page, const char *text) {
+    return text ? rea__intern_on_page(page, &page->texts, text, strlen(text) + 1) : 0;
+}
+
+static uint32_t rea__page_name_number(rea__page *page, const char *symbol) {
+    const char *name = symbol ? rea__demangle(page->out->job, &page->speller.buffer, symbol) : NULL;
+    return rea__page_text_number(page, name ? name : symbol);
+}
+
+void rea__page_shared_text(rea__page *page, const char *text) {
+    rea__page_number(page, rea__page_text_number(page, text));
+}
+
+void rea__page_shared_name(rea__page *page, const char *symbol) {
+    rea__page_number(page, rea__page_name_number(page, symbol));
+}
+
+/* A place is its file and line and, in inlined code, that function and the place of its call. */
+enum { REA__PLACE_FIELDS = 4 };
+
+void rea__page_place(rea__page *page, rea_source_place place) {
+    enum { MOST_LEVELS = 256 };
+    const rea_source_place *levels[MOST_LEVELS];
+    size_t count = 0;
+    for (const rea_source_place *at = &place; place.file && at && count < MOST_LEVELS;
+         at = at->inlined_at)
+        levels[count++] = at;
+    uint32_t number = 0;
+    while (count--) {
+        const rea_source_place *at = levels[count];
+        const uint32_t fields[REA__PLACE_FIELDS] = {
+            rea__page_text_number(page, at->file), at->line,
+            number ? rea__page_name_number(page, at->function) : 0, number};
+        number = rea__intern_on_page(page, &page->places, fields, sizeof fields);
+    }
+    rea__page_number(page, number);
+}
+
+void rea__page_place_at(rea__page *page, rea_id function, uint64_t address) {
+    if (rea__page_has_source(page, function))
+        rea__page_place(page, rea__place_in(page->out->job, page->graph, function, address));
+    else
+        rea__page_number(page, 0);
+}
+
+static void rea__page_tables(rea__page *page) {
+    rea__page_member(page, "texts");
+    rea__page_text(page, "");
+    for (size_t i = 0; i < page->texts.count; i++) rea__page_text(page, page->texts.items[i].bytes);
+    rea__page_close(page);
+    rea__page_member(page, "places");
+    for (size_t i = 0; i < page->places.count; i++) {
+        uint32_t fields[REA__PLACE_FIELDS];
+        memcpy(fields, page->places.items[i].bytes, sizeof fields);
+        for (size_t n = 0; n < REA__PLACE_FIELDS; n++) rea__page_number(page, fields[n]);
+    }
+    rea__page_close(page);
+}
+
+static void rea__page_report(rea__writer *out, const void *context) {
+    rea__page page;
+    REA__ZERO(page);
+    page.out = out;
+    page.arena = &out->job->scratch;
+    page.stack = (const rea_stack *)context;
+    page.graph = page.stack->graph;
+    page.speller = rea__speller_of(out, page.graph);
+    if (page.graph->functions.count != page.stack->calls.function_count)
+        rea__fail(out->job, REA_ERROR_ARGUMENT, "the graph has grown since its depths were found");
+    rea__put_char(out, '{');
+    rea__page_functions(&page);
+    rea__page_depths(&page);
+    rea__page_targets(&page);
+    rea__page_source(&page);
+    rea__page_tables(&page);
+    rea__end_report_json(out, page.graph);
+}
+
+bool rea_write_explorer_data(const rea_stack *stack, const rea_output *output, rea_error *error) {
+    return rea__write(&stack->graph->options, output, rea__page_report, stack, error);
+}
+
+/* ---- src/report/explorer/source.c ---- */
+/* For the explorer: what debug information tells of each function. */
+
+/* The names of the functions that are inlined into each, once. */
+static void rea__page_inlined(rea__page *page) {
+    rea__job *job = page->out->job;
+    rea__source_ranges code = {NULL, 0, 0};
+    rea__find_copies(job, page->graph, NULL, NULL, &code);
+    rea__require(job, page->graph, REA__PART_PLACES);
+    rea__names names;
+    REA__ZERO(names);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (const rea__source_range *each = code.items; each < REA__END(code); each++) {
+        const char *name = each->inlined ? each->inlined->function : NULL;
+        uint64_t host = rea__function_holding(page->graph, each->module, each->start);
+        if (!name || host == REA_NONE) continue;
+        uint32_t number = rea__names_add(page->arena, &names, name, strlen(name));
+        REA__PUSH(page->arena, pairs, host << 32 | number);
+    }
+    pairs.count = rea__sort_unique(page->arena, pairs.items, pairs.count);
+    rea__lists lists = rea__group_pairs(page->arena, &pairs, page->graph->functions.count);
+    REA__PAGE_COLUMN (page, "inlined", f) {
+        rea__page_open(page);
+        REA__EACH (i, lists, f) rea__page_shared_name(page, names.items[lists.items[i]].bytes);
+        rea__page_close(page);
+    }
+}
+
+static const char *rea__page_local_note(rea__page *page, const rea_locals *locals,
+                                        const rea_local *row) {
+    if (row->kind != REA_LOCAL_VARIABLE) return NULL;
+    if (row->shares != REA_NONE)
+        return rea__format(page->arena, "%sshares space with %s",
+                           row->is_estimated ? "estimated, " : "", locals->rows[row->shares].name);
+    return !row->offset ? "of variable length" : row->is_estimated ? "estimated" : NULL;
+}
+
+/* The account of a frame that holds a variable. A row is its bytes, name, type, note and place. */
+static void rea__page_locals(rea__page *page, rea_id f, rea__cfg_builder **builder) {
+    rea_locals locals = {NULL, 0, f, false};
+    if (rea__routine_of(page->graph, f) && rea__page_has_source(page, f))
+        locals = rea__find_locals(page->arena, page->graph, f, builder);
+    rea__page_open(page);
+    for (size_t i = 0; i < locals.count && locals.rows->kind == REA_LOCAL_VARIABLE; i++) {
+        const rea_local *row = &locals.rows[i];
+        rea__page_element(page);
+        rea__put_signed(page->out, row->bytes);
+        rea__page_shared_text(page, row->name);
+        rea__page_shared_text(page, row->type);
+        rea__page_shared_text(page, rea__page_local_note(page, &locals, row));
+        rea__page_place(page, row->place);
+    }
+    rea__page_close(page);
+}
+
+/* Its columns are left out when no module has debug information. */
+void rea__page_source(rea__page *page) {
+    bool has_source = false;
+    for (rea_id m = 0; rea__image_of(page->graph, m); m++)
+        has_source |= rea__image_of(page->graph, m)->debug != NULL;
+    if (!has_source) return;
+    const rea_source_place *places = rea__declaration_places(page->out->job, page->graph);
+    rea__cfg_builder *builder = NULL;
+    REA__PAGE_COLUMN (page, "place", f) rea__page_place(page, places[f]);
+    REA__PAGE_COLUMN (page, "locals", f) rea__page_locals(page, f, &builder);
+    rea__page_inlined(page);
+}
+
+/* ---- src/report/explorer/targets.c ---- */
+/* For the explorer: open calls, and the sets of functions that they may reach. */
+
+/* A set is a list of ids or, where that is longer, a bitmap over "targetPool": a string with six
+ * bits to a character, counted from '?'. */
+static void rea__page_set(rea__page *page, const rea__set *set, const rea__ids *pool) {
+    enum { BITS = 6, BYTES_OF_AN_ID = 6 };
+    if (set->count * BYTES_OF_AN_ID <= pool->count / BITS) {
+        rea__page_open(page);
+        for (size_t i = 0; i < set->count; i++) rea__page_id(page, set->members[i]);
+        rea__page_close(page);
+        return;
+    }
+    rea__page_element(page);
+    rea__put_char(page->out, '"');
+    for (size_t first = 0, member = 0; member < set->count; first += BITS) {
+        char digit = '?';
+        for (unsigned bit = 0; bit < BITS && member < set->count; bit++) {
+            if (pool->items[first + bit] != set->members[member]) continue;
+            digit = (char)(digit + (1 << bit));
+            member++;
+        }
+        rea__put_escaped(page->out, REA__FOR_JSON, &digit, 1);
+    }
+    rea__put_char(page->out, '"');
+}
+
+static void rea__page_sets(rea__page *page, const rea__targets *targets) {
+    bool *is_target = REA__NEW(page->arena, bool, page->graph->functions.count);
+    for (size_t s = 0; s < targets->set_count; s++)
+        for (size_t i = 0; i < targets->sets[s].count; i++)
+            is_target[targets->sets[s].members[i]] = true;
+    rea__ids pool = {NULL, 0, 0};
+    REA__PAGE_COLUMN (page, "targetPool", f) {
+        if (!is_target[f]) continue;
+        REA__PUSH(page->arena, pool, f);
+        rea__page_id(page, f);
+    }
+    rea__page_member(page, "targetSets");
+    for (size_t s = 0; s < targets->set_count; s++) rea__page_set(page, &targets->sets[s], &pool);
+    rea__page_close(page);
+}
+
+/* An open call is its site, place and set, what that rests on, whether it is closed, and what holds
+ * the pointer. */
+void rea__page_targets(rea__page *page) {
+    const rea__targets *targets = rea__require_targets(page->out->job, page->graph);
+    const rea__open_calls *open = &page->graph->parts->open_calls;
+    REA__PAGE_COLUMN (page, "openCalls", f) {
+        rea__page_open(page);
+        REA__EACH (i, *open, f) {
+            const rea__pointer_targets *pointer = targets->calls[i].targets;
+            rea__page_site(page, f, open->items[i].site);
+            rea__page_place_at(page, f, open->items[i].site);
+            rea__page_number(page, targets->set_of_call[i]);
+            rea__page_shared_text(page, rea_basis_name(pointer->basis));
+            rea__page_number(page, pointer->is_closed);
+            rea__page_shared_text(page, pointer->through);
+        }
+        rea__page_close(page);
+    }
+    rea__page_sets(page, targets);
+}
+
 /* ---- src/report/flex_source.c ---- */
 /* A lexer as a .l file. Every rule keeps its number, so one with no pattern gets a class that is
  * empty. The only text from the binary is in patterns and in token names, which are cut down for
@@ -50233,29 +50857,6 @@ void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer) {
 
 /* ---- src/report/functions.c ---- */
 /* Functions in reports, and the report that lists their frames. */
-
-/* ---- src/report/source.h ---- */
-/* What reports write of places in the source. Each writes nothing for a place that is not known. */
-#ifndef REA__REPORT_SOURCE_H
-#define REA__REPORT_SOURCE_H
-
-
-/* A symbol from debug information, demangled. */
-REA__INTERNAL void rea__put_source_name(rea__speller *speller, rea__escaping escaping,
-                                        const char *name);
-
-/* "a.h:5 in helper, inlined at a.c:9", between two texts. Editors open each file:line. */
-REA__INTERNAL void rea__put_source(rea__speller *speller, rea__escaping escaping,
-                                   const char *before, rea_source_place place, const char *after);
-
-/* The members "file", "line", "column" and "inlined", each after a comma. */
-REA__INTERNAL void rea__put_source_json(rea__speller *speller, rea_source_place place);
-
-/* A variable's members, without braces. */
-REA__INTERNAL void rea__put_local_json(rea__speller *speller, const rea_locals *locals,
-                                       const rea_local *row);
-
-#endif
 
 #include <stdio.h>
 
@@ -52111,20 +52712,6 @@ bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_form
  * keeps the start of its path and one reason of each kind, and says so. Roots that were asked for
  * are never cut. */
 
-/* ---- src/report/stack.h ---- */
-/* What the reports on depths share. */
-#ifndef REA__REPORT_STACK_H
-#define REA__REPORT_STACK_H
-
-
-REA__INTERNAL const char *rea__reason_kind_name(size_t kind);
-
-/* One sentence, which starts with the kind. */
-REA__INTERNAL void rea__put_reason(rea__speller *speller, rea__escaping escaping,
-                                   const rea_reason *reason);
-
-#endif
-
 
 typedef struct rea__stack_report {
     rea__speller speller;
@@ -53591,19 +54178,19 @@ static size_t rea__put_special(rea__writer *out, rea__escaping escaping, const u
         rea__put_bytes(out, (const char *)bytes, length);
         return length;
     }
-    bool is_json = escaping >= REA__FOR_JSON, is_dot = escaping == REA__FOR_DOT;
+    bool is_json = escaping >= REA__FOR_JSON, is_quoted = escaping != REA__FOR_TERMINAL;
     if (point == '"' || point == '\\') {
-        if (is_json || is_dot) rea__put_char(out, '\\');
+        if (is_quoted) rea__put_char(out, '\\');
         rea__put_char(out, (char)point);
     } else if (point == '&') {
-        rea__put(out, is_dot ? "&amp;" : "&");
+        rea__put(out, escaping == REA__FOR_DOT ? "&amp;" : "&");
     } else if (is_json) {
         rea__put_coded(out, "\\u", point, 4);
         return REA__MAX(length, (size_t)1);
     } else if (point == '<') {
-        rea__put_char(out, '<');
+        rea__put(out, escaping == REA__FOR_PAGE ? "\\u003c" : "<");
     } else {
-        rea__put_coded(out, is_dot ? "\\\\x" : "\\x", bytes[0], 2);
+        rea__put_coded(out, is_quoted ? "\\\\x" : "\\x", bytes[0], 2);
     }
     return 1;
 }

@@ -3,11 +3,11 @@
 
 local columns = {}
 
----Writes an element for each function of the stack's program by id, or for each root or module, with commas between.
+---Writes the page's data, as JSON that can stand inside a script element.
 ---@param stack rea.Stack
----@param name string
 ---@param file file*
----@param quote fun(text: string): string makes JSON of text that is not plain
-function columns.write(stack, name, file, quote) end
+---@return true? ok
+---@return string? message
+function columns.write(stack, file) end
 
 return columns

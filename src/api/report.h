@@ -63,6 +63,11 @@ REA_API bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_f
 REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output *output,
                              rea_error *error);
 
+/* All that the explorer's page shows of the graph of `stack`, as JSON that can lie in an HTML
+ * script. Its layout belongs to that page, and changes with it. */
+REA_API bool rea_write_explorer_data(const rea_stack *stack, const rea_output *output,
+                                     rea_error *error);
+
 /* A path of `graph`, or that there is none, as a table or JSON. */
 REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
                             const rea_output *output, rea_error *error);

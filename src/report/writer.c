@@ -229,19 +229,19 @@ static size_t rea__put_special(rea__writer *out, rea__escaping escaping, const u
         rea__put_bytes(out, (const char *)bytes, length);
         return length;
     }
-    bool is_json = escaping >= REA__FOR_JSON, is_dot = escaping == REA__FOR_DOT;
+    bool is_json = escaping >= REA__FOR_JSON, is_quoted = escaping != REA__FOR_TERMINAL;
     if (point == '"' || point == '\\') {
-        if (is_json || is_dot) rea__put_char(out, '\\');
+        if (is_quoted) rea__put_char(out, '\\');
         rea__put_char(out, (char)point);
     } else if (point == '&') {
-        rea__put(out, is_dot ? "&amp;" : "&");
+        rea__put(out, escaping == REA__FOR_DOT ? "&amp;" : "&");
     } else if (is_json) {
         rea__put_coded(out, "\\u", point, 4);
         return REA__MAX(length, (size_t)1);
     } else if (point == '<') {
-        rea__put_char(out, '<');
+        rea__put(out, escaping == REA__FOR_PAGE ? "\\u003c" : "<");
     } else {
-        rea__put_coded(out, is_dot ? "\\\\x" : "\\x", bytes[0], 2);
+        rea__put_coded(out, is_quoted ? "\\\\x" : "\\x", bytes[0], 2);
     }
     return 1;
 }

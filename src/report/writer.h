@@ -69,6 +69,7 @@ REA__INTERNAL void rea__put_hex_column(rea__writer *out, uint64_t value, size_t 
 typedef enum rea__escaping {
     REA__FOR_TERMINAL, /* UTF-8 stays; controls and other bytes become \xNN */
     REA__FOR_DOT,      /* shows the same inside a quoted string */
+    REA__FOR_PAGE,     /* the same inside a JSON string, which can lie in an HTML script */
     /* UTF-8 stays, and any other byte becomes the code point of its value. '<' is escaped, so the
      * result can lie in an HTML script. */
     REA__FOR_JSON,

@@ -88,9 +88,9 @@ return {
     if args.format ~= "html" then
       return write_view(program, args, args.focus and failure.check(program:add_inlined(args.focus)))
     end
-    local focus = args.focus and program:hosts(args.focus)[1]
+    local stack = failure.check(program:stack { from = args.focus and program:hosts(args.focus)[1] })
     output.write(args.output, function(file)
-      return require("rea.explorer").write(file, program, { title = table.concat(args.files, " "), focus = focus })
+      return require("rea.explorer").write(file, stack, table.concat(args.files, " "))
     end)
   end,
 }
