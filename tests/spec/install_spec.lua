@@ -22,16 +22,51 @@ local function assert_works(command)
 end
 
 describe("installing", function()
-  it("under a prefix gives the command, the module, the header and a man page", function()
-    local checkout, prefix = copy_checkout("for-prefix"), helper.path("a prefix")
+  local prefix, version = helper.path("a prefix"), helper.read("rea.h"):match('#define REA_VERSION "(.-)"')
+  local example = prefix .. "/share/rea/examples/frames.c"
+
+  setup(function()
+    local checkout = copy_checkout("for-prefix")
     -- The build that is under test saves compiling the library again.
     helper.sh(("mkdir %s/build && cp -a build/release %s/build || true"):format(checkout, checkout))
     helper.sh { checkout .. "/dev", "install", prefix }
     helper.sh { "rm", "-rf", checkout }
+  end)
+
+  it("under a prefix gives the command, the module, the header and a man page", function()
     assert_works(prefix .. "/bin/rea")
     assert.is_true(helper.read("rea.h") == helper.read(prefix .. "/include/rea.h"))
     assert.matches('%.SS "rea stack.*%.B \\%-\\%-limit BYTES\n', helper.read(prefix .. "/share/man/man1/rea.1"))
     run_elsewhere("LUA_CPATH=" .. helper.quote(prefix .. "/lib/lua/5.4/?.so") .. " lua5.4 -l rea -e 'assert(rea.open)'")
+  end)
+
+  it("under a prefix gives a pkg-config file that builds a program", function()
+    local pkg_config = "PKG_CONFIG_PATH=" .. helper.quote(prefix .. "/share/pkgconfig") .. " pkg-config rea "
+    assert.equal(version .. "\n", run_elsewhere(pkg_config .. "--modversion"))
+    -- Its output is escaped for a shell.
+    local flags = run_elsewhere(pkg_config .. "--cflags --libs"):gsub("\n", "")
+    assert.matches("buffer", helper.sh { helper.compile("frames.c", helper.read(example), "cc", flags), sample.path })
+  end)
+
+  it("under a prefix gives a CMake package that builds a program, and knows its version", function()
+    local project, build = helper.path("project"), helper.path("project/build")
+    helper.sh { "mkdir", project }
+    helper.sh { "cp", example, project }
+    helper.write("project/CMakeLists.txt", ([[
+      cmake_minimum_required(VERSION 3.13)
+      project(frames C)
+      find_package(rea 99 QUIET)
+      if(rea_FOUND)
+        message(FATAL_ERROR "any version will do")
+      endif()
+      find_package(rea %s REQUIRED)
+      find_package(rea %s EXACT REQUIRED)
+      add_executable(frames frames.c)
+      target_link_libraries(frames rea::rea)
+    ]]):format(version:match("%d+%.%d+"), version))
+    helper.sh { "cmake", "-S", project, "-B", build, "-DCMAKE_PREFIX_PATH=" .. prefix }
+    helper.sh { "cmake", "--build", build }
+    assert.matches("buffer", helper.sh { build .. "/frames", sample.path })
   end)
 
   it("with luarocks, from a source rock that was packed from a git URL, gives the command", function()
