@@ -50076,7 +50076,7 @@ void rea__put_graph_dot(rea__selection *selection) {
 }
 
 /* ---- src/report/explorer/depths.c ---- */
-/* For the explorer: depths, the calls that they count, their paths and their reasons. */
+/* For the explorer: depths, the calls that they count, their paths, reasons and assumptions. */
 
 /* ---- src/report/explorer/page.h ---- */
 /* The data of the explorer's page: one JSON object, most of whose members are columns with an
@@ -50167,6 +50167,7 @@ REA__INLINE bool rea__page_has_source(const rea__page *page, rea_id function) {
 
 REA__INTERNAL void rea__page_functions(rea__page *page);
 REA__INTERNAL void rea__page_depths(rea__page *page);
+REA__INTERNAL void rea__page_questions(rea__page *page);
 REA__INTERNAL void rea__page_targets(rea__page *page);
 REA__INTERNAL void rea__page_source(rea__page *page);
 
@@ -50183,7 +50184,6 @@ static bool rea__is_ifunc_choice(const rea__page *page, const rea_call *call) {
 
 static const char *rea__page_call_kind(const rea__page *page, const rea_call *call) {
     if (rea__is_ifunc_choice(page, call)) return "implementation";
-    if (call->kind == REA__CALL_HINTED) return "hinted";
     return call->kind == REA_CALL_DIRECT ? NULL : rea__call_kind_name(call->kind);
 }
 
@@ -50214,24 +50214,35 @@ static void rea__page_callees(rea__page *page, rea_id f, uint32_t *sites) {
     rea__page_close(page);
 }
 
-static const char *rea__page_step_note(rea__page *page, const rea__path_link *link) {
-    if (link->rounds) return rea__format(page->arena, "%u rounds", (unsigned)link->rounds);
-    if (link->call == REA_NONE || link->next == REA_NONE) return NULL;
+static const char *rea__page_step_note(rea__page *page, const rea__path_link *link,
+                                       const rea_step *step) {
+    if (step->rounds) return rea__format(page->arena, "%u rounds", (unsigned)step->rounds);
+    if (link->call == REA_NONE) {
+        const rea__function_hint *hint = rea__hint_of(&page->stack->hints, link->function);
+        return hint->depth || hint->bytes ? "assumed" : NULL;
+    }
+    if (step->is_hinted) return "hinted";
     rea_call call = rea__edge_call(&page->stack->calls, link->call);
     return rea__is_ifunc_choice(page, &call) ? "IFUNC" : rea__page_call_kind(page, &call);
 }
 
 /* The bytes at the end of a path that are no part of its last frame, and what they are. */
-static void rea__page_beyond_frame(rea__page *page, const rea__path_link *link) {
-    const rea_frame *frame = &page->graph->functions.items[link->function].frame;
-    bool is_lazy = link->call != REA_NONE;
+static void rea__page_beyond_frame(rea__page *page, const rea__path_link *link,
+                                   const rea_step *step) {
+    const rea__hints *hints = &page->stack->hints;
+    const rea_graph *graph = page->graph;
+    const rea_frame *frame = &graph->functions.items[link->function].frame;
     uint64_t bytes = 0;
-    if (link->next == REA_NONE && is_lazy)
-        bytes = link->depth - rea__edge_height(&page->stack->calls, link->call);
-    else if (link->next == REA_NONE && link->depth >= frame->size + rea__counted_red_zone(frame))
+    if (step->is_lazy)
+        bytes = rea__costs_for(hints, graph, step->function)->binding;
+    else if (step->is_outside)
+        bytes =
+            hints->open_calls[rea__open_call_at(graph->parts, step->function, step->site)].bytes;
+    else if (link->next == REA_NONE && step->bytes == frame->size + rea__counted_red_zone(frame))
         bytes = rea__counted_red_zone(frame);
+    const char *what = step->is_lazy ? "lazy binding" : step->is_outside ? "callback" : "red zone";
     rea__page_number(page, bytes);
-    rea__page_shared_text(page, !bytes ? NULL : is_lazy ? "lazy binding" : "red zone");
+    rea__page_shared_text(page, bytes ? what : NULL);
 }
 
 /* The path of function f starts at step f. A step is its function, the next step, its bytes, those
@@ -50239,17 +50250,64 @@ static void rea__page_beyond_frame(rea__page *page, const rea__path_link *link) 
 static void rea__page_steps(rea__page *page) {
     const rea_stack *stack = page->stack;
     rea__page_member(page, "steps");
-    for (const rea__path_link *link = stack->links.items; link < REA__END(stack->links); link++) {
-        rea_step step = rea__step_of(stack, link);
-        rea__page_id(page, step.function);
+    for (uint32_t i = 0; i < stack->links.count; i++) {
+        const rea__path_link *link = &stack->links.items[i];
+        rea__step_reader reader = rea__steps_of(stack, link->function);
+        reader.link = i;
+        reader.pushed = 0;
+        rea__next_step(&reader);
+        const rea_step *step = &reader.step;
+        rea__page_id(page, step->function);
         rea__page_id(page, link->next);
-        rea__page_number(page, step.bytes);
-        rea__page_beyond_frame(page, link);
-        rea__page_shared_text(page, rea__page_step_note(page, link));
-        if (link->call == REA_NONE)
-            rea__page_number(page, 0);
+        rea__page_number(page, step->bytes);
+        rea__page_beyond_frame(page, link, step);
+        rea__page_shared_text(page, rea__page_step_note(page, link, step));
+        if (step->site)
+            rea__page_place_at(page, step->function, step->site);
         else
-            rea__page_place_at(page, step.function, step.site);
+            rea__page_number(page, 0);
+    }
+    rea__page_close(page);
+}
+
+/* What handlers add to the depth of a function: their bytes in all; the paths that make up its
+ * own, each as what is pushed first and the function; and all handlers that can interrupt it. */
+static void rea__page_handlers(rea__page *page, rea_id f) {
+    const rea_stack *stack = page->stack;
+    const rea__hints *hints = &stack->hints;
+    rea__page_open(page);
+    rea__page_number(page, rea_stack_depth(stack, f).bytes - stack->links.items[f].depth);
+    rea__page_open(page);
+    rea__page_number(page, rea__steps_of(stack, f).pushed);
+    rea__page_id(page, f);
+    for (const rea__handler *one = stack->layers.items; one < REA__END(stack->layers); one++) {
+        if (!rea__can_interrupt(stack, one, f)) continue;
+        rea__page_number(page, one->frame);
+        rea__page_id(page, one->function);
+    }
+    rea__page_close(page);
+    rea__page_open(page);
+    for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
+        if (rea__can_interrupt(stack, one, f)) rea__page_id(page, one->function);
+    rea__page_close(page);
+    rea__page_close(page);
+}
+
+/* "assumes" has those that lie in each function, as places in "assumptions". */
+static void rea__page_assumptions(rea__page *page) {
+    const rea_stack *stack = page->stack;
+    REA__PAGE_COLUMN (page, "assumes", f) {
+        rea__page_open(page);
+        REA__EACH (i, stack->assumptions, f) rea__page_number(page, stack->assumptions.items[i]);
+        rea__page_close(page);
+    }
+    rea__page_member(page, "assumptions");
+    for (size_t i = 0; i < stack->hints.assumptions.count; i++) {
+        const rea_assumption *assumption = &stack->hints.assumptions.items[i];
+        rea__page_text(page, assumption->place ? assumption->place
+                                               : rea_assumption_kind_name(assumption->kind));
+        rea__page_text(page, assumption->text);
+        rea__page_text(page, assumption->comment);
     }
     rea__page_close(page);
 }
@@ -50267,8 +50325,8 @@ static void rea__page_cycle(rea__page *page, const rea_cycle *cycle) {
     rea__page_close(page);
 }
 
-/* The reasons that lie in a function: kind, site, place, import and detail. The detail is a cycle
- * or a sentence, except for the kinds that say no more than their fields. */
+/* The reasons that lie in a function: kind, site, place, import, what holds the pointer, and
+ * detail. That is a cycle, or a sentence where there is more to say than those fields. */
 static void rea__page_reasons(rea__page *page, rea_id f) {
     rea__page_open(page);
     REA__EACH (i, page->stack->reasons, f) {
@@ -50277,10 +50335,13 @@ static void rea__page_reasons(rea__page *page, rea_id f) {
         rea__page_site(page, f, reason->address);
         rea__page_place_at(page, f, reason->address);
         rea__page_id(page, reason->import);
+        rea__page_shared_text(page, reason->through);
+        bool says_more = reason->kind == REA_REASON_UNKNOWN_FRAME ||
+                         reason->kind == REA_REASON_INCOMPLETE ||
+                         (reason->kind == REA_REASON_OPEN_CALL && reason->import != REA_NONE);
         if (reason->cycle) {
             rea__page_cycle(page, reason->cycle);
-        } else if (reason->kind == REA_REASON_IMPORT || reason->kind == REA_REASON_DYNAMIC_FRAME ||
-                   (reason->kind == REA_REASON_OPEN_CALL && reason->import == REA_NONE)) {
+        } else if (!says_more) {
             rea__page_number(page, 0);
         } else {
             rea__page_element(page);
@@ -50298,9 +50359,21 @@ void rea__page_depths(rea__page *page) {
     uint32_t *sites = REA__NEW(page->arena, uint32_t, page->graph->functions.count);
     REA__PAGE_COLUMN (page, "depth", f) rea__page_number(page, rea_stack_depth(stack, f).bytes);
     REA__PAGE_COLUMN (page, "bounded", f) rea__page_number(page, rea_stack_depth(stack, f).bounded);
+    REA__PAGE_COLUMN (page, "aborting", f) {
+        rea_depth depth = rea_stack_depth(stack, f);
+        rea__page_number(page, depth.aborting > depth.bytes ? depth.aborting : 0);
+    }
+    /* One more than the stack under a callback, if only those keep it from a bound. */
+    REA__PAGE_COLUMN (page, "underCallbacks", f) {
+        rea_depth depth = rea_stack_depth(stack, f);
+        rea__page_number(page, depth.needs_only_callbacks ? depth.under_callbacks + 1 : 0);
+    }
+    if (stack->hints.handlers.count)
+        REA__PAGE_COLUMN (page, "handlers", f) rea__page_handlers(page, f);
     REA__PAGE_COLUMN (page, "callees", f) rea__page_callees(page, f, sites);
     REA__PAGE_COLUMN (page, "reasons", f) rea__page_reasons(page, f);
     rea__page_steps(page);
+    rea__page_assumptions(page);
     rea__page_member(page, "reasonKinds");
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
         rea__page_text(page, rea__reason_kind_name(kind));
@@ -50551,6 +50624,7 @@ static void rea__page_report(rea__writer *out, const void *context) {
     rea__put_char(out, '{');
     rea__page_functions(&page);
     rea__page_depths(&page);
+    rea__page_questions(&page);
     rea__page_targets(&page);
     rea__page_source(&page);
     rea__page_tables(&page);
@@ -50559,6 +50633,90 @@ static void rea__page_report(rea__writer *out, const void *context) {
 
 bool rea_write_explorer_data(const rea_stack *stack, const rea_output *output, rea_error *error) {
     return rea__write(&stack->graph->options, output, rea__page_report, stack, error);
+}
+
+/* ---- src/report/explorer/questions.c ---- */
+/* For the explorer: the questions that stand between a function and a bound. They depend on all
+ * that it reaches, so those of every function would be quadratic. They are written for the first
+ * root, for `main`, and then for the deepest functions while two budgets last. */
+
+/* ---- src/report/questions.h ---- */
+/* The questions that stand between roots and their bounds. */
+#ifndef REA__REPORT_QUESTIONS_H
+#define REA__REPORT_QUESTIONS_H
+
+
+/* A line of a hints file, with a comment that helps to choose its number, and no newline. */
+REA__INTERNAL void rea__put_question(rea__speller *speller, rea__escaping escaping,
+                                     const rea_stack *stack, const rea__hint_question *question);
+
+/* Those of all roots, as a hints file. */
+REA__INTERNAL void rea__put_questions_file(rea__speller *speller, const rea_stack *stack);
+
+#endif
+
+typedef struct rea__page_question_list {
+    rea__page *page;
+    rea_depth depth;
+    size_t *bytes_left;
+} rea__page_question_list;
+
+static bool rea__pass_on_questions(void *user, const char *bytes, size_t size) {
+    const rea__page_question_list *list = (const rea__page_question_list *)user;
+    const rea_output *output = &list->page->out->output;
+    *list->bytes_left -= REA__MIN(*list->bytes_left, size);
+    return output->write(output->user, bytes, size);
+}
+
+/* A job of its own, so that its scratch memory is freed. */
+static void rea__put_question_list(rea__writer *out, const void *context) {
+    const rea__page_question_list *list = (const rea__page_question_list *)context;
+    const rea_stack *stack = list->page->stack;
+    rea__speller speller = rea__speller_of(out, stack->graph);
+    rea__questions questions = rea__find_questions(out->job, stack, &list->depth, 1);
+    for (size_t i = 0; i < questions.count; i++) {
+        rea__put(out, i ? ",\"" : "\"");
+        rea__put_question(&speller, REA__FOR_PAGE, stack, &questions.items[i]);
+        rea__put_char(out, '"');
+    }
+}
+
+typedef struct rea__ranked_function {
+    uint64_t key;
+    rea_id function;
+} rea__ranked_function;
+
+/* Pairs of a function and its questions, as lines of a hints file. */
+void rea__page_questions(rea__page *page) {
+    enum { WORK = 1 << 21, BYTES = 1 << 18 };
+    const rea_stack *stack = page->stack;
+    REA__ARRAY(rea__ranked_function) ranked;
+    REA__ZERO(ranked);
+    for (rea_id f = 0; f < page->graph->functions.count; f++) {
+        const rea_function *function = &page->graph->functions.items[f];
+        rea_depth depth = rea_stack_depth(stack, f);
+        bool is_first =
+            (stack->root_count && stack->roots->function == f) || !strcmp(function->name, "main");
+        rea__ranked_function one = {is_first ? 0 : ~depth.bytes, f};
+        if (!depth.bounded && !function->is_import) REA__PUSH(page->arena, ranked, one);
+    }
+    rea__sort(page->arena, ranked.items, ranked.count, sizeof *ranked.items);
+    size_t most = WORK / (1 + stack->calls.function_count + stack->calls.count), bytes_left = BYTES;
+    rea__page_member(page, "questions");
+    for (size_t i = 0; i < ranked.count; i++) {
+        if ((ranked.items[i].key || i >= 2) && (i >= most || !bytes_left)) break;
+        rea__page_question_list list = {page, rea_stack_depth(stack, ranked.items[i].function),
+                                        &bytes_left};
+        rea_output output = {rea__pass_on_questions, &list};
+        rea__job *job = page->out->job;
+        rea__page_id(page, list.depth.function);
+        rea__page_open(page);
+        rea__flush(page->out);
+        if (!rea__write(&job->options, &output, rea__put_question_list, &list, &job->error))
+            rea__rethrow(job);
+        rea__page_close(page);
+    }
+    rea__page_close(page);
 }
 
 /* ---- src/report/explorer/source.c ---- */
@@ -52399,21 +52557,6 @@ bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format for
 /* ---- src/report/questions.c ---- */
 /* Questions as lines of a hints file. Each comment says where the question arises, and what rea or
  * a trace found there. */
-
-/* ---- src/report/questions.h ---- */
-/* The questions that stand between roots and their bounds. */
-#ifndef REA__REPORT_QUESTIONS_H
-#define REA__REPORT_QUESTIONS_H
-
-
-/* A line of a hints file, with a comment that helps to choose its number, and no newline. */
-REA__INTERNAL void rea__put_question(rea__speller *speller, rea__escaping escaping,
-                                     const rea_stack *stack, const rea__hint_question *question);
-
-/* Those of all roots, as a hints file. */
-REA__INTERNAL void rea__put_questions_file(rea__speller *speller, const rea_stack *stack);
-
-#endif
 
 static void rea__put_plain_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
     const char *label = rea__label_of(speller, f);

@@ -104,19 +104,45 @@ describe("the explorer", function()
     assert.same({}, browser:all("h6"))
   end)
 
-  it("has the library's depth, path and reasons for every function", function()
-    local program <close> = assert(rea.open(lua))
-    local expected = {}
+  local function assert_has_depths(page, path, hints)
+    local program <close> = assert(rea.open(path))
+    local stack, expected = assert(program:stack { hints = hints }), {}
     for i, f in ipairs(program:functions()) do
-      local depth, steps, sites = f:depth(), {}, {}
-      for n, step in ipairs(depth:path()) do steps[n] = step.fn.name end
-      for n, reason in ipairs(depth:reasons()) do sites[n] = (reason.import or reason.fn).name end
-      expected[i] = ("%d %s; %s"):format(depth.bytes, table.concat(steps, " "), table.concat(sites, " "))
+      local depth, words = stack:depth(f), {}
+      for _, step in ipairs(depth:path()) do words[#words + 1] = not step.is_pushed and step.fn.name or nil end
+      for _, reason in ipairs(depth:reasons()) do words[#words + 1] = (reason.import or reason.fn).name end
+      for _, assumption in ipairs(depth:assumptions()) do words[#words + 1] = assumption.text end
+      expected[i] = depth.bytes .. " " .. table.concat(words, " ")
     end
-    browser:open(lua_page)
-    assert_each(expected, browser:eval([[ids.filter(id => !isImport(id)).map(id => endOf(pathOf(id)) + " "
-      + pathOf(id).filter(step => !step.beyond).map(step => symbolOf(step.id)).join(" ") + "; "
-      + reasonsOf(id).flatMap(group => group.reasons).map(r => symbolOf(r.callee < 0 ? r.id : r.callee)).join(" "))]]))
+    browser:open(page)
+    assert_each(expected, browser:eval([[ids.filter(id => !isImport(id)).map(id => [endOf(pathOf(id)),
+      pathOf(id).filter(step => !step.beyond).map(step => symbolOf(step.id)),
+      reasonsIn(countedUnder(id)).flatMap(group => group.reasons).map(r => symbolOf(r.callee < 0 ? r.id : r.callee)),
+      assumptionsIn(countedUnder(id)).map(assumption => assumption.text)].flat().join(" "))]]))
+  end
+
+  it("has the library's depth, path, reasons and assumptions for every function", function()
+    assert_has_depths(lua_page, lua)
+  end)
+
+  it("asks the command's questions, and with their answers shows a bound and what it assumes", function()
+    browser:open(odd_page, "#fn=main")
+    unfold("#questions")
+    local lines = browser:all("#questions li")
+    local asked = helper.rea("stack", odd, "--from", "main", "--format", "hints"):gsub("^#[^\n]*\n", "")
+    assert.matches("recursion walk %?", asked)
+    assert.equal(asked, table.concat(lines, "\n") .. "\n")
+
+    local hints = asked:gsub("%?", "100") .. "interrupt leaf level 1 frame 40\ninterrupt parse level 2 frame 40\n"
+    local file = helper.write("answers.hints", hints)
+    local page = page_of(odd, "--hints", file, "--focus", "main")
+    assert_has_depths(page, odd, hints)
+    unfold("#assumptions")
+    assert.equal(helper.json("stack", odd, "--from", "main", "--hints", file).roots[1].depth,
+      figure(browser:all("dd")[2]:match("(%S+) bytes bounded")))
+    assert.same({}, browser:all("#obstacles"))
+    assert.matches("answers.hints:%d: recursion walk 100", browser:first("#assumptions"))
+    assert.matches("pushed for a handler", browser:first("#path"))
   end)
 
   it("shows each obstacle that `rea stack` gives, with its place, and each cycle with all its members", function()
@@ -188,7 +214,7 @@ describe("the explorer", function()
       assert.matches("whole.*hidden", states)
       assert.not_matches("cut", states)
       assert.same({}, browser:eval([[pathsToDraw(resolveHash().id).flat()
-        .filter(step => !step.beyond && step.bytes > data.frame[step.id] + 8)]]))
+        .filter(step => !step.beyond && !step.note && step.bytes > data.frame[step.id] + 8)]]))
     end
     local legend = browser:first("#legend")
     browser:mouse("Moved", browser:point(".box"))

@@ -48,6 +48,8 @@ local function check_usage(args)
     failure.raise("--each cannot be used with --focus, --modules, -o or html")
   elseif args.format == "html" and shapes_picture then
     failure.raise("the html page holds the whole program; of the options for pictures it takes only --focus")
+  elseif args.format ~= "html" and (args.hints[1] or args.profile) then
+    failure.raise("--hints and --profile are for the depths of the html page")
   end
   if args.format == "svg" then require("rea.graphviz").require() end
 end
@@ -77,18 +79,21 @@ return {
     parser:flag("--possible", "also follow the possible targets of indirect calls, and callbacks")
     parser:flag("--modules", "show modules in place of functions")
     parser:option("--each", "write a graph around every function into FOLDER"):argname("FOLDER")
+    options.add_hints(parser)
     options.add_traces(parser)
     options.add_output(parser, { "table", "json", "dot", "svg", "html" })
     options.add_loading(parser)
   end,
   run = function(args)
     check_usage(args)
+    local how = options.hints(args)
     local program = options.analyze(args)
     if args.each then return write_each(program, args) end
     if args.format ~= "html" then
       return write_view(program, args, args.focus and failure.check(program:add_inlined(args.focus)))
     end
-    local stack = failure.check(program:stack { from = args.focus and program:hosts(args.focus)[1] })
+    how.from = args.focus and program:hosts(args.focus)[1]
+    local stack = failure.check(program:stack(how))
     output.write(args.output, function(file)
       return require("rea.explorer").write(file, stack, table.concat(args.files, " "))
     end)

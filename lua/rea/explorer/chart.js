@@ -1,7 +1,6 @@
 // The chart of the deepest paths. Each row is a path, each box a frame, and width is bytes.
 
 const MOST_PATHS = 10;
-const endOf = path => path.at(-1).start + path.at(-1).bytes;
 
 // The deepest path, and then those that leave a path so far by its largest other calls. In a cycle a branch may come
 // back to a function on its way, which no depth counts.
@@ -10,11 +9,11 @@ function pathsToDraw(root) {
   function add(path) {
     paths.push(path);
     path.forEach((step, at) => {
-      step.isRepeat = paths.length > 1 && drawn.has(step.id) && (!step.beyond || path[at - 1].isRepeat);
-      if (drawn.has(step.id)) return;
+      step.isRepeat = paths.length > 1 && (step.beyond ? path[at - 1]?.isRepeat : drawn.has(step.id));
+      if (step.beyond || drawn.has(step.id)) return;
       drawn.add(step.id);
       for (const call of callsOf(step.id)) {
-        if (call.depth >= 0 && data.depth[call.to] > LEAST && step.start + call.depth <= data.depth[root]) branches.push({ path, at, call });
+        if (call.depth >= 0 && ownDepth(call.to) > LEAST && step.start + call.depth <= data.depth[root]) branches.push({ path, at, call });
       }
     });
     branches.sort((a, b) => a.call.depth - b.call.depth);
@@ -26,7 +25,7 @@ function pathsToDraw(root) {
     tries++;
     const way = path.slice(0, at + 1).map(step => ({ ...step })), onWay = new Set(way.map(step => step.id));
     way[at].bytes = call.height;
-    const rest = pathOf(call.to, way[at].start + call.height);
+    const rest = followPath([], call.to, way[at].start + call.height);
     if (!rest.some(step => onWay.has(step.id))) add(way.concat(rest));
   }
   return paths;
@@ -41,10 +40,10 @@ function axis(total) {
 // The figure is whole or absent: the style sheet wraps it out of sight when it does not fit.
 function box(step, total, isDeepest) {
   const name = step.beyond ?? data.name[step.id];
-  const look = step.isRepeat ? "repeat" : step.beyond ? "beyond" : kindOf(step.id) !== "static" ? "unsure" : isDeepest ? "deepest" : "";
+  const look = step.isRepeat ? "repeat" : step.beyond || step.note === "assumed" ? "beyond" : kindOf(step.id) !== "static" ? "unsure" : isDeepest ? "deepest" : "";
   return element("a", {
     class: "box " + look, href: hashOf(step.id), tabindex: -1,
-    title: `${step.beyond ? step.beyond + " under " : ""}${data.name[step.id]}: ${counted(step.bytes, "byte")}, from ${number(step.start)}`,
+    title: `${data.name[step.id]}${step.beyond ? ", " + step.beyond : ""}: ${counted(step.bytes, "byte")}, from ${number(step.start)}`,
     style: `left:${(100 * step.start) / total}%;width:${(100 * step.bytes) / total}%`,
   }, element("span", { class: "name" }, element("span", {}, name)), element("span", { class: "figure" }, number(step.bytes)));
 }

@@ -1,5 +1,7 @@
 // All that the page says of one function.
 
+const FEW = 5; // a list of no more starts open
+
 function identity(id) {
   if (isImport(id)) return note("An import, which none of the files defines");
   const names = [...(aliases.get(id) ?? [])];
@@ -17,7 +19,9 @@ function facts(id) {
       fact("Frame", data.frame[id], kindOf(id), kindOf(id) === "static" ? "good" : "doubt"),
       redZone && fact("Red zone", redZone, !isLast && "not on the deepest path", "note"),
       fact("Depth", data.depth[id], ...(data.bounded[id] ? ["bounded", "good"] : ["or more", "doubt"])),
+      data.aborting[id] && fact("If it aborts", data.aborting[id], "found", "note"),
       fact("Code", data.size[id])),
+    data.underCallbacks[id] && note(`It takes at most that, or ${counted(data.underCallbacks[id] - 1, "byte")} plus a callback from outside.`),
     reason && note(`The frame is ${kindOf(id)}: ${data.texts[reason]} at ${siteText(id, site)}.`),
     redZone > data.redZone[id] && note(`It touches ${counted(data.redZone[id], "byte")} of its red zone at fixed offsets, but also indexes it, so all of it counts.`),
     implementations.length && note(`An IFUNC. This code chooses among ${counted(implementations.length, "implementation")}, `
@@ -32,17 +36,35 @@ function cycle([bytes, round, members]) {
   ];
 }
 
-function reasonItem({ id, site, place: at, callee, detail }) {
+function reasonItem({ id, site, place: at, callee, through, detail }) {
   if (typeof detail === "string") return [link(id), remark(detail)];
   if (callee === id) return link(id);
-  return [callee >= 0 && [link(callee), ", called "], "in ", link(id), " at ", siteText(id, site), remark(place(at)), detail && cycle(detail)];
+  return [callee >= 0 && [link(callee), ", called "], "in ", link(id), " at ", siteText(id, site), through && ", through " + through, remark(place(at)), detail && cycle(detail)];
 }
 
-function obstacles(id) {
-  const FEW = 5;
-  const groups = reasonsOf(id).map(({ kind, reasons }) =>
+// A line of a hints file.
+const hintLine = (text, comment) => [text, remark(comment && " # " + comment)];
+
+const shellWord = text => (/^[\w.:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+function questionList(id) {
+  const subject = byKey.get(keyOf(id)).length > 1 ? keyOf(id).slice(0, -symbolOf(id).length) + data.address[id] : keyOf(id);
+  const lines = questions.get(id), command = `rea stack --from ${shellWord(subject)} --format hints`;
+  if (!lines) return note("For the hints that would give it a bound, run ", element("code", {}, command), " on the same files.");
+  const make = () => [note("Put a number for each ?, and give the lines to --hints."), bullets(lines, line => hintLine(...line.split(/  # (.*)/)))];
+  return element("div", { id: "questions" }, disclosure(`A bound needs ${counted(lines.length, "hint")}`, make, lines.length <= FEW));
+}
+
+function whatItRestsOn(id) {
+  const functions = countedUnder(id), assumed = assumptionsIn(functions);
+  const groups = reasonsIn(functions).map(({ kind, reasons }) =>
     disclosure(`${kind} (${number(reasons.length)})`, () => bullets(reasons, reasonItem), reasons.length <= FEW));
-  return groups.length && section("reasons", "Why there is no bound", groups);
+  const assumption = ({ source, text, comment }) => [`${source}: `, hintLine(text, comment)];
+  return [
+    groups.length && section("obstacles", "Why there is no bound", element("div", { id: "reasons" }, groups), questionList(id)),
+    assumed.length && section("assumptions", "What the depth assumes",
+      disclosure(counted(assumed.length, "assumption"), () => bullets(assumed, assumption), assumed.length <= FEW)),
+  ];
 }
 
 function listing(id, heading, titles, items, cells) {
@@ -65,7 +87,7 @@ function localsTable(id) {
 function calleesTable(id) {
   return listing("callees", "Callees", ["depth via"], callsOf(id).sort((a, b) => b.depth - a.depth), call => [
     [link(call.to), remark(call.kind, call.count > 1 && "×" + call.count, place(call.place))],
-    call.depth < 0 ? "not counted" : call.depth > data.depth[id] ? "cycle" : depthText(call.to, call.depth),
+    call.depth < 0 ? "not counted" : call.depth > ownDepth(id) ? "cycle" : depthText(call.to, call.depth),
   ]);
 }
 
@@ -88,5 +110,5 @@ function detailOf(id) {
   const callersTable = listing("callers", "Callers", ["frame"], callers[id], from => [link(from), frameText(from)]);
   const tables = isImport(id) ? callersTable : [pathTable(id), localsTable(id), calleesTable(id), callersTable, openCalls(id), inlinedList(id)];
   return element("article", {}, element("h1", {}, data.name[id]), identity(id),
-    !isImport(id) && [facts(id), chart(id), obstacles(id)], element("div", { class: "columns" }, tables));
+    !isImport(id) && [facts(id), chart(id), whatItRestsOn(id)], element("div", { class: "columns" }, tables));
 }

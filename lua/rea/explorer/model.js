@@ -35,9 +35,17 @@ for (const [id, alias] of records(data.aliases, (id, alias) => [id, alias])) {
   aliases.get(id).add(alias);
 }
 
+function handlersOf(id) {
+  const [, paths, all] = data.handlers?.[id] ?? [0, [0, id], []];
+  return { paths, all };
+}
+
+// What a call of the function takes, without the handlers that may run on top.
+const ownDepth = id => data.depth[id] - (data.handlers?.[id][0] ?? 0);
+
 // `depth` is that through the call, or -1 when no depth counts it.
 const callsOf = from => records(data.callees[from], (to, more, height, kind, place) =>
-  ({ from, to, count: more + 1, height, kind: data.texts[kind], place, depth: height < 0 ? -1 : height + data.depth[to] }));
+  ({ from, to, count: more + 1, height, kind: data.texts[kind], place, depth: height < 0 ? -1 : height + ownDepth(to) }));
 
 const callers = ids.map(() => []);
 for (const id of ids) for (const call of callsOf(id)) callers[call.to].push(id);
@@ -54,10 +62,9 @@ function targetsOf(call) {
   return data.targetPool.slice(0, 6 * set.length).filter((_, i) => (set.charCodeAt(i / 6) - 63) >> i % 6 & 1);
 }
 
-// The deepest path from a function that is entered with `start` bytes in use. What lies beyond the
-// last frame, such as a red zone, is a step of its own.
-function pathOf(root, start = 0) {
-  const path = [];
+// Appends the deepest path from a function, which is entered with `start` bytes in use. What lies beyond the last
+// frame, such as a red zone, is a step of its own.
+function followPath(path, root, start) {
   for (let step = root; step >= 0; ) {
     const [id, next, bytes, extra, what, note, place] = data.steps.slice(7 * step, 7 * step + 7);
     path.push({ id, start, bytes: bytes - extra, note: data.texts[note], place: place || data.place?.[id] });
@@ -68,19 +75,43 @@ function pathOf(root, start = 0) {
   return path;
 }
 
-// The library keeps each reason with the function that it lies in. This gathers those under `root` by kind, in the
-// order of `rea stack`: the nearest first, and an import once.
-function reasonsOf(root) {
-  const byKind = data.reasonKinds.map(kind => ({ kind, reasons: [] }));
-  const reached = new Set(data.bounded[root] ? [] : [root]), imports = new Set();
-  for (const id of reached) {
-    const own = records(data.reasons[id], (kind, site, place, callee, detail) => ({ id, kind, site, place, callee, detail }));
+const endOf = path => (path.length ? path.at(-1).start + path.at(-1).bytes : 0);
+
+// The whole deepest path, with the handlers on top.
+function pathOf(root) {
+  const path = [];
+  for (const [pushed, id] of records(handlersOf(root).paths, (pushed, id) => [pushed, id])) {
+    if (pushed) path.push({ id, start: endOf(path), bytes: pushed, beyond: "pushed for a handler" });
+    followPath(path, id, endOf(path));
+  }
+  return path;
+}
+
+// The library keeps each reason and assumption with the function that it lies in. So those of a depth are in all the
+// functions that it counts, which this lists, the nearest first.
+function countedUnder(root) {
+  const reached = new Set([root, ...handlersOf(root).all]);
+  for (const id of reached) for (const call of callsOf(id)) if (call.depth >= 0) reached.add(call.to);
+  return [...reached];
+}
+
+// By kind, in the order of `rea stack --reasons`, which lists an import once.
+function reasonsIn(functions) {
+  const byKind = data.reasonKinds.map(kind => ({ kind, reasons: [], imports: new Set() }));
+  for (const id of functions) {
+    const own = records(data.reasons[id], (kind, site, place, callee, through, detail) =>
+      ({ id, kind, site, place, callee, through: data.texts[through], detail }));
     for (const reason of own) {
-      if (imports.has(reason.callee)) continue;
+      const { reasons, imports } = byKind[reason.kind];
+      if (!imports.has(reason.callee)) reasons.push(reason);
       if (reason.callee >= 0) imports.add(reason.callee);
-      byKind[reason.kind].reasons.push(reason);
     }
-    for (const call of callsOf(id)) if (call.depth >= 0 && !data.bounded[call.to]) reached.add(call.to);
   }
   return byKind.filter(group => group.reasons.length);
 }
+
+const assumptions = records(data.assumptions, (source, text, comment) => ({ source, text, comment }));
+const assumptionsIn = functions => [...new Set(functions.flatMap(id => data.assumes[id]))].sort((a, b) => a - b).map(i => assumptions[i]);
+
+// Only some functions have theirs.
+const questions = new Map(records(data.questions, (id, lines) => [id, lines]));

@@ -132,6 +132,7 @@ static void rea__page_report(rea__writer *out, const void *context) {
     rea__put_char(out, '{');
     rea__page_functions(&page);
     rea__page_depths(&page);
+    rea__page_questions(&page);
     rea__page_targets(&page);
     rea__page_source(&page);
     rea__page_tables(&page);

@@ -50,6 +50,7 @@ REA__INLINE bool rea__page_has_source(const rea__page *page, rea_id function) {
 
 REA__INTERNAL void rea__page_functions(rea__page *page);
 REA__INTERNAL void rea__page_depths(rea__page *page);
+REA__INTERNAL void rea__page_questions(rea__page *page);
 REA__INTERNAL void rea__page_targets(rea__page *page);
 REA__INTERNAL void rea__page_source(rea__page *page);
 
