@@ -14,6 +14,7 @@ static void ask(const rea_graph *graph, const rea_function *first, const rea_fun
     rea_path_free(path);
     rea_stack *stack = rea_graph_stack(graph, NULL, NULL);
     if (stack) rea_write_stack(stack, REA_FORMAT_JSON, &output, NULL);
+    if (stack) rea_write_explorer_data(stack, &output, NULL);
     rea_stack_free(stack);
 }
 

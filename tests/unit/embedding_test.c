@@ -67,7 +67,8 @@ static bool ask_about_graph(session *s) {
         !rea_write_graph(s->graph, &around, REA_FORMAT_DOT, &output, &s->error))
         return false;
     rea_stack *stack = rea_graph_stack(s->graph, NULL, &s->error);
-    bool done = stack && rea_write_stack(stack, REA_FORMAT_JSON, &output, &s->error);
+    bool done = stack && rea_write_stack(stack, REA_FORMAT_JSON, &output, &s->error) &&
+                rea_write_explorer_data(stack, &output, &s->error);
     rea_stack_free(stack);
     rea_path *path = done ? rea_graph_path(s->graph, main_function->id, 0, &s->error) : NULL;
     done = path && rea_write_path(s->graph, path, REA_FORMAT_JSON, &output, &s->error);

@@ -115,6 +115,7 @@ static bool ask_everything(const rea_graph *graph, size_t *written, rea_error *e
                     rea_write_graph(graph, NULL, (rea_format)i, &output, error) &&
                     rea_write_graph(graph, &modules, (rea_format)i, &output, error) &&
                     rea_write_stack(stack, (rea_format)i, &output, error) &&
+                    rea_write_explorer_data(stack, &output, error) &&
                     rea_write_path(graph, path, (rea_format)i, &output, error);
     rea_path_free(path);
     rea_stack_free(stack);

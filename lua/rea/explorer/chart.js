@@ -2,10 +2,10 @@
 
 const MOST_PATHS = 10;
 
-// The deepest path, and then those that leave a path so far by its largest other calls. In a cycle a branch may come
-// back to a function on its way, which no depth counts.
+// The deepest path, and then those that leave a path so far by its largest other calls, if they have new frames to
+// show. In a cycle a branch may come back to a function on its way, which no depth counts.
 function pathsToDraw(root) {
-  const MOST_TRIES = 100, LEAST = data.depth[root] / 100, paths = [], drawn = new Set(), branches = [];
+  const MOST_TRIES = 500, LEAST = data.depth[root] / 100, paths = [], drawn = new Set(), branches = [];
   function add(path) {
     paths.push(path);
     path.forEach((step, at) => {
@@ -26,7 +26,8 @@ function pathsToDraw(root) {
     const way = path.slice(0, at + 1).map(step => ({ ...step })), onWay = new Set(way.map(step => step.id));
     way[at].bytes = call.height;
     const rest = followPath([], call.to, way[at].start + call.height);
-    if (!rest.some(step => onWay.has(step.id))) add(way.concat(rest));
+    const newBytes = rest.reduce((sum, step) => sum + (drawn.has(step.id) || step.beyond ? 0 : step.bytes), 0);
+    if (newBytes > LEAST && !rest.some(step => onWay.has(step.id))) add(way.concat(rest));
   }
   return paths;
 }
@@ -65,7 +66,7 @@ function onChartKey(event) {
 function chart(root) {
   const FINEST = 4000, total = data.depth[root] || 1;
   const rows = pathsToDraw(root).sort((a, b) => endOf(b) - endOf(a)).map((path, i) => element("div", { class: "path" },
-    element("div", { class: "bar", style: `background-size:${(100 * endOf(path)) / total}% 1px` },
+    element("div", { class: "bar", style: `background-size:${(100 * endOf(path)) / total}% 21px` },
       path.filter(step => step.bytes > total / FINEST).map(step => box(step, total, i === 0))),
     element("span", { class: "total" }, number(endOf(path)))));
   const paths = element("div", {}, rows), caption = element("p", { id: "caption", class: "note" });

@@ -25,7 +25,7 @@ function link(id) {
 }
 
 function remark(...parts) {
-  return parts.some(Boolean) && element("span", { class: "note" }, " ", joined(parts, " "));
+  return parts.some(Boolean) && element("span", { class: "note" }, " ", joined(parts, " · "));
 }
 
 // Its folders are in its title.

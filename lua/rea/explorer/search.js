@@ -58,7 +58,7 @@ function matcher(typed) {
     } else if (word.startsWith("0x") && data.address[id]?.startsWith(word)) {
       matches.push({ rank: RANK.elsewhere, what: "at", text: data.address[id], word });
     }
-    if (data.place) matches.push(inSource(id));
+    if (data.place?.[id]) matches.push(inSource(id));
     if (modules[data.module[id]]) matches.push({ rank: RANK.inModule, what: "module", text: modules[data.module[id]], word });
     return matches.reduce((best, match) => (match && !(best?.rank <= match.rank) ? match : best), undefined);
   };
@@ -83,7 +83,8 @@ function search(list, query) {
   const isNamed = data.modules.map(([, path]) => module && path.toLowerCase().includes(module.toLowerCase()));
   const readings = [[list, text]];
   if (module) readings.push([list.filter(id => isNamed[data.module[id]]), name || module]);
-  readings.push(...readings.map(([among, typed]) => [among, typed.replace(/(?<=.)(@.*|\s*\(\))$/, "")]));
+  const decoration = /(?<=.)(@.*|\s*\(\))$/;
+  if (decoration.test(text)) readings.push(...readings.map(([among, typed]) => [among, typed.replace(decoration, "")]));
   for (const [among, typed] of readings) {
     const found = matchAll(among, typed);
     if (found.length) return found;
