@@ -23,6 +23,7 @@ end
 ---@param title string
 ---@return file*? ok
 ---@return string? message
+---@return integer? errno
 function explorer.write(file, stack, title)
   local scripts = {}
   for i, name in ipairs(SCRIPTS) do scripts[i] = part(name) end
@@ -33,8 +34,8 @@ function explorer.write(file, stack, title)
   }
   local before, after = part("page.html"):match("^(.*){{data}}(.*)$")
   file:write((before:gsub("{{(%a+)}}", parts)))
-  local ok, message = columns.write(stack, file)
-  if not ok then return nil, message end
+  local ok, message, errno = columns.write(stack, file)
+  if not ok then return nil, message, errno end
   return file:write((after:gsub("{{(%a+)}}", parts)))
 end
 

@@ -8,6 +8,7 @@ local columns = {}
 ---@param file file*
 ---@return true? ok
 ---@return string? message
+---@return integer? errno
 function columns.write(stack, file) end
 
 return columns

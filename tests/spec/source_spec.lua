@@ -225,7 +225,7 @@ describe("with debug information,", function()
     assert.equal(4, #graph.functions)
     assert.equal(2, #helper.json("stack", binary, "--from", "inner").roots)
     assert.matches("1  handle %-> inner", helper.rea("run", "scripts/who_reaches.lua", "inner", binary))
-    assert.matches('"slow_log","inner"', (helper.rea("graph", binary, "--format", "html", "--focus", "inner")))
+    assert.matches('\n"texts":[^\n]*"inner"', (helper.rea("graph", binary, "--format", "html", "--focus", "inner")))
   end)
 
   it("stack_growth.lua names the variable that grew", function()
