@@ -15094,6 +15094,10 @@ REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
     return rank && sorted->items[rank - 1] == address;
 }
 
+/* The entry at an address or less than 16 bytes before it, or REA_NONE. A pointer to a function may
+ * carry a tag in its low bits, and gcc's i386 trampolines add their own length to it. */
+REA__INTERNAL rea_id rea__entry_near(const rea__module_facts *module, uint64_t address);
+
 /* The first symbol at exactly this address, or NULL. */
 REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address);
 
@@ -18083,9 +18087,25 @@ static bool rea__may_be_dead_end(const rea__builder *builder, const rea__instr *
     return next != REA_NONE && rea__looks_like_start(builder, &instrs[next]);
 }
 
-/* With no extent to stop it, a build runs into the next function from a call that does not return,
- * or from a label of unreachable code at the very end. That function then leaves with the height
- * at which it was entered. */
+static bool rea__is_indirect_jump(const rea__instr *instr) {
+    return instr->insn.shape.op == REA__OP_JUMP && !(instr->insn.shape.traits & REA__DIRECT);
+}
+
+/* Whether `next`, which follows a call, may start another function that leaves at `last`. An
+ * indirect jump there may as well be a computed goto, so that needs a prologue or padding too. */
+static bool rea__may_run_on(rea__builder *builder, rea_id call, rea_id next, rea_id last) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    uint64_t address = instrs[next].insn.address,
+             code = rea__skip_padding(builder, address, builder->fn.home.end);
+    if (rea__is_indirect_jump(&instrs[last]) && code - address <= 1 &&
+        !rea__looks_like_start(builder, &instrs[next]))
+        return false;
+    return code % 16 == 0 || rea__may_be_dead_end(builder, &instrs[call], next);
+}
+
+/* With no extent to stop it, a build can run into another function: after a call that does not
+ * return, from a label of unreachable code at the very end, or by reading a table past its end.
+ * That function then leaves with the height at which it was entered. */
 static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
     rea__instr *instrs = builder->fn.instrs.items;
     for (rea_id id = last, before; (before = instrs[id].previous) != REA_NONE;
@@ -18096,16 +18116,15 @@ static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
         bool falls_in = rea__insn_end(&instrs[before].insn) == instrs[id].insn.address &&
                         instrs[before].marks & REA__GOES_ON;
         if (instrs[before].insn.shape.op == REA__OP_CALL)
-            return falls_in &&
-                   (rea__may_be_dead_end(builder, &instrs[before], id) ||
-                    rea__skip_padding(builder, instrs[id].insn.address, builder->fn.home.end) %
-                            16 ==
-                        0) &&
+            return falls_in && rea__may_run_on(builder, before, id, last) &&
                    rea__cut_off(builder, before);
         bool is_entered = !falls_in || rea__is_filler(&instrs[before].insn);
-        if (is_entered && instrs[id].insn.address % 16 == 0 && !(instrs[id].marks & REA__FOREIGN) &&
-            !builder->pass.adopted && rea__call_behind(builder, before) == REA_NONE &&
-            rea__opens_frame(builder, last, id)) {
+        bool is_far_case = rea__is_indirect_jump(&instrs[before]) &&
+                           !rea__is_indirect_jump(&instrs[last]) &&
+                           instrs[id].insn.address < builder->fn.home.start;
+        if (is_entered && (instrs[id].insn.address % 16 == 0 || is_far_case) &&
+            !(instrs[id].marks & REA__FOREIGN) && !builder->pass.adopted &&
+            rea__call_behind(builder, before) == REA_NONE && rea__opens_frame(builder, last, id)) {
             instrs[id].marks |= REA__FOREIGN;
             return rea__restart(builder);
         }
@@ -20528,6 +20547,13 @@ const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t add
                                                                                : NULL;
 }
 
+rea_id rea__entry_near(const rea__module_facts *module, uint64_t address) {
+    rea_id id = REA_NONE;
+    for (unsigned offset = 0; offset < 16 && id == REA_NONE; offset++)
+        id = rea__map_get(&module->entry_at, address - offset);
+    return id;
+}
+
 /* ---- src/cfg/names.c ---- */
 /* Lists of well-known names. Each list is one string of words between spaces. */
 
@@ -22277,6 +22303,13 @@ typedef struct rea__ordered_entry {
 
 typedef REA__ARRAY(rea__site) rea__site_list;
 
+/* What an instruction of function `taker` takes. Its own labels are no functions. */
+static rea_id rea__entry_taken(const rea__facts *facts, const rea__candidate_start *taken,
+                               rea_id taker) {
+    rea_id id = rea__entry_near(&facts->modules[taken->module], taken->address);
+    return id == taker && facts->entries.items[id].address != taken->address ? REA_NONE : id;
+}
+
 static void rea__mark_references(rea__analysis *analysis) {
     rea__entry *entries = analysis->facts->entries.items;
     size_t count = analysis->facts->entries.count;
@@ -22289,8 +22322,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < result->found->candidate_count; i++) {
             const rea__candidate_start *candidate = &result->found->candidates[i];
             if (candidate->flags <= REA__TAKEN && !(candidate->flags & REA__CALLED))
-                candidate->target->id = rea__map_get(
-                    &analysis->facts->modules[candidate->module].entry_at, candidate->address);
+                candidate->target->id = rea__entry_taken(analysis->facts, candidate, (rea_id)id);
         }
         for (uint32_t i = 0; i < result->found->absorbed_count; i++)
             if (result->found->absorbed[i] != id)
@@ -27347,8 +27379,8 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
 /* ---- src/graph/references.c ---- */
 /* The references to functions: the instructions that take an address, the pointers that the image
  * lists, and what a scan of the data adds to those: pointers that are not aligned, and 32-bit
- * offsets. A number counts only if it leads to the very start of a function. One that does so by
- * chance only keeps that function alive. */
+ * offsets. A number from that scan counts only if it leads to the very start of a function. One
+ * that does so by chance only keeps that function alive. */
 
 typedef struct rea__reference_list {
     rea__job *job;
@@ -27388,6 +27420,18 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
         reference.to = rea__function_behind_stub(list->graph->program, list->module, target);
     if (reference.to != REA_NONE) REA__PUSH(&list->job->scratch, list->found, reference);
     return reference.to != REA_NONE;
+}
+
+/* A pointer that the image lists also counts if it leads just past the start of a function. */
+static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, uint64_t target) {
+    const rea__facts *facts = list->graph->program->flow->facts;
+    const rea__module_facts *module = &facts->modules[list->module];
+    if (rea__add_data_reference(list, place, target) ||
+        !rea__within(target, module->code.start, module->code.end))
+        return;
+    rea_id entry = rea__entry_near(module, target);
+    if (entry != REA_NONE)
+        rea__add_data_reference(list, place, facts->entries.items[entry].address);
 }
 
 /* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
@@ -27528,7 +27572,7 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
     list->code = everything;
     REA__ZERO(list->stubs);
     for (size_t i = 0; i < image->pointers.count; i++)
-        rea__add_data_reference(list, image->pointers.items[i],
+        rea__add_listed_pointer(list, image->pointers.items[i],
                                 rea__read_pointer(&pointers, image->pointers.items[i]));
 
     const rea__segment *segment, *end = REA__END(image->segments);

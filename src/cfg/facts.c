@@ -31,3 +31,10 @@ const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t add
     return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
                                                                                : NULL;
 }
+
+rea_id rea__entry_near(const rea__module_facts *module, uint64_t address) {
+    rea_id id = REA_NONE;
+    for (unsigned offset = 0; offset < 16 && id == REA_NONE; offset++)
+        id = rea__map_get(&module->entry_at, address - offset);
+    return id;
+}

@@ -113,6 +113,10 @@ REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
     return rank && sorted->items[rank - 1] == address;
 }
 
+/* The entry at an address or less than 16 bytes before it, or REA_NONE. A pointer to a function may
+ * carry a tag in its low bits, and gcc's i386 trampolines add their own length to it. */
+REA__INTERNAL rea_id rea__entry_near(const rea__module_facts *module, uint64_t address);
+
 /* The first symbol at exactly this address, or NULL. */
 REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address);
 

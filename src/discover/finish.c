@@ -9,6 +9,13 @@ typedef struct rea__ordered_entry {
 
 typedef REA__ARRAY(rea__site) rea__site_list;
 
+/* What an instruction of function `taker` takes. Its own labels are no functions. */
+static rea_id rea__entry_taken(const rea__facts *facts, const rea__candidate_start *taken,
+                               rea_id taker) {
+    rea_id id = rea__entry_near(&facts->modules[taken->module], taken->address);
+    return id == taker && facts->entries.items[id].address != taken->address ? REA_NONE : id;
+}
+
 static void rea__mark_references(rea__analysis *analysis) {
     rea__entry *entries = analysis->facts->entries.items;
     size_t count = analysis->facts->entries.count;
@@ -21,8 +28,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < result->found->candidate_count; i++) {
             const rea__candidate_start *candidate = &result->found->candidates[i];
             if (candidate->flags <= REA__TAKEN && !(candidate->flags & REA__CALLED))
-                candidate->target->id = rea__map_get(
-                    &analysis->facts->modules[candidate->module].entry_at, candidate->address);
+                candidate->target->id = rea__entry_taken(analysis->facts, candidate, (rea_id)id);
         }
         for (uint32_t i = 0; i < result->found->absorbed_count; i++)
             if (result->found->absorbed[i] != id)

@@ -1,7 +1,7 @@
 /* The references to functions: the instructions that take an address, the pointers that the image
  * lists, and what a scan of the data adds to those: pointers that are not aligned, and 32-bit
- * offsets. A number counts only if it leads to the very start of a function. One that does so by
- * chance only keeps that function alive. */
+ * offsets. A number from that scan counts only if it leads to the very start of a function. One
+ * that does so by chance only keeps that function alive. */
 #include "cfg/facts.h"
 #include "graph/graph.h"
 #include "x86/decode.h"
@@ -44,6 +44,18 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
         reference.to = rea__function_behind_stub(list->graph->program, list->module, target);
     if (reference.to != REA_NONE) REA__PUSH(&list->job->scratch, list->found, reference);
     return reference.to != REA_NONE;
+}
+
+/* A pointer that the image lists also counts if it leads just past the start of a function. */
+static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, uint64_t target) {
+    const rea__facts *facts = list->graph->program->flow->facts;
+    const rea__module_facts *module = &facts->modules[list->module];
+    if (rea__add_data_reference(list, place, target) ||
+        !rea__within(target, module->code.start, module->code.end))
+        return;
+    rea_id entry = rea__entry_near(module, target);
+    if (entry != REA_NONE)
+        rea__add_data_reference(list, place, facts->entries.items[entry].address);
 }
 
 /* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
@@ -184,7 +196,7 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
     list->code = everything;
     REA__ZERO(list->stubs);
     for (size_t i = 0; i < image->pointers.count; i++)
-        rea__add_data_reference(list, image->pointers.items[i],
+        rea__add_listed_pointer(list, image->pointers.items[i],
                                 rea__read_pointer(&pointers, image->pointers.items[i]));
 
     const rea__segment *segment, *end = REA__END(image->segments);

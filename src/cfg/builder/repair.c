@@ -201,9 +201,25 @@ static bool rea__may_be_dead_end(const rea__builder *builder, const rea__instr *
     return next != REA_NONE && rea__looks_like_start(builder, &instrs[next]);
 }
 
-/* With no extent to stop it, a build runs into the next function from a call that does not return,
- * or from a label of unreachable code at the very end. That function then leaves with the height
- * at which it was entered. */
+static bool rea__is_indirect_jump(const rea__instr *instr) {
+    return instr->insn.shape.op == REA__OP_JUMP && !(instr->insn.shape.traits & REA__DIRECT);
+}
+
+/* Whether `next`, which follows a call, may start another function that leaves at `last`. An
+ * indirect jump there may as well be a computed goto, so that needs a prologue or padding too. */
+static bool rea__may_run_on(rea__builder *builder, rea_id call, rea_id next, rea_id last) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    uint64_t address = instrs[next].insn.address,
+             code = rea__skip_padding(builder, address, builder->fn.home.end);
+    if (rea__is_indirect_jump(&instrs[last]) && code - address <= 1 &&
+        !rea__looks_like_start(builder, &instrs[next]))
+        return false;
+    return code % 16 == 0 || rea__may_be_dead_end(builder, &instrs[call], next);
+}
+
+/* With no extent to stop it, a build can run into another function: after a call that does not
+ * return, from a label of unreachable code at the very end, or by reading a table past its end.
+ * That function then leaves with the height at which it was entered. */
 static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
     rea__instr *instrs = builder->fn.instrs.items;
     for (rea_id id = last, before; (before = instrs[id].previous) != REA_NONE;
@@ -214,16 +230,15 @@ static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
         bool falls_in = rea__insn_end(&instrs[before].insn) == instrs[id].insn.address &&
                         instrs[before].marks & REA__GOES_ON;
         if (instrs[before].insn.shape.op == REA__OP_CALL)
-            return falls_in &&
-                   (rea__may_be_dead_end(builder, &instrs[before], id) ||
-                    rea__skip_padding(builder, instrs[id].insn.address, builder->fn.home.end) %
-                            16 ==
-                        0) &&
+            return falls_in && rea__may_run_on(builder, before, id, last) &&
                    rea__cut_off(builder, before);
         bool is_entered = !falls_in || rea__is_filler(&instrs[before].insn);
-        if (is_entered && instrs[id].insn.address % 16 == 0 && !(instrs[id].marks & REA__FOREIGN) &&
-            !builder->pass.adopted && rea__call_behind(builder, before) == REA_NONE &&
-            rea__opens_frame(builder, last, id)) {
+        bool is_far_case = rea__is_indirect_jump(&instrs[before]) &&
+                           !rea__is_indirect_jump(&instrs[last]) &&
+                           instrs[id].insn.address < builder->fn.home.start;
+        if (is_entered && (instrs[id].insn.address % 16 == 0 || is_far_case) &&
+            !(instrs[id].marks & REA__FOREIGN) && !builder->pass.adopted &&
+            rea__call_behind(builder, before) == REA_NONE && rea__opens_frame(builder, last, id)) {
             instrs[id].marks |= REA__FOREIGN;
             return rea__restart(builder);
         }
