@@ -33,9 +33,14 @@ end
 pack("api/rea.h")
 io.write("\n#if defined(REA_IMPLEMENTATION) && !defined(REA__PACKED)\n#define REA__PACKED\n")
 local paths = sources()
-for _, layer in ipairs(layers) do
-  for _, path in ipairs(paths) do
-    if path:match("^[^/]+") == layer then pack(path) end
+-- The languages come last, so that no header that others need is first packed inside their condition.
+for _, wants_languages in ipairs { false, true } do
+  if wants_languages then io.write("\n#ifndef REA_NO_LANGUAGES\n") end
+  for _, layer in ipairs(layers) do
+    for _, path in ipairs(paths) do
+      local is_language = path:find("^language/") or path:find("^report/language/")
+      if path:match("^[^/]+") == layer and (is_language ~= nil) == wants_languages then pack(path) end
+    end
   end
 end
-io.write("\n#endif /* REA_IMPLEMENTATION */\n")
+io.write("\n#endif /* REA_NO_LANGUAGES */\n#endif /* REA_IMPLEMENTATION */\n")

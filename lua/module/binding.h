@@ -251,6 +251,20 @@ const rea_id *lrea_check_hosts(lua_State *L, int index, size_t *count);
 /* The method `argument` of the object at 1, which is the call at `site`. */
 int lrea_push_argument(lua_State *L, rea_id caller, uint64_t site);
 
+/* ---- lexer.c ---- */
+
+extern const lrea_class lrea_lexer_class;
+
+/* Defines `name`, which gives one part of an owner's results for the object at 1, or raises. */
+#define LREA_PART(name, owner_type, type, function)                                                \
+    static const type *name(lua_State *L, owner_type *owner) {                                     \
+        lrea_call call;                                                                            \
+        lrea_begin(L, &call, 1);                                                                   \
+        const type *part = function(owner, &call.error);                                           \
+        lrea_end_or_raise(&call, part);                                                            \
+        return part;                                                                               \
+    }
+
 /* ---- modules.c ---- */
 
 extern const lrea_class lrea_module_class;

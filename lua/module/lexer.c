@@ -1,28 +1,18 @@
 /* rea.Lexer and rea.Rule. A rule's fields ask the library for just the part that they need. */
 #include "binding.h"
 
-static const lrea_class lexer_class, table_class, rule_class, texts_class;
+static const lrea_class table_class, rule_class, texts_class;
 
 /* A lexer of a program, or one from a table. */
 static rea_lexer *check_lexer(lua_State *L, int index) {
     rea_lexer *own = lrea_test(L, index, &table_class);
-    return own ? own : lrea_check(L, index, &lexer_class);
+    return own ? own : lrea_check(L, index, &lrea_lexer_class);
 }
 
-/* Defines `name`, which gives one part of a lexer's results for the object at 1, or raises. */
-#define PART(name, type, function)                                                                 \
-    static const type *name(lua_State *L, rea_lexer *lexer) {                                      \
-        lrea_call call;                                                                            \
-        lrea_begin(L, &call, 1);                                                                   \
-        const type *part = function(lexer, &call.error);                                           \
-        lrea_end_or_raise(&call, part);                                                            \
-        return part;                                                                               \
-    }
-
-PART(rules_of, rea_rule, rea_lexer_rules)
-PART(patterns_of, rea_pattern, rea_lexer_patterns)
-PART(actions_of, rea_actions, rea_lexer_actions)
-PART(keywords_of, rea_keywords, rea_lexer_keywords)
+LREA_PART(rules_of, rea_lexer, rea_rule, rea_lexer_rules)
+LREA_PART(patterns_of, rea_lexer, rea_pattern, rea_lexer_patterns)
+LREA_PART(actions_of, rea_lexer, rea_actions, rea_lexer_actions)
+LREA_PART(keywords_of, rea_lexer, rea_keywords, rea_lexer_keywords)
 
 typedef struct rule {
     rea_lexer *lexer;
@@ -289,7 +279,7 @@ static int program_lexers(lua_State *L) {
     size_t count;
     const rea_lexer *lexers = find_lexers(L, &count);
     if (!lexers) return 2;
-    lrea_push_array(L, &lexer_class, lexers, count, sizeof *lexers, 1);
+    lrea_push_array(L, &lrea_lexer_class, lexers, count, sizeof *lexers, 1);
     return 1;
 }
 
@@ -370,7 +360,7 @@ static const luaL_Reg lexer_methods[] = {
 
 static const lrea_class rule_class = {
     .name = "rea.Rule", .fields = rule_fields, .methods = rule_methods};
-static const lrea_class lexer_class = {
+const lrea_class lrea_lexer_class = {
     .name = "rea.Lexer", .fields = lexer_fields, .methods = lexer_methods, .is_interned = true};
 static const lrea_class table_class = {.name = "rea.TableLexer",
                                        .fields = lexer_fields,
@@ -382,7 +372,7 @@ void lrea_open_lexer(lua_State *L) {
     static const luaL_Reg program_methods[] = {
         {"lexers", program_lexers}, {"write_lexers", program_write_lexers}, {NULL, NULL}};
     lrea_define(L, &rule_class);
-    lrea_define(L, &lexer_class);
+    lrea_define(L, &lrea_lexer_class);
     lrea_define(L, &table_class);
     lrea_define(L, &texts_class);
     lrea_extend(L, &lrea_program_class, program_methods);

@@ -21,6 +21,7 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(source);
     OPEN(modules);
     OPEN(lexer);
+    OPEN(parser);
     OPEN(contents);
     OPEN(code);
     OPEN(check);

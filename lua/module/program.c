@@ -27,17 +27,18 @@ lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class 
     return object;
 }
 
-/* The library loads files of unknown formats, since they may hold scanners. One that holds no
- * scanner is an error.
- */
+/* The library loads files of unknown formats, since they may hold scanners or parsers. One that
+ * holds neither is an error. */
 static bool is_of_use(rea_program *program, rea_error *error) {
     size_t module_count, lexer_count;
     const rea_module *module = rea_modules(program, &module_count), *end = module + module_count;
     while (module < end && (module->member || strcmp(module->format, "unknown") != 0)) module++;
     if (module == end) return true;
     if (!rea_lexers(program, &lexer_count, error)) return false;
+    size_t parser_count = 0;
+    if (!lexer_count && !rea_parsers(program, &parser_count, error)) return false;
     snprintf(error->message, sizeof error->message, "%s: %s", module->name, module->not_x86);
-    return lexer_count > 0;
+    return lexer_count || parser_count;
 }
 
 static int end_opening(lrea_call *call, lrea_object *object) {

@@ -28,6 +28,7 @@ cli.commands = {
   "path",
   "profile",
   "lexers",
+  "grammars",
   "check",
   "trace",
   "survey",

@@ -11,7 +11,7 @@ local options = {}
 local MOST_WARNINGS = 20
 
 -- Extensions that promise a format, with its name. A table in such a file would be of no use.
-local format_of = { l = "flex", gv = "dot", htm = "html" }
+local format_of = { l = "flex", y = "bison", gv = "dot", htm = "html" }
 for name in ("json dot svg html dict hints png pdf jpg jpeg gif csv"):gmatch("%S+") do format_of[name] = name end
 
 ---A converter for argparse.

@@ -1,4 +1,4 @@
-/* rea: stack frames, call graphs and flex scanners from x86 and x86-64 binaries. MIT licence.
+/* rea: stack frames, call graphs, scanners and grammars from x86 and x86-64 binaries. MIT licence.
  *
  *     #define REA_IMPLEMENTATION
  *     #include "rea.h"
@@ -29,6 +29,7 @@
  *     REA_PLACE_THREADS    to start each thread on another processor, by setting its affinity
  *     REA_WITH_LIBDW       to read DWARF: lines, inlined calls and variables; link -ldw -lelf
  *     REA_WITH_LZMA        to read the names in .gnu_debugdata; link -llzma
+ *     REA_NO_LANGUAGES     to leave out the code for scanners and parsers
  *     REA_NO_TRACE         to leave out the tracer, the only code that can run a program
  *
  * rea.h is packed from src/ by src/pack.lua: edit the files there.
@@ -46,6 +47,7 @@
 #include "api/inspect.h"
 #include "api/lexer.h"
 #include "api/modules.h"
+#include "api/parser.h"
 #include "api/report.h"
 #include "api/source.h"
 #include "api/trace.h"

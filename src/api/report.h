@@ -17,8 +17,10 @@ typedef enum rea_format {
     REA_FORMAT_JSON,  /* one line */
     REA_FORMAT_DOT,
     REA_FORMAT_FLEX,       /* a lexer's source */
-    REA_FORMAT_DICTIONARY, /* a lexer's texts, for AFL++ and libFuzzer */
-    REA_FORMAT_HINTS       /* what keeps a stack's roots from their bounds, as a file to fill in */
+    REA_FORMAT_DICTIONARY, /* a lexer's or a parser's texts, for AFL++ and libFuzzer */
+    REA_FORMAT_HINTS,      /* what keeps a stack's roots from their bounds, as a file to fill in */
+    REA_FORMAT_BISON,      /* a parser's source */
+    REA_FORMAT_MUTATOR     /* its grammar, for AFL++'s Grammar-Mutator */
 } rea_format;
 
 /* Each writer returns false on failure. A format that it lacks is REA_ERROR_ARGUMENT. */

@@ -33,7 +33,9 @@ struct rea_program {
     const rea__observed_adjustment *adjustments; /* of saved traces, by site */
     size_t adjustment_count;
 
-    struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
+    /* The language layer's; NULL until asked for. */
+    struct rea__lexers *lexers;
+    struct rea__parsers *parsers;
 };
 
 /* 0 when no saved trace saw the instruction take stack. */

@@ -4,18 +4,9 @@ local helper = require "support.helper"
 local lexers = require "support.lexers"
 local rea = require "rea"
 
-local corpus = os.getenv("REA_CORPUS") or "build/corpus"
 local packages = { ... }
 if #packages == 0 then
   for name in helper.sh("ls tests/cases/lexers"):gmatch("([^\n]+)%.json") do packages[#packages + 1] = name end
-end
-
-local function unpack_package(name)
-  local folder = corpus .. "/" .. name
-  helper.sh(("test -d %s || { (cd %s && apt-get download %s) && mkdir -p %s && dpkg -x %s %s; }"):format(
-    helper.quote(folder), helper.path(""), name, helper.quote(corpus), helper.path(name .. "_*.deb"),
-      helper.quote(folder)))
-  return folder
 end
 
 local total = { scanners = 0, found = 0, trips = 0, rules = 0, patterns = 0, read = 0, tokens = 0, named = 0,
@@ -44,10 +35,9 @@ end
 
 local strays = 0
 for _, name in ipairs(packages) do
-  local folder, files, unexplained = unpack_package(name), {}, {}
+  local folder, files, unexplained = lexers.unpack_package(name), {}, {}
   for _, scanner in ipairs(lexers.expected(name).scanners) do
-    local path = helper.sh { "find", folder, "-type", "f", "-name", scanner.file, "-size", "+16", "!", "-path",
-      "*/share/*" }:match("[^\n]+")
+    local path = lexers.file_in(folder, scanner.file)
     if path and not files[path] then
       files[path] = assert(assert(rea.open(path)):lexers())
       for _, lexer in ipairs(files[path]) do unexplained[lexer] = scanner.file end

@@ -290,7 +290,7 @@ describe("actions", function()
   it("get their names from the parser that calls their scanner, among several", function()
     local files = {}
     for _, name in ipairs { "one", "two" } do
-      local grammar = "%debug\n%define api.prefix {NAME}\n%token NAME_a NAME_b\n%%\ns: NAME_a NAME_b;"
+      local grammar = "%debug\n%define api.prefix {NAME}\n%token NAME_a NAME_b\n%%\ns: NAME_a | s NAME_b;"
       helper.sh { "bison", "-o", helper.path(name .. ".c"), helper.write(name .. ".y", (grammar:gsub("NAME", name))) }
       local rules_of = { name:sub(1, 1) .. "+ { return 258; }", "[0-9] { return 259; }" }
       files[#files + 1] = helper.path(name .. ".c") .. " " .. assert(lexers.generate(source_of(rules_of), "-P" .. name))

@@ -65,4 +65,20 @@ function lexers.identify(found, scanner)
   end
 end
 
+-- The folder in $REA_CORPUS, or build/corpus, into which a Debian package has been unpacked.
+function lexers.unpack_package(name)
+  local corpus = os.getenv("REA_CORPUS") or "build/corpus"
+  local folder = corpus .. "/" .. name
+  helper.sh(("test -d %s || { (cd %s && apt-get download %s) && mkdir -p %s && dpkg -x %s %s; }"):format(
+    helper.quote(folder), helper.path(""), name, helper.quote(corpus), helper.path(name .. "_*.deb"),
+      helper.quote(folder)))
+  return folder
+end
+
+-- The program or library with this name in such a folder.
+function lexers.file_in(folder, name)
+  return helper.sh { "find", folder, "-type", "f", "-name", name, "-size", "+16", "!", "-path", "*/share/*" }
+    :match("[^\n]+")
+end
+
 return lexers

@@ -72,6 +72,8 @@ rea_format lrea_option_format(lua_State *L, int index) {
         [REA_FORMAT_FLEX] = "flex",
         [REA_FORMAT_DICTIONARY] = "dict",
         [REA_FORMAT_HINTS] = "hints",
+        [REA_FORMAT_BISON] = "bison",
+        [REA_FORMAT_MUTATOR] = "mutator",
         NULL,
     };
     return (rea_format)lrea_option_choice(L, index, "format", names);

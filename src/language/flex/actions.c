@@ -673,12 +673,11 @@ static void rea__read_actions(rea__job *job, void *context) {
         }
         for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
             rules[rule].address = rea__case_address(&reader->dispatch.choice, rule);
-        rea__name_tokens(job, lexer, reader->dispatch.lone, actions);
     }
     rea__scanner_of(lexer)->actions = actions;
 }
 
-const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error) {
+const rea_actions *rea__lexer_actions(rea_lexer *lexer, rea_error *error) {
     if (!rea_lexer_rules(lexer, error)) return NULL;
     if (!rea__scanner_of(lexer)->actions && !rea__lexer_run(lexer, rea__read_actions, error))
         return NULL;

@@ -54,8 +54,4 @@ REA__INTERNAL rea__helper_begin rea__begin_of_call(const rea__dispatch *dispatch
                                                    rea__map *harmless, const rea__run_state *state,
                                                    rea_id call);
 
-/* Gives the tokens their names in the parser that reads this scanner, if the file has it. */
-REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__lone_image *lone,
-                                    const rea_actions *actions);
-
 #endif

@@ -204,18 +204,3 @@ rea__dfa *rea__dfa_subsets(rea__arena *arena, rea__subsets *subsets) {
     subsets->all_marked = marked.items;
     return result;
 }
-
-void rea__rule_arena_clear(void *arena) {
-    rea__arena *own = (rea__arena *)arena;
-    rea__job *job = own->job;
-    rea__arena_end(own, NULL);
-    REA__ZERO(*own);
-    own->job = job;
-}
-
-rea__arena *rea__rule_arena(rea__job *job) {
-    rea__arena *arena = REA__NEW(&job->scratch, rea__arena, 1);
-    arena->job = job;
-    rea__defer(job, rea__rule_arena_clear)->resource = arena;
-    return arena;
-}

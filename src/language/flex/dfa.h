@@ -4,7 +4,7 @@
 #ifndef REA__DFA_H
 #define REA__DFA_H
 
-#include "base/array.h"
+#include "language/tables/table.h"
 
 typedef struct rea__byte_set {
     uint64_t words[4];
@@ -35,19 +35,9 @@ REA__INLINE bool rea__set_within(const rea__byte_set *set, const rea__byte_set *
 REA__INTERNAL unsigned rea__set_size(const rea__byte_set *set);
 REA__INTERNAL rea__byte_set rea__set_range(unsigned first, unsigned last);
 
-/* In ASCII, whatever the locale. */
-REA__INLINE bool rea__is_letter(unsigned byte) { return (byte | 32) - 'a' < 26; }
-REA__INLINE bool rea__is_alphanumeric(unsigned byte) {
-    return rea__is_letter(byte) || byte - '0' < 10;
-}
-
 /* The byte of this rank, from 0 to 255, when they are ordered by how well they read in an example.
  */
 REA__INTERNAL uint8_t rea__byte_by_rank(unsigned rank);
-
-#define REA__EACH_IN(item, lists, index)                                                           \
-    for (const uint32_t *item = (lists).items + (lists).first[index];                              \
-         item < (lists).items + (lists).first[(index) + 1]; item++)
 
 typedef struct rea__dfa {
     uint32_t state_count, class_count; /* both with element 0 */
@@ -95,9 +85,5 @@ typedef struct rea__subsets {
 
 /* Returns NULL when the result would be too large. */
 REA__INTERNAL rea__dfa *rea__dfa_subsets(rea__arena *arena, rea__subsets *subsets);
-
-/* An arena for the work on one rule, which is emptied for the next and freed with its job. */
-REA__INTERNAL rea__arena *rea__rule_arena(rea__job *job);
-REA__INTERNAL void rea__rule_arena_clear(void *arena);
 
 #endif

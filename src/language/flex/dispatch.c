@@ -209,8 +209,8 @@ bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *di
     const rea__tables *tables = &scanner->tables;
     uint64_t target = rea__table_of_rules(tables)->address;
     if (tables->form == REA__FAST) target = rea__find_start_list(scanner->image, &tables->nxt);
-    rea__referrers referrers = {rea__lone_image_new(job, (rea__image *)scanner->image), target,
-                                NULL, 0, 0};
+    rea__referrers referrers = {
+        rea__lone_image_new(job, (rea__image *)scanner->image), target, NULL, 0, 0, false, 0};
     while (rea__next_referrer(&referrers)) {
         REA__ZERO(*dispatch);
         dispatch->lone = referrers.lone;

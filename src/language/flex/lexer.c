@@ -222,32 +222,40 @@ static void rea__refuse_condition(rea__job *job, void *context) {
               (unsigned)lexer->condition_count - 1);
 }
 
-bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t condition,
-                     bool at_line_start, rea_match *match, rea_error *error) {
-    REA__ZERO(*match);
-    uint32_t start = rea_lexer_start(lexer, condition, at_line_start);
-    if (!start) return rea__lexer_run(lexer, rea__refuse_condition, error);
-    const rea_actions *actions = rea_lexer_actions(lexer, error);
-    if (!actions) return false;
+rea_match rea__match(const rea_lexer *lexer, rea_bytes text, uint32_t condition,
+                     bool at_line_start) {
     const rea__scanner *scanner = rea__scanner_of(lexer);
-    const uint8_t *bytes = (const uint8_t *)text;
-    uint32_t state = start;
-    for (size_t i = 0; i < size && (state = rea__dfa_step(scanner->dfa, state, bytes[i])); i++) {
+    const uint8_t *bytes = (const uint8_t *)text.bytes;
+    rea_match match = {0, 0, 0};
+    uint32_t start = rea_lexer_start(lexer, condition, at_line_start), state = start;
+    for (size_t i = 0; i < text.size && (state = rea__dfa_step(scanner->dfa, state, bytes[i]));
+         i++) {
         if (!scanner->dfa->accept[state]) continue;
-        match->rule = scanner->dfa->accept[state];
-        match->length = match->matched = i + 1;
+        match.rule = scanner->dfa->accept[state];
+        match.length = match.matched = i + 1;
     }
-    if (!match->rule) return true;
+    if (!match.rule) return match;
 
     /* Under variable trailing context, the token ends at the last place where the head can. */
     state = start;
-    for (size_t i = 0; lexer->has_accept_lists && i <= match->matched; i++) {
-        if (rea__state_lists(scanner, state, ~match->rule)) match->length = i;
-        if (i < match->matched) state = rea__dfa_step(scanner->dfa, state, bytes[i]);
+    for (size_t i = 0; lexer->has_accept_lists && i <= match.matched; i++) {
+        if (rea__state_lists(scanner, state, ~match.rule)) match.length = i;
+        if (i < match.matched) state = rea__dfa_step(scanner->dfa, state, bytes[i]);
     }
-    const rea_action *action = &actions->rules[match->rule];
-    size_t count = REA__MIN(action->kept_bytes, match->length);
-    if (action->kept == REA_KEPT_FIRST) match->length = count;
-    if (action->kept == REA_KEPT_ALL_BUT) match->length -= count;
+    const rea_action *action = &scanner->actions->rules[match.rule];
+    size_t count = REA__MIN(action->kept_bytes, match.length);
+    if (action->kept == REA_KEPT_FIRST) match.length = count;
+    if (action->kept == REA_KEPT_ALL_BUT) match.length -= count;
+    return match;
+}
+
+bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t condition,
+                     bool at_line_start, rea_match *match, rea_error *error) {
+    REA__ZERO(*match);
+    if (condition >= lexer->condition_count)
+        return rea__lexer_run(lexer, rea__refuse_condition, error);
+    if (!rea__lexer_actions(lexer, error)) return false;
+    rea_bytes bytes = {(const char *)text, size};
+    *match = rea__match(lexer, bytes, condition, at_line_start);
     return true;
 }

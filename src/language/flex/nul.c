@@ -43,7 +43,7 @@ static uint64_t rea__run_on_nul(rea__runner *runner, const rea__tables *tables, 
 }
 
 uint32_t rea__read_nul_symbol(rea__lone_image *lone, const rea__tables *tables) {
-    rea__referrers referrers = {lone, tables->ec.address, NULL, 0, 0};
+    rea__referrers referrers = {lone, tables->ec.address, NULL, 0, 0, false, 0};
     while (rea__next_referrer(&referrers)) {
         rea__runner runner = rea__runner_for(referrers.cfg);
         rea__entry_paths paths = rea__paths_from_entry(referrers.cfg);

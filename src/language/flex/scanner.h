@@ -26,6 +26,7 @@ typedef struct rea__scanner {
     const rea_actions *actions;
     const rea_pattern *patterns;
     const rea_keywords *keywords;
+    bool has_token_names; /* its parser has been looked for */
 } rea__scanner;
 
 /* The scanners lie just before the array of their lexers, in reverse order. */
@@ -42,6 +43,33 @@ REA__INLINE uint64_t rea__shown_in_lexer(const rea_lexer *lexer, uint64_t addres
                ? rea__shown_address(rea__scanner_of(lexer)->image, address)
                : address;
 }
+
+REA__INLINE bool rea__is_printable(rea_bytes text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.bytes[i] < ' ' || text.bytes[i] > '~') return false;
+    return true;
+}
+
+/* rea_lexer_actions, but for the names of the tokens. */
+REA__INTERNAL const rea_actions *rea__lexer_actions(rea_lexer *lexer, rea_error *error);
+
+/* rea_lexer_match, once the actions are read. */
+REA__INTERNAL rea_match rea__match(const rea_lexer *lexer, rea_bytes text, uint32_t condition,
+                                   bool at_line_start);
+
+/* Scratch for listing the texts of one rule after another. */
+typedef struct rea__text_lister {
+    const rea_lexer *lexer;
+    uint32_t *marks, *live;
+} rea__text_lister;
+
+REA__INTERNAL rea__text_lister rea__text_lister_for(rea__arena *arena, const rea_lexer *lexer);
+
+/* The automaton of a rule's texts, without capitals if it takes them wherever it takes small
+ * letters, and their `count`. That is REA_INFINITE, with no automaton, when they are too many. */
+REA__INTERNAL const rea__dfa *rea__texts_in_small_letters(rea__arena *arena,
+                                                          const rea__text_lister *lister,
+                                                          uint32_t rule, uint64_t *count);
 
 /* Fails the job unless the lexer has such a rule. */
 REA__INTERNAL void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule);

@@ -189,7 +189,7 @@ static void rea__invert_rule(rea__job *job, void *context, size_t index) {
     if (count && !rule->text_count) {
         rea__inverter_thread *thread = &inverter->threads[job->worker];
         if (!thread->arena) {
-            thread->arena = rea__rule_arena(job);
+            thread->arena = rea__temporary_arena(job);
             thread->marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
             thread->live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
         }
@@ -203,7 +203,7 @@ static void rea__invert_rule(rea__job *job, void *context, size_t index) {
                 examples[count].bytes =
                     rea__copy_text(&job->keep, examples[count].bytes, examples[count].size);
         }
-        rea__rule_arena_clear(thread->arena);
+        rea__temporary_arena_clear(thread->arena);
     }
     rule->examples = REA__COPY(&job->keep, rea_bytes, examples, count);
     rule->example_count = count;

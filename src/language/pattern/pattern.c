@@ -114,7 +114,7 @@ static void rea__find_pattern(rea__job *job, void *context, size_t index) {
     rea_pattern *pattern = &search->patterns[rule];
     rea__pattern_thread *thread = &search->threads[job->worker];
     if (!thread->arena) {
-        thread->arena = rea__rule_arena(job);
+        thread->arena = rea__temporary_arena(job);
         thread->generalizer = rea__generalizer_new(&job->scratch, lexer);
     }
     if (rule == lexer->rule_count && rea__is_default_rule(lexer)) {
@@ -133,7 +133,7 @@ static void rea__find_pattern(rea__job *job, void *context, size_t index) {
         else
             pattern->text = rea__spell_pattern(job, pool, best, facts->is_anchored, kept);
         pattern->has_context = pattern->text && best.tail;
-        rea__rule_arena_clear(thread->arena);
+        rea__temporary_arena_clear(thread->arena);
     }
 }
 

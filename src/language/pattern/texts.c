@@ -139,3 +139,32 @@ rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, r
 void rea_texts_free(rea_texts *texts) {
     if (texts) rea__store_free(&texts->store);
 }
+
+/* Capitals are left out of a rule that takes them wherever it takes small letters. */
+static const rea__dfa *rea__without_capitals(rea__arena *arena, const rea__dfa *dfa) {
+    rea__dfa *small = rea__dfa_merge_classes(arena, dfa);
+    for (unsigned byte = 'A'; byte <= 'Z'; byte++) {
+        if (small->class_of[byte] != small->class_of[byte + 32]) return dfa;
+        small->class_of[byte] = 0;
+    }
+    return small;
+}
+
+rea__text_lister rea__text_lister_for(rea__arena *arena, const rea_lexer *lexer) {
+    rea__text_lister lister = {lexer, REA__NEW(arena, uint32_t, lexer->state_count + 1),
+                               REA__NEW_RAW(arena, uint32_t, lexer->state_count + 1)};
+    return lister;
+}
+
+const rea__dfa *rea__texts_in_small_letters(rea__arena *arena, const rea__text_lister *lister,
+                                            uint32_t rule, uint64_t *count) {
+    const rea__inversion *inversion = rea__scanner_of(lister->lexer)->inversion;
+    const rea__dfa *dfa = NULL;
+    if (inversion->rules[rule].is_matchable && inversion->rules[rule].text_count != REA_INFINITE) {
+        rea__mark_live(inversion, rule, lister->marks, lister->live);
+        dfa = rea__winning_texts(arena, lister->lexer, rule, lister->marks);
+    }
+    if (dfa) dfa = rea__without_capitals(arena, rea__dfa_minimize(arena, dfa));
+    *count = dfa ? rea__count_texts(arena, dfa) : REA_INFINITE;
+    return dfa;
+}

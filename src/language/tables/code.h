@@ -14,6 +14,10 @@
 REA__INTERNAL uint64_t rea__find_reference(const rea__image *image, uint64_t target,
                                            rea__range range);
 
+/* Sets is_named[i] for each address `start` + i, below `size`, that code may name. */
+REA__INTERNAL void rea__mark_named_places(const rea__image *image, uint64_t start, size_t size,
+                                          bool *is_named);
+
 /* Goes through the functions whose code may name one address. Zero the rest at first. */
 typedef struct rea__referrers {
     rea__lone_image *lone;
@@ -21,6 +25,8 @@ typedef struct rea__referrers {
     const rea__cfg *cfg; /* lasts until the next step */
     uint64_t next;       /* where the search goes on */
     size_t tried;
+    bool is_by_slot; /* the target is now a slot that holds the address */
+    uint64_t end;    /* where it stops, or 0 */
 } rea__referrers;
 
 /* Returns false when there is no further one. */
@@ -136,6 +142,7 @@ typedef struct rea__switch {
 
     rea__ids prelude;      /* a path through the source to a jump that depends on the number */
     rea__run_state before; /* the first of those */
+    bool has_read_length;  /* some run has loaded from the first opaque table */
     uint32_t *stamps, stamp;
     REA__ARRAY(rea__twin_run) runs;
 } rea__switch;

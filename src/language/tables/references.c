@@ -9,15 +9,32 @@
 #define REA__ENTRY_BYTES 44 /* within these, the C library's entry point has named main */
 #define REA__SEARCH_WINDOW ((size_t)65536)
 
+/* An operand names the address that is its four bytes, plus a base, plus a slope times their own
+ * address: relative to rip, as it is, or relative to the GOT or the image's base. */
+typedef struct rea__spellings {
+    uint64_t bases[3];
+    uint32_t slopes[3];
+    size_t count;
+} rea__spellings;
+
+static rea__spellings rea__spellings_in(const rea__image *image) {
+    rea__spellings ways = {{4, 0, 0}, {1, 0, 0}, 1};
+    if (image->bits != 64) REA__ZERO(ways);
+    ways.count += image->bits == 32 || (image->bits && image->is_fixed);
+    ways.bases[ways.count] = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
+    ways.count += image->bits && ways.bases[ways.count];
+    return ways;
+}
+
 /* The first offset in [at, end) of code at which an operand may name `target`, or `end`. */
 static size_t rea__find_spelling(const rea__image *image, const rea__segment *segment, size_t at,
                                  size_t end, uint64_t target) {
-    if (image->bits == 64)
-        end = rea__find_word(segment->bytes, at, end, (uint32_t)(target - segment->start - 4), 1);
-    if (image->bits == 32 || image->is_fixed)
-        end = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0);
-    uint64_t base = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
-    return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
+    rea__spellings ways = rea__spellings_in(image);
+    for (size_t i = 0; i < ways.count; i++)
+        end = rea__find_word(segment->bytes, at, end,
+                             (uint32_t)(target - ways.bases[i] - ways.slopes[i] * segment->start),
+                             ways.slopes[i]);
+    return end;
 }
 
 uint64_t rea__find_reference(const rea__image *image, uint64_t target, rea__range range) {
@@ -32,6 +49,20 @@ uint64_t rea__find_reference(const rea__image *image, uint64_t target, rea__rang
         }
     }
     return 0;
+}
+
+void rea__mark_named_places(const rea__image *image, uint64_t start, size_t size, bool *is_named) {
+    rea__spellings ways = rea__spellings_in(image);
+    for (const rea__segment *code = image->segments.items; code != REA__END(image->segments);
+         code++)
+        for (size_t way = 0; code->is_code && way < ways.count; way++) {
+            uint32_t slope = ways.slopes[way],
+                     bias = (uint32_t)(ways.bases[way] + slope * code->start - start);
+            for (size_t at = 0; at + 4 <= code->size; at++, bias += slope) {
+                uint32_t offset = (uint32_t)rea__load(code->bytes + at, 4) + bias;
+                if (offset < size) is_named[offset] = true;
+            }
+        }
 }
 
 static bool rea__cfg_covers(const rea__cfg *cfg, uint64_t address) {
@@ -63,11 +94,31 @@ static const rea__cfg *rea__cfg_from_likely_start(rea__lone_image *lone,
     return NULL;
 }
 
+static uint64_t rea__find_slot(const rea__image *image, uint64_t target) {
+    for (const rea__segment *got = image->segments.items; got != REA__END(image->segments); got++)
+        for (size_t at = 0;
+             got->name && !strcmp(got->name, ".got") && at + image->pointer_size <= got->size;
+             at += image->pointer_size) {
+            uint64_t value = rea__load(got->bytes + at, image->pointer_size);
+            rea_id import = rea__import_at(image, value);
+            if (import != REA_NONE && image->imports.items[import].is_own)
+                value = image->imports.items[import].address;
+            if (target && value == target) return got->start + at;
+        }
+    return 0;
+}
+
 bool rea__next_referrer(rea__referrers *referrers) {
     rea__lone_image *lone = referrers->lone;
     while (referrers->tried < REA__MAX_REFERRERS) {
-        rea__range rest = {referrers->next, UINT64_MAX};
+        rea__range rest = {referrers->next, referrers->end ? referrers->end : UINT64_MAX};
         uint64_t address = rea__find_reference(lone->image, referrers->target, rest);
+        if (!address && !referrers->next && !referrers->is_by_slot) {
+            /* Code takes the address of an exported table from the GOT. */
+            referrers->is_by_slot = true;
+            referrers->target = rea__find_slot(lone->image, referrers->target);
+            continue;
+        }
         if (!address) break;
         referrers->next = address + 1;
         if (rea__cfg_covers(referrers->cfg, address)) continue;

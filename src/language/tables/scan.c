@@ -36,9 +36,7 @@ void rea__scan_data(rea__job *job, const char *stage, rea__data_scan *scan) {
 bool rea__chunk_cells(const rea__image *image, const rea__data_chunk *chunk, unsigned width,
                       size_t phase, rea__table *cells, size_t *first, size_t *end) {
     const rea__segment *segment = chunk->segment;
-    /* Only in a file of unknown format can a table lie at any offset. */
-    bool is_aligned = (segment->start + phase) % width == 0;
-    if (phase >= segment->size || (!is_aligned && (image->bits || image->segments.count > 1)))
+    if (phase >= segment->size || !rea__may_align_so(image, segment->start + phase, width))
         return false;
     rea__table all = {segment->bytes + phase, (segment->size - phase) / width, width,
                       segment->start + phase};
@@ -63,6 +61,27 @@ size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t valu
     return end;
 }
 
+uint64_t rea__find_text(const rea__image *image, const char *bytes, size_t size, uint64_t from) {
+    /* memchr does best on a rare byte, which a small letter or a blank is not. */
+    size_t key = 0;
+    for (size_t i = 0; i < size && bytes[i]; i++)
+        if (strchr("$xyz-", bytes[i]) && !strchr("$xyz", bytes[key])) key = i;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->size < size || from >= segment->end || !rea__may_hold_tables(image, segment))
+            continue;
+        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start);
+        for (size_t end = segment->size - size + 1; at < end; at++) {
+            const uint8_t *hit =
+                (const uint8_t *)memchr(segment->bytes + at + key, bytes[key], end - at);
+            if (!hit) break;
+            at = (size_t)(hit - segment->bytes) - key;
+            if (!memcmp(segment->bytes + at, bytes, size)) return segment->start + at;
+        }
+    }
+    return 0;
+}
+
 uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
     size_t word = image->pointer_size;
     for (size_t i = 0; word && i < image->segments.count; i++) {
@@ -77,4 +96,19 @@ uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t fr
                 return segment->start + at;
     }
     return 0;
+}
+
+void rea__temporary_arena_clear(void *arena) {
+    rea__arena *own = (rea__arena *)arena;
+    rea__job *job = own->job;
+    rea__arena_end(own, NULL);
+    REA__ZERO(*own);
+    own->job = job;
+}
+
+rea__arena *rea__temporary_arena(rea__job *job) {
+    rea__arena *arena = REA__NEW(&job->scratch, rea__arena, 1);
+    arena->job = job;
+    rea__defer(job, rea__temporary_arena_clear)->resource = arena;
+    return arena;
 }

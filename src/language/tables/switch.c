@@ -5,7 +5,7 @@
 #include "language/tables/code.h"
 
 #define REA__MAX_TWIN_STEPS 600
-#define REA__MAX_CASE_STEPS 200
+#define REA__MAX_CASE_STEPS 64 /* outside the prelude */
 
 static void rea__set_argument(rea__switch *choice, rea__run_state *state, uint32_t number) {
     const rea__machine *machine = &choice->runner.machine;
@@ -25,10 +25,15 @@ rea__access rea__prelude_step(rea__switch *choice, rea__run_state *state, rea_id
     const rea__shape *shape = &rea__insn_in(&choice->runner, id)->shape;
     if (id == choice->source && !choice->argument)
         rea__set_register(&state->values, shape->to, rea__constant(number));
-    for (size_t i = 0; i < REA__COUNT(choice->opaque) && choice->opaque[i]; i++)
-        if (access.is_load && rea__is_global(access.place) &&
-            rea__table_holds(choice->opaque[i], access.place.offset))
-            state->values.known &= ~shape->writes;
+    if (!choice->opaque[0] || id == choice->source || !access.is_load ||
+        !rea__is_global(access.place))
+        return access;
+    bool is_length = rea__table_holds(choice->opaque[0], access.place.offset);
+    /* Only Microsoft's compiler indexes its jump tables with bytes. */
+    if (is_length || rea__table_holds(choice->opaque[1], access.place.offset) ||
+        (access.width == 1 && !choice->runner.cfg->image->is_windows))
+        state->values.known &= ~shape->writes;
+    choice->has_read_length |= is_length;
     return access;
 }
 
@@ -57,6 +62,7 @@ bool rea__cases_part(rea__switch *choice, uint32_t first, uint32_t second) {
     rea__arena *arena = runner->cfg->arena;
     if (!choice->stamps) choice->stamps = REA__NEW(arena, uint32_t, runner->cfg->insn_count);
     choice->stamp++;
+    choice->has_read_length = false;
     rea__begin_run(runner, choice->source, &choice->before);
     rea__twin_run run = {{choice->before, choice->before}, choice->source, 0};
     choice->runs.count = 0;
@@ -102,24 +108,44 @@ rea_id rea__enter_case(rea__switch *choice, uint32_t number, rea__run_state *sta
     }
 }
 
-/* The case begins after the last jump that the number decides before any real work. */
+/* The place of an instruction in the prelude from `first` on, or the prelude's length. */
+static size_t rea__place_in_prelude(const rea__ids *prelude, size_t first, rea_id id) {
+    while (first < prelude->count && prelude->items[first] != id) first++;
+    return first;
+}
+
+/* The case begins after the last jump that the number decides before any real work. A compiler may
+ * also test the number in place of a small table; such a detour comes back to the prelude. */
 uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
-    rea__run_state state;
-    rea_id id = rea__enter_case(choice, number, &state), start = id;
-    for (size_t step = 0; step < REA__MAX_CASE_STEPS && id != REA_NONE; step++) {
+    const rea__ids *prelude = &choice->prelude;
+    rea__run_state state = choice->before;
+    rea_id id = prelude->items[0], start = REA_NONE;
+    bool has_worked = false;
+    for (size_t steps = 0, place = 0; id != REA_NONE; steps++) {
+        /* A chain of comparisons can be as long as the function. */
+        if (steps > (has_worked ? REA__MAX_CASE_STEPS : choice->runner.cfg->insn_count)) break;
+        size_t found = rea__place_in_prelude(prelude, place, id);
+        if (found < prelude->count) {
+            place = found + 1;
+            steps = 0;
+            start = REA_NONE;
+            has_worked = false;
+        }
         const rea__shape *shape = &rea__insn_in(&choice->runner, id)->shape;
         rea_id next = rea__decided_successor(&choice->runner, &state.values, id);
-        if (shape->op >= REA__OP_BRANCH && next == REA_NONE) break;
-        if (shape->op == REA__OP_BRANCH) start = next;
-        if (shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT)) {
+        bool is_table = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
+        if (next != REA_NONE && !has_worked &&
+            (shape->op == REA__OP_BRANCH || is_table || id == start))
             start = next;
-            break;
-        }
-        if (shape->op == REA__OP_JUMP && id == start) start = next;
+        has_worked |= is_table || (shape->op == REA__OP_JUMP && start != next);
         rea__access access = rea__prelude_step(choice, &state, id, number);
-        if (access.is_store && !access.place.is_on_stack) break;
-        id = next != REA_NONE ? next : rea__successor(&choice->runner, id, 0);
+        has_worked |= (access.is_store && !access.place.is_on_stack) || shape->op == REA__OP_CALL;
+        if (next == REA_NONE)
+            next = found + 1 < prelude->count ? prelude->items[place]
+                                              : rea__successor(&choice->runner, id, 0);
+        if (has_worked && place == prelude->count) break;
+        has_worked |= shape->op == REA__OP_BRANCH && start != next;
+        id = next;
     }
-    bool is_stuck = start == choice->prelude.items[choice->prelude.count - 1];
-    return is_stuck ? 0 : rea__insn_in(&choice->runner, start)->address;
+    return start == REA_NONE ? 0 : rea__insn_in(&choice->runner, start)->address;
 }

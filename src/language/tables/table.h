@@ -38,6 +38,26 @@ REA__INLINE bool rea__table_holds(const rea__table *table, uint64_t address) {
     return address - table->address < table->count * table->width;
 }
 
+/* Only in a file of unknown format can a table lie at any offset. */
+REA__INLINE bool rea__may_align_so(const rea__image *image, uint64_t address, unsigned width) {
+    return address % width == 0 || (!image->bits && image->segments.count == 1);
+}
+
+/* An arena for the work on one rule or candidate, which is emptied for the next and freed with its
+ * job. */
+REA__INTERNAL rea__arena *rea__temporary_arena(rea__job *job);
+REA__INTERNAL void rea__temporary_arena_clear(void *arena);
+
+#define REA__EACH_IN(item, lists, index)                                                           \
+    for (const uint32_t *item = (lists).items + (lists).first[index];                              \
+         item < (lists).items + (lists).first[(index) + 1]; item++)
+
+/* In ASCII, whatever the locale. */
+REA__INLINE bool rea__is_letter(unsigned byte) { return (byte | 32) - 'a' < 26; }
+REA__INLINE bool rea__is_alphanumeric(unsigned byte) {
+    return rea__is_letter(byte) || byte - '0' < 10;
+}
+
 #define REA__CHUNK_BYTES ((size_t)256 * 1024)
 
 /* A part of a segment, and what a search finds there. */
@@ -68,6 +88,10 @@ REA__INTERNAL bool rea__chunk_cells(const rea__image *image, const rea__data_chu
  * `end`. The slope is 0 or 1. */
 REA__INTERNAL size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
                                     uint32_t slope);
+
+/* The first address from `from` on, in data, that holds these bytes; or 0. */
+REA__INTERNAL uint64_t rea__find_text(const rea__image *image, const char *bytes, size_t size,
+                                      uint64_t from);
 
 /* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
 REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);

@@ -1,13 +1,13 @@
 /* A lexer as a .l file. Every rule keeps its number, so one with no pattern gets a class that is
  * empty. The only text from the binary is in patterns and in token names, which are cut down for
  * comments. */
-#include "report/lexers.h"
+#include "report/language/lexers.h"
 
 /* Longer patterns may pass flex's limit on its NFA, which only -Ca on its command line lifts. */
 #define REA__FLEX_SMALL_PATTERNS 30000
 
 /* Nothing may end the comment or open a quote of m4's. */
-static void rea__put_in_comment(rea__writer *out, const char *text) {
+void rea__put_in_comment(rea__writer *out, const char *text) {
     for (; *text; text++) {
         bool is_safe = *text >= ' ' && *text <= '~' && !strchr("*[]{}%\\'\"", *text);
         if (*text != '"' && *text != '\'') rea__put_char(out, is_safe ? *text : '?');

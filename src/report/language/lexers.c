@@ -1,7 +1,8 @@
 /* Lexers as a table for people, as JSON, and as a dictionary for fuzzers; one rule as DOT. */
-#include "report/lexers.h"
+#include "report/language/lexers.h"
 
 #include "language/pattern/regex.h"
+#include "language/yacc/parser.h"
 
 #include <stdio.h>
 
@@ -73,15 +74,14 @@ static const char *rea__summarize_action(rea__arena *arena, const rea_action *ac
     return text + 2;
 }
 
-static void rea__put_counted(rea__writer *out, const char *before, uint64_t count,
-                             const char *noun) {
+void rea__put_counted(rea__writer *out, const char *before, uint64_t count, const char *noun) {
     rea__put(out, before);
     rea__put_number(out, count);
     rea__put(out, noun);
     if (count != 1) rea__put_char(out, 's');
 }
 
-static void rea__put_padded(rea__writer *out, const char *text, size_t width) {
+void rea__put_padded(rea__writer *out, const char *text, size_t width) {
     rea__put_visible(out, text);
     for (size_t used = strlen(text); used < width; used++) rea__put_char(out, ' ');
     rea__put(out, "  ");
@@ -138,15 +138,26 @@ static void rea__put_lexer_table(rea__writer *out, const rea_lexer *lexer) {
     }
 }
 
-static void rea__put_json_key(rea__writer *out, const char *key) {
+void rea__put_json_key(rea__writer *out, const char *key) {
     rea__put(out, ",\"");
     rea__put(out, key);
     rea__put(out, "\":");
 }
 
-static void rea__put_json_flag(rea__writer *out, const char *key, bool value) {
+void rea__put_json_flag(rea__writer *out, const char *key, bool value) {
     rea__put_json_key(out, key);
     rea__put_bool(out, value);
+}
+
+void rea__put_json_texts(rea__writer *out, const char *key, const rea_bytes *texts, size_t count) {
+    rea__put_json_key(out, key);
+    rea__put_char(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        rea__put(out, i ? ",\"" : "\"");
+        rea__put_escaped(out, REA__FOR_JSON_BYTES, texts[i].bytes, texts[i].size);
+        rea__put_char(out, '"');
+    }
+    rea__put_char(out, ']');
 }
 
 static void rea__put_json_numbers(rea__writer *out, const char *key, const uint32_t *numbers,
@@ -198,14 +209,7 @@ static void rea__put_json_rule(rea__writer *out, const rea__scanner *scanner, ui
     rea__put_json_text(out, scanner->patterns[rule].text);
     rea__put_json_key(out, "pattern_reason");
     rea__put_json_text(out, scanner->patterns[rule].reason);
-    rea__put(out, ",\"examples\":[");
-    for (size_t i = 0; i < facts->example_count; i++) {
-        rea__put(out, i ? ",\"" : "\"");
-        rea__put_escaped(out, REA__FOR_JSON_BYTES, facts->examples[i].bytes,
-                         facts->examples[i].size);
-        rea__put_char(out, '"');
-    }
-    rea__put_char(out, ']');
+    rea__put_json_texts(out, "examples", facts->examples, facts->example_count);
     rea__put_json_flag(out, "finite", facts->text_count != REA_INFINITE);
     rea__put_json_key(out, "text_count");
     facts->text_count >> 53 ? rea__put(out, "null") : rea__put_number(out, facts->text_count);
@@ -250,21 +254,15 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put(out, "]}");
 }
 
-static bool rea__is_printable(rea_bytes text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (text.bytes[i] < ' ' || text.bytes[i] > '~') return false;
-    return true;
-}
-
-static void rea__put_dictionary_entry(rea__writer *out, rea__names *written, uint32_t rule,
-                                      rea_bytes text) {
+void rea__put_dictionary_entry(rea__writer *out, rea__names *written, const char *kind,
+                               uint32_t number, rea_bytes text) {
     rea__arena *scratch = &out->job->scratch;
     /* A fuzzer finds a single odd byte by itself. */
     if (text.size > REA__MAX_DICTIONARY_BYTES || (text.size == 1 && !rea__is_printable(text)) ||
         rea__names_find(written, text.bytes, text.size) != REA_NONE)
         return;
     rea__names_add(scratch, written, rea__copy(scratch, text.bytes, text.size, 1), text.size);
-    rea__put(out, rule ? rea__format(scratch, "rule_%u=\"", (unsigned)rule) : "word=\"");
+    rea__put(out, number ? rea__format(scratch, "%s_%u=\"", kind, (unsigned)number) : "word=\"");
     rea__put_c_text(out, text, true);
     rea__put(out, "\"\n");
 }
@@ -283,47 +281,44 @@ static bool rea__has_wide_edge(const rea__dfa *dfa) {
     return false;
 }
 
-/* Capitals are left out of a rule that takes them wherever it takes small letters. */
-static const rea__dfa *rea__without_capitals(rea__arena *arena, const rea__dfa *dfa) {
-    rea__dfa *small = rea__dfa_merge_classes(arena, dfa);
-    for (unsigned byte = 'A'; byte <= 'Z'; byte++) {
-        if (small->class_of[byte] != small->class_of[byte + 32]) return dfa;
-        small->class_of[byte] = 0;
-    }
-    return small;
-}
-
 static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__names *written) {
     const rea__inversion *inversion = rea__scanner_of(lexer)->inversion;
-    rea__arena *arena = rea__rule_arena(out->job);
-    uint32_t *marks = REA__NEW(&out->job->scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *live = REA__NEW_RAW(&out->job->scratch, uint32_t, lexer->state_count + 1);
+    rea__arena *arena = rea__temporary_arena(out->job);
+    rea__text_lister lister = rea__text_lister_for(&out->job->scratch, lexer);
     for (uint32_t rule = 1; rule <= lexer->rule_count - rea__is_default_rule(lexer); rule++) {
         const rea_rule *facts = &inversion->rules[rule];
-        const rea__dfa *dfa = NULL;
-        if (facts->is_matchable && facts->text_count != REA_INFINITE) {
-            rea__mark_live(inversion, rule, marks, live);
-            dfa = rea__winning_texts(arena, lexer, rule, marks);
-        }
-        if (dfa) dfa = rea__without_capitals(arena, rea__dfa_minimize(arena, dfa));
-        uint64_t count = dfa ? rea__count_texts(arena, dfa) : REA_INFINITE;
+        uint64_t count;
+        const rea__dfa *dfa = rea__texts_in_small_letters(arena, &lister, rule, &count);
         /* A class of single bytes teaches a fuzzer nothing. */
         bool is_single = facts->example_count && facts->examples[0].size == 1;
         if (count <= (is_single ? 32 : REA__MAX_DICTIONARY_TEXTS) && !rea__has_wide_edge(dfa)) {
             rea_texts *texts = rea__texts_new(arena, dfa, REA__MAX_DICTIONARY_BYTES);
             for (rea_bytes text; rea_texts_next(texts, &text);)
                 if (count <= REA__MAX_ESCAPED_TEXTS || rea__is_printable(text))
-                    rea__put_dictionary_entry(out, written, rule, text);
+                    rea__put_dictionary_entry(out, written, "rule", rule, text);
         }
         for (size_t i = 0; i < facts->example_count; i++)
             if (!i || (count > REA__MAX_DICTIONARY_TEXTS && rea__is_printable(facts->examples[i])))
-                rea__put_dictionary_entry(out, written, rule, facts->examples[i]);
-        rea__rule_arena_clear(arena);
+                rea__put_dictionary_entry(out, written, "rule", rule, facts->examples[i]);
+        rea__temporary_arena_clear(arena);
     }
     const rea_keywords *keywords = rea__scanner_of(lexer)->keywords;
     for (const rea_keyword *word = keywords->items; word < keywords->items + keywords->count;
          word++)
-        if (word->text.size > 1) rea__put_dictionary_entry(out, written, word->rule, word->text);
+        if (word->text.size > 1)
+            rea__put_dictionary_entry(out, written, "rule", word->rule, word->text);
+    /* The words that an action looks up are known by the tokens of the parser. */
+    const rea_program *program = rea__scanner_of(lexer)->program;
+    size_t count = 0;
+    const rea_parser *parsers = program ? rea_parsers((rea_program *)program, &count, NULL) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        const rea__recovered_parser *own = rea__recovered(&parsers[i]);
+        const rea__table_keywords *words = &own->vocabulary->keywords;
+        for (size_t j = 0; own->grammar->lexer == lexer && j < words->count; j++)
+            rea__put_dictionary_entry(out, written, "token",
+                                      (uint32_t)own->lr.values[words->items[j].token],
+                                      words->items[j].text);
+    }
 }
 
 static void rea__report_lexers(rea__writer *out, const void *context) {
@@ -355,6 +350,14 @@ bool rea_write_lexers(rea_lexer *lexers, size_t count, rea_format format, const 
         if (format == REA_FORMAT_DICTIONARY ? !rea_lexer_keywords(&lexers[i], error)
                                             : !rea_lexer_patterns(&lexers[i], error))
             return false;
+    const rea_program *program =
+        count && format == REA_FORMAT_DICTIONARY ? rea__scanner_of(lexers)->program : NULL;
+    size_t parser_count = 0;
+    rea_parser *parsers =
+        program ? rea_parsers((rea_program *)program, &parser_count, error) : NULL;
+    if (program && !parsers) return false;
+    for (size_t i = 0; i < parser_count; i++)
+        if (!rea_parser_grammar(&parsers[i], error)) return false;
     rea__lexer_report report = {lexers, count, format, 0};
     return rea__write(count ? &rea__scanner_of(lexers)->options : NULL, output, rea__report_lexers,
                       &report, error);
