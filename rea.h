@@ -15124,7 +15124,8 @@ rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_
 }
 
 /* ---- src/cfg/builder/builder.c ---- */
-/* The builder's life, its queue, and questions about the instructions that it has so far. */
+/* Making and freeing a builder, its worklist, and questions about the instructions that it has
+ * decoded. */
 
 /* ---- src/cfg/builder/builder.h ---- */
 /* What the files that build a CFG share. Nothing outside this layer may include it.
@@ -15202,11 +15203,12 @@ enum {
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPPED UINT16_MAX
 
-/* A place where a function may start. */
+/* A place where a function may start. Its extent is the range from `address` to `end`. It is sure
+ * when it is named or called, and otherwise a guess. */
 typedef struct rea__entry {
     uint64_t address;
     uint64_t end;   /* from a symbol or an unwind entry; 0 when neither tells */
-    uint64_t reach; /* without one: the end of the last stray piece that is taken to be its own */
+    uint64_t reach; /* with no `end`: how far its orphans are looked for */
     rea_id module;
     rea_id owner; /* the function whose cold part this may be, or REA_NONE */
     uint16_t flags;
@@ -15229,8 +15231,9 @@ typedef struct rea__module_facts {
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
-    rea__addresses
-        landmarks; /* see discover/references.c; sorted, and empty where it does not apply */
+    /* The data that code takes the address of, sorted. Only position-independent x86-64 code has
+     * any. */
+    rea__addresses landmarks;
     const rea__segment *last_seeded; /* or NULL */
 } rea__module_facts;
 
@@ -15394,7 +15397,8 @@ REA__INTERNAL const char *rea__dump_cfg(rea__arena *arena, const rea__cfg *cfg);
 
 #endif
 
-/* Chooses the module that the rest read, and returns its decoder. So does each build. */
+/* Selects the module that the functions below read, and returns its decoder. A build also selects
+ * its own. */
 REA__INTERNAL rea__decoder *rea__enter_module(rea__builder *builder, rea_id module);
 
 /* Decodes at any address; REA__OP_INVALID outside code. */
@@ -15493,7 +15497,7 @@ typedef struct rea__candidate_start {
     uint16_t flags; /* of the entry to make; a taking makes none, and has 0 or REA__TAKEN */
 } rea__candidate_start;
 
-/* What few functions have. */
+/* The parts of a result that most functions lack. */
 typedef struct rea__findings {
     const rea__candidate_start *candidates;
     const uint64_t *absorbed; /* the entries of its cold parts */
@@ -15513,7 +15517,7 @@ typedef struct rea__result {
     uint8_t skips;
     bool has_ifunc_sites : 1, has_tail_to_guess : 1, has_lost_jump : 1;
     bool is_settled : 1; /* it returns, whatever else comes to be known */
-    /* For the caller. A sure start, or one with an extent, is always plausible as a function. */
+    /* Set by discover. A sure start, or one with an extent, is always plausible as a function. */
     bool is_plausible : 1, is_vouched : 1, is_named : 1;
 } rea__result;
 
@@ -15542,7 +15546,7 @@ typedef struct rea__request {
     uint64_t address;
     rea_id module;
     rea__cfg_detail detail;
-    bool ignores_reach; /* it takes no orphans from the code that was offered to it */
+    bool ignores_reach; /* it looks for no orphans up to its entry's `reach` */
     bool is_trial;      /* it is given up at its first doubt */
     bool is_strict;     /* a jump into another function is a doubt */
     size_t most_far;    /* if not 0, it is given up past so many instructions outside its region */
@@ -15666,14 +15670,14 @@ typedef struct rea__conflict {
     int64_t heights[2];
 } rea__conflict;
 
-/* An edge that its instruction's `previous` does not hold. */
+/* An edge to an instruction, other than the one that first reached it, which is in `previous`. */
 typedef struct rea__join_edge {
     rea_id from, to;
-    rea_id earlier; /* to the same instruction, once it is linked */
+    rea_id earlier; /* the previous join edge with the same `to`, once the edges are linked */
 } rea__join_edge;
 
-/* That a register holds an address before an instruction, as it did on every way known at the time.
- */
+/* An assumption that a register holds an address before an instruction. It was true on the paths
+ * known at the time, and is checked when the pass ends. */
 typedef struct rea__assumption {
     uint64_t address;
     rea_id instr;
@@ -15724,7 +15728,7 @@ typedef struct rea__function_state {
     bool
         trusts_alignment; /* i386 calls are made at multiples of 16, which tells what callees pop */
     bool follows_return;  /* the return address is tracked as a value, since the code moves it */
-    bool doubts_tables;   /* a bound that the code tests may be another than the table's */
+    bool doubts_tables;   /* tables are measured, since a tested bound may not be theirs */
     bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
@@ -15772,7 +15776,7 @@ typedef struct rea__agenda {
     REA__ARRAY(rea__join_edge) joins;
     rea__ids last_join; /* by instruction: the last of the linked joins that leads to it */
     REA__ARRAY(rea__assumption) assumptions;
-    rea__addresses replays; /* id << 32 | how many before it were taken to have one way in */
+    rea__addresses replays; /* id << 32 | the length of its replay, which assumed no joins */
     rea__ids got_users;
 
     /* At REA__VALUES. */
@@ -15844,12 +15848,12 @@ struct rea__builder {
 
 #endif
 
-/* Builds what builder->request asks for. The instructions that are marked REA__REACHED are then the
- * function's, in no particular order, with the entry first. */
+/* Builds the function that builder->request names. Its instructions are then those marked
+ * REA__REACHED: the entry first, the rest in no particular order. */
 REA__INTERNAL void rea__build(rea__builder *builder);
 
-/* Whether the build was given up, with no result, for the code that it met outside its own region.
- */
+/* Whether the build has passed the request's limit on instructions outside the function's region,
+ * and so has no result. */
 REA__INLINE bool rea__is_too_far(const rea__builder *builder) {
     return builder->request.most_far && builder->fn.distant.count > builder->request.most_far;
 }
@@ -15893,7 +15897,8 @@ typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__out
 REA__INTERNAL void rea__queue_instr(rea__builder *builder, rea_id instr);
 REA__INTERNAL void rea__merge_ranges(rea__builder *builder);
 
-/* `leaf` is what looking ahead has left for the address, which may be no leaf. */
+/* Decodes a new instruction. `leaf` is the decoder's trie leaf for the address, if rea__look_ahead
+ * has found one. */
 REA__HOT rea_id rea__new_instr(rea__builder *builder, const rea__segment *segment, uint64_t address,
                                uint32_t leaf) {
     rea__instr *instr = REA__APPEND(builder->arena, builder->fn.instrs);
@@ -15957,7 +15962,8 @@ REA__INLINE bool rea__is_like_leaf(const rea__builder *builder) {
             rea__is_balanced(builder, &builder->fn.instrs.items[builder->found.calls.items[0]]));
 }
 
-/* The traits of an instruction that may spell out an address. In a fixed image a number can. */
+/* The traits of the instructions whose operand may be an address. In a fixed image, any immediate
+ * may. */
 REA__HOT unsigned rea__spelling_traits(const rea__builder *builder) {
     return REA__MAKES_ADDRESS | (builder->image->is_fixed ? REA__HOLDS_NUMBER : 0);
 }
@@ -15985,8 +15991,7 @@ REA__HOT void rea__note_handler(rea__builder *builder, const rea__insn *insn) {
         insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && builder->image->is_windows;
 }
 
-/* Whether `instruction` is reached only by running its predecessor, or by that one's direct jump.
- */
+/* Whether `instr` has one predecessor, which falls into it or jumps to it directly. */
 REA__HOT bool rea__follows_plainly(const rea__instr *instr, const rea__instr *instrs) {
     if (instr->marks & REA__JOIN || instr->previous == REA_NONE) return false;
     const rea__instr *before = &instrs[instr->previous];
@@ -16004,8 +16009,7 @@ REA__INLINE bool rea__follows_push(const rea__builder *builder, const rea__instr
  * pointer. */
 REA__INTERNAL bool rea__has_frame_pointer(const rea__builder *builder);
 
-/* The call that control last passed before falling into `instruction` through padding, or REA_NONE.
- */
+/* The call from which control falls into `instr`, over any padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__builder *builder, rea_id instr);
 
 /* ---- instructions.c ---- */
@@ -16037,7 +16041,7 @@ typedef struct rea__landings {
     size_t count;
 } rea__landings;
 
-/* Landings among which are all of the region at an address. */
+/* A slice of the image's landing pads that has at least those of the region at an address. */
 REA__HOT rea__landings rea__landings_near(rea__builder *builder, uint64_t address) {
     rea__landings landings = {builder->image->landings.items, builder->image->landings.count};
     if (!landings.count || !rea__is_home(builder, address)) return landings;
@@ -16064,11 +16068,12 @@ typedef enum rea__reaching {
     REA__SOME_CONSTANTS
 } rea__reaching;
 
-/* The straight stretch of code before an indirect jump or call, as far as it makes the target. */
+/* The straight-line code before an indirect jump or call, back to where its target starts to be
+ * computed. */
 typedef struct rea__stretch {
     rea_id first;
     size_t length;
-    size_t reach;       /* how much of it tells all that it can alone */
+    size_t reach;       /* how many instructions to replay when no constant is known */
     uint32_t inherited; /* the registers that the target depends on before `first` */
 } rea__stretch;
 
@@ -16082,7 +16087,7 @@ REA__INTERNAL rea__reaching rea__replay_with_constants(rea__builder *builder, re
                                                        rea__state *state);
 REA__INTERNAL void rea__check_assumptions(rea__builder *builder);
 
-/* Gives a call through a register its callee, if that is the same ordinary one on every way. */
+/* Gives a call through a register its callee, if that is the same ordinary one on every path. */
 REA__INTERNAL rea__reaching rea__find_constant_callee(rea__builder *builder, rea_id call);
 
 /* Puts into `state` the address that the register of a call holds by the edges known so far, if it
@@ -16097,8 +16102,9 @@ REA__INTERNAL void rea__assume_constant_callee(rea__builder *builder, rea_id cal
 REA__INTERNAL uint64_t rea__spelled_from_got(rea__builder *builder, const rea__insn *insn);
 REA__INTERNAL bool rea__counts_from_got(rea__builder *builder, rea_id instr);
 
-/* Code lies below the GOT, and the fields of a record above its address. So this holds for whatever
- * takes a function's address, also where the register was lost track of. */
+/* Whether an instruction may take a function's address relative to the GOT, even if its register
+ * was lost track of. Such an offset is negative, since code lies below the GOT; that of a field is
+ * not. */
 REA__INLINE bool rea__may_count_from_got(const rea__instr *instr) {
     return instr->insn.shape.traits & REA__MAY_USE_GOT && instr->insn.displacement < 0 &&
            !rea__spill_of(instr);
@@ -16109,7 +16115,7 @@ REA__INLINE bool rea__may_count_from_got(const rea__instr *instr) {
 REA__INTERNAL void rea__add_got(rea__builder *builder, const rea_id *path, size_t count,
                                 rea__state *state);
 
-/* Whether what that took to hold does so on every way. */
+/* Whether each register that rea__add_got took to hold the GOT's address does so on every path. */
 REA__INTERNAL bool rea__got_holds_everywhere(rea__builder *builder);
 
 REA__HOT bool rea__uses_got(const rea__builder *builder) {
@@ -16140,9 +16146,8 @@ REA__INTERNAL void rea__note_conflict(rea__builder *builder, rea_id instr, rea_i
 REA__INTERNAL bool rea__merge_state(rea__builder *builder, const rea__state *state, rea_id from,
                                     rea_id to);
 REA__INTERNAL void rea__load_state(rea__builder *builder, rea_id instr, rea__state *state);
-/* Leaves in builder->scratch.path the instructions that a replay to `instruction` would run, last
- * first, and counts them.
- */
+/* Puts into builder->scratch.path the instructions that a replay up to `instr` would run, last
+ * first, and returns their number. */
 REA__INTERNAL size_t rea__find_path(rea__builder *builder, rea_id instr, size_t reach);
 /* Runs those instructions on the state before the first. */
 REA__INTERNAL void rea__replay(rea__builder *builder, rea__state *state);
@@ -16205,7 +16210,7 @@ REA__HOT bool rea__is_ordinary(rea__builder *builder, rea_id id) {
     return is_ordinary;
 }
 
-/* Fills in the target that a callee is, and returns whether that still lacks its entry. */
+/* Sets `target` to a callee. Returns true if that is a function which has no entry yet. */
 REA__INTERNAL bool rea__aim(rea__builder *builder, rea_id callee, rea__target *target);
 
 REA__INTERNAL bool rea__callee_returns(rea__builder *builder, rea_id callee);
@@ -16402,7 +16407,7 @@ void rea__queue_instr(rea__builder *builder, rea_id instr) {
         REA__PUSH(builder->arena, builder->todo.queue, instr);
         return;
     }
-    /* Code before the entry wraps round to the end. */
+    /* Code before the entry, such as a cold part, sorts last. */
     uint64_t key = rea__pair(
         (uint32_t)(builder->fn.instrs.items[instr].insn.address - builder->fn.entry.address),
         instr);
@@ -16493,8 +16498,8 @@ uint64_t rea__reference_of(rea__builder *builder, rea_id instr) {
 /* ---- src/cfg/builder/constants.c ---- */
 /* The address that a register holds at an instruction, which REA__HEIGHTS does not carry. A
  * compiler loads a callee or the base of a table once, far ahead of its uses. Searching back along
- * every way for the instructions that set the register costs much less than a second build at a
- * higher level. */
+ * every path for the instructions that set the register costs much less than a second pass with the
+ * full evaluator. */
 
 typedef struct rea__constant_search {
     rea__builder *builder;
@@ -16508,7 +16513,8 @@ static void rea__meet_address(rea__constant_search *search, uint64_t address) {
     search->address = address;
 }
 
-/* Goes back over one instruction. Returns false when that may leave anything in the register. */
+/* Searches back over one instruction. Returns false if it may leave an unknown value in the
+ * register. */
 REA__HOT bool rea__pass_back(rea__constant_search *search, rea_id id, unsigned place) {
     rea__builder *builder = search->builder;
     if (id == REA_NONE) return false;
@@ -16624,9 +16630,8 @@ void rea__assume_constant_callee(rea__builder *builder, rea_id call, rea__state 
 }
 
 rea__stretch rea__stretch_before(const rea__builder *builder, rea_id id, size_t longest) {
-    /* A vtable is two loads away, and the test of an index, or a store to a local, this many
-     * instructions before its use.
-     */
+    /* How far back to look: a virtual call takes two loads, and the test of an index, or a store to
+     * a local, comes within TEST_REACH instructions of its use. */
     enum { METHOD_LOADS = 2, TEST_REACH = 12 };
     const rea__instr *instrs = builder->fn.instrs.items;
     rea__stretch stretch = {id, 0, 0, 0};
@@ -16937,8 +16942,8 @@ void rea__evaluate_run(rea__builder *builder, rea_id id) {
 /* ---- src/cfg/builder/got.c ---- */
 /* Where position-independent i386 code keeps the address of its GOT, which REA__HEIGHTS does not
  * carry. It is in a few registers and spills, so one bit for each tells it. The bits of an
- * instruction are worked out when they are first asked for, along the way by which it was reached.
- * What a jump or call has been resolved by is checked along every way once all are known. */
+ * instruction are worked out when they are first asked for, along the path by which it was reached.
+ * What a jump or call has been resolved by is checked along every path once all are known. */
 
 enum { REA__GOT_REGISTERS = 8 }; /* the bits of the spills follow theirs */
 
@@ -17082,10 +17087,10 @@ bool rea__got_holds_everywhere(rea__builder *builder) {
 }
 
 /* ---- src/cfg/builder/heights.c ---- */
-/* The level at which nearly all code is built. Its whole state is two numbers, and whether the
- * first is only a bound. Each instruction holds them, so an edge is a comparison. The loop here
- * deals with the instructions that cannot change them, or only add a constant; for any other it
- * builds a state and asks the evaluator. */
+/* The fast path, REA__HEIGHTS, which nearly all code takes. The state is two numbers, rsp and rbp,
+ * and whether the first is only a bound. Each instruction stores them, so following an edge is a
+ * comparison. This file runs the instructions that leave them alone or add a constant, and passes
+ * any other to the evaluator. */
 
 typedef struct rea__heights {
     int64_t height;
@@ -17268,7 +17273,8 @@ REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
     return true;
 }
 
-/* Any instruction but a transfer. Returns whether control goes on to the next. */
+/* Runs an instruction that is no jump, call or return. Returns whether control goes on to the next.
+ */
 REA__HOT bool rea__move_heights(rea__builder *builder, rea_id id, rea__heights *at) {
     const rea__insn *insn = &builder->fn.instrs.items[id].insn;
     const rea__shape *shape = &insn->shape;
@@ -17324,7 +17330,7 @@ REA__HOT bool rea__pass_call(rea__builder *builder, rea__instr *instr, rea_id id
     return true;
 }
 
-/* The edge from a call that was passed to its landing pad. */
+/* Follows the edge to the landing pad of a call that rea__pass_call has listed. */
 static void rea__follow_throw(rea__builder *builder, rea_id id) {
     const rea__landing *landing = rea__landing_of(builder, &builder->fn.instrs.items[id].insn);
     if (!landing) return;
@@ -17380,8 +17386,8 @@ REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
     return rea__reach(builder, at, id, to) ? to : REA_NONE;
 }
 
-/* Sets the displacement from rbp below which an access is below the stack pointer, and returns the
- * traits of a leaf that may raise that, or need a decision. */
+/* Sets builder->floors for rbp. Returns the bits of a trie leaf that rea__decode_straight must look
+ * at more closely. */
 REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
     bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
     builder->floors[REA__RBP] =
@@ -17390,10 +17396,9 @@ REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
            (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
 }
 
-/* Decodes on from an instruction, through instructions that are new and need no decision, which
- * most are. Only a call, the frame's code or the end is a branch that the processor could guess
- * wrong. Returns the last instruction that it made, which is yet to be evaluated; or `id` if there
- * was none. */
+/* Decodes and evaluates the new instructions after `id` that need no decision, as most do not. The
+ * loop avoids branches that the processor could mispredict. Returns the last instruction that it
+ * made, which is yet to be evaluated, or `id` if there was none. */
 REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heights at,
                                      unsigned word) {
     enum { MOST = 512 };
@@ -17455,7 +17460,7 @@ REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heig
     builder->fn.instrs.items[last].marks &= REA__REACHED | REA__IS_LISTED;
     builder->pass.highest = highest;
     builder->pass.may_touch_return |= signs < 0;
-    /* Where a skim ends depends on this thread's cache, so the last instruction must not count
+    /* Where this loop stops depends on the thread's cache, so the last instruction must not count
      * twice. */
     deferred -= deferred > builder->todo.deferred.items && deferred[-1] == last;
     builder->todo.deferred.count = (size_t)(deferred - builder->todo.deferred.items);
@@ -17554,7 +17559,7 @@ REA__HOT void rea__sort_deferred(rea__builder *builder) {
     builder->todo.spellers.count = spellers;
 }
 
-/* Jumps are followed in the order in which they were met, which is much that of their targets. */
+/* Jumps are followed first in, first out, which visits their targets roughly by address. */
 void rea__drain_heights(rea__builder *builder) {
     size_t followed = 0, taken = 0;
     while (!builder->pass.must_restart &&
@@ -17596,7 +17601,7 @@ static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
     const rea__segment *segment = builder->fn.home.segment;
     size_t room = segment->size - (size_t)(start - segment->start);
     area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
-    /* Many guesses may share a region, and each take little of it. */
+    /* Many guessed starts may share one region, and each use little of it. */
     bool is_all_its_own = builder->fn.home.entry == REA_NONE
                               ? builder->fn.entry.flags & REA__SURE
                               : builder->fn.home.entry == builder->fn.entry_id;
@@ -17812,7 +17817,7 @@ static void rea__drain(rea__builder *builder) {
     }
 }
 
-/* What was blamed on the callees of i386 code holds for one level only. */
+/* Clears the repairs made to i386 code, which hold for one level only. */
 static void rea__forget_blame(rea__builder *builder) {
     builder->fn.trusts_alignment = builder->machine.word == 4 && !builder->image->is_windows;
     for (rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
@@ -17854,7 +17859,7 @@ static void rea__start_pass(rea__builder *builder) {
     rea__add_edge(builder, &state, REA_NONE, rea__instr_at(builder, builder->fn.entry.address));
 }
 
-/* Builds until no edge, table or state is left to follow. */
+/* Evaluates until no edge, table or changed state is left to follow. */
 static void rea__settle(rea__builder *builder) {
     for (;;) {
         rea__drain(builder);
@@ -17914,8 +17919,8 @@ static bool rea__differs_by_throws(rea__builder *builder) {
     return has_pad;
 }
 
-/* Which callee is blamed depends on the order of the build, unless the alignment tells, so only the
- * full evaluator makes the other repairs to i386 code. */
+/* At REA__HEIGHTS, only the repairs that the alignment proves are made to i386 code. Any other
+ * depends on the order of evaluation, and is left to the full evaluator. */
 static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
     if (builder->fn.trusts_alignment && rea__repair_alignment(builder) &&
         builder->fn.trusts_alignment)
@@ -17930,7 +17935,7 @@ static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
         builder->fn.joins_heights = rea__restart(builder);
 }
 
-/* Asks for a restart when a settled build shows that one of its assumptions was wrong. The cheapest
+/* Asks for a restart when a finished pass shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
     if (!builder->fn.follows_return && builder->pass.may_touch_return &&
@@ -18135,8 +18140,9 @@ static bool rea__restores_from_frame_pointer(const rea__builder *builder) {
     return false;
 }
 
-/* Shares `excess` bytes among the unknown callees on the way to `last`, back to where that way
- * parts from the one to `other`. Changes nothing unless they can take it all. */
+/* Takes the unknown callees on the path to `last` to pop `excess` bytes between them, going back to
+ * where that path parts from the one to `other`. Changes nothing unless they can account for all.
+ */
 static bool rea__blame_callees(rea__builder *builder, rea_id last, rea_id other, int64_t excess) {
     rea__instr *instrs = builder->fn.instrs.items;
     if (builder->machine.word != 4 || excess <= 0 || excess % 4 ||
@@ -18211,9 +18217,8 @@ static bool rea__repair_conflicts(rea__builder *builder) {
         const rea__conflict *conflict = &builder->found.conflicts.items[i];
         int deeper = conflict->heights[1] > conflict->heights[0];
         int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
-        /* Sharing out bytes shifts all that follows, so the other conflicts wait for the next
-         * build.
-         */
+        /* Blaming a callee changes every later height, so the other conflicts wait for the next
+         * pass. */
         bool prefers_callees = excess == 4 || builder->image->is_windows;
         if (prefers_callees && !builder->pass.must_restart &&
             rea__blame_callees(builder, conflict->sources[deeper], conflict->sources[!deeper],
@@ -18231,7 +18236,7 @@ static bool rea__repair_conflicts(rea__builder *builder) {
     return builder->pass.must_restart;
 }
 
-/* Whether the way from `first` to `last` pushes or pops nothing that was there before it. */
+/* Whether the path from `first` to `last` pops nothing that was on the stack at `first`. */
 static bool rea__opens_frame(const rea__builder *builder, rea_id last, rea_id first) {
     const rea__instr *instrs = builder->fn.instrs.items;
     for (rea_id id = last; id != first; id = instrs[id].previous)
@@ -18250,7 +18255,8 @@ static bool rea__looks_like_start(const rea__builder *builder, const rea__instr 
            rea__is_among(&builder->module->pointed_at, instr->insn.address);
 }
 
-/* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
+/* Whether a call may be taken never to return. For a callee whose code can return, a function must
+ * seem to start at `next`. */
 static bool rea__may_be_dead_end(const rea__builder *builder, const rea__instr *call, rea_id next) {
     const rea__instr *instrs = builder->fn.instrs.items;
     if (call->callee == REA_NONE || builder->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
@@ -18314,7 +18320,8 @@ typedef struct rea__restore {
     int64_t excess;
 } rea__restore;
 
-/* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
+/* Compares the heights at which a register is saved and restored. That shows a wrong height which
+ * the frame pointer would hide at the return. */
 static rea__restore rea__restore_before(rea__builder *builder, size_t return_index) {
     const rea__instr *instrs = builder->fn.instrs.items;
     rea_id pop = REA_NONE, push = REA_NONE;
@@ -18378,9 +18385,9 @@ static bool rea__cleans_up_short(rea__builder *builder, const rea__instr *call) 
            next.immediate % 16 == 12;
 }
 
-/* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
- * off by a word follows a callee that removed the pointer to its result. All such are found at
- * once; what else is off may only follow from them. */
+/* Linux code aligns the stack at every call to an unknown callee, and at most other calls. A call
+ * that is off by a word follows a callee that popped the pointer to its result. All such callees
+ * are blamed in one pass; other misalignments may only follow from them. */
 bool rea__repair_alignment(rea__builder *builder) {
     bool has_blamed = false;
     rea__instr *instrs = builder->fn.instrs.items;
@@ -18415,7 +18422,8 @@ static bool rea__blame_padding(rea__builder *builder) {
         const rea__instr *instrs = builder->fn.instrs.items,
                          *call = &instrs[builder->found.calls.items[i]];
         uint64_t start = rea__insn_end(&call->insn), address = start;
-        /* The next instruction is nearly always the next instruction, and no padding. */
+        /* A shortcut: the next record is nearly always the instruction that follows, and no
+         * padding. */
         if (call + 1 < instrs + builder->fn.instrs.count && call[1].insn.address == start &&
             !(call[1].insn.shape.traits & REA__FILLER))
             continue;
@@ -18457,8 +18465,8 @@ void rea__repair(rea__builder *builder) {
 
 /* ---- src/cfg/builder/states.c ---- */
 /* Storing the state where paths meet, joining it there, and getting it back at any instruction. A
- * stored state only ever loses knowledge, and a value that keeps changing is given up, so builds
- * end. */
+ * stored state only ever loses knowledge, and a value that keeps changing is given up, so a pass
+ * ends. */
 
 void rea__note_conflict(rea__builder *builder, rea_id instr, rea_id first, int64_t first_height,
                         rea_id second, int64_t second_height) {
@@ -18502,7 +18510,7 @@ static bool rea__widen(rea__builder *builder, const rea__block_state *block, rea
     rea__join_labels(builder, stored, arriving, &joined);
     if (rea__same_value(stored, &joined)) return false;
     bool has_grown = joined.low != stored->low || joined.span != stored->span;
-    /* Constants are few, so they get longer to settle. */
+    /* A set of constants cannot grow for long, so it is widened later. */
     unsigned patience = joined.flags & REA__LISTED ? 32 : joined.kind == REA__TABLE ? 8 : 1;
     if (joined.kind == REA__STACK && stored->addend == origin &&
         (stored->flags & REA__UNBOUNDED || (has_grown && block->changes))) {
@@ -19036,7 +19044,7 @@ rea_id rea__add_callee(rea__builder *builder, uint64_t address) {
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
                       !callee.sets_frame;
-    /* On i386, what is out of sight may remove its arguments. */
+    /* On i386, an unknown callee may remove its arguments. */
     if (builder->machine.word == 4 && (callee.kind != REA__CALLEE_FUNCTION || callee.is_ifunc) &&
         callee.popped)
         callee.is_plain = false;
@@ -19508,7 +19516,8 @@ static bool rea__is_label_value(const rea__builder *builder, const rea__value *v
            rea__within(first, builder->fn.inside.start, builder->fn.inside.end);
 }
 
-/* Makes the jumps look again at what a label can be. */
+/* Adds a value to those that REA__LABEL stands for, and marks the jumps to such a label as stale.
+ */
 static void rea__note_label_value(rea__builder *builder, rea__value value) {
     value.tag = value.tag_width = 0;
     if (value.kind == REA__LABEL) return;
@@ -19530,9 +19539,9 @@ void rea__join_labels(rea__builder *builder, const rea__value *a, const rea__val
     *joined = rea__value_of(REA__LABEL, 0);
 }
 
-/* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
- * a table is most often that of a later function, so its entries lead further on, less at most
- * their `offset` in this table. */
+/* Whether an entry that leads out of the function can be a cold case, or a tail call. Past its end,
+ * a table most often runs into that of a later function. Read from this table's base, those entries
+ * lead at most `offset` bytes before that function. */
 static bool rea__may_be_far_case(rea__builder *builder, uint64_t target, uint64_t offset,
                                  bool is_balanced) {
     const rea__region *region = rea__region_of(builder, target);
@@ -19542,8 +19551,8 @@ static bool rea__may_be_far_case(rea__builder *builder, uint64_t target, uint64_
     if (id != REA_NONE && builder->facts->entries.items[id].flags & (REA__SURE | REA__HAS_UNWIND))
         return is_balanced;
     if (region->entry != REA_NONE || target + offset >= builder->fn.home.start) return false;
-    /* It may yet be the table of an earlier function; then heights differ, and only the first far
-     * entry counts. */
+    /* It may be an entry of an earlier function's table. Heights then conflict, and the next pass
+     * takes only the first far entry. */
     builder->pass.has_trusted_table = true;
     return !builder->fn.doubts_tables || !builder->fn.far_cases++;
 }
@@ -19554,8 +19563,7 @@ static uint64_t rea__measure_table(rea__builder *builder, const rea__value *tabl
                                    bool is_balanced) {
     const rea__addresses *landmarks = &builder->module->landmarks;
     bool is_in_code = rea__is_home(builder, table->low);
-    /* Between two landmarks, and while the build adds up, an entry needs no sweep to vouch for it.
-     */
+    /* Between two landmarks, entries are trusted with no linear sweep, until heights conflict. */
     bool has_landmark =
         !is_in_code && rea__is_among(landmarks, table->addend) && table->low - table->addend < 4096;
     bool is_marked = has_landmark && !builder->fn.doubts_tables;
@@ -19650,13 +19658,14 @@ static uint64_t rea__proven_targets(rea__builder *builder, const rea__value *val
     uint64_t count = value->span < REA__LONGEST_TABLE
                          ? rea__gather_targets(builder, value, (uint64_t)value->span + 1)
                          : 0;
-    /* A case too many does no harm, but a callee too many is an edge that does not exist. */
+    /* An extra case of a switch does no harm, but an extra callee is a false edge in the call
+     * graph. */
     return count && value->flags & (REA__SPARSE | REA__STALE) && rea__leaves_extent(builder)
                ? 0
                : count;
 }
 
-/* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
+/* The number of targets of a jump to base + index * size, as into an unrolled loop; or 0. */
 static uint64_t rea__counted_targets(rea__builder *builder, const rea__value *value,
                                      uint64_t jump) {
     const rea__region region = *rea__region_of(builder, jump);
@@ -19706,8 +19715,8 @@ static void rea__follow_targets(rea__builder *builder, const rea__state *state, 
     }
 }
 
-/* The last test of an index need not be for the table, where the compiler knows that the other
- * values cannot occur. So a table that leads to strange places is measured after all. */
+/* The last test of an index may allow more values than the table has, when the compiler knows that
+ * they cannot occur. So a table whose entries leave the function is measured instead. */
 static uint64_t rea__jump_targets(rea__builder *builder, const rea__value *value,
                                   bool is_balanced) {
     bool is_checked = value->flags & REA__CHECKED;
@@ -19757,7 +19766,7 @@ void rea__resolve_jump(rea__builder *builder, rea_id index) {
         !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
         rea__state_before(builder, id, REA__JUMP_REACH, &state);
         rea__value better = rea__target_of(builder, &state, &instr->insn);
-        /* On a way that cannot be taken, the index may be a constant that lies outside the table.
+        /* On a path that cannot be taken, the index may be a constant that lies outside the table.
          */
         if (value.kind != REA__TABLE || better.kind == REA__TABLE || rea__is_number(&better))
             value = better;
@@ -19816,7 +19825,8 @@ void rea__resolve_calls(rea__builder *builder) {
                              : rea__proven_targets(builder, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(builder->arena, builder->found.indirects, indirect);
-        /* What an i386 callee removes had to be known before the build went on. */
+        /* The heights after an i386 call depend on what the callee pops, so a callee found this
+         * late needs another pass. */
         bool is_late = builder->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
         if (is_late || (!count && reaching == REA__SOME_CONSTANTS)) rea__use_evaluator(builder);
         for (size_t j = 0; count && j < builder->scratch.targets.count; j++) {
@@ -19895,7 +19905,7 @@ bool rea__stays_inside(rea__builder *builder, rea_id from, uint64_t target, bool
         return false;
     }
 
-    /* A compiler puts the label of what cannot be reached at the very end. */
+    /* A compiler puts the label of unreachable code at the very end of the function. */
     const rea__region *source = rea__region_of(builder, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
     const rea__region *region = rea__region_of(builder, target);
@@ -20038,7 +20048,7 @@ static void rea__adopt_label(rea__builder *builder, rea__indirect *jump, uint64_
 }
 
 static bool rea__is_near_label(rea__builder *builder, uint64_t address) {
-    /* A mere guess is not worth a long sweep. */
+    /* A guessed start is not worth a long linear sweep. */
     if (builder->request.is_strict && address - builder->fn.entry.address > 16384) return false;
     return address != builder->fn.entry.address && rea__is_home(builder, address) &&
            rea__starts_instruction(builder, address);
@@ -20051,8 +20061,7 @@ static bool rea__is_own_label(rea__builder *builder, uint64_t address) {
            rea__is_near_label(builder, address);
 }
 
-/* Decoding that starts inside an instruction soon falls into step, so it need not start far back.
- */
+/* x86 decoding resynchronizes within a few instructions, so it need not start far back. */
 static bool rea__starts_instruction_in(rea__builder *builder, uint64_t start, uint64_t address) {
     if (address - start > 256) start = address - 256;
     for (rea__insn insn; start < address; start = rea__insn_end(&insn), builder->fn.work++)
@@ -20099,9 +20108,9 @@ static bool rea__list_label(rea__builder *builder, uint64_t address) {
     return true;
 }
 
-/* Adopts the far labels that were listed. Only a `sure` table may hold no others. The list may take
- * in the tables of other functions, or be one of pointers to functions. Then the build does not add
- * up, and the next one leaves out what may have come from those. */
+/* Adopts the listed labels that lie in cold code. Unless the table `is_sure`, it needs a label in
+ * the function's own code too. The list may run on into another function's table, or be one of
+ * function pointers. Heights then conflict, and the next pass leaves out the doubtful entries. */
 static void rea__adopt_listed(rea__builder *builder, rea__indirect *jump, bool is_sure) {
     const rea__addresses *labels = &builder->scratch.targets;
     size_t first_own = 0, own_end = labels->count;
@@ -20233,7 +20242,8 @@ rea__indirect *rea__adopt_labels(rea__builder *builder) {
 #define REA__SWEEP_MARGIN 2048u
 #define REA__LONGEST_SWEEP ((uint64_t)1 << 20)
 
-/* In builder->fn.boundaries, which otherwise holds what looking ahead has left. */
+/* Marks the start of an instruction in builder->fn.boundaries, whose other elements are trie
+ * leaves. */
 #define REA__BOUNDARY ((uint32_t)INT32_MAX)
 
 REA__HOT void rea__note_references(rea__builder *builder, const rea__insn *insn, uint64_t base) {
@@ -20497,8 +20507,8 @@ static void rea__adopt_dead_code(rea__builder *builder) {
     }
 }
 
-/* How far orphans are looked for. A start may have been found since in what was offered to the
- * function; that ends it, unless it is a label that the function itself takes. */
+/* How far orphans are looked for. A function start that has since been found within `reach` ends
+ * the search, unless it is a label that this function takes. */
 static uint64_t rea__end_of_own_code(const rea__builder *builder) {
     uint64_t end = REA__MAX(builder->fn.entry.end, builder->fn.entry.reach);
     if (builder->fn.entry.reach <= builder->fn.home.end) return end;
@@ -20843,7 +20853,7 @@ bool rea__names_stack_probe(const char *name) {
 }
 
 /* ---- src/cfg/results/frame.c ---- */
-/* From the heights of a build to a frame, and the reasons why it may not be a static one. */
+/* A function's frame from its heights, with the reason when that is not static. */
 
 /* Code may take its stack pointer from memory that rea does not follow, and then just leave, as
  * longjmp and setcontext do. */
@@ -20881,7 +20891,8 @@ static void rea__check_exits(rea__builder *builder, bool is_dynamic) {
         if (!is_dynamic || !instr->certainty)
             rea__doubt_at(builder, "the stack is not balanced at a return", instr->insn.address);
     }
-    /* Such a callee returns to what lies on top, which may be an address that was pushed for it. */
+    /* A tail call made with something still pushed returns to that, which may be the address of
+     * other code. */
     for (size_t i = 0; builder->found.taken.count && i < builder->found.exits.count; i++) {
         const rea__instr *instr = &instrs[builder->found.exits.items[i] >> 32];
         if (instr->insn.shape.op == REA__OP_JUMP && !instr->certainty &&
@@ -20951,7 +20962,7 @@ rea_frame rea__frame_of(rea__builder *builder) {
         highest = REA__MAX(highest, instr->height);
         certainty |= instr->certainty;
     }
-    /* The stack that a probe goes over is its caller's frame. */
+    /* The pages that a stack probe touches count in its caller's frame. */
     bool is_plain = !certainty && !builder->pass.doubt.reason;
     if (is_plain) rea__check_exits(builder, false);
     bool has_odd_exit =
@@ -21102,7 +21113,7 @@ static void rea__find_leaders(rea__freezer *freezer) {
             REA__PUSH(builder->arena, freezer->edges, edge);
             insns[edge.to].block = 1;
         }
-        /* An instruction with no successor is told by an edge that leads nowhere. */
+        /* An edge to REA_NONE marks an instruction that has no successor. */
         rea__cfg_edge none = {i, REA_NONE, REA__EDGE_NEXT};
         if (!successors.count) REA__PUSH(builder->arena, freezer->edges, none);
     }
@@ -21206,8 +21217,9 @@ const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t ad
 }
 
 /* ---- src/cfg/results/splits.c ---- */
-/* With no extents, a build takes a tail call to a function further down for a jump of its own. Such
- * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
+/* Finding tail calls in code with no extents. There, a jump to a function further down is first
+ * followed as a local jump. Its target shows as a clean cut: nothing falls into it, and no other
+ * edge crosses it. */
 
 REA__HOT bool rea__may_be_tail_call(const rea__builder *builder, const rea__instr *instr) {
     uint64_t target = (uint64_t)instr->insn.immediate;
@@ -21267,7 +21279,8 @@ void rea__find_splits(rea__builder *builder, rea__addresses *splits) {
 }
 
 /* ---- src/cfg/results/summary.c ---- */
-/* Summarizing a build: its call sites, whether it returns, and what it asks of the facts. */
+/* The summary of a function that has been built: its call sites, whether it returns, and the
+ * candidate function starts that it names. */
 
 /* An open site that stands for what an exception may run. */
 #define REA__SITE_HANDLER (REA__SITE_IFUNC + 1)
@@ -21472,7 +21485,7 @@ static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
         result->popped = 0;
 }
 
-/* Whether one way from the entry to a return passes only calls that are sure to come back. */
+/* Whether some path from the entry to a return has only calls that are sure to return. */
 static bool rea__surely_returns(rea__builder *builder) {
     const rea__instr *instrs = builder->fn.instrs.items;
     if (!builder->found.returns.count || builder->machine.word != 8 || builder->pass.adopted ||
@@ -21578,8 +21591,8 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
 }
 
 /* ---- src/cfg/results/traits.c ---- */
-/* How the code of a build behaves. discover/heuristics.c judges by that whether it is a function.
- */
+/* How the code that was just built behaves. From that, discover/heuristics.c judges whether it is a
+ * function. */
 
 void rea__note_register_use(rea__register_use *use, const rea__shape *shape) {
     bool is_push = shape->op == REA__OP_PUSH, pushes_all = is_push && shape->from == REA__ABSENT;
@@ -22038,7 +22051,7 @@ REA__INTERNAL const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t ad
 #endif
 
 /* ---- src/discover/analysis.h ---- */
-/* The state of one analysis, which the files that steer it share. */
+/* The state of discovery, which the files of this layer share. */
 #ifndef REA__ANALYSIS_H
 #define REA__ANALYSIS_H
 
@@ -22059,7 +22072,7 @@ typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
     bool is_table;
-    bool has_lost_jump; /* its function has */
+    bool has_lost_jump; /* its function has a jump whose targets are not known */
     uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
@@ -22085,7 +22098,7 @@ typedef struct rea__module_search {
     rea__map surely_taken_at;                    /* index into that, by address */
     rea__addresses taken; /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
-    bool has_changed; /* some stray has */
+    bool has_changed; /* some claimant has, since the claims were indexed */
 } rea__module_search;
 
 typedef struct rea__dependent {
@@ -22095,10 +22108,10 @@ typedef struct rea__dependent {
 typedef struct rea__entry_work {
     rea__result *result; /* of its last build, or NULL */
     rea_id first_dependent, last_user;
-    rea_id claimant;    /* its place among the strays of its module, or REA_NONE */
+    rea_id claimant;    /* its index among the claimants of its module, or REA_NONE */
     uint8_t changes;    /* of its facts */
     uint8_t size_class; /* while it is queued */
-    bool runs_far;      /* so it counts as large */
+    bool runs_far;      /* it has much code outside its region, and counts as large */
 } rea__entry_work;
 
 enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
@@ -22114,7 +22127,7 @@ typedef struct rea__analysis {
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
     unsigned size_class;                              /* of the wave */
     rea__ids with_candidates; /* entries whose summaries guess at other starts */
-    rea__ids touched;         /* the modules that have news */
+    rea__ids touched;         /* the modules that have new starts */
 } rea__analysis;
 
 REA__INTERNAL rea__builder *rea__builder_of(rea__analysis *analysis, rea__job *worker);
@@ -22126,7 +22139,7 @@ REA__HOT void rea__prefetch_result(const rea__analysis *analysis, size_t id) {
     for (size_t at = 0; result && at < sizeof(rea__result); at += 64) REA__PREFETCH(result + at);
 }
 
-/* rea__parallel for loops that build. */
+/* rea__parallel for a loop that builds functions. A small program stays on one thread. */
 REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
                                 size_t grain, rea__loop_body *body, void *context) {
     rea__parallel(analysis->job, stage, count, analysis->is_small ? count : grain, body, context);
@@ -22146,7 +22159,7 @@ REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 /* Builds what is queued, in waves, until no fact changes. */
 REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
 
-/* Takes note of the new summary of an entry, if that is a stray or becomes one. */
+/* Records the new summary of an entry, if it has or had code outside every extent. */
 REA__INTERNAL void rea__note_claims(rea__analysis *analysis, rea_id entry);
 
 /* Makes new starts into bounds, and queues the functions whose builds went over them. */
@@ -22154,7 +22167,7 @@ REA__INTERNAL void rea__apply_new_starts(rea__analysis *analysis, rea_id module)
 
 REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
 
-/* Each finds more starts or bounds in the claims, which must be indexed. */
+/* These two find more starts or bounds inside the claims, which must be indexed first. */
 REA__INTERNAL void rea__separate_taken(rea__analysis *analysis, rea_id module);
 REA__INTERNAL void rea__separate_cold_parts(rea__analysis *analysis, rea_id module);
 
@@ -22178,7 +22191,8 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
 REA__INTERNAL bool rea__admit_candidates(rea__analysis *analysis);
 
-/* They need only the images, so a task can run meanwhile. */
+/* Finds each module's landmarks. That needs only the images, so the task `meanwhile` runs beside
+ * it. */
 REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
                                        void *context);
 
@@ -22222,7 +22236,7 @@ typedef struct rea__trial {
 /* Whether a function starts there. If so, it fills in `result`, which must be zeroed. */
 REA__INTERNAL bool rea__try_start(rea__trial *trial, rea__result *result);
 
-/* Moves the trial over padding and stray traps, to where a function could start. */
+/* Moves the trial over padding and lone traps, to where a function could start. */
 REA__INTERNAL void rea__skip_to_start(rea__trial *trial);
 
 REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
@@ -22309,8 +22323,9 @@ const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
 }
 
 /* ---- src/discover/claims.c ---- */
-/* Who has which of the code outside every extent. The functions there are strays, and the pieces of
- * their code are claims. A new start inside a claim sends its function to be built again. */
+/* Which function owns each piece of the code that no symbol or unwind entry covers. Such a piece is
+ * a claim, and its function the claimant. When a new start is found inside a claim, the claimant is
+ * built again. */
 
 #define REA__MOST_REINDEXINGS 48
 
@@ -22468,8 +22483,8 @@ void rea__apply_new_starts(rea__analysis *analysis, rea_id module) {
 }
 
 /* ---- src/discover/finish.c ---- */
-/* The end of the analysis: choosing which entries are functions, numbering them, and turning the
- * targets of their sites from entries into functions. */
+/* The end of discovery: choosing which entries are functions, numbering them, and changing the
+ * targets of their sites from entries to functions. */
 
 typedef struct rea__ordered_entry {
     uint64_t key;
@@ -22525,7 +22540,8 @@ static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     }
 }
 
-/* Keeps where a stub leads, for those who find its address in data. Returns whether it is one. */
+/* Records where a stub leads, for pointers in data that hold its address. Returns whether it is a
+ * stub. */
 static bool rea__note_stub(rea__analysis *analysis, rea__builder *builder, rea_id module,
                            uint64_t address) {
     rea__facts *facts = analysis->facts;
@@ -22747,9 +22763,7 @@ static uint64_t rea__skip_straight_code(rea__builder *builder, uint64_t address,
     return end;
 }
 
-/* Where the code that starts at the build's entry stops, before any function that it was split
- * from.
- */
+/* The end of the range of code at a function's entry, or the first split if that comes sooner. */
 static uint64_t rea__end_of_first_range(const rea__result *result) {
     const rea__routine *routine = &result->routine;
     const rea__range *range = (const rea__range *)rea__range_at(
@@ -22770,7 +22784,8 @@ static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
     return range ? range->end : address;
 }
 
-/* Whether a function goes on after an address, or has a jump that may lead there. */
+/* Whether the code at an address may belong to this function, which has more code after it or a
+ * jump whose targets are not known. */
 static bool rea__speaks_for(const rea__result *result, uint64_t address) {
     const rea__routine *routine = &result->routine;
     size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
@@ -22847,7 +22862,7 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     }
 }
 
-/* Lets a function look for orphans up to `end`. Returns whether that is news to it. */
+/* Lets a function look for orphans up to `end`. Returns whether that is further than before. */
 static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) {
     if (id == REA_NONE) return false;
     rea__entry *entry = &analysis->facts->entries.items[id];
@@ -23005,7 +23020,7 @@ bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea
              traits->has_unbalanced_jump || traits->leaves_frame || traits->has_unaligned_call);
 }
 
-/* Whether it keeps out of the code of other functions. */
+/* Whether the function on trial keeps out of the code of other functions. */
 static bool rea__stays_clear(const rea__trial *trial, const rea__result *result) {
     const rea__module_facts *module = rea__module_of(trial);
     const rea__gap *gap = trial->gap;
@@ -23030,7 +23045,8 @@ static bool rea__stays_clear(const rea__trial *trial, const rea__result *result)
     return true;
 }
 
-/* With nothing that refers to it, code must look like a whole function, and more so amid data. */
+/* Code that nothing refers to must look like a whole function, and the test is stricter after data.
+ */
 static bool rea__stands_alone(const rea__trial *trial, const rea__routine *routine,
                               const rea__traits *traits) {
     if (trial->follows_data)
@@ -23129,7 +23145,8 @@ static void rea__guess_popped_by(rea__job *worker, void *context, size_t index) 
     if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
         return;
     uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
-    /* The starts that a sweep has just found are no bounds yet, but they are queued in order. */
+    /* The starts that the sweep has just found are not in `bounds` yet, but the queue has them by
+     * address. */
     const rea__entry *next = index + 1 < analysis->queue.count
                                  ? &analysis->facts->entries.items[analysis->queue.items[index + 1]]
                                  : entry;
@@ -23158,9 +23175,10 @@ void rea__guess_popped_bytes(rea__analysis *analysis) {
 }
 
 /* ---- src/discover/references.c ---- */
-/* The data that position-independent x86-64 code takes the address of. Each of its switch tables is
- * among those, so one that has no checked bound ends at the next. They are found with no decoding:
- * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
+/* Landmarks: the data that position-independent x86-64 code takes the address of. Every switch
+ * table starts at one, so a table with no tested bound ends at the next. A scan of the bytes finds
+ * them with no decoding: other bytes seldom look like such a `lea`, and almost never like one that
+ * leads into a table. */
 
 #define REA__LANDMARK_PIECE ((size_t)1 << 18)
 
@@ -23219,14 +23237,15 @@ void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
 }
 
 /* ---- src/discover/rounds.c ---- */
-/* The order of the analysis. Functions are built in parallel waves against facts that stand still,
- * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
- * functions go first: those that never return are mostly small, and their callers are then built
- * only once. */
+/* The main loop of discovery, a fixed-point iteration. Functions are built in parallel waves,
+ * during which the facts do not change. The results are merged in a fixed order, so nothing depends
+ * on the number of threads. Small functions go first: those that never return are mostly small, and
+ * their callers are then built only once. */
 
 #define REA__MOST_CHANGES 24
 #define REA__MOST_GAP_SEARCHES 6
-/* With less, a second thread spends on its decode cache what it saves, so it must be asked for. */
+/* With less code, a second thread costs as much to fill its decode cache as it saves, so it is used
+ * only if the options ask. */
 #define REA__LEAST_SHARED_CODE ((uint64_t)1 << 18)
 #define REA__MOST_EARLY_FAR 192
 
@@ -23334,7 +23353,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     bool is_same =
         returns == entry->returns && popped == entry->popped && work->result->skips == entry->skips;
     if (is_same || !work->result->is_plausible) return;
-    /* Facts that keep changing come to rest on the safe side. */
+    /* Facts that keep changing are frozen at the safe value: the function returns. */
     if (work->changes == REA__MOST_CHANGES) return;
     if (++work->changes == REA__MOST_CHANGES) returns = true;
     entry->returns = returns;
@@ -23587,7 +23606,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         if (!rea__search_gaps(analysis) && !has_found && !analysis->with_candidates.count) break;
         rea__run_waves(analysis);
     }
-    /* What looked like a part, but of nothing, is a function that is entered in some other way. */
+    /* A supposed cold part that no function has absorbed is a function itself. */
     for (rea_id id = 0; id < facts->entries.count; id++) {
         const rea__entry *entry = &facts->entries.items[id];
         if (entry->flags & (REA__SUMMARIZED | REA__ABSORBED) || !entry->end) continue;
@@ -23957,7 +23976,7 @@ static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces
                 called.items[starts++] = called.items[next++];
         }
     }
-    /* Often more are never called, and are found in the gaps. */
+    /* Leave room for the functions that nothing calls, which the search of the gaps finds. */
     rea__map *entry_at = &analysis->facts->modules[pieces->module].entry_at;
     rea__map_reserve(&analysis->job->keep, entry_at, entry_at->count + 5 * starts / 2);
     for (size_t i = 0; i < starts; i++) {

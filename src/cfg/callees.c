@@ -323,7 +323,7 @@ rea_id rea__add_callee(rea__builder *builder, uint64_t address) {
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
                       !callee.sets_frame;
-    /* On i386, what is out of sight may remove its arguments. */
+    /* On i386, an unknown callee may remove its arguments. */
     if (builder->machine.word == 4 && (callee.kind != REA__CALLEE_FUNCTION || callee.is_ifunc) &&
         callee.popped)
         callee.is_plain = false;

@@ -4,7 +4,8 @@
 
 #include "cfg/cfg.h"
 
-/* Chooses the module that the rest read, and returns its decoder. So does each build. */
+/* Selects the module that the functions below read, and returns its decoder. A build also selects
+ * its own. */
 REA__INTERNAL rea__decoder *rea__enter_module(rea__builder *builder, rea_id module);
 
 /* Decodes at any address; REA__OP_INVALID outside code. */

@@ -46,11 +46,12 @@ enum {
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPPED UINT16_MAX
 
-/* A place where a function may start. */
+/* A place where a function may start. Its extent is the range from `address` to `end`. It is sure
+ * when it is named or called, and otherwise a guess. */
 typedef struct rea__entry {
     uint64_t address;
     uint64_t end;   /* from a symbol or an unwind entry; 0 when neither tells */
-    uint64_t reach; /* without one: the end of the last stray piece that is taken to be its own */
+    uint64_t reach; /* with no `end`: how far its orphans are looked for */
     rea_id module;
     rea_id owner; /* the function whose cold part this may be, or REA_NONE */
     uint16_t flags;
@@ -73,8 +74,9 @@ typedef struct rea__module_facts {
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
-    rea__addresses
-        landmarks; /* see discover/references.c; sorted, and empty where it does not apply */
+    /* The data that code takes the address of, sorted. Only position-independent x86-64 code has
+     * any. */
+    rea__addresses landmarks;
     const rea__segment *last_seeded; /* or NULL */
 } rea__module_facts;
 

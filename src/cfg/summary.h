@@ -62,7 +62,7 @@ typedef struct rea__candidate_start {
     uint16_t flags; /* of the entry to make; a taking makes none, and has 0 or REA__TAKEN */
 } rea__candidate_start;
 
-/* What few functions have. */
+/* The parts of a result that most functions lack. */
 typedef struct rea__findings {
     const rea__candidate_start *candidates;
     const uint64_t *absorbed; /* the entries of its cold parts */
@@ -82,7 +82,7 @@ typedef struct rea__result {
     uint8_t skips;
     bool has_ifunc_sites : 1, has_tail_to_guess : 1, has_lost_jump : 1;
     bool is_settled : 1; /* it returns, whatever else comes to be known */
-    /* For the caller. A sure start, or one with an extent, is always plausible as a function. */
+    /* Set by discover. A sure start, or one with an extent, is always plausible as a function. */
     bool is_plausible : 1, is_vouched : 1, is_named : 1;
 } rea__result;
 
@@ -111,7 +111,7 @@ typedef struct rea__request {
     uint64_t address;
     rea_id module;
     rea__cfg_detail detail;
-    bool ignores_reach; /* it takes no orphans from the code that was offered to it */
+    bool ignores_reach; /* it looks for no orphans up to its entry's `reach` */
     bool is_trial;      /* it is given up at its first doubt */
     bool is_strict;     /* a jump into another function is a doubt */
     size_t most_far;    /* if not 0, it is given up past so many instructions outside its region */

@@ -1,4 +1,4 @@
-/* The state of one analysis, which the files that steer it share. */
+/* The state of discovery, which the files of this layer share. */
 #ifndef REA__ANALYSIS_H
 #define REA__ANALYSIS_H
 
@@ -22,7 +22,7 @@ typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
     bool is_table;
-    bool has_lost_jump; /* its function has */
+    bool has_lost_jump; /* its function has a jump whose targets are not known */
     uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
@@ -48,7 +48,7 @@ typedef struct rea__module_search {
     rea__map surely_taken_at;                    /* index into that, by address */
     rea__addresses taken; /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
-    bool has_changed; /* some stray has */
+    bool has_changed; /* some claimant has, since the claims were indexed */
 } rea__module_search;
 
 typedef struct rea__dependent {
@@ -58,10 +58,10 @@ typedef struct rea__dependent {
 typedef struct rea__entry_work {
     rea__result *result; /* of its last build, or NULL */
     rea_id first_dependent, last_user;
-    rea_id claimant;    /* its place among the strays of its module, or REA_NONE */
+    rea_id claimant;    /* its index among the claimants of its module, or REA_NONE */
     uint8_t changes;    /* of its facts */
     uint8_t size_class; /* while it is queued */
-    bool runs_far;      /* so it counts as large */
+    bool runs_far;      /* it has much code outside its region, and counts as large */
 } rea__entry_work;
 
 enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
@@ -77,7 +77,7 @@ typedef struct rea__analysis {
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
     unsigned size_class;                              /* of the wave */
     rea__ids with_candidates; /* entries whose summaries guess at other starts */
-    rea__ids touched;         /* the modules that have news */
+    rea__ids touched;         /* the modules that have new starts */
 } rea__analysis;
 
 REA__INTERNAL rea__builder *rea__builder_of(rea__analysis *analysis, rea__job *worker);
@@ -89,7 +89,7 @@ REA__HOT void rea__prefetch_result(const rea__analysis *analysis, size_t id) {
     for (size_t at = 0; result && at < sizeof(rea__result); at += 64) REA__PREFETCH(result + at);
 }
 
-/* rea__parallel for loops that build. */
+/* rea__parallel for a loop that builds functions. A small program stays on one thread. */
 REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
                                 size_t grain, rea__loop_body *body, void *context) {
     rea__parallel(analysis->job, stage, count, analysis->is_small ? count : grain, body, context);
@@ -109,7 +109,7 @@ REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 /* Builds what is queued, in waves, until no fact changes. */
 REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
 
-/* Takes note of the new summary of an entry, if that is a stray or becomes one. */
+/* Records the new summary of an entry, if it has or had code outside every extent. */
 REA__INTERNAL void rea__note_claims(rea__analysis *analysis, rea_id entry);
 
 /* Makes new starts into bounds, and queues the functions whose builds went over them. */
@@ -117,7 +117,7 @@ REA__INTERNAL void rea__apply_new_starts(rea__analysis *analysis, rea_id module)
 
 REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
 
-/* Each finds more starts or bounds in the claims, which must be indexed. */
+/* These two find more starts or bounds inside the claims, which must be indexed first. */
 REA__INTERNAL void rea__separate_taken(rea__analysis *analysis, rea_id module);
 REA__INTERNAL void rea__separate_cold_parts(rea__analysis *analysis, rea_id module);
 
@@ -141,7 +141,8 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
 REA__INTERNAL bool rea__admit_candidates(rea__analysis *analysis);
 
-/* They need only the images, so a task can run meanwhile. */
+/* Finds each module's landmarks. That needs only the images, so the task `meanwhile` runs beside
+ * it. */
 REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
                                        void *context);
 
@@ -185,7 +186,7 @@ typedef struct rea__trial {
 /* Whether a function starts there. If so, it fills in `result`, which must be zeroed. */
 REA__INTERNAL bool rea__try_start(rea__trial *trial, rea__result *result);
 
-/* Moves the trial over padding and stray traps, to where a function could start. */
+/* Moves the trial over padding and lone traps, to where a function could start. */
 REA__INTERNAL void rea__skip_to_start(rea__trial *trial);
 
 REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);

@@ -1,5 +1,6 @@
-/* Who has which of the code outside every extent. The functions there are strays, and the pieces of
- * their code are claims. A new start inside a claim sends its function to be built again. */
+/* Which function owns each piece of the code that no symbol or unwind entry covers. Such a piece is
+ * a claim, and its function the claimant. When a new start is found inside a claim, the claimant is
+ * built again. */
 #include "discover/analysis.h"
 
 #define REA__MOST_REINDEXINGS 48

@@ -1,5 +1,5 @@
-/* The end of the analysis: choosing which entries are functions, numbering them, and turning the
- * targets of their sites from entries into functions. */
+/* The end of discovery: choosing which entries are functions, numbering them, and changing the
+ * targets of their sites from entries to functions. */
 #include "discover/analysis.h"
 
 typedef struct rea__ordered_entry {
@@ -56,7 +56,8 @@ static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     }
 }
 
-/* Keeps where a stub leads, for those who find its address in data. Returns whether it is one. */
+/* Records where a stub leads, for pointers in data that hold its address. Returns whether it is a
+ * stub. */
 static bool rea__note_stub(rea__analysis *analysis, rea__builder *builder, rea_id module,
                            uint64_t address) {
     rea__facts *facts = analysis->facts;

@@ -36,9 +36,7 @@ static uint64_t rea__skip_straight_code(rea__builder *builder, uint64_t address,
     return end;
 }
 
-/* Where the code that starts at the build's entry stops, before any function that it was split
- * from.
- */
+/* The end of the range of code at a function's entry, or the first split if that comes sooner. */
 static uint64_t rea__end_of_first_range(const rea__result *result) {
     const rea__routine *routine = &result->routine;
     const rea__range *range = (const rea__range *)rea__range_at(
@@ -59,7 +57,8 @@ static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
     return range ? range->end : address;
 }
 
-/* Whether a function goes on after an address, or has a jump that may lead there. */
+/* Whether the code at an address may belong to this function, which has more code after it or a
+ * jump whose targets are not known. */
 static bool rea__speaks_for(const rea__result *result, uint64_t address) {
     const rea__routine *routine = &result->routine;
     size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
@@ -136,7 +135,7 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     }
 }
 
-/* Lets a function look for orphans up to `end`. Returns whether that is news to it. */
+/* Lets a function look for orphans up to `end`. Returns whether that is further than before. */
 static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) {
     if (id == REA_NONE) return false;
     rea__entry *entry = &analysis->facts->entries.items[id];

@@ -109,7 +109,7 @@ bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea
              traits->has_unbalanced_jump || traits->leaves_frame || traits->has_unaligned_call);
 }
 
-/* Whether it keeps out of the code of other functions. */
+/* Whether the function on trial keeps out of the code of other functions. */
 static bool rea__stays_clear(const rea__trial *trial, const rea__result *result) {
     const rea__module_facts *module = rea__module_of(trial);
     const rea__gap *gap = trial->gap;
@@ -134,7 +134,8 @@ static bool rea__stays_clear(const rea__trial *trial, const rea__result *result)
     return true;
 }
 
-/* With nothing that refers to it, code must look like a whole function, and more so amid data. */
+/* Code that nothing refers to must look like a whole function, and the test is stricter after data.
+ */
 static bool rea__stands_alone(const rea__trial *trial, const rea__routine *routine,
                               const rea__traits *traits) {
     if (trial->follows_data)

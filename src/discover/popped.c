@@ -19,7 +19,8 @@ static void rea__guess_popped_by(rea__job *worker, void *context, size_t index) 
     if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
         return;
     uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
-    /* The starts that a sweep has just found are no bounds yet, but they are queued in order. */
+    /* The starts that the sweep has just found are not in `bounds` yet, but the queue has them by
+     * address. */
     const rea__entry *next = index + 1 < analysis->queue.count
                                  ? &analysis->facts->entries.items[analysis->queue.items[index + 1]]
                                  : entry;

@@ -1,6 +1,7 @@
-/* The data that position-independent x86-64 code takes the address of. Each of its switch tables is
- * among those, so one that has no checked bound ends at the next. They are found with no decoding:
- * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
+/* Landmarks: the data that position-independent x86-64 code takes the address of. Every switch
+ * table starts at one, so a table with no tested bound ends at the next. A scan of the bytes finds
+ * them with no decoding: other bytes seldom look like such a `lea`, and almost never like one that
+ * leads into a table. */
 #include "base/words.h"
 #include "discover/analysis.h"
 

@@ -1,13 +1,14 @@
-/* The order of the analysis. Functions are built in parallel waves against facts that stand still,
- * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
- * functions go first: those that never return are mostly small, and their callers are then built
- * only once. */
+/* The main loop of discovery, a fixed-point iteration. Functions are built in parallel waves,
+ * during which the facts do not change. The results are merged in a fixed order, so nothing depends
+ * on the number of threads. Small functions go first: those that never return are mostly small, and
+ * their callers are then built only once. */
 #include "dataflow/red_zone.h"
 #include "discover/analysis.h"
 
 #define REA__MOST_CHANGES 24
 #define REA__MOST_GAP_SEARCHES 6
-/* With less, a second thread spends on its decode cache what it saves, so it must be asked for. */
+/* With less code, a second thread costs as much to fill its decode cache as it saves, so it is used
+ * only if the options ask. */
 #define REA__LEAST_SHARED_CODE ((uint64_t)1 << 18)
 #define REA__MOST_EARLY_FAR 192
 
@@ -115,7 +116,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     bool is_same =
         returns == entry->returns && popped == entry->popped && work->result->skips == entry->skips;
     if (is_same || !work->result->is_plausible) return;
-    /* Facts that keep changing come to rest on the safe side. */
+    /* Facts that keep changing are frozen at the safe value: the function returns. */
     if (work->changes == REA__MOST_CHANGES) return;
     if (++work->changes == REA__MOST_CHANGES) returns = true;
     entry->returns = returns;
@@ -368,7 +369,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         if (!rea__search_gaps(analysis) && !has_found && !analysis->with_candidates.count) break;
         rea__run_waves(analysis);
     }
-    /* What looked like a part, but of nothing, is a function that is entered in some other way. */
+    /* A supposed cold part that no function has absorbed is a function itself. */
     for (rea_id id = 0; id < facts->entries.count; id++) {
         const rea__entry *entry = &facts->entries.items[id];
         if (entry->flags & (REA__SUMMARIZED | REA__ABSORBED) || !entry->end) continue;

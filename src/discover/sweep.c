@@ -136,7 +136,7 @@ static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces
                 called.items[starts++] = called.items[next++];
         }
     }
-    /* Often more are never called, and are found in the gaps. */
+    /* Leave room for the functions that nothing calls, which the search of the gaps finds. */
     rea__map *entry_at = &analysis->facts->modules[pieces->module].entry_at;
     rea__map_reserve(&analysis->job->keep, entry_at, entry_at->count + 5 * starts / 2);
     for (size_t i = 0; i < starts; i++) {

@@ -1,4 +1,5 @@
-/* The builder's life, its queue, and questions about the instructions that it has so far. */
+/* Making and freeing a builder, its worklist, and questions about the instructions that it has
+ * decoded. */
 #include "cfg/builder/builder.h"
 
 #define REA__USUAL_CACHE ((uint64_t)9 << 19)
@@ -50,7 +51,7 @@ void rea__queue_instr(rea__builder *builder, rea_id instr) {
         REA__PUSH(builder->arena, builder->todo.queue, instr);
         return;
     }
-    /* Code before the entry wraps round to the end. */
+    /* Code before the entry, such as a cold part, sorts last. */
     uint64_t key = rea__pair(
         (uint32_t)(builder->fn.instrs.items[instr].insn.address - builder->fn.entry.address),
         instr);

@@ -7,12 +7,12 @@
 
 #include "cfg/builder/state.h"
 
-/* Builds what builder->request asks for. The instructions that are marked REA__REACHED are then the
- * function's, in no particular order, with the entry first. */
+/* Builds the function that builder->request names. Its instructions are then those marked
+ * REA__REACHED: the entry first, the rest in no particular order. */
 REA__INTERNAL void rea__build(rea__builder *builder);
 
-/* Whether the build was given up, with no result, for the code that it met outside its own region.
- */
+/* Whether the build has passed the request's limit on instructions outside the function's region,
+ * and so has no result. */
 REA__INLINE bool rea__is_too_far(const rea__builder *builder) {
     return builder->request.most_far && builder->fn.distant.count > builder->request.most_far;
 }
@@ -56,7 +56,8 @@ typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__out
 REA__INTERNAL void rea__queue_instr(rea__builder *builder, rea_id instr);
 REA__INTERNAL void rea__merge_ranges(rea__builder *builder);
 
-/* `leaf` is what looking ahead has left for the address, which may be no leaf. */
+/* Decodes a new instruction. `leaf` is the decoder's trie leaf for the address, if rea__look_ahead
+ * has found one. */
 REA__HOT rea_id rea__new_instr(rea__builder *builder, const rea__segment *segment, uint64_t address,
                                uint32_t leaf) {
     rea__instr *instr = REA__APPEND(builder->arena, builder->fn.instrs);
@@ -120,7 +121,8 @@ REA__INLINE bool rea__is_like_leaf(const rea__builder *builder) {
             rea__is_balanced(builder, &builder->fn.instrs.items[builder->found.calls.items[0]]));
 }
 
-/* The traits of an instruction that may spell out an address. In a fixed image a number can. */
+/* The traits of the instructions whose operand may be an address. In a fixed image, any immediate
+ * may. */
 REA__HOT unsigned rea__spelling_traits(const rea__builder *builder) {
     return REA__MAKES_ADDRESS | (builder->image->is_fixed ? REA__HOLDS_NUMBER : 0);
 }
@@ -148,8 +150,7 @@ REA__HOT void rea__note_handler(rea__builder *builder, const rea__insn *insn) {
         insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && builder->image->is_windows;
 }
 
-/* Whether `instruction` is reached only by running its predecessor, or by that one's direct jump.
- */
+/* Whether `instr` has one predecessor, which falls into it or jumps to it directly. */
 REA__HOT bool rea__follows_plainly(const rea__instr *instr, const rea__instr *instrs) {
     if (instr->marks & REA__JOIN || instr->previous == REA_NONE) return false;
     const rea__instr *before = &instrs[instr->previous];
@@ -167,8 +168,7 @@ REA__INLINE bool rea__follows_push(const rea__builder *builder, const rea__instr
  * pointer. */
 REA__INTERNAL bool rea__has_frame_pointer(const rea__builder *builder);
 
-/* The call that control last passed before falling into `instruction` through padding, or REA_NONE.
- */
+/* The call from which control falls into `instr`, over any padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__builder *builder, rea_id instr);
 
 /* ---- instructions.c ---- */
@@ -200,7 +200,7 @@ typedef struct rea__landings {
     size_t count;
 } rea__landings;
 
-/* Landings among which are all of the region at an address. */
+/* A slice of the image's landing pads that has at least those of the region at an address. */
 REA__HOT rea__landings rea__landings_near(rea__builder *builder, uint64_t address) {
     rea__landings landings = {builder->image->landings.items, builder->image->landings.count};
     if (!landings.count || !rea__is_home(builder, address)) return landings;
@@ -227,11 +227,12 @@ typedef enum rea__reaching {
     REA__SOME_CONSTANTS
 } rea__reaching;
 
-/* The straight stretch of code before an indirect jump or call, as far as it makes the target. */
+/* The straight-line code before an indirect jump or call, back to where its target starts to be
+ * computed. */
 typedef struct rea__stretch {
     rea_id first;
     size_t length;
-    size_t reach;       /* how much of it tells all that it can alone */
+    size_t reach;       /* how many instructions to replay when no constant is known */
     uint32_t inherited; /* the registers that the target depends on before `first` */
 } rea__stretch;
 
@@ -245,7 +246,7 @@ REA__INTERNAL rea__reaching rea__replay_with_constants(rea__builder *builder, re
                                                        rea__state *state);
 REA__INTERNAL void rea__check_assumptions(rea__builder *builder);
 
-/* Gives a call through a register its callee, if that is the same ordinary one on every way. */
+/* Gives a call through a register its callee, if that is the same ordinary one on every path. */
 REA__INTERNAL rea__reaching rea__find_constant_callee(rea__builder *builder, rea_id call);
 
 /* Puts into `state` the address that the register of a call holds by the edges known so far, if it
@@ -260,8 +261,9 @@ REA__INTERNAL void rea__assume_constant_callee(rea__builder *builder, rea_id cal
 REA__INTERNAL uint64_t rea__spelled_from_got(rea__builder *builder, const rea__insn *insn);
 REA__INTERNAL bool rea__counts_from_got(rea__builder *builder, rea_id instr);
 
-/* Code lies below the GOT, and the fields of a record above its address. So this holds for whatever
- * takes a function's address, also where the register was lost track of. */
+/* Whether an instruction may take a function's address relative to the GOT, even if its register
+ * was lost track of. Such an offset is negative, since code lies below the GOT; that of a field is
+ * not. */
 REA__INLINE bool rea__may_count_from_got(const rea__instr *instr) {
     return instr->insn.shape.traits & REA__MAY_USE_GOT && instr->insn.displacement < 0 &&
            !rea__spill_of(instr);
@@ -272,7 +274,7 @@ REA__INLINE bool rea__may_count_from_got(const rea__instr *instr) {
 REA__INTERNAL void rea__add_got(rea__builder *builder, const rea_id *path, size_t count,
                                 rea__state *state);
 
-/* Whether what that took to hold does so on every way. */
+/* Whether each register that rea__add_got took to hold the GOT's address does so on every path. */
 REA__INTERNAL bool rea__got_holds_everywhere(rea__builder *builder);
 
 REA__HOT bool rea__uses_got(const rea__builder *builder) {
@@ -303,9 +305,8 @@ REA__INTERNAL void rea__note_conflict(rea__builder *builder, rea_id instr, rea_i
 REA__INTERNAL bool rea__merge_state(rea__builder *builder, const rea__state *state, rea_id from,
                                     rea_id to);
 REA__INTERNAL void rea__load_state(rea__builder *builder, rea_id instr, rea__state *state);
-/* Leaves in builder->scratch.path the instructions that a replay to `instruction` would run, last
- * first, and counts them.
- */
+/* Puts into builder->scratch.path the instructions that a replay up to `instr` would run, last
+ * first, and returns their number. */
 REA__INTERNAL size_t rea__find_path(rea__builder *builder, rea_id instr, size_t reach);
 /* Runs those instructions on the state before the first. */
 REA__INTERNAL void rea__replay(rea__builder *builder, rea__state *state);
@@ -368,7 +369,7 @@ REA__HOT bool rea__is_ordinary(rea__builder *builder, rea_id id) {
     return is_ordinary;
 }
 
-/* Fills in the target that a callee is, and returns whether that still lacks its entry. */
+/* Sets `target` to a callee. Returns true if that is a function which has no entry yet. */
 REA__INTERNAL bool rea__aim(rea__builder *builder, rea_id callee, rea__target *target);
 
 REA__INTERNAL bool rea__callee_returns(rea__builder *builder, rea_id callee);

@@ -1,7 +1,7 @@
 /* The address that a register holds at an instruction, which REA__HEIGHTS does not carry. A
  * compiler loads a callee or the base of a table once, far ahead of its uses. Searching back along
- * every way for the instructions that set the register costs much less than a second build at a
- * higher level. */
+ * every path for the instructions that set the register costs much less than a second pass with the
+ * full evaluator. */
 #include "cfg/builder/builder.h"
 
 typedef struct rea__constant_search {
@@ -16,7 +16,8 @@ static void rea__meet_address(rea__constant_search *search, uint64_t address) {
     search->address = address;
 }
 
-/* Goes back over one instruction. Returns false when that may leave anything in the register. */
+/* Searches back over one instruction. Returns false if it may leave an unknown value in the
+ * register. */
 REA__HOT bool rea__pass_back(rea__constant_search *search, rea_id id, unsigned place) {
     rea__builder *builder = search->builder;
     if (id == REA_NONE) return false;
@@ -132,9 +133,8 @@ void rea__assume_constant_callee(rea__builder *builder, rea_id call, rea__state 
 }
 
 rea__stretch rea__stretch_before(const rea__builder *builder, rea_id id, size_t longest) {
-    /* A vtable is two loads away, and the test of an index, or a store to a local, this many
-     * instructions before its use.
-     */
+    /* How far back to look: a virtual call takes two loads, and the test of an index, or a store to
+     * a local, comes within TEST_REACH instructions of its use. */
     enum { METHOD_LOADS = 2, TEST_REACH = 12 };
     const rea__instr *instrs = builder->fn.instrs.items;
     rea__stretch stretch = {id, 0, 0, 0};

@@ -1,7 +1,7 @@
 /* Where position-independent i386 code keeps the address of its GOT, which REA__HEIGHTS does not
  * carry. It is in a few registers and spills, so one bit for each tells it. The bits of an
- * instruction are worked out when they are first asked for, along the way by which it was reached.
- * What a jump or call has been resolved by is checked along every way once all are known. */
+ * instruction are worked out when they are first asked for, along the path by which it was reached.
+ * What a jump or call has been resolved by is checked along every path once all are known. */
 #include "cfg/builder/builder.h"
 
 enum { REA__GOT_REGISTERS = 8 }; /* the bits of the spills follow theirs */

@@ -1,7 +1,7 @@
-/* The level at which nearly all code is built. Its whole state is two numbers, and whether the
- * first is only a bound. Each instruction holds them, so an edge is a comparison. The loop here
- * deals with the instructions that cannot change them, or only add a constant; for any other it
- * builds a state and asks the evaluator. */
+/* The fast path, REA__HEIGHTS, which nearly all code takes. The state is two numbers, rsp and rbp,
+ * and whether the first is only a bound. Each instruction stores them, so following an edge is a
+ * comparison. This file runs the instructions that leave them alone or add a constant, and passes
+ * any other to the evaluator. */
 #include "cfg/builder/builder.h"
 
 typedef struct rea__heights {
@@ -185,7 +185,8 @@ REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
     return true;
 }
 
-/* Any instruction but a transfer. Returns whether control goes on to the next. */
+/* Runs an instruction that is no jump, call or return. Returns whether control goes on to the next.
+ */
 REA__HOT bool rea__move_heights(rea__builder *builder, rea_id id, rea__heights *at) {
     const rea__insn *insn = &builder->fn.instrs.items[id].insn;
     const rea__shape *shape = &insn->shape;
@@ -241,7 +242,7 @@ REA__HOT bool rea__pass_call(rea__builder *builder, rea__instr *instr, rea_id id
     return true;
 }
 
-/* The edge from a call that was passed to its landing pad. */
+/* Follows the edge to the landing pad of a call that rea__pass_call has listed. */
 static void rea__follow_throw(rea__builder *builder, rea_id id) {
     const rea__landing *landing = rea__landing_of(builder, &builder->fn.instrs.items[id].insn);
     if (!landing) return;
@@ -297,8 +298,8 @@ REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
     return rea__reach(builder, at, id, to) ? to : REA_NONE;
 }
 
-/* Sets the displacement from rbp below which an access is below the stack pointer, and returns the
- * traits of a leaf that may raise that, or need a decision. */
+/* Sets builder->floors for rbp. Returns the bits of a trie leaf that rea__decode_straight must look
+ * at more closely. */
 REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
     bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
     builder->floors[REA__RBP] =
@@ -307,10 +308,9 @@ REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
            (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
 }
 
-/* Decodes on from an instruction, through instructions that are new and need no decision, which
- * most are. Only a call, the frame's code or the end is a branch that the processor could guess
- * wrong. Returns the last instruction that it made, which is yet to be evaluated; or `id` if there
- * was none. */
+/* Decodes and evaluates the new instructions after `id` that need no decision, as most do not. The
+ * loop avoids branches that the processor could mispredict. Returns the last instruction that it
+ * made, which is yet to be evaluated, or `id` if there was none. */
 REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heights at,
                                      unsigned word) {
     enum { MOST = 512 };
@@ -372,7 +372,7 @@ REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heig
     builder->fn.instrs.items[last].marks &= REA__REACHED | REA__IS_LISTED;
     builder->pass.highest = highest;
     builder->pass.may_touch_return |= signs < 0;
-    /* Where a skim ends depends on this thread's cache, so the last instruction must not count
+    /* Where this loop stops depends on the thread's cache, so the last instruction must not count
      * twice. */
     deferred -= deferred > builder->todo.deferred.items && deferred[-1] == last;
     builder->todo.deferred.count = (size_t)(deferred - builder->todo.deferred.items);
@@ -471,7 +471,7 @@ REA__HOT void rea__sort_deferred(rea__builder *builder) {
     builder->todo.spellers.count = spellers;
 }
 
-/* Jumps are followed in the order in which they were met, which is much that of their targets. */
+/* Jumps are followed first in, first out, which visits their targets roughly by address. */
 void rea__drain_heights(rea__builder *builder) {
     size_t followed = 0, taken = 0;
     while (!builder->pass.must_restart &&

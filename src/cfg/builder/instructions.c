@@ -21,7 +21,7 @@ static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
     const rea__segment *segment = builder->fn.home.segment;
     size_t room = segment->size - (size_t)(start - segment->start);
     area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
-    /* Many guesses may share a region, and each take little of it. */
+    /* Many guessed starts may share one region, and each use little of it. */
     bool is_all_its_own = builder->fn.home.entry == REA_NONE
                               ? builder->fn.entry.flags & REA__SURE
                               : builder->fn.home.entry == builder->fn.entry_id;

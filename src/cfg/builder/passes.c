@@ -28,7 +28,7 @@ static void rea__drain(rea__builder *builder) {
     }
 }
 
-/* What was blamed on the callees of i386 code holds for one level only. */
+/* Clears the repairs made to i386 code, which hold for one level only. */
 static void rea__forget_blame(rea__builder *builder) {
     builder->fn.trusts_alignment = builder->machine.word == 4 && !builder->image->is_windows;
     for (rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
@@ -70,7 +70,7 @@ static void rea__start_pass(rea__builder *builder) {
     rea__add_edge(builder, &state, REA_NONE, rea__instr_at(builder, builder->fn.entry.address));
 }
 
-/* Builds until no edge, table or state is left to follow. */
+/* Evaluates until no edge, table or changed state is left to follow. */
 static void rea__settle(rea__builder *builder) {
     for (;;) {
         rea__drain(builder);
@@ -130,8 +130,8 @@ static bool rea__differs_by_throws(rea__builder *builder) {
     return has_pad;
 }
 
-/* Which callee is blamed depends on the order of the build, unless the alignment tells, so only the
- * full evaluator makes the other repairs to i386 code. */
+/* At REA__HEIGHTS, only the repairs that the alignment proves are made to i386 code. Any other
+ * depends on the order of evaluation, and is left to the full evaluator. */
 static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
     if (builder->fn.trusts_alignment && rea__repair_alignment(builder) &&
         builder->fn.trusts_alignment)
@@ -146,7 +146,7 @@ static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
         builder->fn.joins_heights = rea__restart(builder);
 }
 
-/* Asks for a restart when a settled build shows that one of its assumptions was wrong. The cheapest
+/* Asks for a restart when a finished pass shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
     if (!builder->fn.follows_return && builder->pass.may_touch_return &&

@@ -74,8 +74,9 @@ static bool rea__restores_from_frame_pointer(const rea__builder *builder) {
     return false;
 }
 
-/* Shares `excess` bytes among the unknown callees on the way to `last`, back to where that way
- * parts from the one to `other`. Changes nothing unless they can take it all. */
+/* Takes the unknown callees on the path to `last` to pop `excess` bytes between them, going back to
+ * where that path parts from the one to `other`. Changes nothing unless they can account for all.
+ */
 static bool rea__blame_callees(rea__builder *builder, rea_id last, rea_id other, int64_t excess) {
     rea__instr *instrs = builder->fn.instrs.items;
     if (builder->machine.word != 4 || excess <= 0 || excess % 4 ||
@@ -150,9 +151,8 @@ static bool rea__repair_conflicts(rea__builder *builder) {
         const rea__conflict *conflict = &builder->found.conflicts.items[i];
         int deeper = conflict->heights[1] > conflict->heights[0];
         int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
-        /* Sharing out bytes shifts all that follows, so the other conflicts wait for the next
-         * build.
-         */
+        /* Blaming a callee changes every later height, so the other conflicts wait for the next
+         * pass. */
         bool prefers_callees = excess == 4 || builder->image->is_windows;
         if (prefers_callees && !builder->pass.must_restart &&
             rea__blame_callees(builder, conflict->sources[deeper], conflict->sources[!deeper],
@@ -170,7 +170,7 @@ static bool rea__repair_conflicts(rea__builder *builder) {
     return builder->pass.must_restart;
 }
 
-/* Whether the way from `first` to `last` pushes or pops nothing that was there before it. */
+/* Whether the path from `first` to `last` pops nothing that was on the stack at `first`. */
 static bool rea__opens_frame(const rea__builder *builder, rea_id last, rea_id first) {
     const rea__instr *instrs = builder->fn.instrs.items;
     for (rea_id id = last; id != first; id = instrs[id].previous)
@@ -189,7 +189,8 @@ static bool rea__looks_like_start(const rea__builder *builder, const rea__instr 
            rea__is_among(&builder->module->pointed_at, instr->insn.address);
 }
 
-/* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
+/* Whether a call may be taken never to return. For a callee whose code can return, a function must
+ * seem to start at `next`. */
 static bool rea__may_be_dead_end(const rea__builder *builder, const rea__instr *call, rea_id next) {
     const rea__instr *instrs = builder->fn.instrs.items;
     if (call->callee == REA_NONE || builder->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
@@ -253,7 +254,8 @@ typedef struct rea__restore {
     int64_t excess;
 } rea__restore;
 
-/* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
+/* Compares the heights at which a register is saved and restored. That shows a wrong height which
+ * the frame pointer would hide at the return. */
 static rea__restore rea__restore_before(rea__builder *builder, size_t return_index) {
     const rea__instr *instrs = builder->fn.instrs.items;
     rea_id pop = REA_NONE, push = REA_NONE;
@@ -317,9 +319,9 @@ static bool rea__cleans_up_short(rea__builder *builder, const rea__instr *call) 
            next.immediate % 16 == 12;
 }
 
-/* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
- * off by a word follows a callee that removed the pointer to its result. All such are found at
- * once; what else is off may only follow from them. */
+/* Linux code aligns the stack at every call to an unknown callee, and at most other calls. A call
+ * that is off by a word follows a callee that popped the pointer to its result. All such callees
+ * are blamed in one pass; other misalignments may only follow from them. */
 bool rea__repair_alignment(rea__builder *builder) {
     bool has_blamed = false;
     rea__instr *instrs = builder->fn.instrs.items;
@@ -354,7 +356,8 @@ static bool rea__blame_padding(rea__builder *builder) {
         const rea__instr *instrs = builder->fn.instrs.items,
                          *call = &instrs[builder->found.calls.items[i]];
         uint64_t start = rea__insn_end(&call->insn), address = start;
-        /* The next instruction is nearly always the next instruction, and no padding. */
+        /* A shortcut: the next record is nearly always the instruction that follows, and no
+         * padding. */
         if (call + 1 < instrs + builder->fn.instrs.count && call[1].insn.address == start &&
             !(call[1].insn.shape.traits & REA__FILLER))
             continue;

@@ -109,14 +109,14 @@ typedef struct rea__conflict {
     int64_t heights[2];
 } rea__conflict;
 
-/* An edge that its instruction's `previous` does not hold. */
+/* An edge to an instruction, other than the one that first reached it, which is in `previous`. */
 typedef struct rea__join_edge {
     rea_id from, to;
-    rea_id earlier; /* to the same instruction, once it is linked */
+    rea_id earlier; /* the previous join edge with the same `to`, once the edges are linked */
 } rea__join_edge;
 
-/* That a register holds an address before an instruction, as it did on every way known at the time.
- */
+/* An assumption that a register holds an address before an instruction. It was true on the paths
+ * known at the time, and is checked when the pass ends. */
 typedef struct rea__assumption {
     uint64_t address;
     rea_id instr;
@@ -167,7 +167,7 @@ typedef struct rea__function_state {
     bool
         trusts_alignment; /* i386 calls are made at multiples of 16, which tells what callees pop */
     bool follows_return;  /* the return address is tracked as a value, since the code moves it */
-    bool doubts_tables;   /* a bound that the code tests may be another than the table's */
+    bool doubts_tables;   /* tables are measured, since a tested bound may not be theirs */
     bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
@@ -215,7 +215,7 @@ typedef struct rea__agenda {
     REA__ARRAY(rea__join_edge) joins;
     rea__ids last_join; /* by instruction: the last of the linked joins that leads to it */
     REA__ARRAY(rea__assumption) assumptions;
-    rea__addresses replays; /* id << 32 | how many before it were taken to have one way in */
+    rea__addresses replays; /* id << 32 | the length of its replay, which assumed no joins */
     rea__ids got_users;
 
     /* At REA__VALUES. */

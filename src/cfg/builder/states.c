@@ -1,6 +1,6 @@
 /* Storing the state where paths meet, joining it there, and getting it back at any instruction. A
- * stored state only ever loses knowledge, and a value that keeps changing is given up, so builds
- * end. */
+ * stored state only ever loses knowledge, and a value that keeps changing is given up, so a pass
+ * ends. */
 #include "cfg/builder/builder.h"
 
 void rea__note_conflict(rea__builder *builder, rea_id instr, rea_id first, int64_t first_height,
@@ -45,7 +45,7 @@ static bool rea__widen(rea__builder *builder, const rea__block_state *block, rea
     rea__join_labels(builder, stored, arriving, &joined);
     if (rea__same_value(stored, &joined)) return false;
     bool has_grown = joined.low != stored->low || joined.span != stored->span;
-    /* Constants are few, so they get longer to settle. */
+    /* A set of constants cannot grow for long, so it is widened later. */
     unsigned patience = joined.flags & REA__LISTED ? 32 : joined.kind == REA__TABLE ? 8 : 1;
     if (joined.kind == REA__STACK && stored->addend == origin &&
         (stored->flags & REA__UNBOUNDED || (has_grown && block->changes))) {

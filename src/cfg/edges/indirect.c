@@ -30,7 +30,8 @@ static bool rea__is_label_value(const rea__builder *builder, const rea__value *v
            rea__within(first, builder->fn.inside.start, builder->fn.inside.end);
 }
 
-/* Makes the jumps look again at what a label can be. */
+/* Adds a value to those that REA__LABEL stands for, and marks the jumps to such a label as stale.
+ */
 static void rea__note_label_value(rea__builder *builder, rea__value value) {
     value.tag = value.tag_width = 0;
     if (value.kind == REA__LABEL) return;
@@ -52,9 +53,9 @@ void rea__join_labels(rea__builder *builder, const rea__value *a, const rea__val
     *joined = rea__value_of(REA__LABEL, 0);
 }
 
-/* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
- * a table is most often that of a later function, so its entries lead further on, less at most
- * their `offset` in this table. */
+/* Whether an entry that leads out of the function can be a cold case, or a tail call. Past its end,
+ * a table most often runs into that of a later function. Read from this table's base, those entries
+ * lead at most `offset` bytes before that function. */
 static bool rea__may_be_far_case(rea__builder *builder, uint64_t target, uint64_t offset,
                                  bool is_balanced) {
     const rea__region *region = rea__region_of(builder, target);
@@ -64,8 +65,8 @@ static bool rea__may_be_far_case(rea__builder *builder, uint64_t target, uint64_
     if (id != REA_NONE && builder->facts->entries.items[id].flags & (REA__SURE | REA__HAS_UNWIND))
         return is_balanced;
     if (region->entry != REA_NONE || target + offset >= builder->fn.home.start) return false;
-    /* It may yet be the table of an earlier function; then heights differ, and only the first far
-     * entry counts. */
+    /* It may be an entry of an earlier function's table. Heights then conflict, and the next pass
+     * takes only the first far entry. */
     builder->pass.has_trusted_table = true;
     return !builder->fn.doubts_tables || !builder->fn.far_cases++;
 }
@@ -76,8 +77,7 @@ static uint64_t rea__measure_table(rea__builder *builder, const rea__value *tabl
                                    bool is_balanced) {
     const rea__addresses *landmarks = &builder->module->landmarks;
     bool is_in_code = rea__is_home(builder, table->low);
-    /* Between two landmarks, and while the build adds up, an entry needs no sweep to vouch for it.
-     */
+    /* Between two landmarks, entries are trusted with no linear sweep, until heights conflict. */
     bool has_landmark =
         !is_in_code && rea__is_among(landmarks, table->addend) && table->low - table->addend < 4096;
     bool is_marked = has_landmark && !builder->fn.doubts_tables;
@@ -172,13 +172,14 @@ static uint64_t rea__proven_targets(rea__builder *builder, const rea__value *val
     uint64_t count = value->span < REA__LONGEST_TABLE
                          ? rea__gather_targets(builder, value, (uint64_t)value->span + 1)
                          : 0;
-    /* A case too many does no harm, but a callee too many is an edge that does not exist. */
+    /* An extra case of a switch does no harm, but an extra callee is a false edge in the call
+     * graph. */
     return count && value->flags & (REA__SPARSE | REA__STALE) && rea__leaves_extent(builder)
                ? 0
                : count;
 }
 
-/* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
+/* The number of targets of a jump to base + index * size, as into an unrolled loop; or 0. */
 static uint64_t rea__counted_targets(rea__builder *builder, const rea__value *value,
                                      uint64_t jump) {
     const rea__region region = *rea__region_of(builder, jump);
@@ -228,8 +229,8 @@ static void rea__follow_targets(rea__builder *builder, const rea__state *state, 
     }
 }
 
-/* The last test of an index need not be for the table, where the compiler knows that the other
- * values cannot occur. So a table that leads to strange places is measured after all. */
+/* The last test of an index may allow more values than the table has, when the compiler knows that
+ * they cannot occur. So a table whose entries leave the function is measured instead. */
 static uint64_t rea__jump_targets(rea__builder *builder, const rea__value *value,
                                   bool is_balanced) {
     bool is_checked = value->flags & REA__CHECKED;
@@ -279,7 +280,7 @@ void rea__resolve_jump(rea__builder *builder, rea_id index) {
         !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
         rea__state_before(builder, id, REA__JUMP_REACH, &state);
         rea__value better = rea__target_of(builder, &state, &instr->insn);
-        /* On a way that cannot be taken, the index may be a constant that lies outside the table.
+        /* On a path that cannot be taken, the index may be a constant that lies outside the table.
          */
         if (value.kind != REA__TABLE || better.kind == REA__TABLE || rea__is_number(&better))
             value = better;
@@ -338,7 +339,8 @@ void rea__resolve_calls(rea__builder *builder) {
                              : rea__proven_targets(builder, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(builder->arena, builder->found.indirects, indirect);
-        /* What an i386 callee removes had to be known before the build went on. */
+        /* The heights after an i386 call depend on what the callee pops, so a callee found this
+         * late needs another pass. */
         bool is_late = builder->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
         if (is_late || (!count && reaching == REA__SOME_CONSTANTS)) rea__use_evaluator(builder);
         for (size_t j = 0; count && j < builder->scratch.targets.count; j++) {

@@ -65,7 +65,7 @@ bool rea__stays_inside(rea__builder *builder, rea_id from, uint64_t target, bool
         return false;
     }
 
-    /* A compiler puts the label of what cannot be reached at the very end. */
+    /* A compiler puts the label of unreachable code at the very end of the function. */
     const rea__region *source = rea__region_of(builder, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
     const rea__region *region = rea__region_of(builder, target);

@@ -19,7 +19,7 @@ static void rea__adopt_label(rea__builder *builder, rea__indirect *jump, uint64_
 }
 
 static bool rea__is_near_label(rea__builder *builder, uint64_t address) {
-    /* A mere guess is not worth a long sweep. */
+    /* A guessed start is not worth a long linear sweep. */
     if (builder->request.is_strict && address - builder->fn.entry.address > 16384) return false;
     return address != builder->fn.entry.address && rea__is_home(builder, address) &&
            rea__starts_instruction(builder, address);
@@ -32,8 +32,7 @@ static bool rea__is_own_label(rea__builder *builder, uint64_t address) {
            rea__is_near_label(builder, address);
 }
 
-/* Decoding that starts inside an instruction soon falls into step, so it need not start far back.
- */
+/* x86 decoding resynchronizes within a few instructions, so it need not start far back. */
 static bool rea__starts_instruction_in(rea__builder *builder, uint64_t start, uint64_t address) {
     if (address - start > 256) start = address - 256;
     for (rea__insn insn; start < address; start = rea__insn_end(&insn), builder->fn.work++)
@@ -80,9 +79,9 @@ static bool rea__list_label(rea__builder *builder, uint64_t address) {
     return true;
 }
 
-/* Adopts the far labels that were listed. Only a `sure` table may hold no others. The list may take
- * in the tables of other functions, or be one of pointers to functions. Then the build does not add
- * up, and the next one leaves out what may have come from those. */
+/* Adopts the listed labels that lie in cold code. Unless the table `is_sure`, it needs a label in
+ * the function's own code too. The list may run on into another function's table, or be one of
+ * function pointers. Heights then conflict, and the next pass leaves out the doubtful entries. */
 static void rea__adopt_listed(rea__builder *builder, rea__indirect *jump, bool is_sure) {
     const rea__addresses *labels = &builder->scratch.targets;
     size_t first_own = 0, own_end = labels->count;

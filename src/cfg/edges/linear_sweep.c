@@ -6,7 +6,8 @@
 #define REA__SWEEP_MARGIN 2048u
 #define REA__LONGEST_SWEEP ((uint64_t)1 << 20)
 
-/* In builder->fn.boundaries, which otherwise holds what looking ahead has left. */
+/* Marks the start of an instruction in builder->fn.boundaries, whose other elements are trie
+ * leaves. */
 #define REA__BOUNDARY ((uint32_t)INT32_MAX)
 
 REA__HOT void rea__note_references(rea__builder *builder, const rea__insn *insn, uint64_t base) {

@@ -184,8 +184,8 @@ static void rea__adopt_dead_code(rea__builder *builder) {
     }
 }
 
-/* How far orphans are looked for. A start may have been found since in what was offered to the
- * function; that ends it, unless it is a label that the function itself takes. */
+/* How far orphans are looked for. A function start that has since been found within `reach` ends
+ * the search, unless it is a label that this function takes. */
 static uint64_t rea__end_of_own_code(const rea__builder *builder) {
     uint64_t end = REA__MAX(builder->fn.entry.end, builder->fn.entry.reach);
     if (builder->fn.entry.reach <= builder->fn.home.end) return end;

@@ -1,4 +1,4 @@
-/* From the heights of a build to a frame, and the reasons why it may not be a static one. */
+/* A function's frame from its heights, with the reason when that is not static. */
 #include "cfg/builder/builder.h"
 
 /* Code may take its stack pointer from memory that rea does not follow, and then just leave, as
@@ -37,7 +37,8 @@ static void rea__check_exits(rea__builder *builder, bool is_dynamic) {
         if (!is_dynamic || !instr->certainty)
             rea__doubt_at(builder, "the stack is not balanced at a return", instr->insn.address);
     }
-    /* Such a callee returns to what lies on top, which may be an address that was pushed for it. */
+    /* A tail call made with something still pushed returns to that, which may be the address of
+     * other code. */
     for (size_t i = 0; builder->found.taken.count && i < builder->found.exits.count; i++) {
         const rea__instr *instr = &instrs[builder->found.exits.items[i] >> 32];
         if (instr->insn.shape.op == REA__OP_JUMP && !instr->certainty &&
@@ -107,7 +108,7 @@ rea_frame rea__frame_of(rea__builder *builder) {
         highest = REA__MAX(highest, instr->height);
         certainty |= instr->certainty;
     }
-    /* The stack that a probe goes over is its caller's frame. */
+    /* The pages that a stack probe touches count in its caller's frame. */
     bool is_plain = !certainty && !builder->pass.doubt.reason;
     if (is_plain) rea__check_exits(builder, false);
     bool has_odd_exit =

@@ -95,7 +95,7 @@ static void rea__find_leaders(rea__freezer *freezer) {
             REA__PUSH(builder->arena, freezer->edges, edge);
             insns[edge.to].block = 1;
         }
-        /* An instruction with no successor is told by an edge that leads nowhere. */
+        /* An edge to REA_NONE marks an instruction that has no successor. */
         rea__cfg_edge none = {i, REA_NONE, REA__EDGE_NEXT};
         if (!successors.count) REA__PUSH(builder->arena, freezer->edges, none);
     }

@@ -1,5 +1,6 @@
-/* With no extents, a build takes a tail call to a function further down for a jump of its own. Such
- * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
+/* Finding tail calls in code with no extents. There, a jump to a function further down is first
+ * followed as a local jump. Its target shows as a clean cut: nothing falls into it, and no other
+ * edge crosses it. */
 #include "cfg/builder/builder.h"
 
 REA__HOT bool rea__may_be_tail_call(const rea__builder *builder, const rea__instr *instr) {

@@ -1,4 +1,5 @@
-/* Summarizing a build: its call sites, whether it returns, and what it asks of the facts. */
+/* The summary of a function that has been built: its call sites, whether it returns, and the
+ * candidate function starts that it names. */
 #include "cfg/builder/builder.h"
 
 /* An open site that stands for what an exception may run. */
@@ -204,7 +205,7 @@ static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
         result->popped = 0;
 }
 
-/* Whether one way from the entry to a return passes only calls that are sure to come back. */
+/* Whether some path from the entry to a return has only calls that are sure to return. */
 static bool rea__surely_returns(rea__builder *builder) {
     const rea__instr *instrs = builder->fn.instrs.items;
     if (!builder->found.returns.count || builder->machine.word != 8 || builder->pass.adopted ||

@@ -1,5 +1,5 @@
-/* How the code of a build behaves. discover/heuristics.c judges by that whether it is a function.
- */
+/* How the code that was just built behaves. From that, discover/heuristics.c judges whether it is a
+ * function. */
 #include "cfg/builder/builder.h"
 
 void rea__note_register_use(rea__register_use *use, const rea__shape *shape) {
