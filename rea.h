@@ -28371,6 +28371,12 @@ typedef struct rea__convention {
     uint8_t count, registers[9];
 } rea__convention;
 
+/* Whose numbers the instruction at the start of `bytes` uses: 32, 64, or 0 for no system call. */
+REA__INTERNAL unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits);
+
+/* The same for an instruction of a CFG. The number is in eax. */
+REA__INTERNAL unsigned rea__system_call_made_by(const rea__cfg *cfg, const rea__insn *insn);
+
 /* By which the function of a CFG is called. */
 REA__INTERNAL rea__convention rea__convention_of(const rea__cfg *cfg);
 
@@ -28477,6 +28483,11 @@ static uint32_t rea__set_of_value(rea__constants *constants, const rea__machine 
     for (size_t i = 0; i <= value.span; i++) {
         members[i].value = value.low & rea__mask(machine->word);
         if (is_table && !rea__table_entry(machine, &value, i, &members[i].value)) return 0;
+        /* Only the loader knows the address of an import; the image's is made up. */
+        if (members[i].value - machine->image->import_address <
+                machine->image->imports.count * REA__IMPORT_STRIDE &&
+            is_address)
+            return 0;
         members[i].kind = is_address && rea__segment_at(machine->image, members[i].value)
                               ? REA__OWN_ADDRESS
                               : REA__PLAIN_NUMBER;
@@ -28495,6 +28506,7 @@ static rea_id rea__function_called_by(const rea__constants *constants, const rea
 /* With any ordinary callee. */
 static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn *at) {
     if (at->insn.shape.op != REA__OP_CALL) return at->insn.shape.writes & ~REA__FLAGS;
+    if (rea__system_call_made_by(cfg, &at->insn)) return REA__BIT(REA__RAX);
     return at->effects.kind == REA__GIVES_PC     ? REA__BIT(at->effects.place)
            : at->effects.kind == REA__SETS_FRAME ? REA__BIT(REA__GENERAL_COUNT) - 1
                                                  : cfg->abi->clobbered;
@@ -28760,6 +28772,23 @@ void rea__constant_arguments(rea__constants *constants, rea_id call, rea__consta
  * alone, fastcall, thiscall and regparm. The evidence for a register is that the callee reads it
  * before writing it, or that the caller loads it and makes no use of it. */
 
+unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits) {
+    if (size < 2) return 0;
+    if (bytes[0] == 0x0f) return bytes[1] == 0x05 ? bits : bytes[1] == 0x34 ? 32 : 0;
+    if (bytes[0] == 0xcd) return bytes[1] == 0x80 ? 32 : 0;
+    /* glibc and musl call the vDSO's entry through gs:0x10. */
+    return bits == 32 && size >= 7 && !memcmp(bytes, "\x65\xff\x15\x10\0\0\0", 7) ? 32 : 0;
+}
+
+unsigned rea__system_call_made_by(const rea__cfg *cfg, const rea__insn *insn) {
+    bool is_call = insn->shape.op == REA__OP_CALL;
+    if (!(insn->shape.traits & REA__SYSTEM_CALL) && !is_call) return 0;
+    rea__reader code = rea__reader_at(cfg->image, insn->address);
+    /* Prefixes do not change what these do. */
+    size_t skip = is_call ? 0 : insn->shape.length - (size_t)REA__MIN(insn->shape.length, 2);
+    return rea__system_call_bits(code.bytes + skip, code.size - skip, cfg->image->bits);
+}
+
 static rea__convention rea__convention_using(const rea__cfg *cfg, uint32_t used) {
     static const rea__convention regparm = {3, {REA__RAX, REA__RDX, REA__RCX}},
                                  fastcall = {2, {REA__RCX, REA__RDX}};
@@ -28790,6 +28819,7 @@ static void rea__transfer_inputs(void *context, const rea__cfg *cfg, const rea__
         (shape->to == shape->from && shape->op != REA__OP_TEST && shape->op != REA__OP_ADD) ||
         (shape->op == REA__OP_OR && at->insn.immediate == -1);
     if (!ignores_value) *live |= shape->reads;
+    if (rea__system_call_made_by(cfg, &at->insn)) *live |= REA__BIT(REA__RAX);
     bool passes_on = shape->op == REA__OP_CALL ? at->effects.kind != REA__GIVES_PC
                                                : at->leaves && shape->op != REA__OP_RETURN;
     if (counts_doubts && passes_on) *live |= cfg->abi->clobbered;
@@ -29054,10 +29084,11 @@ static bool rea__find_table_load(const rea__cfg *cfg, const rea__cfg_block *bloc
     return load->insn != REA_NONE && load->index < REA__GENERAL_COUNT;
 }
 
-/* index = factor * selector + bias, in `width` bytes. */
+/* index << shift = factor * selector + bias, in `width` bytes. */
 typedef struct rea__affine {
     uint64_t factor, bias;
-    unsigned width;
+    unsigned shift, width;
+    bool is_signed; /* the code extends the selector's sign */
 } rea__affine;
 
 /* The instruction that must have run before one, or REA_NONE. */
@@ -29069,8 +29100,39 @@ static rea_id rea__only_predecessor(const rea__cfg *cfg, rea_id insn) {
                : REA_NONE;
 }
 
+/* By how many bits an instruction rotates a register to the right, or 0. clang does that to divide
+ * cases by their common factor. `place` becomes the register that is rotated. */
+static unsigned rea__rotation_by(const rea__cfg *cfg, const rea__insn *insn, unsigned *place) {
+    rea__reader code = rea__reader_at(cfg->image, insn->address);
+    unsigned bits = cfg->image->bits;
+    uint32_t read = insn->shape.reads & ~REA__FLAGS;
+    rea_text text;
+    rea_operand count;
+    if (!read || insn->shape.traits & REA__LOADS ||
+        !rea_disassemble(code.bytes, code.size, 0, bits, &text) ||
+        !rea_decode_operand(code.bytes, code.size, 0, bits, text.operand_count - 1u, &count) ||
+        count.kind != REA_OPERAND_IMMEDIATE)
+        return 0;
+    int64_t right = !strncmp(text.text, "ror", 3)   ? count.value
+                    : !strncmp(text.text, "rol", 3) ? -count.value
+                                                    : 0;
+    *place = rea__lowest_bit(read);
+    return (unsigned)right & (8u * insn->shape.width - 1) & 63;
+}
+
+/* Whether a register holds a constant before an instruction. One of 64 bits fits no immediate. */
+static bool rea__holds_constant(const rea__cfg *cfg, rea_id insn, unsigned place, uint64_t *value) {
+    if (place >= REA__GENERAL_COUNT) return false;
+    rea__state state;
+    rea__cfg_state_before(cfg, insn, &state);
+    rea__value held = rea__register(&state, place);
+    if (rea__is_constant(&held)) *value = held.low;
+    return rea__is_constant(&held);
+}
+
 static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned place) {
-    rea__affine affine = {1, 0, cfg->abi->word};
+    rea__affine affine = {1, 0, 0, cfg->abi->word, false};
+    unsigned kept = cfg->abi->word; /* the bytes of the value in hand that reach the index */
     int64_t slot = 0, offset = 0;
     for (int steps = 0;
          steps < REA__LONGEST_SLICE && (insn = rea__only_predecessor(cfg, insn)) != REA_NONE;
@@ -29086,6 +29148,9 @@ static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned p
         uint64_t added = 0, factor = 1;
         bool has_base = shape->base != REA__ABSENT, has_index = shape->index != REA__ABSENT;
         if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED) {
+            if (!affine.bias && shape->from_width) kept = REA__MIN(kept, shape->from_width);
+            affine.is_signed |= affine.bias && shape->op == REA__OP_MOVE_SIGNED &&
+                                shape->from_width <= affine.width;
             place = shape->from;
             slot = offset;
             if (place == REA__MEMORY && !is_in_frame) place = REA__ABSENT;
@@ -29093,15 +29158,19 @@ static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned p
             place = has_base ? shape->base : shape->index;
             factor = has_base ? 1 : shape->scale;
             added = (uint64_t)at->insn.displacement;
-        } else if ((shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) && is_immediate) {
-            added = shape->op == REA__OP_ADD ? (uint64_t)at->insn.immediate
-                                             : 0 - (uint64_t)at->insn.immediate;
+        } else if ((shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) &&
+                   (is_immediate || rea__holds_constant(cfg, insn, shape->from, &added))) {
+            if (is_immediate) added = (uint64_t)at->insn.immediate;
+            if (shape->op == REA__OP_SUB) added = 0 - added;
+        } else if (shape->op == REA__OP_ADD && rea__holds_constant(cfg, insn, place, &added)) {
+            place = shape->from;
         } else if (shape->op == REA__OP_SHL && is_immediate && (uint64_t)at->insn.immediate <= 3) {
             factor <<= at->insn.immediate;
-        } else {
+        } else if (affine.bias || affine.shift ||
+                   !(affine.shift = rea__rotation_by(cfg, &at->insn, &place))) {
             break;
         }
-        if (added) affine.width = REA__MIN(affine.width, shape->width);
+        if (added) affine.width = REA__MIN(REA__MIN(affine.width, kept), shape->width);
         affine.bias += affine.factor * added;
         affine.factor *= factor;
         if (place > REA__MEMORY || place == REA__RSP || affine.factor > 8) break;
@@ -29109,9 +29178,15 @@ static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned p
     return affine;
 }
 
-static int64_t rea__selector_for(rea__affine affine, uint64_t index) {
-    uint64_t mask = rea__mask(affine.width), sign = affine.width >= 4 ? (mask >> 1) + 1 : 0;
-    return (int64_t)((((index - affine.bias) & mask) ^ sign) - sign) / (int64_t)affine.factor;
+/* A selector of one or two bytes is unsigned, unless the code extends its sign or the indices up to
+ * `last` run through zero. */
+static int64_t rea__selector_for(rea__affine affine, uint64_t index, uint64_t last) {
+    uint64_t mask = rea__mask(affine.width);
+    bool is_signed = affine.width >= 4 || affine.is_signed ||
+                     (((last << affine.shift) - affine.bias) & mask) < ((0 - affine.bias) & mask);
+    uint64_t sign = is_signed ? (mask >> 1) + 1 : 0;
+    return (int64_t)(((((index << affine.shift) - affine.bias) & mask) ^ sign) - sign) /
+           (int64_t)affine.factor;
 }
 
 /* Where the check of the index goes when it fails, or 0. */
@@ -29154,18 +29229,20 @@ void rea__find_cases(rea__arena *arena, const rea__cfg *cfg, rea_id id, rea__cas
     rea__affine affine = rea__slice_index(cfg, load.insn, load.index);
     rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false};
     uint64_t otherwise = rea__default_target(cfg, id), mask = rea__mask(cfg->abi->word);
+    /* A table whose index is not checked may be shorter than its span, so its end tells nothing. */
+    uint64_t last = load.table.flags & REA__CHECKED ? load.table.span * affine.factor : 0;
     for (uint64_t k = 0; k <= load.table.span; k++) {
         uint64_t index =
             ((load.table.low + k * load.table.stride - load.fixed) & mask) / load.scale;
         found.target = rea__case_target(cfg, &load, block->end - 1, index);
-        found.value = rea__selector_for(affine, index);
+        found.value = rea__selector_for(affine, index, last);
         if (!found.target ||
             !(load.table.flags & REA__CHECKED || rea__jumps_to(cfg, id, found.target)))
             break;
         if (found.target != otherwise) REA__PUSH(arena, *cases, found);
     }
-    rea_case last = {found.jump, otherwise, 0, true};
-    if (otherwise) REA__PUSH(arena, *cases, last);
+    rea_case rest = {found.jump, otherwise, 0, true};
+    if (otherwise) REA__PUSH(arena, *cases, rest);
 }
 
 /* ---- src/inspect/system_call_names.c ---- */
@@ -29311,15 +29388,6 @@ typedef struct rea__system_call_search {
     REA__ARRAY(rea__found_call) found;
 } rea__system_call_search;
 
-/* Whose numbers the instruction at the start of `bytes` uses: 32, 64, or 0 for no system call. */
-static unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits) {
-    if (size < 2) return 0;
-    if (bytes[0] == 0x0f) return bytes[1] == 0x05 ? bits : bytes[1] == 0x34 ? 32 : 0;
-    if (bytes[0] == 0xcd) return bytes[1] == 0x80 ? 32 : 0;
-    /* glibc and musl call the vDSO's entry through gs:0x10. */
-    return bits == 32 && size >= 7 && !memcmp(bytes, "\x65\xff\x15\x10\0\0\0", 7) ? 32 : 0;
-}
-
 static bool rea__may_make_system_call(const rea__image *image, const rea__routine *routine) {
     for (uint32_t r = 0; r < routine->range_count; r++) {
         rea__reader code = rea__reader_at(image, routine->ranges[r].start);
@@ -29362,14 +29430,7 @@ static void rea__search_instructions(rea__system_call_search *search, rea_id fun
     const rea__cfg *cfg = rea__cfg_of_constants(constants);
     for (rea_id i = 0; i < cfg->insn_count; i++) {
         const rea__insn *insn = &cfg->insns[i].insn;
-        if (!(insn->shape.traits & REA__SYSTEM_CALL) && insn->shape.op != REA__OP_CALL) continue;
-        rea__reader code = rea__reader_at(cfg->image, insn->address);
-        /* Prefixes do not change what these do. */
-        size_t skip = insn->shape.op == REA__OP_CALL
-                          ? 0
-                          : insn->shape.length - (size_t)REA__MIN(insn->shape.length, 2);
-        unsigned bits =
-            rea__system_call_bits(code.bytes + skip, code.size - skip, cfg->image->bits);
+        unsigned bits = rea__system_call_made_by(cfg, insn);
         if (bits)
             rea__add_system_calls(search, function, insn->address,
                                   rea__constants_in(constants, i, REA__RAX), bits);
@@ -44723,15 +44784,19 @@ static bool rea__has_name(const rea__lister *lister, uint64_t address) {
            (rea__symbol_holding(lister, address) && !rea_code_at(&lister->code, address));
 }
 
+static void rea__put_offset_in(rea__writer *out, const char *name, uint64_t offset) {
+    rea__put_visible(out, name);
+    if (!offset) return;
+    rea__put_char(out, '+');
+    rea__put_hex(out, offset);
+}
+
 static void rea__put_name_at(rea__lister *lister, uint64_t address) {
     rea__writer *out = lister->speller.out;
     if (rea__put_function_at(lister, address)) return;
     const rea__symbol *symbol = rea__symbol_holding(lister, address);
     const char *demangled = rea__demangle(out->job, &lister->speller.buffer, symbol->name);
-    rea__put_visible(out, demangled ? demangled : symbol->name);
-    if (address == symbol->address) return;
-    rea__put_char(out, '+');
-    rea__put_hex(out, address - symbol->address);
+    rea__put_offset_in(out, demangled ? demangled : symbol->name, address - symbol->address);
 }
 
 static bool rea__put_string_at(const rea__lister *lister, uint64_t address) {
@@ -44777,10 +44842,14 @@ static void rea__put_instruction(rea__lister *lister, const rea_instruction *ins
     bool is_access = instruction->reference && strchr(text.text, '[') &&
                      strncmp(text.text + text.mnemonic_start, "lea", 3) != 0;
     if (!is_access || !rea__read_constant(&machine, address, machine.word, &held)) held = 0;
+    /* An object's addresses are made up, so its data goes by section. */
+    const rea__segment *section = image->is_object ? rea__segment_at(image, address) : NULL;
     bool is_named = address && rea__has_name(lister, address);
     rea__put_bytes(out, text.text, number ? (size_t)(number - text.text) : strlen(text.text));
     if (number && is_named)
         rea__put_name_at(lister, address);
+    else if (number && section && !instruction->target)
+        rea__put_offset_in(out, section->name, address - section->start);
     else if (number)
         rea__put_hex(out, instruction->target ? rea__shown_address(image, address) : address);
     rea__put(out, rest);

@@ -9,8 +9,9 @@ local rea = require "rea"
 local tool, path, names = ...
 local forms = { ghidra = "NAME ADDRESS f\n", radare2 = "af NAME ADDRESS\nf NAME @ ADDRESS\n",
   ida = '  add_func(ADDRESS, BADADDR); set_name(ADDRESS, "NAME", SN_NOWARN | SN_FORCE);\n' }
-check(forms[tool] or tool == "gdb", "the first argument is ghidra, ida, radare2 or gdb")
+check((forms[tool] or tool == "gdb") and path, "usage: export_names.lua ghidra|ida|radare2|gdb FILE [NAMES]")
 local program = check(check(rea.open(path, { map = names })):analyze())
+check(not program:modules()[1].is_object, "an object that is not linked has no addresses to export")
 
 -- gdb takes names only from an object file: one with the same sections, no contents, and a symbol table.
 local function symbol_file()

@@ -3,6 +3,7 @@
 local check = require("rea.failure").check
 local rea = require "rea"
 local path, name = ...
+check(path, "usage: system_calls.lua FILE [FUNCTION]")
 local program = check(check(rea.open(path, { libs = true })):analyze())
 local from = name and check(program:find(name))
 local reach, found, names = program:reachable(from), {}, {}

@@ -55,23 +55,60 @@ static bool add_user(lua_State *L) {
     return is_code;
 }
 
+/* The nearest address that anything names, from `address` back to `lowest`; or else `address`. */
+static uint64_t named_before(lua_State *L, const rea_string *self, uint64_t address,
+                             uint64_t lowest) {
+    uint64_t nearest = 0;
+    for (uint64_t size = 1, start = address + 1; !nearest && start > lowest; size *= 8) {
+        size = size < start - lowest ? size : start - lowest;
+        start -= size;
+        push_uses(L, self, (lua_Integer)start, (lua_Integer)size);
+        for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 2)) {
+            lua_getfield(L, -1, "target");
+            if ((uint64_t)lua_tointeger(L, -1) > nearest) nearest = (uint64_t)lua_tointeger(L, -1);
+        }
+        lua_pop(L, 2);
+    }
+    return nearest ? nearest : address;
+}
+
+/* Where the string starts for the code that uses it. A byte of another encoding, or a control, may
+ * have cut the printable part off from its beginning. */
+static uint64_t used_start(lua_State *L, const rea_string *self) {
+    enum { LONGEST_BEGINNING = 256 };
+    uint64_t start = self->address;
+    uint8_t byte;
+    while (self->address - start < LONGEST_BEGINNING &&
+           rea_read(lrea_root(L, 1)->item, self->module, start - 1, &byte, 1) && byte)
+        start--;
+    return named_before(L, self, self->address, start) == start ? start : self->address;
+}
+
+/* The variable that holds a pointer. With no symbol, it starts at the nearest named address. */
+static rea_symbol variable_holding(lua_State *L, const rea_string *self, uint64_t pointer) {
+    const rea_program *program = lrea_root(L, 1)->item;
+    rea_symbol variable;
+    if (rea_module_symbol(program, self->module, rea_symbol_before(program, self->module, pointer),
+                          &variable) &&
+        pointer - variable.address < variable.size)
+        return variable;
+    rea_segment segment = {.address = pointer};
+    rea_module_segment(program, self->module, rea_segment_at(program, self->module, pointer),
+                       &segment);
+    return (rea_symbol){.address = named_before(L, self, pointer, segment.address), .size = 1};
+}
+
 static int string_functions(lua_State *L) {
     const rea_string *self = lrea_check(L, 1, &string_class);
     lua_settop(L, 1);
     lua_newtable(L);
     lua_newtable(L);
-    push_uses(L, self, (lua_Integer)self->address, (lua_Integer)self->size);
+    uint64_t start = used_start(L, self);
+    push_uses(L, self, (lua_Integer)start, (lua_Integer)(self->address + self->size - start));
     for (lua_Integer i = 1; lua_rawgeti(L, 4, i) != LUA_TNIL; i++, lua_settop(L, 4)) {
         if (add_user(L)) continue;
-        /* A pointer in data is used with the whole variable that holds it, if a symbol tells. */
         lua_getfield(L, 5, "address");
-        uint64_t pointer = (uint64_t)lua_tointeger(L, 6);
-        const rea_program *program = lrea_root(L, 1)->item;
-        rea_symbol variable;
-        if (!rea_module_symbol(program, self->module,
-                               rea_symbol_before(program, self->module, pointer), &variable) ||
-            pointer - variable.address >= variable.size)
-            variable = (rea_symbol){.address = pointer, .size = 1};
+        rea_symbol variable = variable_holding(L, self, (uint64_t)lua_tointeger(L, 6));
         push_uses(L, self, (lua_Integer)variable.address, (lua_Integer)variable.size);
         for (lua_Integer j = 1; lua_rawgeti(L, 7, j) != LUA_TNIL; j++, lua_pop(L, 1)) add_user(L);
     }

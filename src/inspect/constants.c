@@ -103,6 +103,11 @@ static uint32_t rea__set_of_value(rea__constants *constants, const rea__machine 
     for (size_t i = 0; i <= value.span; i++) {
         members[i].value = value.low & rea__mask(machine->word);
         if (is_table && !rea__table_entry(machine, &value, i, &members[i].value)) return 0;
+        /* Only the loader knows the address of an import; the image's is made up. */
+        if (members[i].value - machine->image->import_address <
+                machine->image->imports.count * REA__IMPORT_STRIDE &&
+            is_address)
+            return 0;
         members[i].kind = is_address && rea__segment_at(machine->image, members[i].value)
                               ? REA__OWN_ADDRESS
                               : REA__PLAIN_NUMBER;
@@ -121,6 +126,7 @@ static rea_id rea__function_called_by(const rea__constants *constants, const rea
 /* With any ordinary callee. */
 static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn *at) {
     if (at->insn.shape.op != REA__OP_CALL) return at->insn.shape.writes & ~REA__FLAGS;
+    if (rea__system_call_made_by(cfg, &at->insn)) return REA__BIT(REA__RAX);
     return at->effects.kind == REA__GIVES_PC     ? REA__BIT(at->effects.place)
            : at->effects.kind == REA__SETS_FRAME ? REA__BIT(REA__GENERAL_COUNT) - 1
                                                  : cfg->abi->clobbered;

@@ -3,6 +3,23 @@
  * before writing it, or that the caller loads it and makes no use of it. */
 #include "inspect/conventions.h"
 
+unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits) {
+    if (size < 2) return 0;
+    if (bytes[0] == 0x0f) return bytes[1] == 0x05 ? bits : bytes[1] == 0x34 ? 32 : 0;
+    if (bytes[0] == 0xcd) return bytes[1] == 0x80 ? 32 : 0;
+    /* glibc and musl call the vDSO's entry through gs:0x10. */
+    return bits == 32 && size >= 7 && !memcmp(bytes, "\x65\xff\x15\x10\0\0\0", 7) ? 32 : 0;
+}
+
+unsigned rea__system_call_made_by(const rea__cfg *cfg, const rea__insn *insn) {
+    bool is_call = insn->shape.op == REA__OP_CALL;
+    if (!(insn->shape.traits & REA__SYSTEM_CALL) && !is_call) return 0;
+    rea__reader code = rea__reader_at(cfg->image, insn->address);
+    /* Prefixes do not change what these do. */
+    size_t skip = is_call ? 0 : insn->shape.length - (size_t)REA__MIN(insn->shape.length, 2);
+    return rea__system_call_bits(code.bytes + skip, code.size - skip, cfg->image->bits);
+}
+
 static rea__convention rea__convention_using(const rea__cfg *cfg, uint32_t used) {
     static const rea__convention regparm = {3, {REA__RAX, REA__RDX, REA__RCX}},
                                  fastcall = {2, {REA__RCX, REA__RDX}};
@@ -33,6 +50,7 @@ static void rea__transfer_inputs(void *context, const rea__cfg *cfg, const rea__
         (shape->to == shape->from && shape->op != REA__OP_TEST && shape->op != REA__OP_ADD) ||
         (shape->op == REA__OP_OR && at->insn.immediate == -1);
     if (!ignores_value) *live |= shape->reads;
+    if (rea__system_call_made_by(cfg, &at->insn)) *live |= REA__BIT(REA__RAX);
     bool passes_on = shape->op == REA__OP_CALL ? at->effects.kind != REA__GIVES_PC
                                                : at->leaves && shape->op != REA__OP_RETURN;
     if (counts_doubts && passes_on) *live |= cfg->abi->clobbered;

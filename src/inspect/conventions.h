@@ -9,6 +9,12 @@ typedef struct rea__convention {
     uint8_t count, registers[9];
 } rea__convention;
 
+/* Whose numbers the instruction at the start of `bytes` uses: 32, 64, or 0 for no system call. */
+REA__INTERNAL unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits);
+
+/* The same for an instruction of a CFG. The number is in eax. */
+REA__INTERNAL unsigned rea__system_call_made_by(const rea__cfg *cfg, const rea__insn *insn);
+
 /* By which the function of a CFG is called. */
 REA__INTERNAL rea__convention rea__convention_of(const rea__cfg *cfg);
 

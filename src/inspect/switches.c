@@ -44,10 +44,11 @@ static bool rea__find_table_load(const rea__cfg *cfg, const rea__cfg_block *bloc
     return load->insn != REA_NONE && load->index < REA__GENERAL_COUNT;
 }
 
-/* index = factor * selector + bias, in `width` bytes. */
+/* index << shift = factor * selector + bias, in `width` bytes. */
 typedef struct rea__affine {
     uint64_t factor, bias;
-    unsigned width;
+    unsigned shift, width;
+    bool is_signed; /* the code extends the selector's sign */
 } rea__affine;
 
 /* The instruction that must have run before one, or REA_NONE. */
@@ -59,8 +60,39 @@ static rea_id rea__only_predecessor(const rea__cfg *cfg, rea_id insn) {
                : REA_NONE;
 }
 
+/* By how many bits an instruction rotates a register to the right, or 0. clang does that to divide
+ * cases by their common factor. `place` becomes the register that is rotated. */
+static unsigned rea__rotation_by(const rea__cfg *cfg, const rea__insn *insn, unsigned *place) {
+    rea__reader code = rea__reader_at(cfg->image, insn->address);
+    unsigned bits = cfg->image->bits;
+    uint32_t read = insn->shape.reads & ~REA__FLAGS;
+    rea_text text;
+    rea_operand count;
+    if (!read || insn->shape.traits & REA__LOADS ||
+        !rea_disassemble(code.bytes, code.size, 0, bits, &text) ||
+        !rea_decode_operand(code.bytes, code.size, 0, bits, text.operand_count - 1u, &count) ||
+        count.kind != REA_OPERAND_IMMEDIATE)
+        return 0;
+    int64_t right = !strncmp(text.text, "ror", 3)   ? count.value
+                    : !strncmp(text.text, "rol", 3) ? -count.value
+                                                    : 0;
+    *place = rea__lowest_bit(read);
+    return (unsigned)right & (8u * insn->shape.width - 1) & 63;
+}
+
+/* Whether a register holds a constant before an instruction. One of 64 bits fits no immediate. */
+static bool rea__holds_constant(const rea__cfg *cfg, rea_id insn, unsigned place, uint64_t *value) {
+    if (place >= REA__GENERAL_COUNT) return false;
+    rea__state state;
+    rea__cfg_state_before(cfg, insn, &state);
+    rea__value held = rea__register(&state, place);
+    if (rea__is_constant(&held)) *value = held.low;
+    return rea__is_constant(&held);
+}
+
 static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned place) {
-    rea__affine affine = {1, 0, cfg->abi->word};
+    rea__affine affine = {1, 0, 0, cfg->abi->word, false};
+    unsigned kept = cfg->abi->word; /* the bytes of the value in hand that reach the index */
     int64_t slot = 0, offset = 0;
     for (int steps = 0;
          steps < REA__LONGEST_SLICE && (insn = rea__only_predecessor(cfg, insn)) != REA_NONE;
@@ -76,6 +108,9 @@ static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned p
         uint64_t added = 0, factor = 1;
         bool has_base = shape->base != REA__ABSENT, has_index = shape->index != REA__ABSENT;
         if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED) {
+            if (!affine.bias && shape->from_width) kept = REA__MIN(kept, shape->from_width);
+            affine.is_signed |= affine.bias && shape->op == REA__OP_MOVE_SIGNED &&
+                                shape->from_width <= affine.width;
             place = shape->from;
             slot = offset;
             if (place == REA__MEMORY && !is_in_frame) place = REA__ABSENT;
@@ -83,15 +118,19 @@ static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned p
             place = has_base ? shape->base : shape->index;
             factor = has_base ? 1 : shape->scale;
             added = (uint64_t)at->insn.displacement;
-        } else if ((shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) && is_immediate) {
-            added = shape->op == REA__OP_ADD ? (uint64_t)at->insn.immediate
-                                             : 0 - (uint64_t)at->insn.immediate;
+        } else if ((shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) &&
+                   (is_immediate || rea__holds_constant(cfg, insn, shape->from, &added))) {
+            if (is_immediate) added = (uint64_t)at->insn.immediate;
+            if (shape->op == REA__OP_SUB) added = 0 - added;
+        } else if (shape->op == REA__OP_ADD && rea__holds_constant(cfg, insn, place, &added)) {
+            place = shape->from;
         } else if (shape->op == REA__OP_SHL && is_immediate && (uint64_t)at->insn.immediate <= 3) {
             factor <<= at->insn.immediate;
-        } else {
+        } else if (affine.bias || affine.shift ||
+                   !(affine.shift = rea__rotation_by(cfg, &at->insn, &place))) {
             break;
         }
-        if (added) affine.width = REA__MIN(affine.width, shape->width);
+        if (added) affine.width = REA__MIN(REA__MIN(affine.width, kept), shape->width);
         affine.bias += affine.factor * added;
         affine.factor *= factor;
         if (place > REA__MEMORY || place == REA__RSP || affine.factor > 8) break;
@@ -99,9 +138,15 @@ static rea__affine rea__slice_index(const rea__cfg *cfg, rea_id insn, unsigned p
     return affine;
 }
 
-static int64_t rea__selector_for(rea__affine affine, uint64_t index) {
-    uint64_t mask = rea__mask(affine.width), sign = affine.width >= 4 ? (mask >> 1) + 1 : 0;
-    return (int64_t)((((index - affine.bias) & mask) ^ sign) - sign) / (int64_t)affine.factor;
+/* A selector of one or two bytes is unsigned, unless the code extends its sign or the indices up to
+ * `last` run through zero. */
+static int64_t rea__selector_for(rea__affine affine, uint64_t index, uint64_t last) {
+    uint64_t mask = rea__mask(affine.width);
+    bool is_signed = affine.width >= 4 || affine.is_signed ||
+                     (((last << affine.shift) - affine.bias) & mask) < ((0 - affine.bias) & mask);
+    uint64_t sign = is_signed ? (mask >> 1) + 1 : 0;
+    return (int64_t)(((((index << affine.shift) - affine.bias) & mask) ^ sign) - sign) /
+           (int64_t)affine.factor;
 }
 
 /* Where the check of the index goes when it fails, or 0. */
@@ -144,16 +189,18 @@ void rea__find_cases(rea__arena *arena, const rea__cfg *cfg, rea_id id, rea__cas
     rea__affine affine = rea__slice_index(cfg, load.insn, load.index);
     rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false};
     uint64_t otherwise = rea__default_target(cfg, id), mask = rea__mask(cfg->abi->word);
+    /* A table whose index is not checked may be shorter than its span, so its end tells nothing. */
+    uint64_t last = load.table.flags & REA__CHECKED ? load.table.span * affine.factor : 0;
     for (uint64_t k = 0; k <= load.table.span; k++) {
         uint64_t index =
             ((load.table.low + k * load.table.stride - load.fixed) & mask) / load.scale;
         found.target = rea__case_target(cfg, &load, block->end - 1, index);
-        found.value = rea__selector_for(affine, index);
+        found.value = rea__selector_for(affine, index, last);
         if (!found.target ||
             !(load.table.flags & REA__CHECKED || rea__jumps_to(cfg, id, found.target)))
             break;
         if (found.target != otherwise) REA__PUSH(arena, *cases, found);
     }
-    rea_case last = {found.jump, otherwise, 0, true};
-    if (otherwise) REA__PUSH(arena, *cases, last);
+    rea_case rest = {found.jump, otherwise, 0, true};
+    if (otherwise) REA__PUSH(arena, *cases, rest);
 }

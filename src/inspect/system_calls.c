@@ -2,6 +2,7 @@
  * one. A function whose number is one of its arguments is a wrapper, and a worklist goes on to its
  * callers. */
 #include "inspect/constants.h"
+#include "inspect/conventions.h"
 #include "inspect/inspect.h"
 
 typedef struct rea__wrapper {
@@ -23,15 +24,6 @@ typedef struct rea__system_call_search {
     rea__map is_wrapper;
     REA__ARRAY(rea__found_call) found;
 } rea__system_call_search;
-
-/* Whose numbers the instruction at the start of `bytes` uses: 32, 64, or 0 for no system call. */
-static unsigned rea__system_call_bits(const uint8_t *bytes, size_t size, unsigned bits) {
-    if (size < 2) return 0;
-    if (bytes[0] == 0x0f) return bytes[1] == 0x05 ? bits : bytes[1] == 0x34 ? 32 : 0;
-    if (bytes[0] == 0xcd) return bytes[1] == 0x80 ? 32 : 0;
-    /* glibc and musl call the vDSO's entry through gs:0x10. */
-    return bits == 32 && size >= 7 && !memcmp(bytes, "\x65\xff\x15\x10\0\0\0", 7) ? 32 : 0;
-}
 
 static bool rea__may_make_system_call(const rea__image *image, const rea__routine *routine) {
     for (uint32_t r = 0; r < routine->range_count; r++) {
@@ -75,14 +67,7 @@ static void rea__search_instructions(rea__system_call_search *search, rea_id fun
     const rea__cfg *cfg = rea__cfg_of_constants(constants);
     for (rea_id i = 0; i < cfg->insn_count; i++) {
         const rea__insn *insn = &cfg->insns[i].insn;
-        if (!(insn->shape.traits & REA__SYSTEM_CALL) && insn->shape.op != REA__OP_CALL) continue;
-        rea__reader code = rea__reader_at(cfg->image, insn->address);
-        /* Prefixes do not change what these do. */
-        size_t skip = insn->shape.op == REA__OP_CALL
-                          ? 0
-                          : insn->shape.length - (size_t)REA__MIN(insn->shape.length, 2);
-        unsigned bits =
-            rea__system_call_bits(code.bytes + skip, code.size - skip, cfg->image->bits);
+        unsigned bits = rea__system_call_made_by(cfg, insn);
         if (bits)
             rea__add_system_calls(search, function, insn->address,
                                   rea__constants_in(constants, i, REA__RAX), bits);

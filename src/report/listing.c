@@ -44,15 +44,19 @@ static bool rea__has_name(const rea__lister *lister, uint64_t address) {
            (rea__symbol_holding(lister, address) && !rea_code_at(&lister->code, address));
 }
 
+static void rea__put_offset_in(rea__writer *out, const char *name, uint64_t offset) {
+    rea__put_visible(out, name);
+    if (!offset) return;
+    rea__put_char(out, '+');
+    rea__put_hex(out, offset);
+}
+
 static void rea__put_name_at(rea__lister *lister, uint64_t address) {
     rea__writer *out = lister->speller.out;
     if (rea__put_function_at(lister, address)) return;
     const rea__symbol *symbol = rea__symbol_holding(lister, address);
     const char *demangled = rea__demangle(out->job, &lister->speller.buffer, symbol->name);
-    rea__put_visible(out, demangled ? demangled : symbol->name);
-    if (address == symbol->address) return;
-    rea__put_char(out, '+');
-    rea__put_hex(out, address - symbol->address);
+    rea__put_offset_in(out, demangled ? demangled : symbol->name, address - symbol->address);
 }
 
 static bool rea__put_string_at(const rea__lister *lister, uint64_t address) {
@@ -98,10 +102,14 @@ static void rea__put_instruction(rea__lister *lister, const rea_instruction *ins
     bool is_access = instruction->reference && strchr(text.text, '[') &&
                      strncmp(text.text + text.mnemonic_start, "lea", 3) != 0;
     if (!is_access || !rea__read_constant(&machine, address, machine.word, &held)) held = 0;
+    /* An object's addresses are made up, so its data goes by section. */
+    const rea__segment *section = image->is_object ? rea__segment_at(image, address) : NULL;
     bool is_named = address && rea__has_name(lister, address);
     rea__put_bytes(out, text.text, number ? (size_t)(number - text.text) : strlen(text.text));
     if (number && is_named)
         rea__put_name_at(lister, address);
+    else if (number && section && !instruction->target)
+        rea__put_offset_in(out, section->name, address - section->start);
     else if (number)
         rea__put_hex(out, instruction->target ? rea__shown_address(image, address) : address);
     rea__put(out, rest);
