@@ -56,7 +56,9 @@ typedef struct rea__dwarf {
     rea__dwarf_spans spans;            /* of those, sorted */
     rea__map path_numbers;             /* from libdw's name of a source file */
     rea__texts paths;
-    rea__texts warnings; /* of what is missing, without the module's name */
+    rea__map class_sizes; /* by the hash of a qualified name; 0 where namesakes differ */
+    size_t sized_units;   /* how many units that covers */
+    rea__texts warnings;  /* of what is missing, without the module's name */
 } rea__dwarf;
 
 /* ---- open.c ---- */
@@ -173,7 +175,10 @@ REA__INTERNAL bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count);
 /* A type as C, or in a Rust unit as Rust, spells it. NULL stands for void. */
 REA__INTERNAL const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type);
 
-/* The bytes that a type takes, or 0. `is_dynamic` tells whether only a run knows them. */
+#define REA__EMPTY_TYPE UINT64_MAX
+
+/* The bytes that a type takes, REA__EMPTY_TYPE for none, or 0 if unknown. `is_dynamic` tells
+ * whether only a run knows them. */
 REA__INTERNAL uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynamic);
 
 /* ---- debug.c ---- */

@@ -79,6 +79,7 @@ static bool rea__read_variable(rea__dwarf *dwarf, Dwarf_Die *die, const rea__var
     if (!dwarf_attr(die, DW_AT_location, &location)) return false;
     type = rea__die_type(dwarf, die, &entry);
     variable->size = rea__type_size(dwarf, type, &variable->is_dynamic);
+    if (variable->size == REA__EMPTY_TYPE) return false;
     Dwarf_Addr base, start, end;
     Dwarf_Op *ops;
     size_t count;

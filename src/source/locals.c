@@ -201,8 +201,8 @@ rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id
     rea__account_for_spans(&account, REA_LOCAL_ARGUMENTS, "outgoing arguments",
                            layout->arguments.items, layout->arguments.count);
     rea__add_account_row(&account, REA_LOCAL_REST,
-                         locals.has_variables ? "spills, temporaries and padding"
-                                              : "variables, spills and padding",
+                         variables.count ? "spills, temporaries and padding"
+                                         : "variables, spills and padding",
                          account.size - rea__covered_bytes(&account, -account.size));
     rea__add_account_row(&account, REA_LOCAL_SHARED, "space that variables share", used - listed);
     rea__add_account_row(&account, REA_LOCAL_RED_ZONE, "in the red zone", in_frame - used);
