@@ -30748,7 +30748,7 @@ static bool rea__stays_in_module(const rea_graph *graph, rea_id start) {
     return true;
 }
 
-/* Whether the call in hand sets the first argument of Windows' convention, and not System V's. */
+/* Whether the call in hand sets the first argument of Windows' convention. */
 static bool rea__may_call_windows(const rea__tracker *tracker) {
     const rea__cfg_insn *insn = tracker->insn,
                         *first = tracker->cfg->insns + tracker->cfg->blocks[insn->block].first;
@@ -30756,7 +30756,7 @@ static bool rea__may_call_windows(const rea__tracker *tracker) {
     while (insn-- > first && insn->insn.shape.op != REA__OP_CALL)
         written |= insn->insn.shape.writes;
     return !tracker->image->is_windows && tracker->word == 8 &&
-           (tracker->is_windows_function || (written >> REA__RCX & ~written >> REA__RDI & 1));
+           (tracker->is_windows_function || (written >> REA__RCX & 1));
 }
 
 static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
@@ -31325,6 +31325,16 @@ static void rea__mark_parameters(rea__flow_graph *flows) {
 
 /* ---- Conversions ---- */
 
+/* Whether code could use two function pointers in place of each other. */
+static bool rea__are_alike(const rea__flow_graph *flows, rea__term a, rea__term b) {
+    rea_id left = rea__signature_of_term(flows, a), right = rea__signature_of_term(flows, b);
+    const rea__type *types = flows->types->types.items;
+    return rea__is_generic(flows->types, left) || rea__is_generic(flows->types, right) ||
+           types[left].is_incomplete || types[right].is_incomplete ||
+           (types[left].count <= types[right].count + 1 &&
+            types[right].count <= types[left].count + 1);
+}
+
 /* Joins the function pointers that lie at equal distances from two pointers, as far as the two
  * layouts agree. */
 static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint64_t size,
@@ -31350,6 +31360,9 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
             const rea__type *other =
                 &flows->types->types.items[cells[0] ? right->type : left->type];
             bool is_word = other->size == word && other->kind != REA__TYPE_FLOAT && !other->target;
+            if (cells[0] && cells[1] && counts[0] * counts[1] == 1 && at + word < size &&
+                !rea__are_alike(flows, cells[0], cells[1]))
+                return;
             if (cells[0] && cells[1])
                 rea__join_cells(flows, cells[0], cells[1]);
             else if (cells[0] | cells[1] && is_word && size == word)
@@ -32339,7 +32352,12 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
         rea__points_at(tracker->types, typed, type))
         return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
-    return plain;
+    /* A handle and the record behind it are often in one register. */
+    const rea__type *types = tracker->types->types.items,
+                    *own = &types[kind == REA__TERM_POINTER ? rea__term_id(term) : type];
+    bool is_larger = own->kind == REA__TYPE_RECORD && types[type].kind == REA__TYPE_RECORD &&
+                     own->size > types[type].size;
+    return is_larger && !rea__term_offset(term) ? rea__either_term(tracker, term, plain) : plain;
 }
 
 rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
@@ -32413,8 +32431,10 @@ static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__
         } else if (cell || is_typed) {
             rea__access_loads(access, cell ? cell : rea__plain_term(REA__TERM_POINTER, pointee));
         } else {
-            bool is_word = types[leaf->type].size >= tracker->word &&
-                           types[leaf->type].kind != REA__TYPE_FLOAT;
+            bool is_word =
+                (uint64_t)rea__term_offset(pointer) >= types[rea__term_id(pointer)].size ||
+                (types[leaf->type].size >= tracker->word &&
+                 types[leaf->type].kind != REA__TYPE_FLOAT);
             rea__access_loads(access, is_word ? rea__opaque_result(tracker)
                                               : rea__number_term(REA__NARROW, 1));
         }
@@ -32749,7 +32769,8 @@ typedef struct rea__pointer_analysis {
     rea__ids requests;       /* the cells whose edges are yet to be looked at */
 } rea__pointer_analysis;
 
-static void rea__classify_library(rea__job *job, rea__pointer_context *context) {
+static void rea__classify_function(rea__pointer_context *context, rea_id f, const char *name,
+                                   bool is_library) {
     static const char *const effects[] = {
         " memcpy memmove ",
         " memset ",
@@ -32758,33 +32779,55 @@ static void rea__classify_library(rea__job *job, rea__pointer_context *context) 
         " realloc ",
         " fread fwrite read write ",
         " mmap "};
+    rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
+    size_t effect = 0;
+    while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
+           !rea__is_library_name(effects[effect], name))
+        effect++;
+    if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
+        effect = REA__RETURNS_TWICE;
+    context->library_kinds[f] = (uint8_t)kind;
+    context->library_effects[f] = (uint8_t)effect;
+}
+
+/* What the runtime defines is known by the names that it is imported under, as if it were not
+ * loaded. */
+static void rea__classify_definitions(rea__pointer_context *context, const rea__image *image) {
+    const rea_graph *graph = context->graph;
+    for (const rea__import *import = image->imports.items; import < REA__END(image->imports);
+         import++) {
+        const rea__image *home = rea__image_of(graph, import->module);
+        if (!home || !rea__is_runtime_library(home->soname) ||
+            rea__library_kind_of(import->name) == REA__LIBRARY_UNKNOWN)
+            continue;
+        rea_id f = rea__function_entered_at(graph->program, import->module, import->address);
+        if (f == REA_NONE) continue;
+        size_t count;
+        const rea__taking *choices = rea__choices_of(graph, f, &count);
+        for (size_t i = 0; i <= count; i++) {
+            rea_id form = i < count ? rea__function_of(graph->program, choices[i].target) : f;
+            if (form != REA_NONE && context->library_kinds[form] == REA__LIBRARY_UNKNOWN)
+                rea__classify_function(context, form, import->name, true);
+        }
+    }
+}
+
+static void rea__classify_library(rea__job *job, rea__pointer_context *context) {
     const rea_graph *graph = context->graph;
     context->library_kinds = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
     context->library_effects = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
     for (rea_id f = 0; f < graph->functions.count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        const rea__image *image = rea__image_of(graph, function->module);
         const char *name = function->name;
-        /* A call of an IFUNC goes to one of its forms, and a static program has its own allocator.
-         */
-        bool is_form = !strncmp(name, "__mem", 5);
-        bool is_library =
-            function->is_import || (image && (is_form || rea__is_runtime_library(image->soname)));
-        if (is_form)
-            name = !strncmp(name, "__memcpy", 8) || !strncmp(name, "__memmove", 9) ? "memcpy"
-                   : !strncmp(name, "__memset", 8)                                 ? "memset"
-                                                                                   : name;
-        rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
-        if (kind >= REA__LIBRARY_CLEANS_UP && !function->is_import) kind = REA__LIBRARY_UNKNOWN;
-        size_t effect = 0;
-        while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
-               !rea__is_library_name(effects[effect], name))
-            effect++;
-        if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
-            effect = REA__RETURNS_TWICE;
-        context->library_kinds[f] = (uint8_t)kind;
-        context->library_effects[f] = (uint8_t)effect;
+        /* A static program has the forms of these IFUNCs. */
+        const char *copier = !strncmp(name, "__memcpy", 8) || !strncmp(name, "__memmove", 9)
+                                 ? "memcpy"
+                             : !strncmp(name, "__memset", 8) ? "memset"
+                                                             : NULL;
+        rea__classify_function(context, f, copier ? copier : name, copier || function->is_import);
     }
+    for (size_t m = 0; m < graph->program->images.count; m++)
+        rea__classify_definitions(context, graph->program->images.items[m]);
 }
 
 static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job,
@@ -32852,25 +32895,32 @@ static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const 
 
 /* ---- Modules with types ---- */
 
-/* An offset, or a pointer among the code, is no word that the types of the data tell of. */
+/* An offset, or a pointer among the code, is no word that the types of the data tell of. A large
+ * variable of numbers may lead to a few functions by chance. */
 static void rea__add_odd_references(rea__pointer_analysis *analysis) {
-    const rea_graph *graph = analysis->context.graph;
+    enum { LARGEST_ROW = 128 };
+    const rea__pointer_context *context = &analysis->context;
+    const rea_graph *graph = context->graph;
     const rea__references *references = &graph->parts->references;
+    uint32_t *counts = REA__NEW(&analysis->job->scratch, uint32_t, context->globals.count);
+    rea__ids odd = {NULL, 0, 0};
     for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
         const rea_reference *reference = &references->items[i];
-        const rea__image *image = rea__image_of(graph, reference->module);
-        if (reference->from != REA_NONE || !rea__has_types(&analysis->context, reference->module))
-            continue;
-        bool is_word =
-
-            !rea__segment_at(image, reference->address)->is_code &&
+        if (reference->from != REA_NONE || !rea__has_types(context, reference->module)) continue;
+        if (!rea__segment_at(rea__image_of(graph, reference->module), reference->address)
+                 ->is_code &&
             rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
-                                                             reference->address)) == reference->to;
-        /* A table of numbers may lead to a stub by chance. */
-        rea_id global = rea__global_at(&analysis->context, reference->module, reference->address);
-        bool is_chance = global != REA_NONE && analysis->context.globals.items[global].type &&
-                         graph->functions.items[reference->to].is_import;
-        if (!is_word && !is_chance)
+                                                             reference->address)) == reference->to)
+            continue;
+        rea_id id = rea__global_at(context, reference->module, reference->address);
+        if (id != REA_NONE) counts[id]++;
+        REA__PUSH(&analysis->job->scratch, odd, i);
+    }
+    for (size_t i = 0; i < odd.count; i++) {
+        const rea_reference *reference = &references->items[odd.items[i]];
+        rea_id id = rea__global_at(context, reference->module, reference->address);
+        const rea__global *global = id == REA_NONE ? NULL : &context->globals.items[id];
+        if (!global || !global->type || (global->end - global->start) / LARGEST_ROW <= counts[id])
             rea__add_flow(&analysis->flows, rea__plain_term(REA__TERM_FUNCTION, reference->to),
                           REA__UNTYPED_STORE, reference->module, reference->address);
     }
@@ -33424,11 +33474,15 @@ static void rea__draw_escaped(rea__target_search *search, rea_id signature, rea_
     rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
 }
 
-static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea__fit fit) {
-    search->is_open = true;
-    rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
+/* If the runtime is all the foreign code there is, and the value is not seen to come from it, the
+ * value is one that the program gave it. */
+static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea__fit fit,
+                              bool is_seen) {
+    bool is_open = is_seen || search->flows->meets_foreign;
+    search->is_open |= is_open;
+    if (is_open) rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
     rea__draw(search, REA__GIVEN_POOL, signature, REA__FITS_CLOSELY);
-    rea__draw(search, REA__GIVEN_BARE_POOL, signature, REA__FITS_LOOSELY);
+    if (is_open) rea__draw(search, REA__GIVEN_BARE_POOL, signature, REA__FITS_LOOSELY);
     rea__draw_escaped(search, signature, fit);
 }
 
@@ -33443,7 +33497,7 @@ static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool
         search->is_wide = true;
     } else if (is_foreign || search->flows->meets_foreign ||
                search->pools[REA__ESCAPED_POOL].has_foreign) {
-        rea__draw_foreign(search, signature, fit);
+        rea__draw_foreign(search, signature, fit, is_foreign);
     } else {
         rea__draw_escaped(search, signature, fit);
     }
@@ -33453,7 +33507,7 @@ static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *
     if (search->filling != REA__POOL_COUNT || !node->signature) return;
     rea__draw(search, REA__STORED_POOL, node->signature, REA__FITS_LOOSELY);
     if (search->flows->meets_foreign || node->marks & REA__IS_SHARED)
-        rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE);
+        rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE, false);
     else if (search->pools[REA__STORED_POOL].has_copies)
         rea__draw_escaped(search, node->signature, REA__FITS_IN_SHAPE);
 }
@@ -33512,7 +33566,10 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
         for (; i < search->methods.count && (is_any || methods[i] >> 32 == slots[pass]); i++) {
             const rea_reference *reference =
                 &search->graph->parts->references.items[(uint32_t)methods[i]];
-            if (rea__may_override(context, reference->to, rea__term_id(method)))
+            bool is_runtime =
+                rea__is_runtime_library(rea__image_of(search->graph, reference->module)->soname);
+            if ((type->is_standard || !is_runtime) &&
+                rea__may_override(context, reference->to, rea__term_id(method)))
                 rea__add_found(search, &selection->targets, reference->to, false, reference->module,
                                reference->address);
         }

@@ -165,6 +165,28 @@ describe("with types, a call in C", function()
     end)
   end)
 
+  it("is as closed with the C library loaded as without", function()
+    local source = [[
+      #include <unistd.h>
+      struct hooks { step run; char name[64]; };
+      STEP(only)
+      KEEP int call(struct hooks *h) { return h->run((int)strlen(h->name)) + 1; }
+      int main(int count, char **words) {
+        struct hooks *h = malloc(sizeof *h);
+        h->run = only;
+        strcpy(h->name, words[count - 1]);
+        gethostname(h->name, 8);
+        return call(h);
+      }
+    ]]
+    local binary = helper.compile("hooks.c", prelude .. source, "gcc -O2 -g")
+    for _, libs in ipairs { false, true } do
+      local program <close> = assert(rea.open(binary, { libs = libs }))
+      local call = only_call(program, "call")
+      assert.same({ "only", true }, { names_of(call), call.is_closed })
+    end
+  end)
+
   it("is open in a library, and gets what a module with no types puts there", function()
     local library = helper.compile("pool.c", prelude .. [[
       struct pool { step allocate; };

@@ -58,7 +58,7 @@ static bool rea__stays_in_module(const rea_graph *graph, rea_id start) {
     return true;
 }
 
-/* Whether the call in hand sets the first argument of Windows' convention, and not System V's. */
+/* Whether the call in hand sets the first argument of Windows' convention. */
 static bool rea__may_call_windows(const rea__tracker *tracker) {
     const rea__cfg_insn *insn = tracker->insn,
                         *first = tracker->cfg->insns + tracker->cfg->blocks[insn->block].first;
@@ -66,7 +66,7 @@ static bool rea__may_call_windows(const rea__tracker *tracker) {
     while (insn-- > first && insn->insn.shape.op != REA__OP_CALL)
         written |= insn->insn.shape.writes;
     return !tracker->image->is_windows && tracker->word == 8 &&
-           (tracker->is_windows_function || (written >> REA__RCX & ~written >> REA__RDI & 1));
+           (tracker->is_windows_function || (written >> REA__RCX & 1));
 }
 
 static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {

@@ -94,6 +94,16 @@ static void rea__mark_parameters(rea__flow_graph *flows) {
 
 /* ---- Conversions ---- */
 
+/* Whether code could use two function pointers in place of each other. */
+static bool rea__are_alike(const rea__flow_graph *flows, rea__term a, rea__term b) {
+    rea_id left = rea__signature_of_term(flows, a), right = rea__signature_of_term(flows, b);
+    const rea__type *types = flows->types->types.items;
+    return rea__is_generic(flows->types, left) || rea__is_generic(flows->types, right) ||
+           types[left].is_incomplete || types[right].is_incomplete ||
+           (types[left].count <= types[right].count + 1 &&
+            types[right].count <= types[left].count + 1);
+}
+
 /* Joins the function pointers that lie at equal distances from two pointers, as far as the two
  * layouts agree. */
 static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint64_t size,
@@ -119,6 +129,9 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
             const rea__type *other =
                 &flows->types->types.items[cells[0] ? right->type : left->type];
             bool is_word = other->size == word && other->kind != REA__TYPE_FLOAT && !other->target;
+            if (cells[0] && cells[1] && counts[0] * counts[1] == 1 && at + word < size &&
+                !rea__are_alike(flows, cells[0], cells[1]))
+                return;
             if (cells[0] && cells[1])
                 rea__join_cells(flows, cells[0], cells[1]);
             else if (cells[0] | cells[1] && is_word && size == word)

@@ -152,7 +152,12 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
         rea__points_at(tracker->types, typed, type))
         return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
-    return plain;
+    /* A handle and the record behind it are often in one register. */
+    const rea__type *types = tracker->types->types.items,
+                    *own = &types[kind == REA__TERM_POINTER ? rea__term_id(term) : type];
+    bool is_larger = own->kind == REA__TYPE_RECORD && types[type].kind == REA__TYPE_RECORD &&
+                     own->size > types[type].size;
+    return is_larger && !rea__term_offset(term) ? rea__either_term(tracker, term, plain) : plain;
 }
 
 rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
@@ -226,8 +231,10 @@ static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__
         } else if (cell || is_typed) {
             rea__access_loads(access, cell ? cell : rea__plain_term(REA__TERM_POINTER, pointee));
         } else {
-            bool is_word = types[leaf->type].size >= tracker->word &&
-                           types[leaf->type].kind != REA__TYPE_FLOAT;
+            bool is_word =
+                (uint64_t)rea__term_offset(pointer) >= types[rea__term_id(pointer)].size ||
+                (types[leaf->type].size >= tracker->word &&
+                 types[leaf->type].kind != REA__TYPE_FLOAT);
             rea__access_loads(access, is_word ? rea__opaque_result(tracker)
                                               : rea__number_term(REA__NARROW, 1));
         }

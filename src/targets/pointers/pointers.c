@@ -16,7 +16,8 @@ typedef struct rea__pointer_analysis {
     rea__ids requests;       /* the cells whose edges are yet to be looked at */
 } rea__pointer_analysis;
 
-static void rea__classify_library(rea__job *job, rea__pointer_context *context) {
+static void rea__classify_function(rea__pointer_context *context, rea_id f, const char *name,
+                                   bool is_library) {
     static const char *const effects[] = {
         " memcpy memmove ",
         " memset ",
@@ -25,33 +26,55 @@ static void rea__classify_library(rea__job *job, rea__pointer_context *context) 
         " realloc ",
         " fread fwrite read write ",
         " mmap "};
+    rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
+    size_t effect = 0;
+    while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
+           !rea__is_library_name(effects[effect], name))
+        effect++;
+    if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
+        effect = REA__RETURNS_TWICE;
+    context->library_kinds[f] = (uint8_t)kind;
+    context->library_effects[f] = (uint8_t)effect;
+}
+
+/* What the runtime defines is known by the names that it is imported under, as if it were not
+ * loaded. */
+static void rea__classify_definitions(rea__pointer_context *context, const rea__image *image) {
+    const rea_graph *graph = context->graph;
+    for (const rea__import *import = image->imports.items; import < REA__END(image->imports);
+         import++) {
+        const rea__image *home = rea__image_of(graph, import->module);
+        if (!home || !rea__is_runtime_library(home->soname) ||
+            rea__library_kind_of(import->name) == REA__LIBRARY_UNKNOWN)
+            continue;
+        rea_id f = rea__function_entered_at(graph->program, import->module, import->address);
+        if (f == REA_NONE) continue;
+        size_t count;
+        const rea__taking *choices = rea__choices_of(graph, f, &count);
+        for (size_t i = 0; i <= count; i++) {
+            rea_id form = i < count ? rea__function_of(graph->program, choices[i].target) : f;
+            if (form != REA_NONE && context->library_kinds[form] == REA__LIBRARY_UNKNOWN)
+                rea__classify_function(context, form, import->name, true);
+        }
+    }
+}
+
+static void rea__classify_library(rea__job *job, rea__pointer_context *context) {
     const rea_graph *graph = context->graph;
     context->library_kinds = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
     context->library_effects = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
     for (rea_id f = 0; f < graph->functions.count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        const rea__image *image = rea__image_of(graph, function->module);
         const char *name = function->name;
-        /* A call of an IFUNC goes to one of its forms, and a static program has its own allocator.
-         */
-        bool is_form = !strncmp(name, "__mem", 5);
-        bool is_library =
-            function->is_import || (image && (is_form || rea__is_runtime_library(image->soname)));
-        if (is_form)
-            name = !strncmp(name, "__memcpy", 8) || !strncmp(name, "__memmove", 9) ? "memcpy"
-                   : !strncmp(name, "__memset", 8)                                 ? "memset"
-                                                                                   : name;
-        rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
-        if (kind >= REA__LIBRARY_CLEANS_UP && !function->is_import) kind = REA__LIBRARY_UNKNOWN;
-        size_t effect = 0;
-        while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
-               !rea__is_library_name(effects[effect], name))
-            effect++;
-        if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
-            effect = REA__RETURNS_TWICE;
-        context->library_kinds[f] = (uint8_t)kind;
-        context->library_effects[f] = (uint8_t)effect;
+        /* A static program has the forms of these IFUNCs. */
+        const char *copier = !strncmp(name, "__memcpy", 8) || !strncmp(name, "__memmove", 9)
+                                 ? "memcpy"
+                             : !strncmp(name, "__memset", 8) ? "memset"
+                                                             : NULL;
+        rea__classify_function(context, f, copier ? copier : name, copier || function->is_import);
     }
+    for (size_t m = 0; m < graph->program->images.count; m++)
+        rea__classify_definitions(context, graph->program->images.items[m]);
 }
 
 static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job,
@@ -119,25 +142,32 @@ static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const 
 
 /* ---- Modules with types ---- */
 
-/* An offset, or a pointer among the code, is no word that the types of the data tell of. */
+/* An offset, or a pointer among the code, is no word that the types of the data tell of. A large
+ * variable of numbers may lead to a few functions by chance. */
 static void rea__add_odd_references(rea__pointer_analysis *analysis) {
-    const rea_graph *graph = analysis->context.graph;
+    enum { LARGEST_ROW = 128 };
+    const rea__pointer_context *context = &analysis->context;
+    const rea_graph *graph = context->graph;
     const rea__references *references = &graph->parts->references;
+    uint32_t *counts = REA__NEW(&analysis->job->scratch, uint32_t, context->globals.count);
+    rea__ids odd = {NULL, 0, 0};
     for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
         const rea_reference *reference = &references->items[i];
-        const rea__image *image = rea__image_of(graph, reference->module);
-        if (reference->from != REA_NONE || !rea__has_types(&analysis->context, reference->module))
-            continue;
-        bool is_word =
-
-            !rea__segment_at(image, reference->address)->is_code &&
+        if (reference->from != REA_NONE || !rea__has_types(context, reference->module)) continue;
+        if (!rea__segment_at(rea__image_of(graph, reference->module), reference->address)
+                 ->is_code &&
             rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
-                                                             reference->address)) == reference->to;
-        /* A table of numbers may lead to a stub by chance. */
-        rea_id global = rea__global_at(&analysis->context, reference->module, reference->address);
-        bool is_chance = global != REA_NONE && analysis->context.globals.items[global].type &&
-                         graph->functions.items[reference->to].is_import;
-        if (!is_word && !is_chance)
+                                                             reference->address)) == reference->to)
+            continue;
+        rea_id id = rea__global_at(context, reference->module, reference->address);
+        if (id != REA_NONE) counts[id]++;
+        REA__PUSH(&analysis->job->scratch, odd, i);
+    }
+    for (size_t i = 0; i < odd.count; i++) {
+        const rea_reference *reference = &references->items[odd.items[i]];
+        rea_id id = rea__global_at(context, reference->module, reference->address);
+        const rea__global *global = id == REA_NONE ? NULL : &context->globals.items[id];
+        if (!global || !global->type || (global->end - global->start) / LARGEST_ROW <= counts[id])
             rea__add_flow(&analysis->flows, rea__plain_term(REA__TERM_FUNCTION, reference->to),
                           REA__UNTYPED_STORE, reference->module, reference->address);
     }

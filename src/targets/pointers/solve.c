@@ -142,11 +142,15 @@ static void rea__draw_escaped(rea__target_search *search, rea_id signature, rea_
     rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
 }
 
-static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea__fit fit) {
-    search->is_open = true;
-    rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
+/* If the runtime is all the foreign code there is, and the value is not seen to come from it, the
+ * value is one that the program gave it. */
+static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea__fit fit,
+                              bool is_seen) {
+    bool is_open = is_seen || search->flows->meets_foreign;
+    search->is_open |= is_open;
+    if (is_open) rea__draw(search, REA__FOREIGN_POOL, signature, REA__FITS_CLOSELY);
     rea__draw(search, REA__GIVEN_POOL, signature, REA__FITS_CLOSELY);
-    rea__draw(search, REA__GIVEN_BARE_POOL, signature, REA__FITS_LOOSELY);
+    if (is_open) rea__draw(search, REA__GIVEN_BARE_POOL, signature, REA__FITS_LOOSELY);
     rea__draw_escaped(search, signature, fit);
 }
 
@@ -161,7 +165,7 @@ static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool
         search->is_wide = true;
     } else if (is_foreign || search->flows->meets_foreign ||
                search->pools[REA__ESCAPED_POOL].has_foreign) {
-        rea__draw_foreign(search, signature, fit);
+        rea__draw_foreign(search, signature, fit, is_foreign);
     } else {
         rea__draw_escaped(search, signature, fit);
     }
@@ -171,7 +175,7 @@ static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *
     if (search->filling != REA__POOL_COUNT || !node->signature) return;
     rea__draw(search, REA__STORED_POOL, node->signature, REA__FITS_LOOSELY);
     if (search->flows->meets_foreign || node->marks & REA__IS_SHARED)
-        rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE);
+        rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE, false);
     else if (search->pools[REA__STORED_POOL].has_copies)
         rea__draw_escaped(search, node->signature, REA__FITS_IN_SHAPE);
 }
@@ -230,7 +234,10 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
         for (; i < search->methods.count && (is_any || methods[i] >> 32 == slots[pass]); i++) {
             const rea_reference *reference =
                 &search->graph->parts->references.items[(uint32_t)methods[i]];
-            if (rea__may_override(context, reference->to, rea__term_id(method)))
+            bool is_runtime =
+                rea__is_runtime_library(rea__image_of(search->graph, reference->module)->soname);
+            if ((type->is_standard || !is_runtime) &&
+                rea__may_override(context, reference->to, rea__term_id(method)))
                 rea__add_found(search, &selection->targets, reference->to, false, reference->module,
                                reference->address);
         }
