@@ -715,17 +715,10 @@ REA_API bool rea_stack_assumptions(const rea_stack *stack, rea_id function,
 
 #endif
 
-/* ---- src/api/inspect.h ---- */
-/* Looking into a program: strings, the constant arguments of calls, switches, system calls and
- * listings; and names of your own for its functions. */
-#ifndef REA_API_INSPECT_H
-#define REA_API_INSPECT_H
-
-
-/* ---- src/api/report.h ---- */
-/* Results as text, through a callback. Whatever bytes a name holds, it stays text in the output. */
-#ifndef REA_API_REPORT_H
-#define REA_API_REPORT_H
+/* ---- src/api/forbid.h ---- */
+/* Paths under rules, and the gate that some functions must never reach others. */
+#ifndef REA_API_FORBID_H
+#define REA_API_FORBID_H
 
 
 /* ---- src/api/source.h ---- */
@@ -845,6 +838,62 @@ REA_API void rea_locals_free(rea_locals *locals);
 
 #endif
 
+/* Zero means default in every field, and NULL means all defaults. */
+typedef struct rea_path_rules {
+    /* Its hints, `profile` and `with_aborts` count. `calls` and `never` change the steps. */
+    const rea_stack_options *hints;
+    const char *const *exclude; /* names or patterns of functions that no path may enter */
+    size_t exclude_count;
+    bool only_proven; /* take no step that is only possible; a hinted one counts as proven */
+} rea_path_rules;
+
+/* As rea_graph_source_path. It assumes no profile unless one is given, and follows aborts. */
+REA_API rea_source_path *rea_graph_path_under(const rea_graph *graph, rea_path_end from,
+                                              rea_path_end to, const rea_path_rules *rules,
+                                              rea_error *error);
+
+/* One place where forbidden code is called or inlined, and a shortest way there. */
+typedef struct rea_violation {
+    rea_source_path way;
+    /* If not NULL, the last function makes this system call, at `site`. */
+    const char *system_call;
+    uint64_t site;
+} rea_violation;
+
+typedef struct rea_violations {
+    const rea_violation *items; /* for each `from` in turn; at most 1,000 */
+    size_t count, total;
+    /* What the answer could not look into. */
+    const char *const *absent; /* the texts among `to` that stand for nothing */
+    const rea_id *imports;     /* that are reached, and that no file defines */
+    size_t absent_count, import_count;
+    size_t open_call_count; /* that are reached, and may have targets from outside */
+} rea_violations;
+
+/* Finds where any of `from` can reach any of `to`. Each is a name or a pattern with * and ?, and
+ * one of `to` may also name a system call, or nothing at all. Unless the rules say `with_aborts`,
+ * it does not look inside what a hint or the profile says aborts. The caller frees the result with
+ * rea_violations_free. Returns NULL on failure. */
+REA_API rea_violations *rea_graph_forbid(const rea_graph *graph, const char *const *from,
+                                         size_t from_count, const char *const *to, size_t to_count,
+                                         const rea_path_rules *rules, rea_error *error);
+REA_API void rea_violations_free(rea_violations *violations);
+
+#endif
+
+/* ---- src/api/inspect.h ---- */
+/* Looking into a program: strings, the constant arguments of calls, switches, system calls and
+ * listings; and names of your own for its functions. */
+#ifndef REA_API_INSPECT_H
+#define REA_API_INSPECT_H
+
+
+/* ---- src/api/report.h ---- */
+/* Results as text, through a callback. Whatever bytes a name holds, it stays text in the output. */
+#ifndef REA_API_REPORT_H
+#define REA_API_REPORT_H
+
+
 /* Takes the next `size` bytes, on the calling thread. Returning false ends the call with
  * REA_ERROR_IO. */
 typedef struct rea_output {
@@ -915,6 +964,10 @@ REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_fo
                             const rea_output *output, rea_error *error);
 REA_API bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path,
                                    rea_format format, const rea_output *output, rea_error *error);
+
+/* Each violation with its path, and what could not be looked into, as a table or JSON. */
+REA_API bool rea_write_violations(const rea_graph *graph, const rea_violations *violations,
+                                  rea_format format, const rea_output *output, rea_error *error);
 
 /* A name for a file about one function, with no extension. A plain value. */
 typedef struct rea_file_name {
@@ -34429,12 +34482,42 @@ void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summar
 typedef struct rea__path_question {
     rea_id from; /* or REA_NONE, to start with any of: */
     REA__ARRAY(rea_call) first_steps;
-    rea__ids goals; /* not empty */
+    rea__ids goals;
 } rea__path_question;
+
+/* What a search may do. One that needs more starts with this. */
+typedef struct rea__path_rules {
+    /* Is asked of each step, and with no `to` of each open call as a whole. */
+    bool (*allows)(struct rea__path_rules *rules, const rea_call *call);
+    const rea__calls *added; /* further calls, which count as proven */
+    rea__ids starts;         /* besides the question's */
+    bool only_proven;
+    bool stays_inside; /* it takes no last resort through code outside the graph */
+} rea__path_rules;
+
+/* How each function was first reached. All of it lies in job->scratch. */
+typedef struct rea__reach_tree {
+    const uint8_t *reach;    /* rea_reach */
+    const rea_call *arrival; /* with no `to` at a start */
+    const bool *is_first;    /* it was reached by a first step */
+    rea_id goal;             /* at which the search ended, or REA_NONE */
+} rea__reach_tree;
+
+/* With no goals it finds all that is reached. Here and below, `rules` may be NULL. */
+REA__INTERNAL rea__reach_tree rea__search_tree(rea__job *job, const rea_graph *graph,
+                                               const rea__path_question *question,
+                                               rea__path_rules *rules);
+
+/* The path to a function that was reached, in job->keep. */
+REA__INTERNAL rea_path rea__path_in_tree(rea__job *job, const rea__reach_tree *tree, rea_id to);
+
+/* A function and, if it is the resolver of an IFUNC, its choices; in job->scratch. */
+REA__INTERNAL rea__ids rea__forms_of(rea__job *job, const rea_graph *graph, rea_id function);
 
 /* A path in job->keep. With no path, its ends are `from` and the first goal. */
 REA__INTERNAL rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
-                                                const rea__path_question *question);
+                                                const rea__path_question *question,
+                                                rea__path_rules *rules);
 
 /* Runs a task that leaves a result of rea__search_path in `*path`, and returns that for the caller
  * to free with rea_path_free; or NULL. */
@@ -34455,8 +34538,9 @@ typedef struct rea__reach_search {
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
     rea__map open_sets;
-    const bool *is_goal; /* by function; or NULL */
-    rea_id goal;         /* the first that was reached, or REA_NONE */
+    const bool *is_goal;    /* by function; or NULL */
+    rea_id goal;            /* the first that was reached, or REA_NONE */
+    rea__path_rules *rules; /* or NULL */
 } rea__reach_search;
 
 static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph, uint8_t *reach) {
@@ -34474,12 +34558,14 @@ static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph,
 }
 
 static void rea__reach_function(rea__reach_search *search, rea_id function, const rea_call *by) {
+    if (by && search->rules && !search->rules->allows(search->rules, by)) return;
     if (function == REA_NONE || search->reach[function]) return;
     search->reach[function] = search->now;
     search->queue[search->queued++] = function;
     if (search->is_goal && search->is_goal[function] && search->goal == REA_NONE)
         search->goal = function;
     if (search->arrival && by) search->arrival[function] = *by;
+    if (search->arrival && !by) search->arrival[function].to = REA_NONE;
 }
 
 static bool rea__goal_reached(const rea__reach_search *search) { return search->goal != REA_NONE; }
@@ -34489,7 +34575,19 @@ static void rea__follow_proven(rea__reach_search *search) {
         rea_id from = search->queue[search->followed++];
         REA__EACH_CALL (each, search->graph, from)
             rea__reach_function(search, each.call.to, &each.call);
+        if (!search->rules) continue;
+        REA__EACH (i, *search->rules->added, from) {
+            rea_call call = search->rules->added->items[i];
+            call.kind = REA_CALL_INDIRECT;
+            rea__reach_function(search, call.to, &call);
+        }
     }
+}
+
+static bool rea__is_ruled_out(const rea__reach_search *search, uint32_t open_call) {
+    const rea_open_call *open = &search->parts->open_calls.items[open_call];
+    rea_call call = {open->site, 0, open->from, REA_NONE, REA_CALL_POSSIBLE, false, false};
+    return search->rules && !search->rules->allows(search->rules, &call);
 }
 
 static void rea__follow_callbacks(rea__reach_search *search, size_t first, size_t end) {
@@ -34518,6 +34616,7 @@ static void rea__follow_possible(rea__reach_search *search) {
     rea__follow_callbacks(search, first, end);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, search->parts->open_calls, search->queue[next]) {
+            if (rea__is_ruled_out(search, i)) continue;
             if (!targets) targets = rea__require_targets(search->job, search->graph);
             uint32_t set = targets->set_of_call[i];
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
@@ -34648,13 +34747,15 @@ static void rea__find_live(rea__reach_search *search) {
 #define REA__IS_TAKEN 256u
 
 /* The roles of the functions that a function can run in a way that the graph does not show. */
-static unsigned rea__roles_run_by(const rea_graph *graph, rea_id f) {
+static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
+    const rea_graph *graph = search->graph;
     const unsigned any = REA__IS_TAKEN | REA__RUNS_LATER | REA__IS_PERSONALITY | REA__IS_ALLOCATOR |
                          REA__IS_EXPORT | REA__IS_LOADABLE;
     const rea__parts *parts = graph->parts;
     const rea_function *function = &graph->functions.items[f];
     if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
     REA__EACH (i, parts->open_calls, f) {
+        if (rea__is_ruled_out(search, i)) continue;
         const rea__pointer_targets *own = parts->target_cache->calls[i].targets;
         if (own->basis ? !own->is_closed : parts->outside.has_unknown_code) return any;
     }
@@ -34677,8 +34778,8 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     const rea_graph *graph = search->graph;
     const rea__parts *parts = search->parts;
     rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
-    if (parts->open_calls.first[from] != parts->open_calls.first[from + 1])
-        call.site = parts->open_calls.items[parts->open_calls.first[from]].site;
+    for (uint32_t i = parts->open_calls.first[from + 1]; i-- > parts->open_calls.first[from];)
+        if (!rea__is_ruled_out(search, i)) call.site = parts->open_calls.items[i].site;
     for (call.to = 0; call.to < graph->routine_count; call.to++) {
         unsigned own = parts->outside.roles[call.to];
         /* An image does not say which of its starts are constructors, but their references do. */
@@ -34710,8 +34811,8 @@ static void rea__take_first_steps(rea__reach_search *search, const rea__path_que
         if (search->reach[step->to] ||
             (step->kind >= REA_CALL_POSSIBLE && search->now == REA_REACH_PROVEN))
             continue;
-        search->is_first[step->to] = true;
         rea__reach_function(search, step->to, step);
+        search->is_first[step->to] = search->reach[step->to];
     }
     rea__follow_proven(search);
 }
@@ -34719,11 +34820,15 @@ static void rea__take_first_steps(rea__reach_search *search, const rea__path_que
 static void rea__search_from(rea__reach_search *search, const rea__path_question *question) {
     const rea_graph *graph = search->graph;
     const rea__ids *goals = question->goals.count ? &question->goals : NULL;
+    const rea__path_rules *rules = search->rules;
     rea__reach_function(search, question->from, NULL);
+    for (size_t i = 0; rules && i < rules->starts.count; i++)
+        rea__reach_function(search, rules->starts.items[i], NULL);
     rea__take_first_steps(search, question);
+    if (rules && rules->only_proven) return;
     search->now = REA_REACH_POSSIBLE;
     rea__take_first_steps(search, question);
-    if (goals && graph->program && !rea__goal_reached(search)) {
+    if (goals && !rules && graph->program && !rea__goal_reached(search)) {
         rea__ids near_goal = {NULL, 0, 0};
         if (!rea__find_near_goal(search, *goals, &near_goal)) return;
         rea__follow_callbacks(search, 0, search->queued);
@@ -34731,12 +34836,12 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
         if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
     }
     rea__follow_all(search);
-    if (rea__goal_reached(search) || !graph->program) return;
+    if (rea__goal_reached(search) || !graph->program || (rules && rules->stays_inside)) return;
 
     rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
     unsigned followed = 0;
     for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
-        unsigned roles = rea__roles_run_by(graph, search->queue[i]);
+        unsigned roles = rea__roles_run_by(search, search->queue[i]);
         REA__EACH_CALL (each, graph, search->queue[i])
             if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
         if (!(roles & ~followed)) continue;
@@ -34776,39 +34881,58 @@ typedef struct rea__owned_path {
     rea__store store;
 } rea__owned_path;
 
-rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
-                                  const rea__path_question *asked) {
+rea__ids rea__forms_of(rea__job *job, const rea_graph *graph, rea_id function) {
+    size_t count;
+    const rea__taking *choices = rea__choices_of(graph, function, &count);
+    rea__ids forms = {NULL, 0, 0};
+    REA__PUSH(&job->scratch, forms, function);
+    for (size_t i = 0; i < count; i++)
+        if (rea__target_function(choices[i].target) != REA_NONE)
+            REA__PUSH(&job->scratch, forms, rea__target_function(choices[i].target));
+    return forms;
+}
+
+rea__reach_tree rea__search_tree(rea__job *job, const rea_graph *graph,
+                                 const rea__path_question *asked, rea__path_rules *rules) {
     size_t count = graph->functions.count;
     rea__reach_search search = rea__start_reach(job, graph, NULL);
     bool *is_goal = REA__NEW(&job->scratch, bool, count);
     rea__path_question question = *asked;
     REA__ZERO(question.goals);
     for (const rea_id *goal = asked->goals.items; goal < REA__END(asked->goals); goal++) {
-        size_t choice_count;
-        const rea__taking *choices = rea__choices_of(graph, *goal, &choice_count);
-        REA__PUSH(&job->scratch, question.goals, *goal);
-        for (size_t i = 0; i < choice_count; i++)
-            if (rea__target_function(choices[i].target) != REA_NONE)
-                REA__PUSH(&job->scratch, question.goals, rea__target_function(choices[i].target));
+        rea__ids forms = rea__forms_of(job, graph, *goal);
+        for (size_t i = 0; i < forms.count; i++)
+            REA__PUSH(&job->scratch, question.goals, forms.items[i]);
     }
     for (size_t i = 0; i < question.goals.count; i++) is_goal[question.goals.items[i]] = true;
     search.is_goal = is_goal;
+    search.rules = rules;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, count);
     search.is_first = REA__NEW(&job->scratch, bool, count);
     rea__search_from(&search, &question);
+    rea__reach_tree tree = {search.reach, search.arrival, search.is_first, search.goal};
+    return tree;
+}
 
+rea_path rea__path_in_tree(rea__job *job, const rea__reach_tree *tree, rea_id to) {
+    rea_path path = {to, to, (rea_reach)tree->reach[to], NULL, 0};
+    for (rea_id f = to; f != REA_NONE && tree->arrival[f].to != REA_NONE;
+         f = tree->is_first[f] ? REA_NONE : tree->arrival[f].from)
+        path.step_count++;
+    rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path.step_count);
+    for (size_t i = path.step_count; i--; path.from = steps[i].from)
+        steps[i] = tree->arrival[path.from];
+    path.steps = steps;
+    return path;
+}
+
+rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
+                                  const rea__path_question *question, rea__path_rules *rules) {
+    rea__reach_tree tree = rea__search_tree(job, graph, question, rules);
     rea_source_path *whole = &REA__NEW(&job->keep, rea__owned_path, 1)->whole;
-    rea_path *path = &whole->path;
-    path->to = search.goal == REA_NONE ? asked->goals.items[0] : search.goal;
-    path->reach = (rea_reach)search.reach[path->to];
-    for (rea_id f = path->to; path->reach && f != question.from;
-         f = search.is_first[f] ? question.from : search.arrival[f].from)
-        path->step_count++;
-    rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path->step_count);
-    rea_id f = path->to;
-    for (size_t i = path->step_count; i--; f = steps[i].from) steps[i] = search.arrival[f];
-    path->from = path->reach ? f : question.from;
-    path->steps = steps;
+    whole->path.from = question->from;
+    whole->path.to = question->goals.items[0];
+    if (tree.goal != REA_NONE) whole->path = rea__path_in_tree(job, &tree, tree.goal);
     return whole;
 }
 
@@ -34826,7 +34950,7 @@ static void rea__path_task(rea__job *job, void *context) {
     rea__check_id(job, request->graph, request->to);
     rea__check_id(job, request->graph, request->from);
     rea__path_question question = {request->from, {NULL, 0, 0}, {&request->to, 1, 1}};
-    request->path = rea__search_path(job, request->graph, &question);
+    request->path = rea__search_path(job, request->graph, &question, NULL);
 }
 
 rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error) {
@@ -38276,6 +38400,80 @@ bool rea_stack_assumptions(const rea_stack *stack, rea_id function, rea_assumpti
     return rea__list_gathered(request, count, error);
 }
 
+/* ---- src/depth/rules.c ---- */
+/* The user's hints and exclusions, as rules for the search of a path. */
+
+/* ---- src/depth/rules.h ---- */
+/* The user's hints and exclusions, as rules for the search of a path. */
+#ifndef REA__DEPTH_RULES_H
+#define REA__DEPTH_RULES_H
+
+
+typedef struct rea__hinted_rules {
+    rea__path_rules base;
+    const rea_graph *graph;
+    rea__hints hints;
+    bool *is_excluded; /* by function */
+} rea__hinted_rules;
+
+/* `rules` may be NULL. A gate assumes the default profile, and leaves aborts out. */
+REA__INTERNAL void rea__read_rules(rea__job *job, const rea_graph *graph,
+                                   const rea_path_rules *rules, bool is_gate,
+                                   rea__hinted_rules *result);
+
+/* Whether the hints leave a call in place, whatever its callee is. */
+REA__INTERNAL bool rea__hints_allow(const rea__hinted_rules *rules, const rea_call *call);
+
+#endif
+
+bool rea__hints_allow(const rea__hinted_rules *rules, const rea_call *call) {
+    const rea__hints *hints = &rules->hints;
+    if (rea__is_dead_site(hints, rules->graph, call->from, call->site) ||
+        (call->to != REA_NONE && rea__hint_of(hints, call->to)->never_runs))
+        return false;
+    if (call->kind < REA_CALL_POSSIBLE) return true;
+    if (rules->base.only_proven) return false;
+    if (!call->site) return !rea__hint_of(hints, call->from)->has_callbacks;
+    uint32_t open = rea__open_call_at(rules->graph->parts, call->from, call->site);
+    return open == REA_NONE ||
+           !(hints->open_calls[open].is_closed || hints->open_calls[open].is_system);
+}
+
+static bool rea__rules_allow(rea__path_rules *base, const rea_call *call) {
+    const rea__hinted_rules *rules = (const rea__hinted_rules *)base;
+    return rea__hints_allow(rules, call) && (call->to == REA_NONE || !rules->is_excluded[call->to]);
+}
+
+void rea__read_rules(rea__job *job, const rea_graph *graph, const rea_path_rules *rules,
+                     bool is_gate, rea__hinted_rules *result) {
+    static const rea_hints_file no_profile = {"", 0, NULL};
+    rea_stack_options options;
+    REA__ZERO(options);
+    if (rules && rules->hints) options = *rules->hints;
+    if (!options.profile && !is_gate) options.profile = &no_profile;
+    REA__ZERO(*result);
+    result->graph = graph;
+    result->hints = rea__read_hints(job, graph, &options);
+    result->is_excluded = REA__NEW(&job->scratch, bool, graph->functions.count);
+    result->base.allows = rea__rules_allow;
+    result->base.added = &result->hints.calls;
+    result->base.only_proven = rules && rules->only_proven;
+    for (rea_id f = 0; is_gate && !options.with_aborts && f < graph->functions.count; f++)
+        result->is_excluded[f] = rea__hint_of(&result->hints, f)->aborts;
+    for (size_t i = 0; rules && i < rules->exclude_count; i++) {
+        rea__subject subject = rea__match_subject(job, graph, rules->exclude[i]);
+        if (subject.is_site)
+            rea__fail(
+                job, REA_ERROR_ARGUMENT,
+                "%.200s is only a part of a function; leave its calls out with a `never` hint",
+                subject.text);
+        for (size_t j = 0; j < subject.found.functions.count; j++) {
+            rea__ids forms = rea__forms_of(job, graph, subject.found.functions.items[j]);
+            while (forms.count) result->is_excluded[forms.items[--forms.count]] = true;
+        }
+    }
+}
+
 /* ---- src/depth/stack.c ---- */
 /* The depths of a graph: it reads the hints, lists the calls, solves them with the aborting paths
  * and without, and picks the roots. */
@@ -38669,12 +38867,9 @@ static void rea__turn_to_calls(rea__job *job, const rea_graph *graph, rea__subje
     rea__ids *functions = &subject->found.functions;
     bool *is_callee = REA__NEW(&job->scratch, bool, graph->functions.count);
     for (size_t i = 0, end = functions->count; i < end; i++) {
-        size_t count;
-        const rea__taking *choices = rea__choices_of(graph, functions->items[i], &count);
-        while (count--)
-            if (rea__function_of(graph->program, choices[count].target) != REA_NONE)
-                REA__PUSH(&job->scratch, *functions,
-                          rea__function_of(graph->program, choices[count].target));
+        rea__ids forms = rea__forms_of(job, graph, functions->items[i]);
+        for (size_t j = 1; j < forms.count; j++)
+            REA__PUSH(&job->scratch, *functions, forms.items[j]);
     }
     for (size_t i = 0; i < functions->count; i++) is_callee[functions->items[i]] = true;
     *functions = rea__callers_among(job, graph, functions, NULL);
@@ -38897,10 +39092,10 @@ size_t rea__copy_hint_line(rea__job *job, const rea_hints_file *file, size_t at,
     return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
 }
 
-/* ---- src/source/frame_slots.c ---- */
-/* What the instructions tell of a frame: where a variable's base register points, which slots save
- * the caller's registers, and which pass arguments. A register is saved by a store that no write to
- * it can reach, which is a forward dataflow problem. */
+/* ---- src/source/forbid.c ---- */
+/* The gate that some functions must never reach others. One search from each start finds all that
+ * it reaches, and notes each step into forbidden code without taking it. Inlined copies and system
+ * calls are then looked for in what was reached. */
 
 /* ---- src/source/source.h ---- */
 /* The source behind a graph's functions: what joins the debug layer's records to the analysis. */
@@ -38922,6 +39117,11 @@ REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
  * then gets one that serves again. */
 REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
                                           rea_id function, rea__cfg_builder **builder);
+
+/* Appends the calls that some found code makes or may make. `rules` may be NULL. */
+REA__INTERNAL void rea__list_first_steps(rea__job *job, const rea_graph *graph,
+                                         const rea__found *found, rea__path_rules *rules,
+                                         rea__path_question *question);
 
 /* ---- frame_slots.c ---- */
 
@@ -38946,6 +39146,308 @@ REA__INTERNAL bool rea__offset_of_slot(const rea__frame_layout *layout,
                                        const rea__variable_slot *slot, int64_t *offset);
 
 #endif
+
+#define REA__MOST_VIOLATIONS 1000
+
+typedef struct rea__owned_violations {
+    rea_violations violations;
+    rea__store store;
+} rea__owned_violations;
+
+typedef struct rea__gate {
+    rea__hinted_rules rules;
+    rea__job *job;
+    const rea_graph *graph;
+    const char *const *from, *const *to;
+    size_t from_count, to_count;
+    const rea_path_rules *given;
+
+    /* What is forbidden. */
+    rea_id *forbidden_as;     /* by function: itself, the IFUNC that it is a form of, or REA_NONE */
+    rea__source_ranges code;  /* inlined copies and lines */
+    rea__texts system_calls;  /* patterns */
+    rea_system_calls entries; /* all of the program, if there is such a pattern */
+
+    REA__ARRAY(rea_call) trespasses; /* of the search in hand */
+    rea__map noted;                  /* the same, by rea__site_key */
+    bool *is_reached;                /* by any search */
+    REA__ARRAY(rea_violation) found;
+    rea__texts absent;
+    rea__owned_violations *result;
+} rea__gate;
+
+/* ---- What is forbidden ---- */
+
+static bool rea__forbid_functions(rea__gate *gate, const rea__ids *functions) {
+    for (size_t i = 0; i < functions->count; i++) {
+        rea__ids forms = rea__forms_of(gate->job, gate->graph, functions->items[i]);
+        for (size_t j = 0; j < forms.count; j++)
+            gate->forbidden_as[forms.items[j]] = forms.items[0];
+    }
+    return functions->count;
+}
+
+/* The inlined copies in the files that the user named. */
+static bool rea__forbid_copies(rea__gate *gate, const rea__subject *subject) {
+    rea__job *job = gate->job;
+    const rea_graph *graph = gate->graph;
+    bool *is_allowed = REA__NEW(&job->scratch, bool, graph->modules.count);
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        is_allowed[m] = !rea__image_of(graph, m)->linkage.is_needed;
+    rea__source_ranges code = subject->found.code;
+    if (!code.count)
+        rea__find_copies(job, graph, subject->is_many ? NULL : subject->text, is_allowed, &code);
+    rea__name_buffer buffer = {NULL, 0, 0};
+    size_t before = gate->code.count;
+    for (const rea__source_range *each = code.items; each < REA__END(code); each++) {
+        const char *name = each->inlined ? each->inlined->function : NULL;
+        if (subject->is_many &&
+            (!name || !rea__matches_name(subject->text, name, rea__demangle(job, &buffer, name))))
+            continue;
+        /* glibc's headers wrap a call in an inline function of the same name. */
+        if (name && strncmp(name, "_Z", 2) != 0 && each->inlined->file &&
+            strstr(each->inlined->file, "/bits/"))
+            continue;
+        /* A clone, such as f.isra.0, is a whole function. */
+        rea_id host = rea__function_holding(graph, each->module, each->start);
+        if (each->inlined || subject->is_site)
+            REA__PUSH(&job->scratch, gate->code, *each);
+        else if (host != REA_NONE)
+            gate->forbidden_as[host] = host;
+    }
+    return gate->code.count > before;
+}
+
+static bool rea__forbid_system_calls(rea__gate *gate, const char *pattern) {
+    enum { MOST_NUMBERS = 512 };
+    bool names_one = rea__matches_name(pattern, "syscall", NULL);
+    for (unsigned i = 0; !names_one && i < 2u * MOST_NUMBERS; i++) {
+        const char *name = rea__system_call_name(&gate->job->scratch, i % 2 ? 32 : 64, i / 2);
+        names_one = name && rea__matches_name(pattern, name, NULL);
+    }
+    if (!names_one || !gate->graph->program) return false;
+    if (!gate->system_calls.count)
+        gate->entries =
+            rea__find_system_calls(gate->job, &gate->job->scratch, gate->graph->program);
+    REA__PUSH(&gate->job->scratch, gate->system_calls, pattern);
+    return gate->entries.count;
+}
+
+/* Returns whether the text stands for anything. */
+static bool rea__forbid_text(rea__gate *gate, const char *text) {
+    /* What glibc's headers turn a call into. */
+    static const char *const variants[][2] = {{"", ""},          {"__", "_chk"},    {"", "64"},
+                                              {"__isoc99_", ""}, {"__isoc23_", ""}, {"__", "_2"},
+                                              {"__", "64_2"}};
+    rea__job *job = gate->job;
+    rea__subject subject = rea__match_subject(job, gate->graph, text);
+    bool exists =
+        !subject.found.code.count && rea__forbid_functions(gate, &subject.found.functions);
+    for (size_t i = 0; i < REA__COUNT(variants); i++) {
+        const char *name =
+            rea__format(&job->scratch, "%s%s%s", variants[i][0], text, variants[i][1]);
+        rea__ids named = rea__functions_named(job, gate->graph, name, NULL);
+        exists |= rea__forbid_functions(gate, &named);
+    }
+    exists |= rea__forbid_copies(gate, &subject);
+    exists |= rea__forbid_system_calls(gate, text);
+    return exists;
+}
+
+static void rea__read_forbidden(rea__gate *gate) {
+    rea__job *job = gate->job;
+    for (size_t i = 0; i < gate->to_count; i++) {
+        if (strchr(gate->to[i], ',') && rea__forbid_text(gate, gate->to[i])) continue;
+        char *list = rea__format(&job->keep, "%s", gate->to[i]);
+        if (!*list) rea__fail(job, REA_ERROR_ARGUMENT, "a forbidden name is empty");
+        for (const char *name; (name = rea__take_listed_name(&list)) != NULL;)
+            if (*name && !rea__forbid_text(gate, name)) REA__PUSH(&job->keep, gate->absent, name);
+    }
+}
+
+/* ---- One search ---- */
+
+static bool rea__gate_allows(rea__path_rules *base, const rea_call *call) {
+    rea__gate *gate = (rea__gate *)base;
+    if (!rea__hints_allow(&gate->rules, call)) return false;
+    if (call->to == REA_NONE) return true;
+    if (gate->forbidden_as[call->to] == REA_NONE) return !gate->rules.is_excluded[call->to];
+    if (gate->rules.is_excluded[call->to] && !rea__hint_of(&gate->rules.hints, call->to)->aborts)
+        return false;
+    rea_call step = *call;
+    step.to = gate->forbidden_as[call->to];
+    uint32_t *last = rea__map_place(&gate->job->scratch, &gate->noted,
+                                    rea__site_key(gate->graph, call->from, call->site));
+    if (*last != step.to) REA__PUSH(&gate->job->scratch, gate->trespasses, step);
+    *last = step.to;
+    return false;
+}
+
+/* The way to a function that was reached, or to the start's own code; and then `last`, if any. */
+static rea_violation *rea__add_violation(rea__gate *gate, const rea__reach_tree *tree,
+                                         const rea__found *from, rea_id f, uint64_t site,
+                                         const rea_call *last) {
+    rea_id module = gate->graph->functions.items[f].module;
+    const rea__source_range *own = from->code.count ? rea__found_code_at(from, module, site) : NULL;
+    if ((!own && !tree->reach[f]) || gate->result->violations.total++ >= REA__MOST_VIOLATIONS)
+        return NULL;
+    rea_violation *violation = REA__APPEND(&gate->job->keep, gate->found);
+    REA__ZERO(*violation);
+    rea_path *path = &violation->way.path;
+    rea_path here = {f, f, REA_REACH_PROVEN, NULL, 0};
+    *path = own ? here : rea__path_in_tree(gate->job, tree, f);
+    if (!own && from->code.count)
+        own = rea__found_code_at(from, gate->graph->functions.items[path->from].module,
+                                 path->steps->site);
+    violation->way.from_inlined = own ? own->inlined : NULL;
+    if (!last) return violation;
+    rea_call *steps = REA__NEW_RAW(&gate->job->keep, rea_call, path->step_count + 1);
+    for (size_t i = 0; i < path->step_count; i++) steps[i] = path->steps[i];
+    steps[path->step_count++] = *last;
+    path->steps = steps;
+    path->to = last->to;
+    if (last->kind >= REA_CALL_POSSIBLE) path->reach = REA_REACH_POSSIBLE;
+    return violation;
+}
+
+static void rea__find_inlined_violations(rea__gate *gate, const rea__reach_tree *tree,
+                                         const rea__found *from) {
+    rea__map listed = {NULL, 0, 0};
+    for (const rea__source_range *each = gate->code.items; each < REA__END(gate->code); each++) {
+        rea_id host = rea__function_holding(gate->graph, each->module, each->start);
+        uint64_t key = each->inlined ? (uintptr_t)each->inlined : host;
+        if (host == REA_NONE || rea__map_get(&listed, key) != REA_NONE) continue;
+        rea_violation *violation = rea__add_violation(gate, tree, from, host, each->start, NULL);
+        if (!violation) continue;
+        violation->way.to_inlined = each->inlined;
+        *rea__map_place(&gate->job->scratch, &listed, key) = true;
+    }
+}
+
+static void rea__find_system_call_violations(rea__gate *gate, const rea__reach_tree *tree,
+                                             const rea__found *from) {
+    for (size_t i = 0; i < gate->entries.count; i++) {
+        const rea_system_call *entry = &gate->entries.items[i];
+        bool is_named = false;
+        for (const char **pattern = gate->system_calls.items;
+             pattern < REA__END(gate->system_calls); pattern++)
+            is_named |= rea__matches_name(*pattern, "syscall", NULL) ||
+                        (entry->name && rea__matches_name(*pattern, entry->name, NULL));
+        bool may_be = entry->number < 0 && !entry->is_forwarded && !gate->rules.base.only_proven;
+        if ((!is_named && !may_be) ||
+            rea__is_dead_site(&gate->rules.hints, gate->graph, entry->function, entry->site))
+            continue;
+        rea_violation *violation =
+            rea__add_violation(gate, tree, from, entry->function, entry->site, NULL);
+        if (!violation) continue;
+        violation->system_call =
+            rea__format(&gate->job->keep, "%s", entry->name ? entry->name : "?");
+        violation->site = entry->site;
+        if (!is_named) violation->way.path.reach = REA_REACH_POSSIBLE;
+    }
+}
+
+static void rea__search_from_text(rea__gate *gate, const char *text) {
+    rea__job *job = gate->job;
+    const rea_graph *graph = gate->graph;
+    rea__subject from = rea__match_subject(job, graph, text);
+    if (from.is_many && !from.found.functions.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no function matches '%.200s'", text);
+    if (!from.found.functions.count) rea__find_one_subject(job, graph, text);
+    rea__path_question question;
+    REA__ZERO(question);
+    question.from = REA_NONE;
+    REA__ZERO(gate->rules.base.starts);
+    if (from.found.code.count)
+        rea__list_first_steps(job, graph, &from.found, &gate->rules.base, &question);
+    else
+        gate->rules.base.starts = from.found.functions;
+    gate->trespasses.count = 0;
+    rea__map_clear(&job->scratch, &gate->noted);
+    rea__reach_tree tree = rea__search_tree(job, graph, &question, &gate->rules.base);
+    for (const rea_call *step = gate->trespasses.items; step < REA__END(gate->trespasses); step++)
+        rea__add_violation(gate, &tree, &from.found, step->from, step->site, step);
+    rea__find_inlined_violations(gate, &tree, &from.found);
+    rea__find_system_call_violations(gate, &tree, &from.found);
+    for (rea_id f = 0; f < graph->functions.count; f++) gate->is_reached[f] |= tree.reach[f] != 0;
+}
+
+static void rea__list_blind_spots(rea__gate *gate, rea_violations *result) {
+    const rea_graph *graph = gate->graph;
+    const rea__parts *parts = graph->parts;
+    rea__ids imports = {NULL, 0, 0};
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        if (!gate->is_reached[f]) continue;
+        if (graph->functions.items[f].is_import && !(parts->outside.roles[f] & REA__IS_ABSENT))
+            REA__PUSH(&gate->job->keep, imports, f);
+        REA__EACH (i, parts->open_calls, f) {
+            rea_call call = {
+                parts->open_calls.items[i].site, 0, f, REA_NONE, REA_CALL_POSSIBLE, false, false};
+            if (gate->rules.base.only_proven) {
+                result->open_call_count += !gate->rules.hints.open_calls[i].is_closed;
+            } else if (rea__hints_allow(&gate->rules, &call)) {
+                const rea__pointer_targets *own =
+                    rea__require_targets(gate->job, graph)->calls[i].targets;
+                result->open_call_count +=
+                    own->basis ? !own->is_closed : parts->outside.has_unknown_code;
+            }
+        }
+    }
+    result->imports = imports.items;
+    result->import_count = imports.count;
+}
+
+static void rea__forbid_task(rea__job *job, void *context) {
+    rea__gate *gate = (rea__gate *)context;
+    const rea_graph *graph = gate->graph;
+    size_t count = graph->functions.count;
+    if (!gate->from_count || !gate->to_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "give a function to start from, and one to forbid");
+    gate->job = job;
+    gate->result = REA__NEW(&job->keep, rea__owned_violations, 1);
+    rea__require(job, graph, REA__PART_PLACES | REA__PART_OUTSIDE);
+    rea__read_rules(job, graph, gate->given, true, &gate->rules);
+    gate->rules.base.allows = rea__gate_allows;
+    gate->rules.base.stays_inside = true;
+    gate->is_reached = REA__NEW(&job->scratch, bool, count);
+    gate->forbidden_as = REA__NEW_RAW(&job->scratch, rea_id, count);
+    memset(gate->forbidden_as, 0xff, count * sizeof *gate->forbidden_as);
+    rea__read_forbidden(gate);
+    for (size_t i = 0; i < gate->from_count; i++) rea__search_from_text(gate, gate->from[i]);
+    rea_violations *result = &gate->result->violations;
+    rea__list_blind_spots(gate, result);
+    result->items = gate->found.items;
+    result->count = gate->found.count;
+    result->absent = gate->absent.items;
+    result->absent_count = gate->absent.count;
+}
+
+rea_violations *rea_graph_forbid(const rea_graph *graph, const char *const *from, size_t from_count,
+                                 const char *const *to, size_t to_count,
+                                 const rea_path_rules *rules, rea_error *error) {
+    rea__gate gate;
+    rea__store store;
+    REA__ZERO(gate);
+    REA__ZERO(store);
+    gate.graph = graph;
+    gate.from = from;
+    gate.from_count = from_count;
+    gate.to = to;
+    gate.to_count = to_count;
+    gate.given = rules;
+    if (!rea__run(&graph->options, &store, rea__forbid_task, &gate, error)) return NULL;
+    gate.result->store = store;
+    return &gate.result->violations;
+}
+
+void rea_violations_free(rea_violations *violations) {
+    if (violations) rea__store_free(&((rea__owned_violations *)(void *)violations)->store);
+}
+
+/* ---- src/source/frame_slots.c ---- */
+/* What the instructions tell of a frame: where a variable's base register points, which slots save
+ * the caller's registers, and which pass arguments. A register is saved by a store that no write to
+ * it can reach, which is a forward dataflow problem. */
 
 /* The offset of the frame slot that an instruction names. After a realignment it is the worst case.
  */
@@ -39149,7 +39651,8 @@ bool rea_graph_inlined(const rea_graph *graph, const char *text, rea_inlined_cal
 
 /* Appends the calls that the found code makes, and if `with_possible` those that it may make. */
 static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea__found *found,
-                               bool with_possible, rea__path_question *question) {
+                               bool with_possible, rea__path_rules *rules,
+                               rea__path_question *question) {
     const rea__parts *parts =
         rea__require(job, graph, REA__PART_SITES | (with_possible ? REA__PART_CALLBACKS : 0));
     rea__map opened = {NULL, 0, 0}; /* the sets of targets that are listed */
@@ -39164,7 +39667,10 @@ static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea_
                 REA__PUSH(&job->scratch, question->first_steps, parts->callbacks.items[i]);
         REA__EACH (i, parts->open_calls, *f) {
             const rea_open_call *open = &parts->open_calls.items[i];
-            if (!rea__found_code_at(found, module, open->site)) continue;
+            rea_call whole = {open->site, 0, *f, REA_NONE, REA_CALL_POSSIBLE, false, false};
+            if (!rea__found_code_at(found, module, open->site) ||
+                (rules && !rules->allows(rules, &whole)))
+                continue;
             const rea__targets *targets = rea__require_targets(job, graph);
             const rea__set *set = &targets->sets[targets->set_of_call[i]];
             uint32_t *seen = rea__map_place(&job->scratch, &opened, targets->set_of_call[i]);
@@ -39175,6 +39681,19 @@ static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea_
                 REA__PUSH(&job->scratch, question->first_steps, call);
             }
             *seen = true;
+        }
+    }
+}
+
+void rea__list_first_steps(rea__job *job, const rea_graph *graph, const rea__found *found,
+                           rea__path_rules *rules, rea__path_question *question) {
+    rea__list_calls_in(job, graph, found, !rules || !rules->only_proven, rules, question);
+    for (const rea_id *f = found->functions.items; rules && f < REA__END(found->functions); f++) {
+        REA__EACH (i, *rules->added, *f) {
+            rea_call call = rules->added->items[i];
+            call.kind = REA_CALL_INDIRECT;
+            if (rea__found_code_at(found, graph->functions.items[*f].module, call.site))
+                REA__PUSH(&job->scratch, question->first_steps, call);
         }
     }
 }
@@ -39230,7 +39749,7 @@ static rea_source_path *rea__find_nested_path(rea__job *job, const rea_graph *gr
         rea_id host = is_inside ? rea__host_of(graph, inner) : REA_NONE;
         if (host == REA_NONE) continue;
         rea__path_question question = {host, {NULL, 0, 0}, {&host, 1, 1}};
-        rea_source_path *path = rea__search_path(job, graph, &question);
+        rea_source_path *path = rea__search_path(job, graph, &question, NULL);
         path->from_inlined = outer->inlined;
         path->to_inlined = inner->inlined;
         return path;
@@ -39250,6 +39769,7 @@ static rea__found rea__find_path_end(rea__job *job, const rea_graph *graph, rea_
 typedef struct rea__source_path_request {
     const rea_graph *graph;
     rea_path_end from, to;
+    const rea_path_rules *rules;
     rea_source_path *path;
 } rea__source_path_request;
 
@@ -39261,8 +39781,11 @@ static void rea__source_path_task(rea__job *job, void *context) {
     rea_id goal = to.functions.items[0];
     rea__path_question question = {
         from.code.count ? REA_NONE : from.functions.items[0], {NULL, 0, 0}, to.functions};
-    if (from.code.count) rea__list_calls_in(job, graph, &from, true, &question);
-    rea_source_path *result = rea__search_path(job, graph, &question);
+    rea__hinted_rules hinted;
+    rea__path_rules *rules = request->rules ? &hinted.base : NULL;
+    if (rules) rea__read_rules(job, graph, request->rules, false, &hinted);
+    if (from.code.count) rea__list_first_steps(job, graph, &from, rules, &question);
+    rea_source_path *result = rea__search_path(job, graph, &question, rules);
 
     /* A proven path needs no look at the debug information. */
     bool is_whole = !to.code.count, is_described = true;
@@ -39274,7 +39797,7 @@ static void rea__source_path_task(rea__job *job, void *context) {
             if (host != REA_NONE && host != goal) REA__PUSH(&job->scratch, question.goals, host);
         }
         rea_source_path *other =
-            question.goals.count > 1 ? rea__search_path(job, graph, &question) : result;
+            question.goals.count > 1 ? rea__search_path(job, graph, &question, rules) : result;
         if (other->path.reach > result->path.reach) result = other;
     }
     request->path = from.code.count ? rea__find_nested_path(job, graph, &from, &to.code) : NULL;
@@ -39295,7 +39818,12 @@ static void rea__source_path_task(rea__job *job, void *context) {
 
 rea_source_path *rea_graph_source_path(const rea_graph *graph, rea_path_end from, rea_path_end to,
                                        rea_error *error) {
-    rea__source_path_request request = {graph, from, to, NULL};
+    return rea_graph_path_under(graph, from, to, NULL, error);
+}
+
+rea_source_path *rea_graph_path_under(const rea_graph *graph, rea_path_end from, rea_path_end to,
+                                      const rea_path_rules *rules, rea_error *error) {
+    rea__source_path_request request = {graph, from, to, rules, NULL};
     return rea__run_path_task(graph, rea__source_path_task, &request, &request.path, error);
 }
 
@@ -39329,7 +39857,7 @@ static void rea__plan_inlined_task(rea__job *job, void *context) {
     function->returns = function->is_inlined = true;
     rea__path_question calls;
     REA__ZERO(calls);
-    rea__list_calls_in(job, graph, &found, false, &calls);
+    rea__list_calls_in(job, graph, &found, false, NULL, &calls);
     for (size_t i = 0; i < calls.first_steps.count; i++)
         calls.first_steps.items[i].from = function->id;
     rea__map listed = {NULL, 0, 0};
@@ -45263,7 +45791,8 @@ bool rea_write_names(const rea_program *program, const rea_output *output, rea_e
 }
 
 /* ---- src/report/path.c ---- */
-/* A path from one function to another, with the steps that are only possible marked. */
+/* A path from one function to another, with the steps that are only possible marked; and the
+ * violations of a gate, each of which is such a path. */
 
 typedef struct rea__path_request {
     const rea_graph *graph;
@@ -45288,6 +45817,7 @@ static void rea__put_end(rea__speller *speller, rea_id function, const rea_sourc
         rea__put_label(speller, function);
 }
 
+/* An object, without its end. */
 static void rea__put_route_json(rea__speller *speller, const rea_source_path *whole) {
     const rea_path *path = &whole->path;
     rea__writer *out = speller->out;
@@ -45329,7 +45859,6 @@ static void rea__put_route_json(rea__speller *speller, const rea_source_path *wh
         rea__put_char(out, '}');
     }
     rea__put_char(out, ']');
-    rea__end_report_json(out, speller->graph);
 }
 
 static void rea__put_route_table(rea__speller *speller, const rea_source_path *whole) {
@@ -45389,10 +45918,12 @@ static void rea__path_report(rea__writer *out, const void *context) {
     for (size_t i = 0; i < path->step_count; i++)
         rea__check_id(out->job, request->graph, path->steps[i].to);
     rea__speller speller = rea__speller_of(out, request->graph);
-    if (rea__is_json_or_table(out, request->format))
-        rea__put_route_json(&speller, request->path);
-    else
+    if (!rea__is_json_or_table(out, request->format)) {
         rea__put_route_table(&speller, request->path);
+        return;
+    }
+    rea__put_route_json(&speller, request->path);
+    rea__end_report_json(out, request->graph);
 }
 
 bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path, rea_format format,
@@ -45405,6 +45936,104 @@ bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format for
                     const rea_output *output, rea_error *error) {
     rea_source_path whole = {*path, NULL, NULL, false};
     return rea_write_source_path(graph, &whole, format, output, error);
+}
+
+/* ---- Violations ---- */
+
+typedef struct rea__violations_request {
+    const rea_graph *graph;
+    const rea_violations *violations;
+    rea_format format;
+} rea__violations_request;
+
+static rea_source_place rea__place_of_system_call(const rea__speller *speller,
+                                                  const rea_violation *violation) {
+    return rea__place_in(speller->out->job, speller->graph, violation->way.path.to,
+                         violation->site);
+}
+
+static void rea__put_violations_json(rea__speller *speller, const rea_violations *all) {
+    rea__writer *out = speller->out;
+    rea__put(out, "{\"violations\":[");
+    for (size_t i = 0; i < all->count; i++) {
+        const rea_violation *violation = &all->items[i];
+        if (i) rea__put_char(out, ',');
+        rea__put_route_json(speller, &violation->way);
+        if (violation->system_call) {
+            rea__put(out, ",\"system_call\":{\"name\":");
+            rea__put_json_text(out, violation->system_call);
+            rea__put(out, ",\"site\":");
+            rea__put_site_json(speller, violation->way.path.to, violation->site);
+            rea__put_source_json(speller, rea__place_of_system_call(speller, violation));
+            rea__put_char(out, '}');
+        }
+        rea__put_char(out, '}');
+    }
+    rea__put(out, "],\"count\":");
+    rea__put_number(out, all->total);
+    rea__put(out, ",\"absent\":[");
+    for (size_t i = 0; i < all->absent_count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_json_text(out, all->absent[i]);
+    }
+    rea__put(out, "],\"imports\":[");
+    for (size_t i = 0; i < all->import_count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_json_text(out, speller->graph->functions.items[all->imports[i]].name);
+    }
+    rea__put(out, "],\"open_calls\":");
+    rea__put_number(out, all->open_call_count);
+    rea__end_report_json(out, speller->graph);
+}
+
+static void rea__put_violations_table(rea__speller *speller, const rea_violations *all) {
+    rea__writer *out = speller->out;
+    for (const rea_violation *one = all->items; one && one < all->items + all->count; one++) {
+        rea__put_route_table(speller, &one->way);
+        if (one->system_call) {
+            rea__put(out, one->system_call[0] == '?' ? "  ?> " : "  -> ");
+            rea__put_visible(out, one->system_call);
+            rea__put(out, "  (system call at ");
+            rea__put_hex(out, rea__shown_in(speller->graph, one->way.path.to, one->site));
+            rea__put_char(out, ')');
+            rea__put_source(speller, REA__FOR_TERMINAL, "  ",
+                            rea__place_of_system_call(speller, one), "");
+            rea__put_char(out, '\n');
+        }
+        rea__put_char(out, '\n');
+    }
+    rea__put_count(out, all->total, "violation");
+    if (all->total > all->count) rea__put(out, ", of which these are the first");
+    rea__put(out, speller->graph->is_complete ? "" : " in the code that could be read");
+    for (size_t i = 0; i < all->absent_count; i++) {
+        rea__put(out, i ? ", " : "\n  - not in the program: ");
+        rea__put_visible(out, all->absent[i]);
+    }
+    for (size_t i = 0; i < all->import_count; i++) {
+        rea__put(out, i ? ", " : "\n  - not looked into, as no file defines them (see --libs): ");
+        rea__put_label(speller, all->imports[i]);
+    }
+    if (all->open_call_count) {
+        rea__put(out, "\n  - ");
+        rea__put_count(out, all->open_call_count, "call");
+        rea__put(out, " through a pointer may reach code that was not looked into");
+    }
+    rea__put_char(out, '\n');
+}
+
+static void rea__violations_report(rea__writer *out, const void *context) {
+    const rea__violations_request *request = (const rea__violations_request *)context;
+    rea__speller speller = rea__speller_of(out, request->graph);
+    if (rea__is_json_or_table(out, request->format))
+        rea__put_violations_json(&speller, request->violations);
+    else
+        rea__put_violations_table(&speller, request->violations);
+}
+
+bool rea_write_violations(const rea_graph *graph, const rea_violations *violations,
+                          rea_format format, const rea_output *output, rea_error *error) {
+    rea__violations_request request = {graph, violations, format};
+    return rea__write(&graph->options, output, rea__violations_report, &request, error);
 }
 
 /* ---- src/report/questions.c ---- */
@@ -46654,13 +47283,8 @@ static bool rea__is_excluded(rea__selection *selection, rea_id function) {
     const char *name = selection->graph->functions.items[function].name;
     const char *label = rea__label_of(&selection->speller, function);
     bool matches = false;
-    for (size_t i = 0; i < view->exclude_count && !matches; i++) {
-        const char *pattern = view->exclude[i];
-        matches =
-            rea__matches_pattern(pattern, name, strlen(name)) ||
-            (label != name && (rea__matches_pattern(pattern, label, strlen(label)) ||
-                               rea__matches_pattern(pattern, label, rea__parameters_start(label))));
-    }
+    for (size_t i = 0; i < view->exclude_count && !matches; i++)
+        matches = rea__matches_name(view->exclude[i], name, label != name ? label : NULL);
     matches &= !view->focus || view->focus->id != function;
     selection->excluded_count += matches;
     *rea__map_place(&selection->speller.out->job->scratch, &selection->is_excluded, function) =

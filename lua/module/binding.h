@@ -235,6 +235,10 @@ extern const lrea_class lrea_stack_class;
 
 /* To be called after a change to the graph of the program or graph at `root`. */
 void lrea_forget_depths(lua_State *L, int root);
+/* Reads these options from the table at `index`. It pushes what keeps them alive. */
+#define LREA_HINT_OPTIONS                                                                          \
+    "hints", "hints_name", "hints_files", "profile", "profile_name", "with_aborts"
+void lrea_option_hints(lua_State *L, int index, rea_stack_options *options);
 
 /* ---- source.c: each pushes nil for a place that is not known ---- */
 

@@ -223,8 +223,8 @@ static const rea_id *option_roots(lua_State *L, size_t *count) {
 }
 
 /* The option `hints_files`, in a userdata that is pushed. The options keep the strings alive. */
-static const rea_hints_file *option_hints_files(lua_State *L, size_t *count) {
-    if (!lrea_option(L, 2, "hints_files", LUA_TTABLE)) return NULL;
+static const rea_hints_file *option_hints_files(lua_State *L, int index, size_t *count) {
+    if (!lrea_option(L, index, "hints_files", LUA_TTABLE)) return NULL;
     int list = lua_gettop(L);
     *count = lua_rawlen(L, list);
     rea_hints_file *files = lua_newuserdatauv(L, *count * sizeof *files, 0);
@@ -232,7 +232,7 @@ static const rea_hints_file *option_hints_files(lua_State *L, size_t *count) {
         bool is_file = lua_rawgeti(L, list, (lua_Integer)i + 1) == LUA_TTABLE &&
                        lua_getfield(L, -1, "text") == LUA_TSTRING &&
                        lua_getfield(L, -2, "name") == LUA_TSTRING;
-        luaL_argcheck(L, is_file, 2, "each of hints_files needs a text and a name");
+        luaL_argcheck(L, is_file, index, "each of hints_files needs a text and a name");
         files[i].text = lua_tolstring(L, -2, &files[i].size);
         files[i].name = lua_tostring(L, -1);
         lua_pop(L, 3);
@@ -240,31 +240,33 @@ static const rea_hints_file *option_hints_files(lua_State *L, size_t *count) {
     return files;
 }
 
+void lrea_option_hints(lua_State *L, int index, rea_stack_options *options) {
+    options->hints_name = lrea_option_string(L, index, "hints_name");
+    options->with_aborts = lrea_option_flag(L, index, "with_aborts");
+    if (lrea_option(L, index, "hints", LUA_TSTRING))
+        options->hints = lua_tolstring(L, -1, &options->hints_size);
+    options->hints_files = option_hints_files(L, index, &options->hints_file_count);
+    rea_hints_file profile = {.name = lrea_option_string(L, index, "profile_name")};
+    if (!lrea_option(L, index, "profile", LUA_TSTRING)) return;
+    profile.text = lua_tolstring(L, -1, &profile.size);
+    options->profile = memcpy(lua_newuserdatauv(L, sizeof profile, 0), &profile, sizeof profile);
+}
+
 static int graph_stack(lua_State *L) {
     static const char *const names[] = {
-        "from",    "hints",        "hints_name",  "limit",      "allow_unbounded", "hints_files",
-        "profile", "profile_name", "with_aborts", "only_roots", "all_reasons",     NULL};
+        "from", "limit", "allow_unbounded", "only_roots", "all_reasons", LREA_HINT_OPTIONS, NULL};
     const rea_graph *graph = lrea_check_graph(L, 1);
     lua_settop(L, 2);
     lrea_check_options(L, 2, names);
     lua_Integer limit = lrea_option_count(L, 2, "limit", -1, LUA_MAXINTEGER);
     rea_stack_options options = {
-        .hints_name = lrea_option_string(L, 2, "hints_name"),
         .has_limit = limit >= 0,
         .limit = (uint64_t)limit,
         .allow_unbounded = lrea_option_flag(L, 2, "allow_unbounded"),
-        .with_aborts = lrea_option_flag(L, 2, "with_aborts"),
         .only_roots = lrea_option_flag(L, 2, "only_roots"),
         .all_reasons = lrea_option_flag(L, 2, "all_reasons"),
     };
-    rea_hints_file profile = {.name = lrea_option_string(L, 2, "profile_name")};
-    if (lrea_option(L, 2, "profile", LUA_TSTRING)) {
-        profile.text = lua_tolstring(L, -1, &profile.size);
-        options.profile = &profile;
-    }
-    if (lrea_option(L, 2, "hints", LUA_TSTRING))
-        options.hints = lua_tolstring(L, -1, &options.hints_size);
-    options.hints_files = option_hints_files(L, &options.hints_file_count);
+    lrea_option_hints(L, 2, &options);
     options.roots = option_roots(L, &options.root_count);
     lrea_object *stack = lrea_new(L, &lrea_stack_class, 1);
     lrea_call call;

@@ -26,6 +26,7 @@ cli.commands = {
   "locals",
   "graph",
   "path",
+  "forbid",
   "profile",
   "lexers",
   "grammars",

@@ -155,6 +155,24 @@ function options.hints(args)
   return { hints_files = files, profile = args.profile and options.read(args.profile), profile_name = args.profile }
 end
 
+---Adds the options that `path_rules` reads.
+---@param parser any
+function options.add_path_rules(parser)
+  parser:option("--exclude", "enter no function that matches; * and ? are wildcards; may be repeated")
+    :argname("PATTERN"):count("*")
+  parser:flag("--proven", "take no step that is only possible")
+  options.add_hints(parser)
+end
+
+---Reads them into the module's options.
+---@param args table
+---@return table
+function options.path_rules(args)
+  local rules = options.hints(args)
+  rules.exclude, rules.only_proven = args.exclude, args.proven
+  return rules
+end
+
 ---Opens the argument `files` as `open` does, and analyses them.
 ---@param args table
 ---@return rea.Program

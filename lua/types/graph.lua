@@ -56,8 +56,9 @@ function CallGraph:reachable(from) end
 ---The shortest proven path or, failing that, one with the fewest steps that are only possible.
 ---@param from rea.Name
 ---@param to rea.Name
+---@param rules? rea.PathRules
 ---@return rea.Path
-function CallGraph:path(from, to) end
+function CallGraph:path(from, to, rules) end
 
 ---Whether every input could be read. If not, no depth is bounded and no "no" is final.
 ---@return boolean

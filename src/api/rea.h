@@ -42,6 +42,7 @@
 #include "api/check.h"
 #include "api/code.h"
 #include "api/depth.h"
+#include "api/forbid.h"
 #include "api/functions.h"
 #include "api/graph.h"
 #include "api/inspect.h"

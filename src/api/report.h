@@ -2,8 +2,7 @@
 #ifndef REA_API_REPORT_H
 #define REA_API_REPORT_H
 
-#include "api/depth.h"
-#include "api/source.h"
+#include "api/forbid.h"
 
 /* Takes the next `size` bytes, on the calling thread. Returning false ends the call with
  * REA_ERROR_IO. */
@@ -75,6 +74,10 @@ REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_fo
                             const rea_output *output, rea_error *error);
 REA_API bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path,
                                    rea_format format, const rea_output *output, rea_error *error);
+
+/* Each violation with its path, and what could not be looked into, as a table or JSON. */
+REA_API bool rea_write_violations(const rea_graph *graph, const rea_violations *violations,
+                                  rea_format format, const rea_output *output, rea_error *error);
 
 /* A name for a file about one function, with no extension. A plain value. */
 typedef struct rea_file_name {

@@ -2,6 +2,7 @@
  * `under F` for F and all that it calls in its module, short of an abort; `callers of F`; `callees
  * of F`; `calls of F`; or `through FIELD`. */
 #include "depth/hints.h"
+#include "targets/path.h"
 #include "targets/targets.h"
 
 rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
@@ -119,12 +120,9 @@ static void rea__turn_to_calls(rea__job *job, const rea_graph *graph, rea__subje
     rea__ids *functions = &subject->found.functions;
     bool *is_callee = REA__NEW(&job->scratch, bool, graph->functions.count);
     for (size_t i = 0, end = functions->count; i < end; i++) {
-        size_t count;
-        const rea__taking *choices = rea__choices_of(graph, functions->items[i], &count);
-        while (count--)
-            if (rea__function_of(graph->program, choices[count].target) != REA_NONE)
-                REA__PUSH(&job->scratch, *functions,
-                          rea__function_of(graph->program, choices[count].target));
+        rea__ids forms = rea__forms_of(job, graph, functions->items[i]);
+        for (size_t j = 1; j < forms.count; j++)
+            REA__PUSH(&job->scratch, *functions, forms.items[j]);
     }
     for (size_t i = 0; i < functions->count; i++) is_callee[functions->items[i]] = true;
     *functions = rea__callers_among(job, graph, functions, NULL);

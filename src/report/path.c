@@ -1,4 +1,5 @@
-/* A path from one function to another, with the steps that are only possible marked. */
+/* A path from one function to another, with the steps that are only possible marked; and the
+ * violations of a gate, each of which is such a path. */
 #include "report/source.h"
 
 typedef struct rea__path_request {
@@ -24,6 +25,7 @@ static void rea__put_end(rea__speller *speller, rea_id function, const rea_sourc
         rea__put_label(speller, function);
 }
 
+/* An object, without its end. */
 static void rea__put_route_json(rea__speller *speller, const rea_source_path *whole) {
     const rea_path *path = &whole->path;
     rea__writer *out = speller->out;
@@ -65,7 +67,6 @@ static void rea__put_route_json(rea__speller *speller, const rea_source_path *wh
         rea__put_char(out, '}');
     }
     rea__put_char(out, ']');
-    rea__end_report_json(out, speller->graph);
 }
 
 static void rea__put_route_table(rea__speller *speller, const rea_source_path *whole) {
@@ -125,10 +126,12 @@ static void rea__path_report(rea__writer *out, const void *context) {
     for (size_t i = 0; i < path->step_count; i++)
         rea__check_id(out->job, request->graph, path->steps[i].to);
     rea__speller speller = rea__speller_of(out, request->graph);
-    if (rea__is_json_or_table(out, request->format))
-        rea__put_route_json(&speller, request->path);
-    else
+    if (!rea__is_json_or_table(out, request->format)) {
         rea__put_route_table(&speller, request->path);
+        return;
+    }
+    rea__put_route_json(&speller, request->path);
+    rea__end_report_json(out, request->graph);
 }
 
 bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path, rea_format format,
@@ -141,4 +144,102 @@ bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format for
                     const rea_output *output, rea_error *error) {
     rea_source_path whole = {*path, NULL, NULL, false};
     return rea_write_source_path(graph, &whole, format, output, error);
+}
+
+/* ---- Violations ---- */
+
+typedef struct rea__violations_request {
+    const rea_graph *graph;
+    const rea_violations *violations;
+    rea_format format;
+} rea__violations_request;
+
+static rea_source_place rea__place_of_system_call(const rea__speller *speller,
+                                                  const rea_violation *violation) {
+    return rea__place_in(speller->out->job, speller->graph, violation->way.path.to,
+                         violation->site);
+}
+
+static void rea__put_violations_json(rea__speller *speller, const rea_violations *all) {
+    rea__writer *out = speller->out;
+    rea__put(out, "{\"violations\":[");
+    for (size_t i = 0; i < all->count; i++) {
+        const rea_violation *violation = &all->items[i];
+        if (i) rea__put_char(out, ',');
+        rea__put_route_json(speller, &violation->way);
+        if (violation->system_call) {
+            rea__put(out, ",\"system_call\":{\"name\":");
+            rea__put_json_text(out, violation->system_call);
+            rea__put(out, ",\"site\":");
+            rea__put_site_json(speller, violation->way.path.to, violation->site);
+            rea__put_source_json(speller, rea__place_of_system_call(speller, violation));
+            rea__put_char(out, '}');
+        }
+        rea__put_char(out, '}');
+    }
+    rea__put(out, "],\"count\":");
+    rea__put_number(out, all->total);
+    rea__put(out, ",\"absent\":[");
+    for (size_t i = 0; i < all->absent_count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_json_text(out, all->absent[i]);
+    }
+    rea__put(out, "],\"imports\":[");
+    for (size_t i = 0; i < all->import_count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_json_text(out, speller->graph->functions.items[all->imports[i]].name);
+    }
+    rea__put(out, "],\"open_calls\":");
+    rea__put_number(out, all->open_call_count);
+    rea__end_report_json(out, speller->graph);
+}
+
+static void rea__put_violations_table(rea__speller *speller, const rea_violations *all) {
+    rea__writer *out = speller->out;
+    for (const rea_violation *one = all->items; one && one < all->items + all->count; one++) {
+        rea__put_route_table(speller, &one->way);
+        if (one->system_call) {
+            rea__put(out, one->system_call[0] == '?' ? "  ?> " : "  -> ");
+            rea__put_visible(out, one->system_call);
+            rea__put(out, "  (system call at ");
+            rea__put_hex(out, rea__shown_in(speller->graph, one->way.path.to, one->site));
+            rea__put_char(out, ')');
+            rea__put_source(speller, REA__FOR_TERMINAL, "  ",
+                            rea__place_of_system_call(speller, one), "");
+            rea__put_char(out, '\n');
+        }
+        rea__put_char(out, '\n');
+    }
+    rea__put_count(out, all->total, "violation");
+    if (all->total > all->count) rea__put(out, ", of which these are the first");
+    rea__put(out, speller->graph->is_complete ? "" : " in the code that could be read");
+    for (size_t i = 0; i < all->absent_count; i++) {
+        rea__put(out, i ? ", " : "\n  - not in the program: ");
+        rea__put_visible(out, all->absent[i]);
+    }
+    for (size_t i = 0; i < all->import_count; i++) {
+        rea__put(out, i ? ", " : "\n  - not looked into, as no file defines them (see --libs): ");
+        rea__put_label(speller, all->imports[i]);
+    }
+    if (all->open_call_count) {
+        rea__put(out, "\n  - ");
+        rea__put_count(out, all->open_call_count, "call");
+        rea__put(out, " through a pointer may reach code that was not looked into");
+    }
+    rea__put_char(out, '\n');
+}
+
+static void rea__violations_report(rea__writer *out, const void *context) {
+    const rea__violations_request *request = (const rea__violations_request *)context;
+    rea__speller speller = rea__speller_of(out, request->graph);
+    if (rea__is_json_or_table(out, request->format))
+        rea__put_violations_json(&speller, request->violations);
+    else
+        rea__put_violations_table(&speller, request->violations);
+}
+
+bool rea_write_violations(const rea_graph *graph, const rea_violations *violations,
+                          rea_format format, const rea_output *output, rea_error *error) {
+    rea__violations_request request = {graph, violations, format};
+    return rea__write(&graph->options, output, rea__violations_report, &request, error);
 }

@@ -24,13 +24,8 @@ static bool rea__is_excluded(rea__selection *selection, rea_id function) {
     const char *name = selection->graph->functions.items[function].name;
     const char *label = rea__label_of(&selection->speller, function);
     bool matches = false;
-    for (size_t i = 0; i < view->exclude_count && !matches; i++) {
-        const char *pattern = view->exclude[i];
-        matches =
-            rea__matches_pattern(pattern, name, strlen(name)) ||
-            (label != name && (rea__matches_pattern(pattern, label, strlen(label)) ||
-                               rea__matches_pattern(pattern, label, rea__parameters_start(label))));
-    }
+    for (size_t i = 0; i < view->exclude_count && !matches; i++)
+        matches = rea__matches_name(view->exclude[i], name, label != name ? label : NULL);
     matches &= !view->focus || view->focus->id != function;
     selection->excluded_count += matches;
     *rea__map_place(&selection->speller.out->job->scratch, &selection->is_excluded, function) =

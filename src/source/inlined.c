@@ -1,8 +1,8 @@
 /* Inlined functions in questions about calls. An inlined call is no edge of the graph: it is some
  * stretches of code in its host. So to reach it is to reach the host, and what it calls are the
  * host's calls from those stretches. */
+#include "depth/rules.h"
 #include "source/source.h"
-#include "targets/path.h"
 #include "targets/targets.h"
 
 static rea_id rea__host_of(const rea_graph *graph, const rea__source_range *code) {
@@ -44,7 +44,8 @@ bool rea_graph_inlined(const rea_graph *graph, const char *text, rea_inlined_cal
 
 /* Appends the calls that the found code makes, and if `with_possible` those that it may make. */
 static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea__found *found,
-                               bool with_possible, rea__path_question *question) {
+                               bool with_possible, rea__path_rules *rules,
+                               rea__path_question *question) {
     const rea__parts *parts =
         rea__require(job, graph, REA__PART_SITES | (with_possible ? REA__PART_CALLBACKS : 0));
     rea__map opened = {NULL, 0, 0}; /* the sets of targets that are listed */
@@ -59,7 +60,10 @@ static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea_
                 REA__PUSH(&job->scratch, question->first_steps, parts->callbacks.items[i]);
         REA__EACH (i, parts->open_calls, *f) {
             const rea_open_call *open = &parts->open_calls.items[i];
-            if (!rea__found_code_at(found, module, open->site)) continue;
+            rea_call whole = {open->site, 0, *f, REA_NONE, REA_CALL_POSSIBLE, false, false};
+            if (!rea__found_code_at(found, module, open->site) ||
+                (rules && !rules->allows(rules, &whole)))
+                continue;
             const rea__targets *targets = rea__require_targets(job, graph);
             const rea__set *set = &targets->sets[targets->set_of_call[i]];
             uint32_t *seen = rea__map_place(&job->scratch, &opened, targets->set_of_call[i]);
@@ -70,6 +74,19 @@ static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea_
                 REA__PUSH(&job->scratch, question->first_steps, call);
             }
             *seen = true;
+        }
+    }
+}
+
+void rea__list_first_steps(rea__job *job, const rea_graph *graph, const rea__found *found,
+                           rea__path_rules *rules, rea__path_question *question) {
+    rea__list_calls_in(job, graph, found, !rules || !rules->only_proven, rules, question);
+    for (const rea_id *f = found->functions.items; rules && f < REA__END(found->functions); f++) {
+        REA__EACH (i, *rules->added, *f) {
+            rea_call call = rules->added->items[i];
+            call.kind = REA_CALL_INDIRECT;
+            if (rea__found_code_at(found, graph->functions.items[*f].module, call.site))
+                REA__PUSH(&job->scratch, question->first_steps, call);
         }
     }
 }
@@ -125,7 +142,7 @@ static rea_source_path *rea__find_nested_path(rea__job *job, const rea_graph *gr
         rea_id host = is_inside ? rea__host_of(graph, inner) : REA_NONE;
         if (host == REA_NONE) continue;
         rea__path_question question = {host, {NULL, 0, 0}, {&host, 1, 1}};
-        rea_source_path *path = rea__search_path(job, graph, &question);
+        rea_source_path *path = rea__search_path(job, graph, &question, NULL);
         path->from_inlined = outer->inlined;
         path->to_inlined = inner->inlined;
         return path;
@@ -145,6 +162,7 @@ static rea__found rea__find_path_end(rea__job *job, const rea_graph *graph, rea_
 typedef struct rea__source_path_request {
     const rea_graph *graph;
     rea_path_end from, to;
+    const rea_path_rules *rules;
     rea_source_path *path;
 } rea__source_path_request;
 
@@ -156,8 +174,11 @@ static void rea__source_path_task(rea__job *job, void *context) {
     rea_id goal = to.functions.items[0];
     rea__path_question question = {
         from.code.count ? REA_NONE : from.functions.items[0], {NULL, 0, 0}, to.functions};
-    if (from.code.count) rea__list_calls_in(job, graph, &from, true, &question);
-    rea_source_path *result = rea__search_path(job, graph, &question);
+    rea__hinted_rules hinted;
+    rea__path_rules *rules = request->rules ? &hinted.base : NULL;
+    if (rules) rea__read_rules(job, graph, request->rules, false, &hinted);
+    if (from.code.count) rea__list_first_steps(job, graph, &from, rules, &question);
+    rea_source_path *result = rea__search_path(job, graph, &question, rules);
 
     /* A proven path needs no look at the debug information. */
     bool is_whole = !to.code.count, is_described = true;
@@ -169,7 +190,7 @@ static void rea__source_path_task(rea__job *job, void *context) {
             if (host != REA_NONE && host != goal) REA__PUSH(&job->scratch, question.goals, host);
         }
         rea_source_path *other =
-            question.goals.count > 1 ? rea__search_path(job, graph, &question) : result;
+            question.goals.count > 1 ? rea__search_path(job, graph, &question, rules) : result;
         if (other->path.reach > result->path.reach) result = other;
     }
     request->path = from.code.count ? rea__find_nested_path(job, graph, &from, &to.code) : NULL;
@@ -190,7 +211,12 @@ static void rea__source_path_task(rea__job *job, void *context) {
 
 rea_source_path *rea_graph_source_path(const rea_graph *graph, rea_path_end from, rea_path_end to,
                                        rea_error *error) {
-    rea__source_path_request request = {graph, from, to, NULL};
+    return rea_graph_path_under(graph, from, to, NULL, error);
+}
+
+rea_source_path *rea_graph_path_under(const rea_graph *graph, rea_path_end from, rea_path_end to,
+                                      const rea_path_rules *rules, rea_error *error) {
+    rea__source_path_request request = {graph, from, to, rules, NULL};
     return rea__run_path_task(graph, rea__source_path_task, &request, &request.path, error);
 }
 
@@ -224,7 +250,7 @@ static void rea__plan_inlined_task(rea__job *job, void *context) {
     function->returns = function->is_inlined = true;
     rea__path_question calls;
     REA__ZERO(calls);
-    rea__list_calls_in(job, graph, &found, false, &calls);
+    rea__list_calls_in(job, graph, &found, false, NULL, &calls);
     for (size_t i = 0; i < calls.first_steps.count; i++)
         calls.first_steps.items[i].from = function->id;
     rea__map listed = {NULL, 0, 0};

@@ -4,6 +4,7 @@
 
 #include "cfg/cfg.h"
 #include "graph/names.h"
+#include "targets/path.h"
 
 /* The place of an instruction of a function, or of its declaration. Empty for one with no code. */
 REA__INTERNAL rea_source_place rea__place_in(rea__job *job, const rea_graph *graph, rea_id function,
@@ -19,6 +20,11 @@ REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
  * then gets one that serves again. */
 REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
                                           rea_id function, rea__cfg_builder **builder);
+
+/* Appends the calls that some found code makes or may make. `rules` may be NULL. */
+REA__INTERNAL void rea__list_first_steps(rea__job *job, const rea_graph *graph,
+                                         const rea__found *found, rea__path_rules *rules,
+                                         rea__path_question *question);
 
 /* ---- frame_slots.c ---- */
 

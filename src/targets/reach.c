@@ -18,8 +18,9 @@ typedef struct rea__reach_search {
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
     rea__map open_sets;
-    const bool *is_goal; /* by function; or NULL */
-    rea_id goal;         /* the first that was reached, or REA_NONE */
+    const bool *is_goal;    /* by function; or NULL */
+    rea_id goal;            /* the first that was reached, or REA_NONE */
+    rea__path_rules *rules; /* or NULL */
 } rea__reach_search;
 
 static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph, uint8_t *reach) {
@@ -37,12 +38,14 @@ static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph,
 }
 
 static void rea__reach_function(rea__reach_search *search, rea_id function, const rea_call *by) {
+    if (by && search->rules && !search->rules->allows(search->rules, by)) return;
     if (function == REA_NONE || search->reach[function]) return;
     search->reach[function] = search->now;
     search->queue[search->queued++] = function;
     if (search->is_goal && search->is_goal[function] && search->goal == REA_NONE)
         search->goal = function;
     if (search->arrival && by) search->arrival[function] = *by;
+    if (search->arrival && !by) search->arrival[function].to = REA_NONE;
 }
 
 static bool rea__goal_reached(const rea__reach_search *search) { return search->goal != REA_NONE; }
@@ -52,7 +55,19 @@ static void rea__follow_proven(rea__reach_search *search) {
         rea_id from = search->queue[search->followed++];
         REA__EACH_CALL (each, search->graph, from)
             rea__reach_function(search, each.call.to, &each.call);
+        if (!search->rules) continue;
+        REA__EACH (i, *search->rules->added, from) {
+            rea_call call = search->rules->added->items[i];
+            call.kind = REA_CALL_INDIRECT;
+            rea__reach_function(search, call.to, &call);
+        }
     }
+}
+
+static bool rea__is_ruled_out(const rea__reach_search *search, uint32_t open_call) {
+    const rea_open_call *open = &search->parts->open_calls.items[open_call];
+    rea_call call = {open->site, 0, open->from, REA_NONE, REA_CALL_POSSIBLE, false, false};
+    return search->rules && !search->rules->allows(search->rules, &call);
 }
 
 static void rea__follow_callbacks(rea__reach_search *search, size_t first, size_t end) {
@@ -81,6 +96,7 @@ static void rea__follow_possible(rea__reach_search *search) {
     rea__follow_callbacks(search, first, end);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, search->parts->open_calls, search->queue[next]) {
+            if (rea__is_ruled_out(search, i)) continue;
             if (!targets) targets = rea__require_targets(search->job, search->graph);
             uint32_t set = targets->set_of_call[i];
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
@@ -211,13 +227,15 @@ static void rea__find_live(rea__reach_search *search) {
 #define REA__IS_TAKEN 256u
 
 /* The roles of the functions that a function can run in a way that the graph does not show. */
-static unsigned rea__roles_run_by(const rea_graph *graph, rea_id f) {
+static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
+    const rea_graph *graph = search->graph;
     const unsigned any = REA__IS_TAKEN | REA__RUNS_LATER | REA__IS_PERSONALITY | REA__IS_ALLOCATOR |
                          REA__IS_EXPORT | REA__IS_LOADABLE;
     const rea__parts *parts = graph->parts;
     const rea_function *function = &graph->functions.items[f];
     if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
     REA__EACH (i, parts->open_calls, f) {
+        if (rea__is_ruled_out(search, i)) continue;
         const rea__pointer_targets *own = parts->target_cache->calls[i].targets;
         if (own->basis ? !own->is_closed : parts->outside.has_unknown_code) return any;
     }
@@ -240,8 +258,8 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     const rea_graph *graph = search->graph;
     const rea__parts *parts = search->parts;
     rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
-    if (parts->open_calls.first[from] != parts->open_calls.first[from + 1])
-        call.site = parts->open_calls.items[parts->open_calls.first[from]].site;
+    for (uint32_t i = parts->open_calls.first[from + 1]; i-- > parts->open_calls.first[from];)
+        if (!rea__is_ruled_out(search, i)) call.site = parts->open_calls.items[i].site;
     for (call.to = 0; call.to < graph->routine_count; call.to++) {
         unsigned own = parts->outside.roles[call.to];
         /* An image does not say which of its starts are constructors, but their references do. */
@@ -273,8 +291,8 @@ static void rea__take_first_steps(rea__reach_search *search, const rea__path_que
         if (search->reach[step->to] ||
             (step->kind >= REA_CALL_POSSIBLE && search->now == REA_REACH_PROVEN))
             continue;
-        search->is_first[step->to] = true;
         rea__reach_function(search, step->to, step);
+        search->is_first[step->to] = search->reach[step->to];
     }
     rea__follow_proven(search);
 }
@@ -282,11 +300,15 @@ static void rea__take_first_steps(rea__reach_search *search, const rea__path_que
 static void rea__search_from(rea__reach_search *search, const rea__path_question *question) {
     const rea_graph *graph = search->graph;
     const rea__ids *goals = question->goals.count ? &question->goals : NULL;
+    const rea__path_rules *rules = search->rules;
     rea__reach_function(search, question->from, NULL);
+    for (size_t i = 0; rules && i < rules->starts.count; i++)
+        rea__reach_function(search, rules->starts.items[i], NULL);
     rea__take_first_steps(search, question);
+    if (rules && rules->only_proven) return;
     search->now = REA_REACH_POSSIBLE;
     rea__take_first_steps(search, question);
-    if (goals && graph->program && !rea__goal_reached(search)) {
+    if (goals && !rules && graph->program && !rea__goal_reached(search)) {
         rea__ids near_goal = {NULL, 0, 0};
         if (!rea__find_near_goal(search, *goals, &near_goal)) return;
         rea__follow_callbacks(search, 0, search->queued);
@@ -294,12 +316,12 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
         if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
     }
     rea__follow_all(search);
-    if (rea__goal_reached(search) || !graph->program) return;
+    if (rea__goal_reached(search) || !graph->program || (rules && rules->stays_inside)) return;
 
     rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
     unsigned followed = 0;
     for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
-        unsigned roles = rea__roles_run_by(graph, search->queue[i]);
+        unsigned roles = rea__roles_run_by(search, search->queue[i]);
         REA__EACH_CALL (each, graph, search->queue[i])
             if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
         if (!(roles & ~followed)) continue;
@@ -339,39 +361,58 @@ typedef struct rea__owned_path {
     rea__store store;
 } rea__owned_path;
 
-rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
-                                  const rea__path_question *asked) {
+rea__ids rea__forms_of(rea__job *job, const rea_graph *graph, rea_id function) {
+    size_t count;
+    const rea__taking *choices = rea__choices_of(graph, function, &count);
+    rea__ids forms = {NULL, 0, 0};
+    REA__PUSH(&job->scratch, forms, function);
+    for (size_t i = 0; i < count; i++)
+        if (rea__target_function(choices[i].target) != REA_NONE)
+            REA__PUSH(&job->scratch, forms, rea__target_function(choices[i].target));
+    return forms;
+}
+
+rea__reach_tree rea__search_tree(rea__job *job, const rea_graph *graph,
+                                 const rea__path_question *asked, rea__path_rules *rules) {
     size_t count = graph->functions.count;
     rea__reach_search search = rea__start_reach(job, graph, NULL);
     bool *is_goal = REA__NEW(&job->scratch, bool, count);
     rea__path_question question = *asked;
     REA__ZERO(question.goals);
     for (const rea_id *goal = asked->goals.items; goal < REA__END(asked->goals); goal++) {
-        size_t choice_count;
-        const rea__taking *choices = rea__choices_of(graph, *goal, &choice_count);
-        REA__PUSH(&job->scratch, question.goals, *goal);
-        for (size_t i = 0; i < choice_count; i++)
-            if (rea__target_function(choices[i].target) != REA_NONE)
-                REA__PUSH(&job->scratch, question.goals, rea__target_function(choices[i].target));
+        rea__ids forms = rea__forms_of(job, graph, *goal);
+        for (size_t i = 0; i < forms.count; i++)
+            REA__PUSH(&job->scratch, question.goals, forms.items[i]);
     }
     for (size_t i = 0; i < question.goals.count; i++) is_goal[question.goals.items[i]] = true;
     search.is_goal = is_goal;
+    search.rules = rules;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, count);
     search.is_first = REA__NEW(&job->scratch, bool, count);
     rea__search_from(&search, &question);
+    rea__reach_tree tree = {search.reach, search.arrival, search.is_first, search.goal};
+    return tree;
+}
 
+rea_path rea__path_in_tree(rea__job *job, const rea__reach_tree *tree, rea_id to) {
+    rea_path path = {to, to, (rea_reach)tree->reach[to], NULL, 0};
+    for (rea_id f = to; f != REA_NONE && tree->arrival[f].to != REA_NONE;
+         f = tree->is_first[f] ? REA_NONE : tree->arrival[f].from)
+        path.step_count++;
+    rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path.step_count);
+    for (size_t i = path.step_count; i--; path.from = steps[i].from)
+        steps[i] = tree->arrival[path.from];
+    path.steps = steps;
+    return path;
+}
+
+rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
+                                  const rea__path_question *question, rea__path_rules *rules) {
+    rea__reach_tree tree = rea__search_tree(job, graph, question, rules);
     rea_source_path *whole = &REA__NEW(&job->keep, rea__owned_path, 1)->whole;
-    rea_path *path = &whole->path;
-    path->to = search.goal == REA_NONE ? asked->goals.items[0] : search.goal;
-    path->reach = (rea_reach)search.reach[path->to];
-    for (rea_id f = path->to; path->reach && f != question.from;
-         f = search.is_first[f] ? question.from : search.arrival[f].from)
-        path->step_count++;
-    rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path->step_count);
-    rea_id f = path->to;
-    for (size_t i = path->step_count; i--; f = steps[i].from) steps[i] = search.arrival[f];
-    path->from = path->reach ? f : question.from;
-    path->steps = steps;
+    whole->path.from = question->from;
+    whole->path.to = question->goals.items[0];
+    if (tree.goal != REA_NONE) whole->path = rea__path_in_tree(job, &tree, tree.goal);
     return whole;
 }
 
@@ -389,7 +430,7 @@ static void rea__path_task(rea__job *job, void *context) {
     rea__check_id(job, request->graph, request->to);
     rea__check_id(job, request->graph, request->from);
     rea__path_question question = {request->from, {NULL, 0, 0}, {&request->to, 1, 1}};
-    request->path = rea__search_path(job, request->graph, &question);
+    request->path = rea__search_path(job, request->graph, &question, NULL);
 }
 
 rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error) {

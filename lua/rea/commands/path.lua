@@ -15,12 +15,15 @@ return {
     parser:option("--from", "start at F: a name, a demangled name or a hex address")
       :argname("F"):count(1):overwrite(false)
     parser:option("--to", "end at G"):argname("G"):count(1):overwrite(false)
+    options.add_path_rules(parser)
     options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
   end,
   run = function(args)
-    local path = options.analyze(args):path(args.from, args.to)
+    local has_rules = args.hints[1] or args.profile or args.exclude[1] or args.proven
+    local rules = has_rules and options.path_rules(args) or nil
+    local path = options.analyze(args):path(args.from, args.to, rules)
     options.report(args, function(how) return path:write(how) end)
     return path.reach and 0 or 1
   end,
