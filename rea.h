@@ -2373,10 +2373,12 @@ size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count) {
 rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
     rea__grouping grouping = rea__grouping_for(arena, keys);
     rea__lists lists = {grouping.first, REA__NEW_RAW(arena, uint32_t, pairs->count)};
-    for (size_t i = 0; i < pairs->count; i++) rea__count_member(grouping, pairs->items[i] >> 32);
+    for (size_t i = 0; i < pairs->count; i++)
+        rea__count_member(grouping, (uint32_t)(pairs->items[i] >> 32));
     rea__begin_placing(grouping);
     for (size_t i = 0; i < pairs->count; i++)
-        lists.items[rea__place_member(grouping, pairs->items[i] >> 32)] = (uint32_t)pairs->items[i];
+        lists.items[rea__place_member(grouping, (uint32_t)(pairs->items[i] >> 32))] =
+            (uint32_t)pairs->items[i];
     return lists;
 }
 
@@ -14395,7 +14397,7 @@ static rea__value rea__bitwise(rea__op op, rea__value a, uint64_t bits, unsigned
 }
 
 static rea__value rea__by_constant(const rea__insn *insn, rea__value a, uint64_t constant) {
-    unsigned width = insn->shape.width, count = constant & (width == 8 ? 63 : 31);
+    unsigned width = insn->shape.width, count = (unsigned)constant & (width == 8 ? 63 : 31);
     rea__op op = (rea__op)insn->shape.op;
     switch (op) {
     case REA__OP_AND:
@@ -20352,14 +20354,15 @@ static void rea__sweep_function(rea__builder *builder, uint64_t wanted) {
 
     size_t had = builder->fn.boundaries.count, offset = (size_t)(start - segment->start),
            room = segment->size - offset;
-    REA__RESERVE(builder->arena, builder->fn.boundaries, size);
+    REA__RESERVE(builder->arena, builder->fn.boundaries, (size_t)size);
     uint32_t *boundaries = builder->fn.boundaries.items;
-    memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
+    memset(boundaries + had, 0, ((size_t)size - had) * sizeof *boundaries);
     builder->fn.boundaries.count = (size_t)size;
     size_t known = REA__MAX(
         (size_t)at, REA__MIN(start == builder->fn.entry.address ? builder->area.looked_ahead : 0,
                              (size_t)size));
-    memcpy(boundaries + at, builder->area.index.items + at, (known - at) * sizeof *boundaries);
+    memcpy(boundaries + at, builder->area.index.items + at,
+           (known - (size_t)at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
         rea__look_ahead(builder->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);
@@ -22720,7 +22723,7 @@ static void rea__renumber_routine(rea__job *worker, void *context, size_t index)
     const rea__facts *facts = numbering->analysis->facts;
     rea__routine *routine = &numbering->functions[index];
     if (index + 8 < numbering->count)
-        rea__prefetch_result(numbering->analysis, numbering->order[index + 8].entry);
+        rea__prefetch_result(numbering->analysis, (rea_id)numbering->order[index + 8].entry);
     *routine = numbering->analysis->work.items[numbering->order[index].entry].result->routine;
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
@@ -27166,7 +27169,7 @@ unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low, uint64_
     unsigned kinds = 0;
     for (size_t i = rea__rank_below(mentions->items, mentions->count, sizeof(rea__mention), low);
          i < mentions->count && mentions->items[i].target < high; i++)
-        kinds |= mentions->items[i].kind;
+        kinds |= (unsigned)mentions->items[i].kind;
     return kinds;
 }
 
@@ -28048,7 +28051,8 @@ static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
     for (size_t i = 0; word && i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->is_code || segment->is_metadata) continue;
-        for (size_t at = (0 - segment->start) % word; at + word <= segment->size; at += word) {
+        for (size_t at = (size_t)((0 - segment->start) % word); at + word <= segment->size;
+             at += word) {
             rea__kept_use use = {rea__load(segment->bytes + at, word), segment->start + at,
                                  REA_NONE};
             rea__note_use(arena, found, use);
@@ -30418,7 +30422,7 @@ REA__HOT rea__term rea__term_at(const rea__term_sets *sets, rea__term value, siz
 
 #define REA__EACH_TERM(term, sets, value)                                                          \
     for (rea__term term, term##_index = 0;                                                         \
-         ((term) = rea__term_at(sets, value, term##_index++)) != 0;)
+         ((term) = rea__term_at(sets, value, (size_t)term##_index++)) != 0;)
 
 #endif
 
@@ -30830,7 +30834,7 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
         return rea__is_instrumentation(function->name);
     if (!tracker->keeps_registers[callee])
         tracker->keeps_registers[callee] =
-            1 + (rea__is_instrumentation(function->name) || rea__stays_in_module(graph, callee));
+            rea__is_instrumentation(function->name) || rea__stays_in_module(graph, callee) ? 2 : 1;
     return tracker->keeps_registers[callee] == 2;
 }
 
@@ -33498,8 +33502,8 @@ static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id si
                       rea__fit fit) {
     const rea__target_pool *pool = &search->pools[kind];
     bool is_new;
-    rea__target_pool *selection =
-        rea__selection_for(search, (uint64_t)signature << 8 | kind << 2 | fit, &is_new);
+    rea__target_pool *selection = rea__selection_for(
+        search, (uint64_t)signature << 8 | (unsigned)kind << 2 | (unsigned)fit, &is_new);
     for (size_t i = 0; is_new && i < pool->targets.count; i++) {
         rea__found_target target = pool->targets.items[i];
         target.order |= 1;
@@ -41177,7 +41181,7 @@ static char *rea__json_code_point(rea__json_parser *parser, char *out) {
         parser->at += 2;
         point = 0x10000 + ((point & 0x3ff) << 10 | (rea__json_code_unit(parser) & 0x3ff));
     }
-    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    unsigned more = point >= 0x10000 ? 3 : point >= 0x800 ? 2 : point >= 0x80;
     *out++ = (char)((more ? 0xff80u >> more : 0) | point >> 6 * more);
     while (more--) *out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
     return out;
@@ -49391,7 +49395,7 @@ uint8_t rea__byte_by_rank(unsigned rank) {
     static const char readable[] = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
                                    "!#$%&()*+,-./:;<=>?@[]^`{|}~'\"\\ \t\n\v\f\r";
     if (rank < sizeof readable - 1) return (uint8_t)readable[rank];
-    rank -= sizeof readable - 1;
+    rank -= (unsigned)sizeof readable - 1;
     if (rank < 129) return (uint8_t)(255 - rank);
     rank -= 129;
     return (uint8_t)(rank < 18 ? 31 - rank : 26 - rank);
@@ -50768,7 +50772,8 @@ static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
     for (size_t i = 0; i < seeking->taken_count; i++) {
         rea__range taken = seeking->taken[i];
         if (taken.start > start)
-            candidate.count = REA__MIN(candidate.count, (taken.start - start) / candidate.width);
+            candidate.count =
+                (size_t)REA__MIN(candidate.count, (taken.start - start) / candidate.width);
         else if (start < taken.end)
             return;
     }

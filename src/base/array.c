@@ -172,10 +172,12 @@ size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count) {
 rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
     rea__grouping grouping = rea__grouping_for(arena, keys);
     rea__lists lists = {grouping.first, REA__NEW_RAW(arena, uint32_t, pairs->count)};
-    for (size_t i = 0; i < pairs->count; i++) rea__count_member(grouping, pairs->items[i] >> 32);
+    for (size_t i = 0; i < pairs->count; i++)
+        rea__count_member(grouping, (uint32_t)(pairs->items[i] >> 32));
     rea__begin_placing(grouping);
     for (size_t i = 0; i < pairs->count; i++)
-        lists.items[rea__place_member(grouping, pairs->items[i] >> 32)] = (uint32_t)pairs->items[i];
+        lists.items[rea__place_member(grouping, (uint32_t)(pairs->items[i] >> 32))] =
+            (uint32_t)pairs->items[i];
     return lists;
 }
 

@@ -159,7 +159,7 @@ static void rea__renumber_routine(rea__job *worker, void *context, size_t index)
     const rea__facts *facts = numbering->analysis->facts;
     rea__routine *routine = &numbering->functions[index];
     if (index + 8 < numbering->count)
-        rea__prefetch_result(numbering->analysis, numbering->order[index + 8].entry);
+        rea__prefetch_result(numbering->analysis, (rea_id)numbering->order[index + 8].entry);
     *routine = numbering->analysis->work.items[numbering->order[index].entry].result->routine;
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {

@@ -172,7 +172,7 @@ static rea__value rea__bitwise(rea__op op, rea__value a, uint64_t bits, unsigned
 }
 
 static rea__value rea__by_constant(const rea__insn *insn, rea__value a, uint64_t constant) {
-    unsigned width = insn->shape.width, count = constant & (width == 8 ? 63 : 31);
+    unsigned width = insn->shape.width, count = (unsigned)constant & (width == 8 ? 63 : 31);
     rea__op op = (rea__op)insn->shape.op;
     switch (op) {
     case REA__OP_AND:

@@ -70,6 +70,6 @@ unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low, uint64_
     unsigned kinds = 0;
     for (size_t i = rea__rank_below(mentions->items, mentions->count, sizeof(rea__mention), low);
          i < mentions->count && mentions->items[i].target < high; i++)
-        kinds |= mentions->items[i].kind;
+        kinds |= (unsigned)mentions->items[i].kind;
     return kinds;
 }

@@ -84,7 +84,8 @@ static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
     for (size_t i = 0; word && i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->is_code || segment->is_metadata) continue;
-        for (size_t at = (0 - segment->start) % word; at + word <= segment->size; at += word) {
+        for (size_t at = (size_t)((0 - segment->start) % word); at + word <= segment->size;
+             at += word) {
             rea__kept_use use = {rea__load(segment->bytes + at, word), segment->start + at,
                                  REA_NONE};
             rea__note_use(arena, found, use);

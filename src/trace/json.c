@@ -36,7 +36,7 @@ static char *rea__json_code_point(rea__json_parser *parser, char *out) {
         parser->at += 2;
         point = 0x10000 + ((point & 0x3ff) << 10 | (rea__json_code_unit(parser) & 0x3ff));
     }
-    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    unsigned more = point >= 0x10000 ? 3 : point >= 0x800 ? 2 : point >= 0x80;
     *out++ = (char)((more ? 0xff80u >> more : 0) | point >> 6 * more);
     while (more--) *out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
     return out;

@@ -1,7 +1,7 @@
 -- rea.h as its users get it: one file, copied alone into an empty folder.
 local helper = require "support.helper"
 
-local strict = " -Wall -Wextra -Werror "
+local strict = " -Wall -Wextra -Wconversion -Wsign-conversion -Werror "
 local after_system_headers = [[
 #include <math.h>
 #include <signal.h>
@@ -85,6 +85,13 @@ describe("rea.h", function()
     local macros = {}
     for name in helper.read("rea.h"):gmatch("\n%s*#%s*define%s+([%w_]+)") do macros[#macros + 1] = name end
     assert.same({}, strangers(macros, "^REA_"))
+  end)
+
+  it("has no warnings with its optional parts", function()
+    for _, compiler in ipairs { "gcc -std=c11", "clang -std=c11", "g++ -std=c++17 -xc++" } do
+      helper.compile("g.c", after_system_headers,
+        compiler .. strict .. "-fsyntax-only -DREA_WITH_LIBDW -DREA_WITH_LZMA -DREA_PLACE_THREADS")
+    end
   end)
 
   it("compiles as C++ with clang", function()

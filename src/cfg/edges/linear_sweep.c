@@ -39,14 +39,15 @@ static void rea__sweep_function(rea__builder *builder, uint64_t wanted) {
 
     size_t had = builder->fn.boundaries.count, offset = (size_t)(start - segment->start),
            room = segment->size - offset;
-    REA__RESERVE(builder->arena, builder->fn.boundaries, size);
+    REA__RESERVE(builder->arena, builder->fn.boundaries, (size_t)size);
     uint32_t *boundaries = builder->fn.boundaries.items;
-    memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
+    memset(boundaries + had, 0, ((size_t)size - had) * sizeof *boundaries);
     builder->fn.boundaries.count = (size_t)size;
     size_t known = REA__MAX(
         (size_t)at, REA__MIN(start == builder->fn.entry.address ? builder->area.looked_ahead : 0,
                              (size_t)size));
-    memcpy(boundaries + at, builder->area.index.items + at, (known - at) * sizeof *boundaries);
+    memcpy(boundaries + at, builder->area.index.items + at,
+           (known - (size_t)at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
         rea__look_ahead(builder->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);

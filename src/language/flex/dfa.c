@@ -26,7 +26,7 @@ uint8_t rea__byte_by_rank(unsigned rank) {
     static const char readable[] = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
                                    "!#$%&()*+,-./:;<=>?@[]^`{|}~'\"\\ \t\n\v\f\r";
     if (rank < sizeof readable - 1) return (uint8_t)readable[rank];
-    rank -= sizeof readable - 1;
+    rank -= (unsigned)sizeof readable - 1;
     if (rank < 129) return (uint8_t)(255 - rank);
     rank -= 129;
     return (uint8_t)(rank < 18 ? 31 - rank : 26 - rank);

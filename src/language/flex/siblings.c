@@ -46,7 +46,8 @@ static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
     for (size_t i = 0; i < seeking->taken_count; i++) {
         rea__range taken = seeking->taken[i];
         if (taken.start > start)
-            candidate.count = REA__MIN(candidate.count, (taken.start - start) / candidate.width);
+            candidate.count =
+                (size_t)REA__MIN(candidate.count, (taken.start - start) / candidate.width);
         else if (start < taken.end)
             return;
     }

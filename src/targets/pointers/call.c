@@ -87,7 +87,7 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
         return rea__is_instrumentation(function->name);
     if (!tracker->keeps_registers[callee])
         tracker->keeps_registers[callee] =
-            1 + (rea__is_instrumentation(function->name) || rea__stays_in_module(graph, callee));
+            rea__is_instrumentation(function->name) || rea__stays_in_module(graph, callee) ? 2 : 1;
     return tracker->keeps_registers[callee] == 2;
 }
 

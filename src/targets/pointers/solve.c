@@ -113,8 +113,8 @@ static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id si
                       rea__fit fit) {
     const rea__target_pool *pool = &search->pools[kind];
     bool is_new;
-    rea__target_pool *selection =
-        rea__selection_for(search, (uint64_t)signature << 8 | kind << 2 | fit, &is_new);
+    rea__target_pool *selection = rea__selection_for(
+        search, (uint64_t)signature << 8 | (unsigned)kind << 2 | (unsigned)fit, &is_new);
     for (size_t i = 0; is_new && i < pool->targets.count; i++) {
         rea__found_target target = pool->targets.items[i];
         target.order |= 1;

@@ -131,6 +131,6 @@ REA__HOT rea__term rea__term_at(const rea__term_sets *sets, rea__term value, siz
 
 #define REA__EACH_TERM(term, sets, value)                                                          \
     for (rea__term term, term##_index = 0;                                                         \
-         ((term) = rea__term_at(sets, value, term##_index++)) != 0;)
+         ((term) = rea__term_at(sets, value, (size_t)term##_index++)) != 0;)
 
 #endif
