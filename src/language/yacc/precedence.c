@@ -47,7 +47,7 @@ static uint32_t rea__ways_within(rea__precedence_solver *solver, size_t a, size_
     return ways;
 }
 
-static uint32_t rea__node_for(rea__precedence_solver *solver, size_t index) {
+static uint32_t rea__precedence_node(rea__precedence_solver *solver, size_t index) {
     if (!solver->nodes[index]) solver->nodes[index] = (uint32_t)++solver->count;
     return solver->nodes[index] - 1;
 }
@@ -137,8 +137,8 @@ rea_precedence rea__solve_precedence(rea__job *job, const rea__lr *lr,
         is_exact &=
             (way == own->ways || conformance->lr_type) && solver.count + 2 <= REA__MAX_ORDERED;
         if (solver.count + 2 > REA__MAX_ORDERED) break;
-        uint32_t rule = rea__node_for(&solver, lr->token_count + own->rule);
-        rea__ordering ordering = {rule, rea__node_for(&solver, own->token), way};
+        uint32_t rule = rea__precedence_node(&solver, lr->token_count + own->rule);
+        rea__ordering ordering = {rule, rea__precedence_node(&solver, own->token), way};
         REA__PUSH(solver.arena, solver.orderings, ordering);
     }
     solver.words = solver.count / 64 + 1;
