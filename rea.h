@@ -52519,8 +52519,8 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
         if (anchor.kind == REA__BYACC_LHS) {
             if (has_byacc < 0) has_byacc = rea__find_text(image, "yacc stack overflow", 19, 0) != 0;
             if (anchor.nonterminals < 2 && !has_byacc) continue;
-            anchor.weight =
-                has_byacc ? 4 * anchor.weight + 200 * (anchor.nonterminals > 1) : anchor.weight / 4;
+            anchor.weight = has_byacc ? 4 * anchor.weight + (anchor.nonterminals > 1 ? 200 : 0)
+                                      : anchor.weight / 4;
         }
         /* The likeliest come first, and take their tables away from the rest. */
         anchor.address = (uint64_t)!has_translate << 32 | ~anchor.weight;
@@ -58235,10 +58235,10 @@ static rea__signed_rules rea__sign_rules(const rea__grammar_match *match, rea__a
                 uint64_t parts[] = {own.signature, side ? match->partners[1][symbol] : symbol};
                 if (match->partners[side][symbol] == REA_NONE) {
                     while (rea__symbol_in_rule(rule, first) != symbol) first++;
-                    parts[1] =
-                        (uint64_t)(1 + grammar->symbols[symbol].kind + (is_exact ? 8 * side : 0))
-                            << 32 |
-                        first;
+                    parts[1] = (uint64_t)(1 + (unsigned)grammar->symbols[symbol].kind +
+                                          (is_exact ? 8 * side : 0))
+                                   << 32 |
+                               first;
                     is_open = true;
                 }
                 own.signature = rea__hash(parts, sizeof parts);
@@ -59537,15 +59537,15 @@ static void rea__try_struct_array(rea__keyword_search *search, const rea__segmen
         for (unsigned width = field % 4 ? 2 : 4; width >= 2 && search->effort > 0; width /= 2) {
             size_t shift = field < stride ? field : field + word - 2 * stride;
             if (rea__used_token(search->owners.items,
-                                rea__field_at(segment, offsets.items[1] + shift, width)) ==
+                                rea__field_at(segment, (size_t)offsets.items[1] + shift, width)) ==
                     REA_NONE &&
                 rea__used_token(search->owners.items,
-                                rea__field_at(segment, offsets.items[2] + shift, width)) ==
+                                rea__field_at(segment, (size_t)offsets.items[2] + shift, width)) ==
                     REA_NONE)
                 continue;
             for (size_t i = 0; i < offsets.count; i++)
                 search->rows.items[i].value =
-                    rea__field_at(segment, offsets.items[i] + shift, width);
+                    rea__field_at(segment, (size_t)offsets.items[i] + shift, width);
             if (rea__offer_rows(search, false)) break;
         }
     REA__RELEASE(search->arena, offsets);
@@ -60165,7 +60165,8 @@ static const char *rea__suggested_name(const rea__namer *namer, uint32_t symbol)
         if (lr->is_lost[*rule]) continue;
         const uint32_t *rhs = rea__rhs_of(lr, *rule);
         uint32_t length = lr->lengths[*rule],
-                 ends = length > 1 ? (rhs[0] == symbol) + (rhs[length - 1] == symbol) : 0;
+                 ends =
+                     length > 1 ? (uint32_t)((rhs[0] == symbol) + (rhs[length - 1] == symbol)) : 0;
         if (ends == 2) return "";
         empty += !length;
         if (length && rhs[length - 1] != REA__ERROR_TOKEN && (ends ? !recursive++ : !others++))
@@ -61245,7 +61246,8 @@ static void rea__spell_from_names(rea__token_speller *speller) {
         char character = (char)lr->values[token];
         rea_bytes text = {&character, lr->values[token] < 256 && !rea__has_small_tokens(lr)};
         const char *name = lr->names && lr->names[token] ? lr->names[token] : "";
-        size_t quotes = *name == '"' ? 1 + (name[1] == '\'' && has_inner_quotes) : *name == '\'';
+        size_t quotes =
+            *name == '"' ? (name[1] == '\'' && has_inner_quotes ? 2 : 1) : *name == '\'';
         if (!text.size && quotes > has_inner_quotes && strlen(name) > 2 * quotes &&
             !strpbrk(name, " \\")) {
             text.bytes = name + quotes;

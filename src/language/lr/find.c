@@ -164,8 +164,8 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
         if (anchor.kind == REA__BYACC_LHS) {
             if (has_byacc < 0) has_byacc = rea__find_text(image, "yacc stack overflow", 19, 0) != 0;
             if (anchor.nonterminals < 2 && !has_byacc) continue;
-            anchor.weight =
-                has_byacc ? 4 * anchor.weight + 200 * (anchor.nonterminals > 1) : anchor.weight / 4;
+            anchor.weight = has_byacc ? 4 * anchor.weight + (anchor.nonterminals > 1 ? 200 : 0)
+                                      : anchor.weight / 4;
         }
         /* The likeliest come first, and take their tables away from the rest. */
         anchor.address = (uint64_t)!has_translate << 32 | ~anchor.weight;

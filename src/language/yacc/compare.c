@@ -95,10 +95,10 @@ static rea__signed_rules rea__sign_rules(const rea__grammar_match *match, rea__a
                 uint64_t parts[] = {own.signature, side ? match->partners[1][symbol] : symbol};
                 if (match->partners[side][symbol] == REA_NONE) {
                     while (rea__symbol_in_rule(rule, first) != symbol) first++;
-                    parts[1] =
-                        (uint64_t)(1 + grammar->symbols[symbol].kind + (is_exact ? 8 * side : 0))
-                            << 32 |
-                        first;
+                    parts[1] = (uint64_t)(1 + (unsigned)grammar->symbols[symbol].kind +
+                                          (is_exact ? 8 * side : 0))
+                                   << 32 |
+                               first;
                     is_open = true;
                 }
                 own.signature = rea__hash(parts, sizeof parts);

@@ -135,15 +135,15 @@ static void rea__try_struct_array(rea__keyword_search *search, const rea__segmen
         for (unsigned width = field % 4 ? 2 : 4; width >= 2 && search->effort > 0; width /= 2) {
             size_t shift = field < stride ? field : field + word - 2 * stride;
             if (rea__used_token(search->owners.items,
-                                rea__field_at(segment, offsets.items[1] + shift, width)) ==
+                                rea__field_at(segment, (size_t)offsets.items[1] + shift, width)) ==
                     REA_NONE &&
                 rea__used_token(search->owners.items,
-                                rea__field_at(segment, offsets.items[2] + shift, width)) ==
+                                rea__field_at(segment, (size_t)offsets.items[2] + shift, width)) ==
                     REA_NONE)
                 continue;
             for (size_t i = 0; i < offsets.count; i++)
                 search->rows.items[i].value =
-                    rea__field_at(segment, offsets.items[i] + shift, width);
+                    rea__field_at(segment, (size_t)offsets.items[i] + shift, width);
             if (rea__offer_rows(search, false)) break;
         }
     REA__RELEASE(search->arena, offsets);

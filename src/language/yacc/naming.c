@@ -135,7 +135,8 @@ static const char *rea__suggested_name(const rea__namer *namer, uint32_t symbol)
         if (lr->is_lost[*rule]) continue;
         const uint32_t *rhs = rea__rhs_of(lr, *rule);
         uint32_t length = lr->lengths[*rule],
-                 ends = length > 1 ? (rhs[0] == symbol) + (rhs[length - 1] == symbol) : 0;
+                 ends =
+                     length > 1 ? (uint32_t)((rhs[0] == symbol) + (rhs[length - 1] == symbol)) : 0;
         if (ends == 2) return "";
         empty += !length;
         if (length && rhs[length - 1] != REA__ERROR_TOKEN && (ends ? !recursive++ : !others++))

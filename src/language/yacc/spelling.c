@@ -296,7 +296,8 @@ static void rea__spell_from_names(rea__token_speller *speller) {
         char character = (char)lr->values[token];
         rea_bytes text = {&character, lr->values[token] < 256 && !rea__has_small_tokens(lr)};
         const char *name = lr->names && lr->names[token] ? lr->names[token] : "";
-        size_t quotes = *name == '"' ? 1 + (name[1] == '\'' && has_inner_quotes) : *name == '\'';
+        size_t quotes =
+            *name == '"' ? (name[1] == '\'' && has_inner_quotes ? 2 : 1) : *name == '\'';
         if (!text.size && quotes > has_inner_quotes && strlen(name) > 2 * quotes &&
             !strpbrk(name, " \\")) {
             text.bytes = name + quotes;
