@@ -34024,10 +34024,10 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     for (uint64_t back = 0;
          back <= size && size == tracker->word && image->got && tracker->is_recording;
          back += size) {
-        rea__term near = rea__term_of_address(tracker->context, module,
-                                              (image->got + (uint64_t)number - back) & mask);
-        if (rea__term_kind_of(near) == REA__TERM_GLOBAL)
-            rea__record_flow(tracker, near, REA__UNTYPED_USE);
+        rea__term nearby = rea__term_of_address(tracker->context, module,
+                                                (image->got + (uint64_t)number - back) & mask);
+        if (rea__term_kind_of(nearby) == REA__TERM_GLOBAL)
+            rea__record_flow(tracker, nearby, REA__UNTYPED_USE);
     }
     return size >= 4 && image->is_fixed
                ? rea__term_of_address(tracker->context, module, (uint64_t)number & mask)
@@ -52224,9 +52224,9 @@ void rea__seek_byacc_indexes(rea__yacc_search *yacc) {
 static rea__range rea__code_of_parser(const rea__parser_search *search) {
     rea__range all = {0, UINT64_MAX};
     uint64_t use = rea__find_reference(search->image, search->best.tables.check.address, all);
-    rea__range near = {use - REA__MIN(use, REA__PARSER_CODE_REACH),
+    rea__range code = {use - REA__MIN(use, REA__PARSER_CODE_REACH),
                        use ? use + REA__PARSER_CODE_REACH : 0};
-    return near;
+    return code;
 }
 
 /* yyconflp is parallel to yytable, and indexes lists of rules in yyconfl that each end in a 0. The
@@ -59687,11 +59687,11 @@ static void rea__seek_word_lists(rea__keyword_search *search, const rea__segment
 
 /* The first array of `count` bytes within a page or two of `near` that `fits` takes. */
 static const uint8_t *rea__bytes_near(rea__keyword_search *search, const rea__segment *segment,
-                                      size_t near, const rea__table *offsets, rea_bytes text,
+                                      size_t center, const rea__table *offsets, rea_bytes text,
                                       bool are_sizes) {
     size_t count = offsets->count, reach = 4096 + 4 * count;
-    for (size_t at = near - REA__MIN(near, reach); at < near + reach && at + count <= segment->size;
-         at++) {
+    for (size_t at = center - REA__MIN(center, reach);
+         at < center + reach && at + count <= segment->size; at++) {
         const uint8_t *bytes = segment->bytes + at;
         size_t i = 0, end = 0;
         if (at && bytes[-1] && (segment->start + at) % 16) continue;

@@ -8,9 +8,9 @@
 static rea__range rea__code_of_parser(const rea__parser_search *search) {
     rea__range all = {0, UINT64_MAX};
     uint64_t use = rea__find_reference(search->image, search->best.tables.check.address, all);
-    rea__range near = {use - REA__MIN(use, REA__PARSER_CODE_REACH),
+    rea__range code = {use - REA__MIN(use, REA__PARSER_CODE_REACH),
                        use ? use + REA__PARSER_CODE_REACH : 0};
-    return near;
+    return code;
 }
 
 /* yyconflp is parallel to yytable, and indexes lists of rules in yyconfl that each end in a 0. The

@@ -285,11 +285,11 @@ static void rea__seek_word_lists(rea__keyword_search *search, const rea__segment
 
 /* The first array of `count` bytes within a page or two of `near` that `fits` takes. */
 static const uint8_t *rea__bytes_near(rea__keyword_search *search, const rea__segment *segment,
-                                      size_t near, const rea__table *offsets, rea_bytes text,
+                                      size_t center, const rea__table *offsets, rea_bytes text,
                                       bool are_sizes) {
     size_t count = offsets->count, reach = 4096 + 4 * count;
-    for (size_t at = near - REA__MIN(near, reach); at < near + reach && at + count <= segment->size;
-         at++) {
+    for (size_t at = center - REA__MIN(center, reach);
+         at < center + reach && at + count <= segment->size; at++) {
         const uint8_t *bytes = segment->bytes + at;
         size_t i = 0, end = 0;
         if (at && bytes[-1] && (segment->start + at) % 16) continue;

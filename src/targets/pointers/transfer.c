@@ -62,10 +62,10 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     for (uint64_t back = 0;
          back <= size && size == tracker->word && image->got && tracker->is_recording;
          back += size) {
-        rea__term near = rea__term_of_address(tracker->context, module,
-                                              (image->got + (uint64_t)number - back) & mask);
-        if (rea__term_kind_of(near) == REA__TERM_GLOBAL)
-            rea__record_flow(tracker, near, REA__UNTYPED_USE);
+        rea__term nearby = rea__term_of_address(tracker->context, module,
+                                                (image->got + (uint64_t)number - back) & mask);
+        if (rea__term_kind_of(nearby) == REA__TERM_GLOBAL)
+            rea__record_flow(tracker, nearby, REA__UNTYPED_USE);
     }
     return size >= 4 && image->is_fixed
                ? rea__term_of_address(tracker->context, module, (uint64_t)number & mask)
