@@ -37,7 +37,8 @@ static bool check_source(const void *bytes, size_t size, const rea_allocator *al
         succeeded &= check_locals(graph, &functions[i], &output);
     if (graph) {
         rea_stack *stack = rea_graph_stack(graph, NULL, NULL);
-        succeeded &= stack && rea_write_stack(stack, REA_FORMAT_JSON, &output, NULL);
+        succeeded &= stack && rea_write_stack(stack, REA_FORMAT_JSON, &output, NULL) &&
+                     rea_write_explorer_data(stack, &output, NULL);
         rea_stack_free(stack);
         succeeded &= rea_write_graph(graph, NULL, REA_FORMAT_TABLE, &output, NULL);
         rea_source_path *path = rea_graph_source_path(graph, (rea_path_end){"outer", 0},
