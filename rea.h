@@ -10161,9 +10161,11 @@ typedef struct rea__dwarf {
     rea__dwarf_spans spans;            /* of those, sorted */
     rea__map path_numbers;             /* from libdw's name of a source file */
     rea__texts paths;
-    rea__map class_sizes; /* by the hash of a qualified name; 0 where namesakes differ */
-    size_t sized_units;   /* how many units that covers */
-    rea__texts warnings;  /* of what is missing, without the module's name */
+    rea__map class_sizes;       /* by the hash of a qualified name; 0 where namesakes differ */
+    size_t sized_units;         /* how many units that covers */
+    rea__map qualified_numbers; /* by the address of a function's entry; a unit's once it is read */
+    rea__texts qualified_names;
+    rea__texts warnings; /* of what is missing, without the module's name */
 } rea__dwarf;
 
 /* ---- open.c ---- */
@@ -10239,6 +10241,20 @@ REA__INTERNAL const char *rea__die_symbol(Dwarf_Die *die); /* its linkage name, 
 
 /* The entry's DW_AT_type in `type`, which may be `die` itself; NULL for void. */
 REA__INTERNAL Dwarf_Die *rea__die_type(rea__dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *type);
+
+/* ---- scopes.c ---- */
+
+REA__INLINE bool rea__is_class(int tag) {
+    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+/* gcc describes a class only in the unit that has its vtable, and clang only in those that have a
+ * constructor. Returns the size that all classes of that qualified name have, or 0. */
+REA__INTERNAL uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration);
+
+/* gcc gives no linkage name to a function that other units cannot call. Returns the name of such a
+ * one with its scopes, or NULL if it has none. */
+REA__INTERNAL const char *rea__qualified_name(rea__dwarf *dwarf, const Dwarf_Die *function);
 
 /* ---- places.c ---- */
 
@@ -10972,10 +10988,13 @@ void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *cont
             rea__dwarf_function *function = unit->functions.items[f];
             rea__list_inlined_calls(dwarf, function);
             for (uint32_t i = 0; i <= function->calls.count; i++) {
-                const char *name =
-                    i ? function->calls.items[i - 1].name : rea__die_symbol(&function->die);
+                Dwarf_Die *die = i ? &function->calls.items[i - 1].die : &function->die;
+                const char *plain = i ? function->calls.items[i - 1].name : rea__die_symbol(die),
+                           *name = plain ? rea__qualified_name(dwarf, die) : NULL;
+                if (!name) name = plain;
                 uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
-                if (verdict && *verdict == REA_NONE) *verdict = test(context, name);
+                if (verdict && *verdict == REA_NONE)
+                    *verdict = test(context, name) || (name != plain && test(context, plain));
                 if (!verdict || !*verdict) continue;
                 if (i) rea__add_inlined_code(dwarf, function, i - 1, true, arena, found);
                 for (rea__die_ranges each = {{0, 0}, 0, 0};
@@ -11055,6 +11074,113 @@ void rea__dwarf_find_line(rea__dwarf *dwarf, const char *file, uint32_t line, re
             }
         }
     }
+}
+
+#endif
+
+/* ---- src/debug/scopes.c ---- */
+/* C++'s qualified names, which DWARF gives only by how its entries nest. A preorder traversal of a
+ * unit's namespaces and classes has the scopes of each entry on its path. */
+
+#include <stdio.h>
+
+#ifdef REA_WITH_LIBDW
+
+static Dwarf_Die *rea__next_member(rea__dwarf *dwarf, rea__die_traversal *traversal) {
+    int tag = dwarf_tag(&traversal->path[traversal->depth]);
+    return rea__next_die(dwarf, traversal, tag == DW_TAG_namespace || rea__is_class(tag));
+}
+
+static const char *rea__name_of_scope(Dwarf_Die *die) {
+    const char *name = dwarf_diename(die);
+    return name ? name : dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+}
+
+static uint64_t rea__hash_of_path(rea__die_traversal *traversal) {
+    uint64_t both[2] = {0, 0};
+    for (unsigned depth = 1; depth <= traversal->depth; depth++) {
+        const char *name = rea__name_of_scope(&traversal->path[depth]);
+        both[1] = rea__hash(name, strlen(name));
+        both[0] = rea__hash(both, sizeof both);
+    }
+    return both[0];
+}
+
+static void rea__start_in_unit_of(rea__dwarf *dwarf, rea__die_traversal *traversal,
+                                  Dwarf_Die *die) {
+    Dwarf_Die unit;
+    if (!dwarf_diecu(die, &unit, NULL, NULL)) rea__dwarf_damaged(dwarf);
+    rea__start_traversal(traversal, &unit);
+}
+
+uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
+    rea__die_traversal traversal;
+    Dwarf_Die *die;
+    for (; dwarf->sized_units < dwarf->units.count; dwarf->sized_units++) {
+        rea__start_traversal(&traversal,
+                             rea__unit_die(dwarf, &dwarf->units.items[dwarf->sized_units]));
+        while ((die = rea__next_member(dwarf, &traversal))) {
+            uint64_t size =
+                rea__is_class(dwarf_tag(die)) ? rea__die_number(die, DW_AT_byte_size) : 0;
+            if (!size || size >= REA_NONE) continue;
+            uint32_t *known = rea__map_place(&dwarf->job->keep, &dwarf->class_sizes,
+                                             rea__hash_of_path(&traversal));
+            *known = *known == REA_NONE || *known == size ? (uint32_t)size : 0;
+        }
+    }
+    rea__start_in_unit_of(dwarf, &traversal, declaration);
+    do die = rea__next_member(dwarf, &traversal);
+    while (die && die->addr != declaration->addr);
+    uint32_t size =
+        die ? rea__map_get(&dwarf->class_sizes, rea__hash_of_path(&traversal)) : REA_NONE;
+    return size == REA_NONE ? 0 : size;
+}
+
+static bool rea__has_linkage_name(Dwarf_Die *die) {
+    return rea__die_symbol(die) != rea__die_text(die, DW_AT_name);
+}
+
+static void rea__qualify_functions(rea__dwarf *dwarf, rea__die_traversal *traversal) {
+    enum { LONGEST_NAME = 4096 };
+    rea__arena *keep = &dwarf->job->keep;
+    for (Dwarf_Die *die; (die = rea__next_member(dwarf, traversal));) {
+        if (traversal->depth == 1 || dwarf_tag(die) != DW_TAG_subprogram ||
+            rea__has_linkage_name(die))
+            continue;
+        char name[LONGEST_NAME];
+        size_t length = 0;
+        for (unsigned depth = 1; depth <= traversal->depth && length < sizeof name; depth++)
+            length +=
+                (size_t)snprintf(name + length, sizeof name - length, "%s%s", length ? "::" : "",
+                                 rea__name_of_scope(&traversal->path[depth]));
+        if (length >= sizeof name) continue;
+        const char *kept = rea__format(keep, "%s", name);
+        REA__PUSH(keep, dwarf->qualified_names, kept);
+        *rea__map_place(keep, &dwarf->qualified_numbers, (uintptr_t)die->addr) =
+            (uint32_t)dwarf->qualified_names.count - 1;
+    }
+}
+
+const char *rea__qualified_name(rea__dwarf *dwarf, const Dwarf_Die *function) {
+    enum { LONGEST_CHAIN = 8 };
+    Dwarf_Die declaration = *function;
+    Dwarf_Attribute value;
+    if (rea__has_linkage_name(&declaration)) return NULL;
+    for (int i = 0; i < LONGEST_CHAIN && (dwarf_attr(&declaration, DW_AT_abstract_origin, &value) ||
+                                          dwarf_attr(&declaration, DW_AT_specification, &value));
+         i++)
+        if (!dwarf_formref_die(&value, &declaration)) return NULL;
+    rea__die_traversal traversal;
+    rea__start_in_unit_of(dwarf, &traversal, &declaration);
+    uintptr_t unit = (uintptr_t)traversal.path[0].addr;
+    if (rea__map_get(&dwarf->qualified_numbers, unit) == REA_NONE) {
+        rea__qualify_functions(dwarf, &traversal);
+        *rea__map_place(&dwarf->job->keep, &dwarf->qualified_numbers, unit) = 0;
+    }
+    uint32_t number = declaration.addr == traversal.path[0].addr
+                          ? REA_NONE
+                          : rea__map_get(&dwarf->qualified_numbers, (uintptr_t)declaration.addr);
+    return number == REA_NONE ? NULL : dwarf->qualified_names.items[number];
 }
 
 #endif
@@ -11724,45 +11850,6 @@ const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type) {
     }
     return rea__format(arena, "%s%s%s%s%s", before, qualifier, name,
                        *declarator && strchr("*&(", *declarator) ? " " : "", declarator);
-}
-
-static bool rea__is_class(int tag) {
-    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
-}
-
-/* Goes through the namespaces and classes of a unit, and hashes their qualified names. Returns the
- * hash of `wanted`. With none, it notes the size of each class that has one. */
-static uint64_t rea__hash_classes(rea__dwarf *dwarf, const Dwarf_Die *unit,
-                                  const Dwarf_Die *wanted) {
-    uint64_t hashes[REA__DEEPEST_DIE] = {0};
-    rea__die_traversal traversal;
-    rea__start_traversal(&traversal, unit);
-    const char *name = NULL;
-    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, name != NULL));) {
-        int tag = dwarf_tag(die);
-        name = tag == DW_TAG_namespace || rea__is_class(tag) ? dwarf_diename(die) : NULL;
-        if (!name) continue;
-        uint64_t both[2] = {hashes[traversal.depth - 1], rea__hash(name, strlen(name))};
-        uint64_t hash = hashes[traversal.depth] = rea__hash(both, sizeof both);
-        if (wanted && die->addr == wanted->addr) return hash;
-        uint64_t size = wanted ? 0 : rea__die_number(die, DW_AT_byte_size);
-        if (!size || size >= REA_NONE) continue;
-        uint32_t *known = rea__map_place(&dwarf->job->keep, &dwarf->class_sizes, hash);
-        *known = *known == REA_NONE || *known == size ? (uint32_t)size : 0;
-    }
-    return 0;
-}
-
-/* gcc describes a class only in the unit that has its vtable, and clang only in those that have a
- * constructor. Returns the size that all classes of that qualified name have, or 0. */
-static uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
-    for (; dwarf->sized_units < dwarf->units.count; dwarf->sized_units++)
-        rea__hash_classes(dwarf, rea__unit_die(dwarf, &dwarf->units.items[dwarf->sized_units]),
-                          NULL);
-    Dwarf_Die unit;
-    if (!dwarf_diecu(declaration, &unit, NULL, NULL)) rea__dwarf_damaged(dwarf);
-    uint32_t size = rea__map_get(&dwarf->class_sizes, rea__hash_classes(dwarf, &unit, declaration));
-    return size == REA_NONE ? 0 : size;
 }
 
 uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynamic) {

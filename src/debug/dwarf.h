@@ -56,9 +56,11 @@ typedef struct rea__dwarf {
     rea__dwarf_spans spans;            /* of those, sorted */
     rea__map path_numbers;             /* from libdw's name of a source file */
     rea__texts paths;
-    rea__map class_sizes; /* by the hash of a qualified name; 0 where namesakes differ */
-    size_t sized_units;   /* how many units that covers */
-    rea__texts warnings;  /* of what is missing, without the module's name */
+    rea__map class_sizes;       /* by the hash of a qualified name; 0 where namesakes differ */
+    size_t sized_units;         /* how many units that covers */
+    rea__map qualified_numbers; /* by the address of a function's entry; a unit's once it is read */
+    rea__texts qualified_names;
+    rea__texts warnings; /* of what is missing, without the module's name */
 } rea__dwarf;
 
 /* ---- open.c ---- */
@@ -134,6 +136,20 @@ REA__INTERNAL const char *rea__die_symbol(Dwarf_Die *die); /* its linkage name, 
 
 /* The entry's DW_AT_type in `type`, which may be `die` itself; NULL for void. */
 REA__INTERNAL Dwarf_Die *rea__die_type(rea__dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *type);
+
+/* ---- scopes.c ---- */
+
+REA__INLINE bool rea__is_class(int tag) {
+    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+/* gcc describes a class only in the unit that has its vtable, and clang only in those that have a
+ * constructor. Returns the size that all classes of that qualified name have, or 0. */
+REA__INTERNAL uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration);
+
+/* gcc gives no linkage name to a function that other units cannot call. Returns the name of such a
+ * one with its scopes, or NULL if it has none. */
+REA__INTERNAL const char *rea__qualified_name(rea__dwarf *dwarf, const Dwarf_Die *function);
 
 /* ---- places.c ---- */
 

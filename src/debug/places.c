@@ -212,10 +212,13 @@ void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *cont
             rea__dwarf_function *function = unit->functions.items[f];
             rea__list_inlined_calls(dwarf, function);
             for (uint32_t i = 0; i <= function->calls.count; i++) {
-                const char *name =
-                    i ? function->calls.items[i - 1].name : rea__die_symbol(&function->die);
+                Dwarf_Die *die = i ? &function->calls.items[i - 1].die : &function->die;
+                const char *plain = i ? function->calls.items[i - 1].name : rea__die_symbol(die),
+                           *name = plain ? rea__qualified_name(dwarf, die) : NULL;
+                if (!name) name = plain;
                 uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
-                if (verdict && *verdict == REA_NONE) *verdict = test(context, name);
+                if (verdict && *verdict == REA_NONE)
+                    *verdict = test(context, name) || (name != plain && test(context, plain));
                 if (!verdict || !*verdict) continue;
                 if (i) rea__add_inlined_code(dwarf, function, i - 1, true, arena, found);
                 for (rea__die_ranges each = {{0, 0}, 0, 0};

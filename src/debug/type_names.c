@@ -101,45 +101,6 @@ const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type) {
                        *declarator && strchr("*&(", *declarator) ? " " : "", declarator);
 }
 
-static bool rea__is_class(int tag) {
-    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
-}
-
-/* Goes through the namespaces and classes of a unit, and hashes their qualified names. Returns the
- * hash of `wanted`. With none, it notes the size of each class that has one. */
-static uint64_t rea__hash_classes(rea__dwarf *dwarf, const Dwarf_Die *unit,
-                                  const Dwarf_Die *wanted) {
-    uint64_t hashes[REA__DEEPEST_DIE] = {0};
-    rea__die_traversal traversal;
-    rea__start_traversal(&traversal, unit);
-    const char *name = NULL;
-    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, name != NULL));) {
-        int tag = dwarf_tag(die);
-        name = tag == DW_TAG_namespace || rea__is_class(tag) ? dwarf_diename(die) : NULL;
-        if (!name) continue;
-        uint64_t both[2] = {hashes[traversal.depth - 1], rea__hash(name, strlen(name))};
-        uint64_t hash = hashes[traversal.depth] = rea__hash(both, sizeof both);
-        if (wanted && die->addr == wanted->addr) return hash;
-        uint64_t size = wanted ? 0 : rea__die_number(die, DW_AT_byte_size);
-        if (!size || size >= REA_NONE) continue;
-        uint32_t *known = rea__map_place(&dwarf->job->keep, &dwarf->class_sizes, hash);
-        *known = *known == REA_NONE || *known == size ? (uint32_t)size : 0;
-    }
-    return 0;
-}
-
-/* gcc describes a class only in the unit that has its vtable, and clang only in those that have a
- * constructor. Returns the size that all classes of that qualified name have, or 0. */
-static uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
-    for (; dwarf->sized_units < dwarf->units.count; dwarf->sized_units++)
-        rea__hash_classes(dwarf, rea__unit_die(dwarf, &dwarf->units.items[dwarf->sized_units]),
-                          NULL);
-    Dwarf_Die unit;
-    if (!dwarf_diecu(declaration, &unit, NULL, NULL)) rea__dwarf_damaged(dwarf);
-    uint32_t size = rea__map_get(&dwarf->class_sizes, rea__hash_classes(dwarf, &unit, declaration));
-    return size == REA_NONE ? 0 : size;
-}
-
 uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynamic) {
     Dwarf_Die layer, *die = type ? &layer : NULL;
     if (type) layer = *type;

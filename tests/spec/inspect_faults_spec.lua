@@ -114,3 +114,20 @@ describe("a local", function()
     assert.same({ "a", 1000, "return address" }, { rows[1].name, rows[1].bytes, rows[2].name })
   end)
 end)
+
+it("an inlined function with no symbol goes by its qualified name", function()
+  local program <close> = open("scopes.cc", [[
+    void use(int);
+    namespace a { static void step() { use(1); } }
+    namespace b { static void step() { use(2); } }
+    namespace { struct Hidden { void run(); }; void Hidden::run() { use(3); } }
+    extern "C" void first() { a::step(); }
+    extern "C" void second() { b::step(); Hidden().run(); }]], "g++ -O2 -g -c")
+  for name, hosts in pairs { ["a::step"] = "first", ["b::step"] = "second", step = "first second",
+    ["Hidden::run"] = "second", ["(anonymous namespace)::Hidden::run"] = "second" } do
+    local found = {}
+    for i, call in ipairs(program:inlined(name)) do found[i] = call.host.name end
+    table.sort(found)
+    assert.equal(hosts, table.concat(found, " "), name)
+  end
+end)
