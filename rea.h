@@ -35707,6 +35707,7 @@ typedef struct rea__hints {
     rea__calls calls;                /* by caller */
     rea__map hinted_sites;           /* those of `calls`, by rea__site_key */
     rea__map dead_sites;             /* the calls that never run, likewise */
+    rea__map dead_calls;             /* the same for any call of a callee, by its caller above it */
     REA__ARRAY(rea__handler) handlers;
     rea__ids limited;           /* the functions that have a limit of their own */
     rea__system_costs costs[2]; /* on i386, and on x86-64 */
@@ -35733,6 +35734,10 @@ REA__INLINE bool rea__is_dead_site(const rea__hints *hints, const rea_graph *gra
                                    uint64_t site) {
     return hints->dead_sites.count &&
            rea__map_get(&hints->dead_sites, rea__site_key(graph, function, site)) != REA_NONE;
+}
+
+REA__INLINE bool rea__is_dead_call(const rea__hints *hints, rea_id from, rea_id to) {
+    return rea__map_get(&hints->dead_calls, (uint64_t)from << 32 | to) != REA_NONE;
 }
 
 REA__INLINE const rea__system_costs *rea__costs_for(const rea__hints *hints, const rea_graph *graph,
@@ -36194,6 +36199,7 @@ REA__HOT void rea__keep_call(rea__modeller *modeller, rea_call call, const rea__
         modeller->graph->parts->outside.roles[call.to] & REA__IS_ABSENT &&
         !rea__hint_of(modeller->hints, call.to)->has_bytes)
         return;
+    if (rea__is_dead_call(modeller->hints, call.from, call.to)) return;
     call.height = rea__height_with_allocas(modeller, call.from, call.height, call.is_dynamic);
     uint32_t *index = &modeller->call_to[call.to];
     if (*index == REA_NONE || *index < calls->first[call.from]) {
@@ -36298,7 +36304,8 @@ static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
     const rea__routine *routine = rea__routine_of(graph, call.from);
     const rea__function_hint *hint = rea__hint_of(modeller->hints, call.to);
     rea_id library = call.to;
-    if (hint->never_runs || hint->aborts) return;
+    if (hint->never_runs || hint->aborts || rea__is_dead_call(modeller->hints, call.from, library))
+        return;
     call.kind = REA_CALL_CALLBACK;
     call.height = rea__add_saturating(
         call.height, graph->functions.items[library].is_import ? hint->bytes : hint->depth);
@@ -37162,6 +37169,7 @@ rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
  * Each of the user's hints must match something, and one that is repeated keeps its larger number,
  * so a slip never makes a bound smaller. A profile serves many libraries, so its hints need not. */
 
+
 #include <stdio.h>
 
 #define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
@@ -37182,6 +37190,7 @@ typedef struct rea__hint_reader {
     uint32_t assumption;
     uint64_t number;
     rea__ids targets;
+    size_t peer_count;
     bool has_targets;
     rea__handler handler;
 } rea__hint_reader;
@@ -37253,7 +37262,7 @@ static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_acti
 /* Cuts "-> TARGET, ..." off the end of `text`. */
 static void rea__read_targets(rea__hint_reader *reader, char *text) {
     text = rea__cut_at_arrow(text);
-    reader->targets.count = 0;
+    reader->targets.count = reader->peer_count = 0;
     reader->has_targets = text != NULL;
     if (!text || !strcmp(text, "none")) return;
     if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
@@ -37272,17 +37281,53 @@ static void rea__read_targets(rea__hint_reader *reader, char *text) {
     }
 }
 
-static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open) {
-    if (reader->calls.count + reader->targets.count > REA__MOST_HINTED_CALLS)
+static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
+                                  const rea__ids *targets) {
+    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
         rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
     *rea__map_place(&reader->job->keep, &reader->hints.hinted_sites,
                     rea__site_key(reader->graph, open->from, open->site)) = true;
-    for (size_t i = 0; i < reader->targets.count; i++) {
-        rea_call call = {
-            open->site,        open->height,  open->from,      reader->targets.items[i],
-            REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
+    for (size_t i = 0; i < targets->count; i++) {
+        rea_call call = {open->site,        open->height,  open->from,      targets->items[i],
+                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         REA__PUSH(&reader->job->scratch, reader->calls, call);
     }
+}
+
+/* A function that has joined the table of a hint's targets must not go unnoticed. So it counts too,
+ * and the assumption says so. */
+static void rea__add_table_peers(rea__hint_reader *reader, uint32_t open_call) {
+    enum { MOST_TARGETS = 256, MOST_NAMED = 8 };
+    rea__job *job = reader->job;
+    const rea_open_call *open = &reader->parts->open_calls.items[open_call];
+    if (reader->scope.is_profile || !reader->targets.count) return;
+    rea_id caller = open->from;
+    rea__ids callers = {&caller, 1, 1}, peers = {NULL, 0, 0};
+    const rea__call_facts *facts = &rea__facts_of_calls(job, reader->graph, &callers)[open_call];
+    rea__map known = {NULL, 0, 0};
+    for (size_t i = 0; i < reader->targets.count; i++) {
+        *rea__map_place(&job->scratch, &known, reader->targets.items[i]) = true;
+        if (i < MOST_TARGETS)
+            rea__table_peers(job, reader->graph, facts, reader->targets.items[i], &peers);
+    }
+    rea_assumption *assumption = &reader->hints.assumptions.items[reader->assumption];
+    size_t kept = 0;
+    for (size_t i = 0; i < peers.count; i++) {
+        uint32_t *is_known = rea__map_place(&job->scratch, &known, peers.items[i]);
+        if (*is_known != REA_NONE) continue;
+        *is_known = true;
+        const char *name =
+            reader->graph->functions.items[peers.items[kept++] = peers.items[i]].name;
+        if (reader->peer_count && strstr(assumption->comment, name)) continue;
+        if (reader->peer_count++ < MOST_NAMED)
+            assumption->comment = rea__format(
+                &job->keep, "%s%s%.200s", reader->peer_count > 1 ? assumption->comment : "",
+                reader->peer_count > 1 ? ", "
+                                       : "out of date: the same table also holds, and rea counts, ",
+                name);
+    }
+    peers.count = kept;
+    rea__add_hinted_calls(reader, open, &peers);
 }
 
 /* For `calls`, which has targets, and for `callback`, which has a number. */
@@ -37294,7 +37339,7 @@ static const char *rea__hint_open_calls(rea__hint_reader *reader, const rea__sub
         rea_open_call from_import = {0, 0, f, -1, false, false};
         hint->has_callbacks = true;
         if (reader->has_targets)
-            rea__add_hinted_calls(reader, &from_import);
+            rea__add_hinted_calls(reader, &from_import, &reader->targets);
         else
             hint->callback = REA__MAX(hint->callback, reader->number);
         return NULL;
@@ -37307,7 +37352,8 @@ static const char *rea__hint_open_calls(rea__hint_reader *reader, const rea__sub
         matches = true;
         if (reader->has_targets) {
             hint->is_closed = true;
-            rea__add_hinted_calls(reader, open);
+            rea__add_hinted_calls(reader, open, &reader->targets);
+            rea__add_table_peers(reader, i);
         } else {
             hint->has_bytes = true;
             hint->is_system |= reader->scope.is_profile;
@@ -37334,6 +37380,32 @@ static bool rea__mark_dead_site(rea__hint_reader *reader, const rea__subject *su
     return true;
 }
 
+static const char *rea__hint_dead_calls(rea__hint_reader *reader, const rea__subject *subject,
+                                        const rea_function *function) {
+    rea_id f = function->id;
+    rea__require_whole(reader, subject);
+    if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
+    if (reader->hints.dead_calls.count + reader->targets.count > REA__MOST_HINTED_CALLS)
+        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
+    for (size_t i = 0; i < reader->targets.count; i++) {
+        rea__ids forms = rea__forms_of(reader->job, reader->graph, reader->targets.items[i]);
+        while (forms.count)
+            *rea__map_place(&reader->job->keep, &reader->hints.dead_calls,
+                            (uint64_t)f << 32 | forms.items[--forms.count]) = reader->assumption;
+    }
+    const rea__routine *routine = rea__routine_of(reader->graph, f);
+    bool matches = reader->parts->open_calls.first[f] != reader->parts->open_calls.first[f + 1];
+    REA__EACH_CALL (each, reader->graph, f)
+        matches |= rea__is_dead_call(&reader->hints, f, each.call.to);
+    for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+        matches |=
+            rea__is_dead_call(&reader->hints, f,
+                              rea__function_of(reader->graph->program, routine->takings[i].target));
+    if (!matches) return rea__lack_of(reader, subject, function, "such call");
+    rea__assume_hint(reader, f);
+    return NULL;
+}
+
 static const char *rea__hint_never(rea__hint_reader *reader, const rea__subject *subject,
                                    const rea_function *function) {
     rea_id f = function->id;
@@ -37343,20 +37415,13 @@ static const char *rea__hint_never(rea__hint_reader *reader, const rea__subject 
         hint->cause = reader->assumption;
         return NULL;
     }
+    if (reader->has_targets) return rea__hint_dead_calls(reader, subject, function);
+    const rea__open_calls *open = &reader->parts->open_calls;
     bool matches = false;
-    REA__EACH_CALL (each, reader->graph, f) {
-        /* A call with several proven targets stays, since the hint speaks of only one. */
-        bool is_named = !reader->has_targets;
-        for (size_t i = 0; i < reader->targets.count; i++)
-            is_named |= reader->targets.items[i] == each.call.to && each.call.kind <= REA_CALL_TAIL;
-        if (is_named) matches |= rea__mark_dead_site(reader, subject, f, each.call.site);
-    }
-    REA__EACH (i, reader->parts->open_calls, f)
-        if (!reader->has_targets)
-            matches |=
-                rea__mark_dead_site(reader, subject, f, reader->parts->open_calls.items[i].site);
-    if (!matches)
-        return rea__lack_of(reader, subject, function, reader->has_targets ? "such call" : "call");
+    REA__EACH_CALL (each, reader->graph, f)
+        matches |= rea__mark_dead_site(reader, subject, f, each.call.site);
+    REA__EACH (i, *open, f) matches |= rea__mark_dead_site(reader, subject, f, open->items[i].site);
+    if (!matches) return rea__lack_of(reader, subject, function, "call");
     rea__assume_hint(reader, f);
     return NULL;
 }
@@ -38520,7 +38585,8 @@ REA__INTERNAL bool rea__hints_allow(const rea__hinted_rules *rules, const rea_ca
 bool rea__hints_allow(const rea__hinted_rules *rules, const rea_call *call) {
     const rea__hints *hints = &rules->hints;
     if (rea__is_dead_site(hints, rules->graph, call->from, call->site) ||
-        (call->to != REA_NONE && rea__hint_of(hints, call->to)->never_runs))
+        (call->to != REA_NONE && (rea__hint_of(hints, call->to)->never_runs ||
+                                  rea__is_dead_call(hints, call->from, call->to))))
         return false;
     if (call->kind < REA_CALL_POSSIBLE) return true;
     if (rules->base.only_proven) return false;

@@ -45,6 +45,7 @@ REA__HOT void rea__keep_call(rea__modeller *modeller, rea_call call, const rea__
         modeller->graph->parts->outside.roles[call.to] & REA__IS_ABSENT &&
         !rea__hint_of(modeller->hints, call.to)->has_bytes)
         return;
+    if (rea__is_dead_call(modeller->hints, call.from, call.to)) return;
     call.height = rea__height_with_allocas(modeller, call.from, call.height, call.is_dynamic);
     uint32_t *index = &modeller->call_to[call.to];
     if (*index == REA_NONE || *index < calls->first[call.from]) {
@@ -149,7 +150,8 @@ static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
     const rea__routine *routine = rea__routine_of(graph, call.from);
     const rea__function_hint *hint = rea__hint_of(modeller->hints, call.to);
     rea_id library = call.to;
-    if (hint->never_runs || hint->aborts) return;
+    if (hint->never_runs || hint->aborts || rea__is_dead_call(modeller->hints, call.from, library))
+        return;
     call.kind = REA_CALL_CALLBACK;
     call.height = rea__add_saturating(
         call.height, graph->functions.items[library].is_import ? hint->bytes : hint->depth);

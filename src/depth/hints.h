@@ -49,6 +49,7 @@ typedef struct rea__hints {
     rea__calls calls;                /* by caller */
     rea__map hinted_sites;           /* those of `calls`, by rea__site_key */
     rea__map dead_sites;             /* the calls that never run, likewise */
+    rea__map dead_calls;             /* the same for any call of a callee, by its caller above it */
     REA__ARRAY(rea__handler) handlers;
     rea__ids limited;           /* the functions that have a limit of their own */
     rea__system_costs costs[2]; /* on i386, and on x86-64 */
@@ -75,6 +76,10 @@ REA__INLINE bool rea__is_dead_site(const rea__hints *hints, const rea_graph *gra
                                    uint64_t site) {
     return hints->dead_sites.count &&
            rea__map_get(&hints->dead_sites, rea__site_key(graph, function, site)) != REA_NONE;
+}
+
+REA__INLINE bool rea__is_dead_call(const rea__hints *hints, rea_id from, rea_id to) {
+    return rea__map_get(&hints->dead_calls, (uint64_t)from << 32 | to) != REA_NONE;
 }
 
 REA__INLINE const rea__system_costs *rea__costs_for(const rea__hints *hints, const rea_graph *graph,

@@ -4,7 +4,8 @@
 bool rea__hints_allow(const rea__hinted_rules *rules, const rea_call *call) {
     const rea__hints *hints = &rules->hints;
     if (rea__is_dead_site(hints, rules->graph, call->from, call->site) ||
-        (call->to != REA_NONE && rea__hint_of(hints, call->to)->never_runs))
+        (call->to != REA_NONE && (rea__hint_of(hints, call->to)->never_runs ||
+                                  rea__is_dead_call(hints, call->from, call->to))))
         return false;
     if (call->kind < REA_CALL_POSSIBLE) return true;
     if (rules->base.only_proven) return false;

@@ -113,6 +113,23 @@ describe("a call through a pointer", function()
     assert.equal(1, select(3, helper.rea("stack", binary, "--from", "run", "--limit", "1K", "--allow-unbounded")))
   end)
 
+  it("counts a function that has joined the table of a hint's targets, and names it", function()
+    for _, flags in ipairs { "-g0", "-g" } do
+      local binary = build([[
+        KEEP int gain(int n) { TAKE(100); return n; }
+        KEEP int reverb(int n) { TAKE(32000); return n; }
+        int (*effects[])(int) = {gain, reverb};
+        KEEP int audio(int n) { return effects[n & 1](n) + 1; }
+        int main(int n) { return audio(n); }
+      ]], flags)
+      local stale = root(binary, "audio", "calls audio -> gain", "--limit", "4K")
+      assert.same({ true, "reverb" }, { stale.fails, stale.path[2].name })
+      assert.matches("out of date.*reverb$", stale.assumptions[1].comment)
+      assert.is_nil(root(binary, "audio", "calls audio -> gain, reverb").assumptions[1].comment)
+      assert.is_false(root(binary, "audio", "calls audio -> gain\nnever audio -> reverb", "--limit", "4K").fails)
+    end
+  end)
+
   it("gives a library's bound in two parts, and one question for the field", function()
     local library = build(source, "-shared -fPIC -Wl,-Bsymbolic")
     local grow = root(library, "grow")

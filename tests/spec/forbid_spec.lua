@@ -77,7 +77,8 @@ describe("rea forbid", function()
     assert.same({ "by_pointer > grow > malloc?" }, (violations("by_pointer", "malloc")))
     assert.same({ "by_pointer > grow > malloc" },
       (violations("by_pointer", "malloc", hints "calls by_pointer -> grow")))
-    for _, rule in ipairs { "calls by_pointer -> mix", "never grow", "never grow -> malloc", "never synth.c:19" } do
+    for _, rule in ipairs { "never by_pointer -> grow", "never grow", "never grow -> malloc", "never synth.c:19",
+      "calls by_pointer -> spins" } do
       assert.same({}, (violations("by_pointer", "malloc", hints(rule))), rule)
     end
     assert.same({}, (violations("by_pointer", "malloc", "--proven")))
