@@ -146,6 +146,27 @@ REA_API rea_program *rea_open_memory(const void *bytes, size_t size, const char 
 REA_API rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
                                    const rea_options *options, rea_error *error);
 
+typedef struct rea_raw_entry {
+    uint64_t address;
+    const char *name; /* or NULL */
+} rea_raw_entry;
+
+/* How a file with no headers, such as a firmware image, lies in memory. */
+typedef struct rea_raw_layout {
+    uint64_t address; /* of its first byte */
+    /* Where its writable data starts; what lies before that is code and constants. With 0 any byte
+     * may be code and may change, so no table of pointers or jumps is trusted. */
+    uint64_t data;
+    unsigned bits;                /* 32 or 64 */
+    const rea_raw_entry *entries; /* where functions start; default: at the first byte */
+    size_t entry_count;
+} rea_raw_layout;
+
+/* The same for such a file. `name` stands for it in results and messages. */
+REA_API rea_program *rea_open_raw(const void *bytes, size_t size, const char *name,
+                                  const rea_raw_layout *layout, const rea_options *options,
+                                  rea_error *error);
+
 /* Frees the program and all its results. NULL is allowed. */
 REA_API void rea_close(rea_program *program);
 
@@ -3246,6 +3267,8 @@ REA__INTERNAL void rea__load_memory(rea__job *job, const void *bytes, size_t siz
                                     rea__images *images);
 REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address,
                                   unsigned bits, rea__images *images);
+REA__INTERNAL void rea__load_raw(rea__job *job, const void *bytes, size_t size, const char *name,
+                                 const rea_raw_layout *layout, rea__images *images);
 
 /* The files that a program was read from. */
 typedef struct rea__inputs {
@@ -6664,25 +6687,61 @@ void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char 
     job->subject = outer;
 }
 
+static void rea__add_raw_entries(rea__loader *loader, const rea_raw_layout *layout, uint64_t end) {
+    if (!layout->entry_count) rea__add_start(loader, loader->image->entry = layout->address);
+    for (size_t i = 0; i < layout->entry_count; i++) {
+        const rea_raw_entry *entry = &layout->entries[i];
+        if (entry->address < layout->address || entry->address >= end)
+            rea__fail(loader->job, REA_ERROR_ARGUMENT,
+                      "the entry point 0x%llx lies outside the code, from 0x%llx to 0x%llx",
+                      (unsigned long long)entry->address, (unsigned long long)layout->address,
+                      (unsigned long long)end);
+        rea__add_start(loader, entry->address);
+        if (entry->name)
+            rea__add_symbol(loader, rea__copy_text(loader->keep, entry->name, strlen(entry->name)),
+                            entry->address, REA__SYMBOL_FUNCTION, REA__GLOBAL);
+    }
+}
+
 void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address, unsigned bits,
                     rea__images *images) {
+    rea_raw_layout layout = {address, address + size, bits, NULL, 0};
+    rea__load_raw(job, bytes, size, "code", &layout, images);
+}
+
+void rea__load_raw(rea__job *job, const void *bytes, size_t size, const char *name,
+                   const rea_raw_layout *layout, rea__images *images) {
+    uint64_t address = layout->address;
+    unsigned bits = layout->bits;
     if (bits != 32 && bits != 64)
         rea__fail(job, REA_ERROR_ARGUMENT, "code has 32 or 64 bits, not %u", bits);
     if (!size) rea__fail(job, REA_ERROR_ARGUMENT, "the code is empty");
     uint64_t last = bits == 32 ? UINT32_MAX : UINT64_MAX;
-    if (address > last || size > last - address)
+    /* A ROM may end at the very top of 32-bit memory. */
+    if (address > last || size - (bits == 32) > last - address)
         rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
+    if (layout->data && layout->data <= address)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the data must start after the first byte");
+    size_t code_size = layout->data ? (size_t)REA__MIN(layout->data - address, size) : size;
     rea__loader loader;
-    rea__start_image(&loader, job, rea__copy_file(job, bytes, size), "code");
+    rea__start_image(&loader, job, rea__copy_file(job, bytes, size),
+                     rea__copy_text(&job->keep, name, strlen(name)));
     rea__image *image = loader.image;
     image->format = "code";
     image->bits = bits;
     image->pointer_size = bits / 8;
     image->is_fixed = true;
-    image->base = image->entry = address;
-    rea__add_segment(&loader, ".text", address, size, loader.file)->is_code = true;
+    image->base = address;
+    rea__segment *code = rea__add_segment(&loader, ".text", address, code_size,
+                                          rea__reader_of(loader.file.bytes, code_size));
+    code->is_code = true;
+    code->is_writable = !layout->data;
+    if (code_size < size)
+        rea__add_segment(&loader, ".data", layout->data, size - code_size,
+                         rea__rest(&loader.file, code_size))
+            ->is_writable = true;
     rea__seal_segments(&loader);
-    rea__add_start(&loader, address);
+    rea__add_raw_entries(&loader, layout, address + code_size);
     rea__finish_image(&loader);
     REA__PUSH(&job->keep, *images, image);
 }
@@ -27455,6 +27514,7 @@ typedef struct rea__opening {
     const char *name; /* or NULL for raw code */
     uint64_t address;
     unsigned bits;
+    const rea_raw_layout *layout; /* or NULL */
     rea_program *program;
 } rea__opening;
 
@@ -27470,6 +27530,10 @@ static void rea__open_task(rea__job *job, void *context) {
             if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
             rea__load_file(job, opening->paths[i], images);
         }
+    } else if (opening->layout) {
+        job->subject = opening->name;
+        rea__load_raw(job, opening->bytes, opening->count, opening->name, opening->layout, images);
+        job->subject = NULL;
     } else if (opening->name) {
         rea__load_memory(job, opening->bytes, opening->count, opening->name, images);
     } else {
@@ -27499,19 +27563,26 @@ rea_program *rea_open(const char *path, const rea_options *options, rea_error *e
 rea_program *rea_open_files(const char *const *paths, size_t count, const rea_options *options,
                             rea_error *error) {
     const char *none = NULL;
-    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL};
+    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL, NULL};
     return rea__open(&opening, options, error);
 }
 
 rea_program *rea_open_memory(const void *bytes, size_t size, const char *name,
                              const rea_options *options, rea_error *error) {
-    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL};
+    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL, NULL};
     return rea__open(&opening, options, error);
 }
 
 rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
                            const rea_options *options, rea_error *error) {
-    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL};
+    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL, NULL};
+    return rea__open(&opening, options, error);
+}
+
+rea_program *rea_open_raw(const void *bytes, size_t size, const char *name,
+                          const rea_raw_layout *layout, const rea_options *options,
+                          rea_error *error) {
+    rea__opening opening = {NULL, size, bytes, name ? name : "raw", 0, 0, layout, NULL};
     return rea__open(&opening, options, error);
 }
 

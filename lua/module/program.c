@@ -87,6 +87,44 @@ static int open_code(lua_State *L) {
     return end_opening(&call, object);
 }
 
+/* The option `entries` of the table at 3, in a userdata that is pushed. */
+static const rea_raw_entry *option_entries(lua_State *L, size_t *count) {
+    if (!lrea_option(L, 3, "entries", LUA_TTABLE)) return NULL;
+    int list = lua_gettop(L);
+    *count = lua_rawlen(L, list);
+    rea_raw_entry *entries = lua_newuserdatauv(L, *count * sizeof *entries, 0);
+    for (size_t i = 0; i < *count; i++) {
+        bool is_entry = lua_rawgeti(L, list, (lua_Integer)i + 1) == LUA_TTABLE &&
+                        lua_getfield(L, -1, "address") == LUA_TNUMBER &&
+                        (lua_getfield(L, -2, "name") == LUA_TNIL || lua_type(L, -1) == LUA_TSTRING);
+        luaL_argcheck(L, is_entry, 3, "each of entries needs an address, and may have a name");
+        entries[i] = (rea_raw_entry){(uint64_t)lua_tointeger(L, -2), lua_tostring(L, -1)};
+        lua_pop(L, 3);
+    }
+    return entries;
+}
+
+static uint64_t option_address(lua_State *L, const char *name) {
+    return lrea_option(L, 3, name, LUA_TNUMBER) ? (uint64_t)luaL_checkinteger(L, -1) : 0;
+}
+
+static int open_raw(lua_State *L) {
+    static const char *const names[] = {"address", "data", "bits", "entries", NULL};
+    lua_settop(L, 4);
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size), *name = luaL_checkstring(L, 2);
+    lrea_check_options(L, 3, names);
+    rea_raw_layout layout = {.bits = (unsigned)lrea_option_count(L, 3, "bits", 64, 64)};
+    layout.address = option_address(L, "address");
+    layout.data = option_address(L, "data");
+    layout.entries = option_entries(L, &layout.entry_count);
+    lrea_call call;
+    rea_options options;
+    lrea_object *object = lrea_begin_opening(L, &call, &lrea_program_class, 4, &options);
+    object->item = rea_open_raw(bytes, size, name, &layout, &options, &call.error);
+    return end_opening(&call, object);
+}
+
 static int program_analyze(lua_State *L) {
     rea_program *program = lrea_check(L, 1, &lrea_program_class);
     lua_settop(L, 1);
@@ -126,6 +164,7 @@ void lrea_open_program(lua_State *L) {
         {"open", open_paths},
         {"open_memory", open_memory},
         {"open_code", open_code},
+        {"open_raw", open_raw},
         {NULL, NULL},
     };
     lrea_define(L, &lrea_program_class);

@@ -107,13 +107,55 @@ function options.warn()
   end
 end
 
+---@param text string
+---@return integer? address
+---@return string? message
+local function parse_address(text)
+  local digits = text:match("^0[xX](%x+)$") or text:match("^0$")
+  if digits and #digits <= 16 then return tonumber(digits, 16) end
+  return nil, ("'%s' is not a hex address, such as 0x100000"):format(text)
+end
+
+---Adds --raw and the options that go with it, which `open` reads.
+---@param parser any
+function options.add_raw(parser)
+  parser:option("--raw", "FILE is an image with no headers, whose first byte lies at ADDRESS")
+    :argname("ADDRESS"):convert(parse_address):overwrite(false)
+  parser:option("--bits", "with --raw: 32 or 64 (default: 64)"):argname("N"):convert { ["32"] = 32, ["64"] = 64 }
+  parser:option("--entry", "with --raw: a function starts there; may be repeated (default: the first byte)")
+    :argname("[NAME=]ADDRESS"):count("*"):convert(function(text)
+      local address, message = parse_address(text:match("[^=]*$"))
+      return address and { address = address, name = text:match("^(.+)=") }, message
+    end)
+  parser:option("--data", "with --raw: only what lies from ADDRESS on is writable (default: all)")
+    :argname("ADDRESS"):convert(parse_address):overwrite(false)
+end
+
+---@param paths string[]
+---@param args table
+---@return rea.Program? program
+---@return string? message
+local function open_raw(paths, args)
+  if #paths > 1 then return nil, "--raw takes one file" end
+  local entries = table.move(args.entry, 1, #args.entry, 1, {})
+  for _, text in ipairs(type(args.from) == "table" and args.from or { args.from }) do
+    if parse_address(text) then entries[#entries + 1] = { address = parse_address(text) } end
+  end
+  local layout = { address = args.raw, data = args.data, bits = args.bits, entries = entries }
+  return rea.open_raw(options.read(paths[1]), paths[1], layout, options.loading(args))
+end
+
 ---Opens files as one program, or ends the command.
 ---@param paths string[]
 ---@param args table
 ---@return rea.Program
 function options.open(paths, args)
   for i, path in ipairs(paths) do paths[i] = path == "-" and "/dev/stdin" or path end
-  local program = failure.check(rea.open(paths, options.loading(args)))
+  if not args.raw and (args.bits or args.data or (args.entry or {})[1]) then
+    failure.raise("--bits, --entry and --data go with --raw")
+  end
+  local program = args.raw and failure.check(open_raw(paths, args))
+    or failure.check(rea.open(paths, options.loading(args)))
   for _, path in ipairs(program:input_files()) do output.protect(path) end
   warned[program] = 0
   options.warn()

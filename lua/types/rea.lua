@@ -42,6 +42,22 @@ function rea.open_memory(bytes, name, options) end
 ---@return string? message
 function rea.open_code(bytes, address, bits, options) end
 
+---How a file with no headers lies in memory.
+---@class rea.RawLayout
+---@field address? integer of its first byte; default: 0
+---@field data? integer where its writable data starts; default: any byte may change
+---@field bits? 32|64 default: 64
+---@field entries? {address: integer, name: string?}[] where functions start; default: at the first byte
+
+---Opens the bytes of such a file, as of a firmware image.
+---@param bytes string
+---@param name string stands for the file in results and messages
+---@param layout? rea.RawLayout
+---@param options? rea.Options
+---@return rea.Program? program
+---@return string? message
+function rea.open_raw(bytes, name, layout, options) end
+
 ---Makes an empty call graph, to fill with functions and calls of your own.
 ---@param options? rea.Options
 ---@return rea.Graph

@@ -105,6 +105,27 @@ REA_API rea_program *rea_open_memory(const void *bytes, size_t size, const char 
 REA_API rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
                                    const rea_options *options, rea_error *error);
 
+typedef struct rea_raw_entry {
+    uint64_t address;
+    const char *name; /* or NULL */
+} rea_raw_entry;
+
+/* How a file with no headers, such as a firmware image, lies in memory. */
+typedef struct rea_raw_layout {
+    uint64_t address; /* of its first byte */
+    /* Where its writable data starts; what lies before that is code and constants. With 0 any byte
+     * may be code and may change, so no table of pointers or jumps is trusted. */
+    uint64_t data;
+    unsigned bits;                /* 32 or 64 */
+    const rea_raw_entry *entries; /* where functions start; default: at the first byte */
+    size_t entry_count;
+} rea_raw_layout;
+
+/* The same for such a file. `name` stands for it in results and messages. */
+REA_API rea_program *rea_open_raw(const void *bytes, size_t size, const char *name,
+                                  const rea_raw_layout *layout, const rea_options *options,
+                                  rea_error *error);
+
 /* Frees the program and all its results. NULL is allowed. */
 REA_API void rea_close(rea_program *program);
 

@@ -8,6 +8,7 @@ typedef struct rea__opening {
     const char *name; /* or NULL for raw code */
     uint64_t address;
     unsigned bits;
+    const rea_raw_layout *layout; /* or NULL */
     rea_program *program;
 } rea__opening;
 
@@ -23,6 +24,10 @@ static void rea__open_task(rea__job *job, void *context) {
             if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
             rea__load_file(job, opening->paths[i], images);
         }
+    } else if (opening->layout) {
+        job->subject = opening->name;
+        rea__load_raw(job, opening->bytes, opening->count, opening->name, opening->layout, images);
+        job->subject = NULL;
     } else if (opening->name) {
         rea__load_memory(job, opening->bytes, opening->count, opening->name, images);
     } else {
@@ -52,19 +57,26 @@ rea_program *rea_open(const char *path, const rea_options *options, rea_error *e
 rea_program *rea_open_files(const char *const *paths, size_t count, const rea_options *options,
                             rea_error *error) {
     const char *none = NULL;
-    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL};
+    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL, NULL};
     return rea__open(&opening, options, error);
 }
 
 rea_program *rea_open_memory(const void *bytes, size_t size, const char *name,
                              const rea_options *options, rea_error *error) {
-    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL};
+    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL, NULL};
     return rea__open(&opening, options, error);
 }
 
 rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
                            const rea_options *options, rea_error *error) {
-    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL};
+    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL, NULL};
+    return rea__open(&opening, options, error);
+}
+
+rea_program *rea_open_raw(const void *bytes, size_t size, const char *name,
+                          const rea_raw_layout *layout, const rea_options *options,
+                          rea_error *error) {
+    rea__opening opening = {NULL, size, bytes, name ? name : "raw", 0, 0, layout, NULL};
     return rea__open(&opening, options, error);
 }
 

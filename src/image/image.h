@@ -220,6 +220,8 @@ REA__INTERNAL void rea__load_memory(rea__job *job, const void *bytes, size_t siz
                                     rea__images *images);
 REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address,
                                   unsigned bits, rea__images *images);
+REA__INTERNAL void rea__load_raw(rea__job *job, const void *bytes, size_t size, const char *name,
+                                 const rea_raw_layout *layout, rea__images *images);
 
 /* The files that a program was read from. */
 typedef struct rea__inputs {

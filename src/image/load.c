@@ -52,25 +52,61 @@ void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char 
     job->subject = outer;
 }
 
+static void rea__add_raw_entries(rea__loader *loader, const rea_raw_layout *layout, uint64_t end) {
+    if (!layout->entry_count) rea__add_start(loader, loader->image->entry = layout->address);
+    for (size_t i = 0; i < layout->entry_count; i++) {
+        const rea_raw_entry *entry = &layout->entries[i];
+        if (entry->address < layout->address || entry->address >= end)
+            rea__fail(loader->job, REA_ERROR_ARGUMENT,
+                      "the entry point 0x%llx lies outside the code, from 0x%llx to 0x%llx",
+                      (unsigned long long)entry->address, (unsigned long long)layout->address,
+                      (unsigned long long)end);
+        rea__add_start(loader, entry->address);
+        if (entry->name)
+            rea__add_symbol(loader, rea__copy_text(loader->keep, entry->name, strlen(entry->name)),
+                            entry->address, REA__SYMBOL_FUNCTION, REA__GLOBAL);
+    }
+}
+
 void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address, unsigned bits,
                     rea__images *images) {
+    rea_raw_layout layout = {address, address + size, bits, NULL, 0};
+    rea__load_raw(job, bytes, size, "code", &layout, images);
+}
+
+void rea__load_raw(rea__job *job, const void *bytes, size_t size, const char *name,
+                   const rea_raw_layout *layout, rea__images *images) {
+    uint64_t address = layout->address;
+    unsigned bits = layout->bits;
     if (bits != 32 && bits != 64)
         rea__fail(job, REA_ERROR_ARGUMENT, "code has 32 or 64 bits, not %u", bits);
     if (!size) rea__fail(job, REA_ERROR_ARGUMENT, "the code is empty");
     uint64_t last = bits == 32 ? UINT32_MAX : UINT64_MAX;
-    if (address > last || size > last - address)
+    /* A ROM may end at the very top of 32-bit memory. */
+    if (address > last || size - (bits == 32) > last - address)
         rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
+    if (layout->data && layout->data <= address)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the data must start after the first byte");
+    size_t code_size = layout->data ? (size_t)REA__MIN(layout->data - address, size) : size;
     rea__loader loader;
-    rea__start_image(&loader, job, rea__copy_file(job, bytes, size), "code");
+    rea__start_image(&loader, job, rea__copy_file(job, bytes, size),
+                     rea__copy_text(&job->keep, name, strlen(name)));
     rea__image *image = loader.image;
     image->format = "code";
     image->bits = bits;
     image->pointer_size = bits / 8;
     image->is_fixed = true;
-    image->base = image->entry = address;
-    rea__add_segment(&loader, ".text", address, size, loader.file)->is_code = true;
+    image->base = address;
+    rea__segment *code = rea__add_segment(&loader, ".text", address, code_size,
+                                          rea__reader_of(loader.file.bytes, code_size));
+    code->is_code = true;
+    code->is_writable = !layout->data;
+    if (code_size < size)
+        rea__add_segment(&loader, ".data", layout->data, size - code_size,
+                         rea__rest(&loader.file, code_size))
+            ->is_writable = true;
     rea__seal_segments(&loader);
-    rea__add_start(&loader, address);
+    rea__add_raw_entries(&loader, layout, address + code_size);
     rea__finish_image(&loader);
     REA__PUSH(&job->keep, *images, image);
 }

@@ -275,3 +275,41 @@ describe("budgets", function()
     assert.is_false(root(binary, "thread", "signal quit").bounded)
   end)
 end)
+
+describe("a firmware image", function()
+  for _, bits in ipairs { 32, 64 } do
+    it(("of %d bits has the depths of the file that it was cut from"):format(bits), function()
+      local linked = helper.compile("rom.c", [[
+        #define KEEP __attribute__((noipa))
+        #define LEAF(name, size) KEEP int name(int n) { volatile char a[size]; return a[n]; }
+        LEAF(idle, 100) LEAF(timer, 300) LEAF(large, 5000)
+        int (*hook)(int) = idle;
+        KEEP int hooked(int n) { return hook(n) + 1; }
+        KEEP int reset(int n) {
+          switch (n) {
+          case 0: return idle(1) + 1; case 1: return idle(2) * 3; case 2: return large(n) + 2;
+          case 3: return idle(5) - 9; case 4: return idle(n) ^ 5; case 5: return 77;
+          }
+          return 0;
+        }
+      ]], ("gcc -O2 -m%d -mno-red-zone -fno-pie -static -nostdlib -fno-asynchronous-unwind-tables"):format(bits)
+        .. " -Wl,-Ttext=0x100000,-Tdata=0x108000,-e,reset,--build-id=none")
+      local image = helper.path("rom.bin")
+      helper.sh { "objcopy", "-O", "binary", "-j", ".text", "-j", ".rodata", "-j", ".data", linked, image }
+      local function raw(name, ...)
+        local words = { "--raw", "0x100000", "--bits", tostring(bits), ... }
+        for _, entry in ipairs { "reset", "timer", "hooked" } do
+          table.move({ "--entry", entry .. "=" .. root(linked, entry).address }, 1, 2, #words + 1, words)
+        end
+        return root(image, name, "interrupt timer", table.unpack(words))
+      end
+      local reset = raw("reset", "--data", "0x108000")
+      assert.same({ true, root(linked, "reset", "interrupt timer").depth }, { reset.bounded, reset.depth })
+      assert.is_false(raw("hooked").bounded)
+      assert.is_false(raw("hooked", "--data", "0x108000").bounded)
+      local _, message, status = helper.rea("stack", image, "--raw", "0x200000", "--entry", "0x100000")
+      assert.equal(2, status)
+      assert.matches("rom.bin: the entry point 0x100000 lies outside the code", message, 1, true)
+    end)
+  end
+end)

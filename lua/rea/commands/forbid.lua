@@ -20,6 +20,7 @@ return {
     options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
+    options.add_raw(parser)
   end,
   run = function(args)
     local rules = options.path_rules(args)

@@ -12,6 +12,7 @@ return {
     parser:flag("--source", "add the file and line of each function, from debug information")
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
+    options.add_raw(parser)
   end,
   run = function(args)
     local program = options.analyze(args)

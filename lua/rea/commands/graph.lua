@@ -83,6 +83,7 @@ return {
     options.add_traces(parser)
     options.add_output(parser, { "table", "json", "dot", "svg", "html" })
     options.add_loading(parser)
+    options.add_raw(parser)
   end,
   run = function(args)
     check_usage(args)

@@ -19,6 +19,7 @@ return {
     options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
+    options.add_raw(parser)
   end,
   run = function(args)
     local has_rules = args.hints[1] or args.profile or args.exclude[1] or args.proven

@@ -68,6 +68,7 @@ return {
     options.add_traces(parser)
     options.add_output(parser, { "table", "json", "hints" })
     options.add_loading(parser)
+    options.add_raw(parser)
   end,
   run = function(args)
     local how = options.hints(args)
