@@ -27944,13 +27944,13 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
     }
 }
 
-/* How many words from `at` on, `step` bytes apart, could be the offsets of different functions. */
+/* How many words from `at` on, `step` bytes apart, could be the offsets of functions, in order. */
 static size_t rea__column_length(const rea__segment *segment, size_t at, size_t step,
                                  uint64_t span) {
     size_t length = 0;
     for (uint64_t last = 0, offset; at + 4 <= segment->size; at += step, last = offset, length++) {
         offset = rea__load(segment->bytes + at, 4);
-        if (offset % 16 || offset >= span || offset == last) break;
+        if (offset % 16 || offset >= span || offset <= last) break;
     }
     return length;
 }
@@ -27967,7 +27967,9 @@ static void rea__scan_columns(rea__reference_list *list, const rea__segment *seg
         uint64_t first = rea__load(segment->bytes + at, 4);
         if (!first || first % 16 || first >= span) continue;
         for (size_t step = 4; step <= WIDEST_RECORD && budget > origins->count; step += 4) {
-            if (at >= step && rea__column_length(segment, at - step, segment->size, span)) continue;
+            if (at >= step && rea__load(segment->bytes + at - step, 4) < first &&
+                rea__column_length(segment, at - step, segment->size, span))
+                continue;
             size_t length = rea__column_length(segment, at, step, span), before = list->found.count;
             budget -= REA__MIN(budget, length < SHORTEST ? length / 4 : origins->count);
             for (size_t i = 0;
@@ -29869,8 +29871,15 @@ REA__INTERNAL const rea__targets *rea__require_targets(rea__job *job, const rea_
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const rea__addresses *scope);
 
-/* Whether any module has debug information, so that sets may be small enough to show unasked. */
-REA__INTERNAL bool rea__may_have_small_sets(const rea_graph *graph);
+/* Whether the types of any module are used, so that sets may be small enough to show unasked. */
+REA__INTERNAL bool rea__may_have_small_sets(rea__job *job, const rea_graph *graph);
+
+/* So much code with no types takes about a second to follow pointers through, for very few proofs.
+ */
+#define REA__MOST_UNTYPED_CODE ((uint64_t)4 << 20)
+
+/* By module, in job->scratch: whether it has more than that, and its types are not used. */
+REA__INTERNAL const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph);
 
 /* All sets, in job->scratch, but those that are wide or have more than a few members are empty. */
 REA__INTERNAL const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph);
@@ -29964,11 +29973,11 @@ typedef struct rea__target_cache {
     rea__callable *candidates;       /* by place in `taken` */
     rea__call_facts *calls;          /* by open call */
     rea__call_facts_list *callbacks; /* by function */
+    bool *has_types;                 /* by module, once any call has its facts */
     /* These are only for use under the lock. */
     const int32_t **slots; /* by module, or NULL until they are needed */
     uint8_t *known;        /* by function */
     size_t batch_count;
-    bool has_read_types;
 } rea__target_cache;
 
 REA__INTERNAL const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *graph);
@@ -29992,12 +30001,12 @@ typedef struct rea__resolved_function {
 
 typedef REA__ARRAY(rea__resolved_function) rea__resolved_functions;
 
-/* Resolves the calls of `callers`. If `reads_types`, it adds all those of the modules that have
- * any; after that no such caller may be asked for again. */
+/* Resolves the calls of `callers`. Unless `has_types` is NULL, it marks there the modules whose
+ * types it uses, and adds all their calls; after that no such caller may be asked for again. */
 REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
                                                            const int32_t **slots,
                                                            const rea__ids *callers,
-                                                           bool reads_types);
+                                                           bool *has_types);
 
 #endif
 
@@ -30330,12 +30339,13 @@ static void rea__fill_cache_task(rea__job *job, void *context) {
     }
     size_t module_count = graph->program->images.count;
     const int32_t **slots = REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count);
-    rea__resolved_functions resolved =
-        rea__follow_pointers(job, graph, slots, &callers, !cache->has_read_types);
+    bool *has_types =
+        cache->has_types || !callers.count ? NULL : REA__NEW(&job->keep, bool, module_count);
+    rea__resolved_functions resolved = rea__follow_pointers(job, graph, slots, &callers, has_types);
     const rea__callable *candidates = rea__find_candidates(job, graph, slots, &callees);
 
     cache->batch_count++;
-    cache->has_read_types |= callers.count != 0;
+    if (has_types) cache->has_types = has_types;
     for (size_t m = 0; m < module_count; m++) cache->slots[m] = slots[m];
     for (const rea__resolved_function *one = resolved.items; one < REA__END(resolved); one++) {
         for (size_t i = 0; i < one->calls.count; i++)
@@ -30371,6 +30381,40 @@ const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id call
     const rea__call_facts_list *list = &graph->parts->target_cache->callbacks[caller];
     size_t rank = rea__rank(list->items, list->count, sizeof *list->items, site);
     return rank && list->items[rank - 1].site == site ? list->items[rank - 1].targets : NULL;
+}
+
+/* By module; or NULL if none has any. */
+static const bool *rea__typed_modules(rea__job *job, const rea_graph *graph) {
+    for (size_t m = 0; graph->program && m < graph->program->images.count; m++) {
+        const rea__image *image = graph->program->images.items[m];
+        if (!image->debug || (image->linkage.is_needed && rea__is_runtime_library(image->soname)))
+            continue;
+        const rea__target_cache *cache = rea__require_cache(job, graph);
+        rea__ids first = {cache->callers.items, REA__MIN(cache->callers.count, (size_t)1), 0};
+        rea__fill_cache(job, graph, NULL, &first);
+        return first.count ? cache->has_types : NULL;
+    }
+    return NULL;
+}
+
+bool rea__may_have_small_sets(rea__job *job, const rea_graph *graph) {
+    const bool *has_types = rea__typed_modules(job, graph);
+    return has_types && memchr(has_types, true, graph->program->images.count);
+}
+
+const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph) {
+    const rea__images *images = &graph->program->images;
+    bool *is_vast = REA__NEW(&job->scratch, bool, images->count);
+    for (size_t m = 0; m < images->count; m++) {
+        uint64_t code = 0;
+        for (const rea__segment *segment = images->items[m]->segments.items;
+             segment < REA__END(images->items[m]->segments); segment++)
+            code += segment->is_code ? segment->size : 0;
+        if (code <= REA__MOST_UNTYPED_CODE) continue;
+        const bool *has_types = rea__typed_modules(job, graph);
+        is_vast[m] = !has_types || !has_types[m];
+    }
+    return is_vast;
 }
 
 /* ---- src/targets/peers.c ---- */
@@ -32556,6 +32600,20 @@ static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
            tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
 }
 
+/* Whether a record is larger than another, and starts with members of the same places and sizes. */
+static bool rea__starts_like(const rea__types *types, rea_id large_id, rea_id small_id) {
+    const rea__type *all = types->types.items, *large = &all[large_id], *small = &all[small_id];
+    if (large->kind != REA__TYPE_RECORD || small->kind != REA__TYPE_RECORD ||
+        large->size <= small->size)
+        return false;
+    for (uint32_t i = 0; i < small->count && i < large->count; i++) {
+        const rea__type_member *a = &types->members.items[large->first + i],
+                               *b = &types->members.items[small->first + i];
+        if (a->offset != b->offset || all[a->type].size != all[b->type].size) return false;
+    }
+    return true;
+}
+
 static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
     rea__term_kind kind = rea__term_kind_of(term);
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
@@ -32568,11 +32626,9 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
         return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
     /* A handle and the record behind it are often in one register. */
-    const rea__type *types = tracker->types->types.items,
-                    *own = &types[kind == REA__TERM_POINTER ? rea__term_id(term) : type];
-    bool is_larger = own->kind == REA__TYPE_RECORD && types[type].kind == REA__TYPE_RECORD &&
-                     own->size > types[type].size;
-    return is_larger && !rea__term_offset(term) ? rea__either_term(tracker, term, plain) : plain;
+    bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
+                     rea__starts_like(tracker->types, rea__term_id(term), type);
+    return is_handle ? rea__either_term(tracker, term, plain) : plain;
 }
 
 rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
@@ -33301,6 +33357,23 @@ static void rea__index_members(rea__job *job, rea__pointer_context *context) {
     context->containers = rea__group_pairs(&job->scratch, &pairs, types->types.count);
 }
 
+/* Types need all of their module to be analysed, which a few described functions are not worth. */
+static void rea__drop_sparse_types(rea__job *job, rea__pointer_context *context) {
+    const rea_graph *graph = context->graph;
+    size_t count = graph->program->images.count;
+    uint64_t *sizes = REA__NEW(&job->scratch, uint64_t, 2 * count); /* without types, then with */
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        if (rea__has_types(context, function->module))
+            sizes[2 * (size_t)function->module +
+                  !!rea__definition_at(&context->types, function->module, function->address)] +=
+                function->size;
+    }
+    for (size_t m = 0; m < count; m++)
+        if (sizes[2 * m] > REA__MAX(REA__MOST_UNTYPED_CODE, 3 * sizes[2 * m + 1]))
+            context->types.definitions[m].count = 0;
+}
+
 static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_types) {
     rea__job *job = analysis->job;
     rea__pointer_context *context = &analysis->context;
@@ -33314,6 +33387,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
             !images->items[m]->is_go && !(images->items[m]->linkage.is_needed &&
                                           rea__is_runtime_library(images->items[m]->soname));
     context->types = rea__read_types(job, images, is_read);
+    rea__drop_sparse_types(job, context);
     const rea__types *types = &context->types;
     if (REA__MAX(REA__MAX(types->types.count, types->members.count), graph->functions.count) >=
         REA__MOST_TERM_IDS - 1)
@@ -33347,14 +33421,16 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
 
 rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
                                              const int32_t **slots, const rea__ids *callers,
-                                             bool reads_types) {
+                                             bool *has_types) {
     rea__resolved_functions results = {NULL, 0, 0};
     if (!callers->count) return results;
     rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
     analysis->job = job;
     analysis->context.graph = graph;
     analysis->flows.slots = slots;
-    rea__start_analysis(analysis, reads_types);
+    rea__start_analysis(analysis, has_types);
+    for (rea_id m = 0; has_types && m < graph->program->images.count; m++)
+        has_types[m] = rea__has_types(&analysis->context, m);
     rea__add_typed_modules(analysis);
     size_t first = analysis->resolved.count;
     for (size_t i = 0; i < callers->count; i++)
@@ -35428,14 +35504,6 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
     return rea__targets_among(job, graph, &callees, &callers);
 }
 
-bool rea__may_have_small_sets(const rea_graph *graph) {
-    for (size_t m = 0; graph->program && m < graph->program->images.count; m++) {
-        const rea__image *image = graph->program->images.items[m];
-        if (image->debug && !image->linkage.is_needed) return true;
-    }
-    return false;
-}
-
 const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph) {
     enum { MOST_MEMBERS = 8 };
     rea__targets *small =
@@ -36237,7 +36305,7 @@ typedef struct rea__modeller {
     rea__hints *hints;
     rea__call_model model;
     const rea__target_cache *cache; /* or NULL */
-    const bool *is_in_scope;        /* by function; or NULL for all */
+    const bool *is_in_scope;        /* by function */
     uint32_t *call_to;              /* by callee: its last index among the calls */
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
@@ -36294,7 +36362,7 @@ static bool rea__is_followed(const rea__pointer_targets *targets) {
 }
 
 static bool rea__has_facts(const rea__modeller *modeller, rea_id f) {
-    return modeller->cache && (!modeller->is_in_scope || modeller->is_in_scope[f]);
+    return modeller->cache && modeller->is_in_scope[f];
 }
 
 static void rea__assume_targets(rea__modeller *modeller, rea_id f,
@@ -36532,12 +36600,16 @@ static void rea__add_targets_to_scope(rea__scope_search *search,
         rea__add_to_scope(search, targets->members[i]);
 }
 
-/* Finds the facts of a superset of what the roots reach, one step through pointers at a time. */
+/* Finds the facts of a superset of what the roots reach, one step through pointers at a time. NULL
+ * stands for all. In a vast module it does so only for the functions that hand out callbacks. */
 static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *roots) {
     const rea_graph *graph = modeller->graph;
     rea__arena *arena = &modeller->job->scratch;
     rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
-    for (size_t i = 0; i < roots->count; i++) rea__add_to_scope(&search, roots->items[i]);
+    const bool *is_vast = rea__find_vast_modules(modeller->job, graph);
+    rea__ids skipped = {NULL, 0, 0};
+    for (rea_id i = 0; i < (roots ? roots->count : graph->functions.count); i++)
+        rea__add_to_scope(&search, roots ? roots->items[i] : i);
     for (size_t i = 0; i < modeller->exit_handlers.count; i++)
         rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
     for (size_t next = 0; next < search.found.count;) {
@@ -36545,8 +36617,9 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         for (; next < search.found.count; next++) {
             rea_id f = search.found.items[next];
             const rea__routine *routine = rea__routine_of(graph, f);
-            bool has_pointers =
+            bool has_open_calls =
                 graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
+            bool has_pointers = has_open_calls && !(routine && is_vast[routine->module]);
             REA__EACH_CALL (each, graph, f) {
                 rea__add_to_scope(&search, each.call.to);
                 rea__add_to_scope(&search,
@@ -36558,7 +36631,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
             for (uint32_t i = 0; routine && i < routine->taking_count; i++)
                 rea__add_to_scope(&search,
                                   rea__function_of(graph->program, routine->takings[i].target));
-            if (has_pointers) REA__PUSH(arena, callers, f);
+            if (has_pointers)
+                REA__PUSH(arena, callers, f);
+            else if (has_open_calls)
+                REA__PUSH(arena, skipped, f);
         }
         if (!callers.count) break;
         rea__facts_of_calls(modeller->job, graph, &callers);
@@ -36571,6 +36647,7 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
                 rea__add_targets_to_scope(&search, handed->items[c].targets);
         }
     }
+    for (size_t i = 0; i < skipped.count; i++) search.is_found[skipped.items[i]] = false;
     return search.is_found;
 }
 
@@ -36612,12 +36689,7 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     model->calls_unknown = REA__NEW(arena, bool, count);
     REA__RESERVE(arena, model->links, count);
     model->links.count = count;
-    if (graph->program && roots) {
-        modeller.is_in_scope = rea__find_scope(&modeller, roots);
-    } else if (graph->program) {
-        rea__facts_of_calls(job, graph, NULL);
-        modeller.cache = graph->parts->target_cache;
-    }
+    if (graph->program) modeller.is_in_scope = rea__find_scope(&modeller, roots);
     if (modeller.cache) rea__describe_targets(&modeller);
     for (rea_id f = 0; f < count; f++) {
         rea__prefetch_sites(graph, f + 4);
@@ -45510,7 +45582,7 @@ static void rea__put_set_summary(rea__selection *selection, const rea__targets *
 static void rea__put_graph_table(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
     const rea__targets *targets = selection->targets;
-    if (!targets && rea__may_have_small_sets(selection->graph))
+    if (!targets && rea__may_have_small_sets(out->job, selection->graph))
         targets = rea__require_targets(out->job, selection->graph);
     const rea__parts *parts = selection->parts;
     for (size_t place = 0; place < selection->shown.count; place++) {
@@ -47780,7 +47852,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->parts = rea__require(out->job, graph, parts);
     if (view->possible)
         selection->targets = rea__require_targets(out->job, graph);
-    else if (is_picture && !view->modules && rea__may_have_small_sets(graph))
+    else if (is_picture && !view->modules && rea__may_have_small_sets(out->job, graph))
         selection->targets = rea__small_targets(out->job, graph);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);

@@ -12,7 +12,7 @@ typedef struct rea__modeller {
     rea__hints *hints;
     rea__call_model model;
     const rea__target_cache *cache; /* or NULL */
-    const bool *is_in_scope;        /* by function; or NULL for all */
+    const bool *is_in_scope;        /* by function */
     uint32_t *call_to;              /* by callee: its last index among the calls */
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
@@ -69,7 +69,7 @@ static bool rea__is_followed(const rea__pointer_targets *targets) {
 }
 
 static bool rea__has_facts(const rea__modeller *modeller, rea_id f) {
-    return modeller->cache && (!modeller->is_in_scope || modeller->is_in_scope[f]);
+    return modeller->cache && modeller->is_in_scope[f];
 }
 
 static void rea__assume_targets(rea__modeller *modeller, rea_id f,
@@ -307,12 +307,16 @@ static void rea__add_targets_to_scope(rea__scope_search *search,
         rea__add_to_scope(search, targets->members[i]);
 }
 
-/* Finds the facts of a superset of what the roots reach, one step through pointers at a time. */
+/* Finds the facts of a superset of what the roots reach, one step through pointers at a time. NULL
+ * stands for all. In a vast module it does so only for the functions that hand out callbacks. */
 static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *roots) {
     const rea_graph *graph = modeller->graph;
     rea__arena *arena = &modeller->job->scratch;
     rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
-    for (size_t i = 0; i < roots->count; i++) rea__add_to_scope(&search, roots->items[i]);
+    const bool *is_vast = rea__find_vast_modules(modeller->job, graph);
+    rea__ids skipped = {NULL, 0, 0};
+    for (rea_id i = 0; i < (roots ? roots->count : graph->functions.count); i++)
+        rea__add_to_scope(&search, roots ? roots->items[i] : i);
     for (size_t i = 0; i < modeller->exit_handlers.count; i++)
         rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
     for (size_t next = 0; next < search.found.count;) {
@@ -320,8 +324,9 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         for (; next < search.found.count; next++) {
             rea_id f = search.found.items[next];
             const rea__routine *routine = rea__routine_of(graph, f);
-            bool has_pointers =
+            bool has_open_calls =
                 graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
+            bool has_pointers = has_open_calls && !(routine && is_vast[routine->module]);
             REA__EACH_CALL (each, graph, f) {
                 rea__add_to_scope(&search, each.call.to);
                 rea__add_to_scope(&search,
@@ -333,7 +338,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
             for (uint32_t i = 0; routine && i < routine->taking_count; i++)
                 rea__add_to_scope(&search,
                                   rea__function_of(graph->program, routine->takings[i].target));
-            if (has_pointers) REA__PUSH(arena, callers, f);
+            if (has_pointers)
+                REA__PUSH(arena, callers, f);
+            else if (has_open_calls)
+                REA__PUSH(arena, skipped, f);
         }
         if (!callers.count) break;
         rea__facts_of_calls(modeller->job, graph, &callers);
@@ -346,6 +354,7 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
                 rea__add_targets_to_scope(&search, handed->items[c].targets);
         }
     }
+    for (size_t i = 0; i < skipped.count; i++) search.is_found[skipped.items[i]] = false;
     return search.is_found;
 }
 
@@ -387,12 +396,7 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     model->calls_unknown = REA__NEW(arena, bool, count);
     REA__RESERVE(arena, model->links, count);
     model->links.count = count;
-    if (graph->program && roots) {
-        modeller.is_in_scope = rea__find_scope(&modeller, roots);
-    } else if (graph->program) {
-        rea__facts_of_calls(job, graph, NULL);
-        modeller.cache = graph->parts->target_cache;
-    }
+    if (graph->program) modeller.is_in_scope = rea__find_scope(&modeller, roots);
     if (modeller.cache) rea__describe_targets(&modeller);
     for (rea_id f = 0; f < count; f++) {
         rea__prefetch_sites(graph, f + 4);

@@ -134,13 +134,13 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
     }
 }
 
-/* How many words from `at` on, `step` bytes apart, could be the offsets of different functions. */
+/* How many words from `at` on, `step` bytes apart, could be the offsets of functions, in order. */
 static size_t rea__column_length(const rea__segment *segment, size_t at, size_t step,
                                  uint64_t span) {
     size_t length = 0;
     for (uint64_t last = 0, offset; at + 4 <= segment->size; at += step, last = offset, length++) {
         offset = rea__load(segment->bytes + at, 4);
-        if (offset % 16 || offset >= span || offset == last) break;
+        if (offset % 16 || offset >= span || offset <= last) break;
     }
     return length;
 }
@@ -157,7 +157,9 @@ static void rea__scan_columns(rea__reference_list *list, const rea__segment *seg
         uint64_t first = rea__load(segment->bytes + at, 4);
         if (!first || first % 16 || first >= span) continue;
         for (size_t step = 4; step <= WIDEST_RECORD && budget > origins->count; step += 4) {
-            if (at >= step && rea__column_length(segment, at - step, segment->size, span)) continue;
+            if (at >= step && rea__load(segment->bytes + at - step, 4) < first &&
+                rea__column_length(segment, at - step, segment->size, span))
+                continue;
             size_t length = rea__column_length(segment, at, step, span), before = list->found.count;
             budget -= REA__MIN(budget, length < SHORTEST ? length / 4 : origins->count);
             for (size_t i = 0;

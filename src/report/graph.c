@@ -206,7 +206,7 @@ static void rea__put_set_summary(rea__selection *selection, const rea__targets *
 static void rea__put_graph_table(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
     const rea__targets *targets = selection->targets;
-    if (!targets && rea__may_have_small_sets(selection->graph))
+    if (!targets && rea__may_have_small_sets(out->job, selection->graph))
         targets = rea__require_targets(out->job, selection->graph);
     const rea__parts *parts = selection->parts;
     for (size_t place = 0; place < selection->shown.count; place++) {

@@ -293,7 +293,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->parts = rea__require(out->job, graph, parts);
     if (view->possible)
         selection->targets = rea__require_targets(out->job, graph);
-    else if (is_picture && !view->modules && rea__may_have_small_sets(graph))
+    else if (is_picture && !view->modules && rea__may_have_small_sets(out->job, graph))
         selection->targets = rea__small_targets(out->job, graph);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);

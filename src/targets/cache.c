@@ -99,12 +99,13 @@ static void rea__fill_cache_task(rea__job *job, void *context) {
     }
     size_t module_count = graph->program->images.count;
     const int32_t **slots = REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count);
-    rea__resolved_functions resolved =
-        rea__follow_pointers(job, graph, slots, &callers, !cache->has_read_types);
+    bool *has_types =
+        cache->has_types || !callers.count ? NULL : REA__NEW(&job->keep, bool, module_count);
+    rea__resolved_functions resolved = rea__follow_pointers(job, graph, slots, &callers, has_types);
     const rea__callable *candidates = rea__find_candidates(job, graph, slots, &callees);
 
     cache->batch_count++;
-    cache->has_read_types |= callers.count != 0;
+    if (has_types) cache->has_types = has_types;
     for (size_t m = 0; m < module_count; m++) cache->slots[m] = slots[m];
     for (const rea__resolved_function *one = resolved.items; one < REA__END(resolved); one++) {
         for (size_t i = 0; i < one->calls.count; i++)
@@ -140,4 +141,38 @@ const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id call
     const rea__call_facts_list *list = &graph->parts->target_cache->callbacks[caller];
     size_t rank = rea__rank(list->items, list->count, sizeof *list->items, site);
     return rank && list->items[rank - 1].site == site ? list->items[rank - 1].targets : NULL;
+}
+
+/* By module; or NULL if none has any. */
+static const bool *rea__typed_modules(rea__job *job, const rea_graph *graph) {
+    for (size_t m = 0; graph->program && m < graph->program->images.count; m++) {
+        const rea__image *image = graph->program->images.items[m];
+        if (!image->debug || (image->linkage.is_needed && rea__is_runtime_library(image->soname)))
+            continue;
+        const rea__target_cache *cache = rea__require_cache(job, graph);
+        rea__ids first = {cache->callers.items, REA__MIN(cache->callers.count, (size_t)1), 0};
+        rea__fill_cache(job, graph, NULL, &first);
+        return first.count ? cache->has_types : NULL;
+    }
+    return NULL;
+}
+
+bool rea__may_have_small_sets(rea__job *job, const rea_graph *graph) {
+    const bool *has_types = rea__typed_modules(job, graph);
+    return has_types && memchr(has_types, true, graph->program->images.count);
+}
+
+const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph) {
+    const rea__images *images = &graph->program->images;
+    bool *is_vast = REA__NEW(&job->scratch, bool, images->count);
+    for (size_t m = 0; m < images->count; m++) {
+        uint64_t code = 0;
+        for (const rea__segment *segment = images->items[m]->segments.items;
+             segment < REA__END(images->items[m]->segments); segment++)
+            code += segment->is_code ? segment->size : 0;
+        if (code <= REA__MOST_UNTYPED_CODE) continue;
+        const bool *has_types = rea__typed_modules(job, graph);
+        is_vast[m] = !has_types || !has_types[m];
+    }
+    return is_vast;
 }

@@ -195,14 +195,6 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
     return rea__targets_among(job, graph, &callees, &callers);
 }
 
-bool rea__may_have_small_sets(const rea_graph *graph) {
-    for (size_t m = 0; graph->program && m < graph->program->images.count; m++) {
-        const rea__image *image = graph->program->images.items[m];
-        if (image->debug && !image->linkage.is_needed) return true;
-    }
-    return false;
-}
-
 const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph) {
     enum { MOST_MEMBERS = 8 };
     rea__targets *small =

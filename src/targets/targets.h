@@ -82,8 +82,15 @@ REA__INTERNAL const rea__targets *rea__require_targets(rea__job *job, const rea_
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const rea__addresses *scope);
 
-/* Whether any module has debug information, so that sets may be small enough to show unasked. */
-REA__INTERNAL bool rea__may_have_small_sets(const rea_graph *graph);
+/* Whether the types of any module are used, so that sets may be small enough to show unasked. */
+REA__INTERNAL bool rea__may_have_small_sets(rea__job *job, const rea_graph *graph);
+
+/* So much code with no types takes about a second to follow pointers through, for very few proofs.
+ */
+#define REA__MOST_UNTYPED_CODE ((uint64_t)4 << 20)
+
+/* By module, in job->scratch: whether it has more than that, and its types are not used. */
+REA__INTERNAL const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph);
 
 /* All sets, in job->scratch, but those that are wide or have more than a few members are empty. */
 REA__INTERNAL const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph);
@@ -177,11 +184,11 @@ typedef struct rea__target_cache {
     rea__callable *candidates;       /* by place in `taken` */
     rea__call_facts *calls;          /* by open call */
     rea__call_facts_list *callbacks; /* by function */
+    bool *has_types;                 /* by module, once any call has its facts */
     /* These are only for use under the lock. */
     const int32_t **slots; /* by module, or NULL until they are needed */
     uint8_t *known;        /* by function */
     size_t batch_count;
-    bool has_read_types;
 } rea__target_cache;
 
 REA__INTERNAL const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *graph);
@@ -205,11 +212,11 @@ typedef struct rea__resolved_function {
 
 typedef REA__ARRAY(rea__resolved_function) rea__resolved_functions;
 
-/* Resolves the calls of `callers`. If `reads_types`, it adds all those of the modules that have
- * any; after that no such caller may be asked for again. */
+/* Resolves the calls of `callers`. Unless `has_types` is NULL, it marks there the modules whose
+ * types it uses, and adds all their calls; after that no such caller may be asked for again. */
 REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
                                                            const int32_t **slots,
                                                            const rea__ids *callers,
-                                                           bool reads_types);
+                                                           bool *has_types);
 
 #endif

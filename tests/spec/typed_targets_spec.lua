@@ -274,6 +274,17 @@ describe("with no types, a call", function()
     end)
   end)
 
+  it("is wide where a few functions with types lie in megabytes with none", function()
+    local ballast = [[
+      .text; .globl ballast; .type ballast, @function
+      ballast: ret; .fill 5000000, 1, 0xcc; .size ballast, . - ballast
+      .section .note.GNU-stack, "", @progbits
+    ]] .. "\n"
+    local program <close> = assert(rea.open(helper.compile("device.c", prelude .. device, "gcc -O2 -g",
+      helper.compile("ballast.s", ballast, "gcc -c"))))
+    assert.equal("address taken", only_call(program, "open_it").basis)
+  end)
+
   it("is wide once the variable's address escapes", function()
     local source = [[
       STEP(first) STEP(second)

@@ -141,6 +141,20 @@ static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
            tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
 }
 
+/* Whether a record is larger than another, and starts with members of the same places and sizes. */
+static bool rea__starts_like(const rea__types *types, rea_id large_id, rea_id small_id) {
+    const rea__type *all = types->types.items, *large = &all[large_id], *small = &all[small_id];
+    if (large->kind != REA__TYPE_RECORD || small->kind != REA__TYPE_RECORD ||
+        large->size <= small->size)
+        return false;
+    for (uint32_t i = 0; i < small->count && i < large->count; i++) {
+        const rea__type_member *a = &types->members.items[large->first + i],
+                               *b = &types->members.items[small->first + i];
+        if (a->offset != b->offset || all[a->type].size != all[b->type].size) return false;
+    }
+    return true;
+}
+
 static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
     rea__term_kind kind = rea__term_kind_of(term);
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
@@ -153,11 +167,9 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
         return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
     /* A handle and the record behind it are often in one register. */
-    const rea__type *types = tracker->types->types.items,
-                    *own = &types[kind == REA__TERM_POINTER ? rea__term_id(term) : type];
-    bool is_larger = own->kind == REA__TYPE_RECORD && types[type].kind == REA__TYPE_RECORD &&
-                     own->size > types[type].size;
-    return is_larger && !rea__term_offset(term) ? rea__either_term(tracker, term, plain) : plain;
+    bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
+                     rea__starts_like(tracker->types, rea__term_id(term), type);
+    return is_handle ? rea__either_term(tracker, term, plain) : plain;
 }
 
 rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {

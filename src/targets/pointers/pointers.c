@@ -333,6 +333,23 @@ static void rea__index_members(rea__job *job, rea__pointer_context *context) {
     context->containers = rea__group_pairs(&job->scratch, &pairs, types->types.count);
 }
 
+/* Types need all of their module to be analysed, which a few described functions are not worth. */
+static void rea__drop_sparse_types(rea__job *job, rea__pointer_context *context) {
+    const rea_graph *graph = context->graph;
+    size_t count = graph->program->images.count;
+    uint64_t *sizes = REA__NEW(&job->scratch, uint64_t, 2 * count); /* without types, then with */
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        if (rea__has_types(context, function->module))
+            sizes[2 * (size_t)function->module +
+                  !!rea__definition_at(&context->types, function->module, function->address)] +=
+                function->size;
+    }
+    for (size_t m = 0; m < count; m++)
+        if (sizes[2 * m] > REA__MAX(REA__MOST_UNTYPED_CODE, 3 * sizes[2 * m + 1]))
+            context->types.definitions[m].count = 0;
+}
+
 static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_types) {
     rea__job *job = analysis->job;
     rea__pointer_context *context = &analysis->context;
@@ -346,6 +363,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
             !images->items[m]->is_go && !(images->items[m]->linkage.is_needed &&
                                           rea__is_runtime_library(images->items[m]->soname));
     context->types = rea__read_types(job, images, is_read);
+    rea__drop_sparse_types(job, context);
     const rea__types *types = &context->types;
     if (REA__MAX(REA__MAX(types->types.count, types->members.count), graph->functions.count) >=
         REA__MOST_TERM_IDS - 1)
@@ -379,14 +397,16 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
 
 rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
                                              const int32_t **slots, const rea__ids *callers,
-                                             bool reads_types) {
+                                             bool *has_types) {
     rea__resolved_functions results = {NULL, 0, 0};
     if (!callers->count) return results;
     rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
     analysis->job = job;
     analysis->context.graph = graph;
     analysis->flows.slots = slots;
-    rea__start_analysis(analysis, reads_types);
+    rea__start_analysis(analysis, has_types);
+    for (rea_id m = 0; has_types && m < graph->program->images.count; m++)
+        has_types[m] = rea__has_types(&analysis->context, m);
     rea__add_typed_modules(analysis);
     size_t first = analysis->resolved.count;
     for (size_t i = 0; i < callers->count; i++)
