@@ -283,7 +283,7 @@ static void rea__seek_word_lists(rea__keyword_search *search, const rea__segment
     }
 }
 
-/* The first array of `count` bytes within a page or two of `near` that `fits` takes. */
+/* The first array of `count` bytes within a page or two of `center` that `fits` takes. */
 static const uint8_t *rea__bytes_near(rea__keyword_search *search, const rea__segment *segment,
                                       size_t center, const rea__table *offsets, rea_bytes text,
                                       bool are_sizes) {
