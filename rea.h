@@ -11484,6 +11484,13 @@ REA__INLINE const rea__definition_type *rea__definition_at(const rea__types *typ
     for (const rea__type_member *member = (all)->members.items + (type)->first;                    \
          member < (all)->members.items + (type)->first + (type)->count; member++)
 
+REA__INLINE uint64_t rea__code_size(const rea__image *image) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < image->segments.count; i++)
+        size += image->segments.items[i].is_code ? image->segments.items[i].size : 0;
+    return size;
+}
+
 #endif
 
 #ifdef REA_WITH_LIBDW
@@ -12261,9 +12268,7 @@ static void rea__sort_definitions(rea__arena *arena, rea__definition_types *defi
 static void rea__list_batches(rea__type_merger *merger, rea_id module) {
     enum { MOST_BATCHES = 8, CODE_IN_A_BATCH = 1 << 18 };
     const rea__image *image = merger->images->items[module];
-    uint64_t code = 0;
-    for (size_t i = 0; i < image->segments.count; i++)
-        code += image->segments.items[i].is_code ? image->segments.items[i].size : 0;
+    uint64_t code = rea__code_size(image);
     rea__type_batch batch;
     REA__ZERO(batch);
     batch.module = module;
@@ -30406,11 +30411,7 @@ const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph) {
     const rea__images *images = &graph->program->images;
     bool *is_vast = REA__NEW(&job->scratch, bool, images->count);
     for (size_t m = 0; m < images->count; m++) {
-        uint64_t code = 0;
-        for (const rea__segment *segment = images->items[m]->segments.items;
-             segment < REA__END(images->items[m]->segments); segment++)
-            code += segment->is_code ? segment->size : 0;
-        if (code <= REA__MOST_UNTYPED_CODE) continue;
+        if (rea__code_size(images->items[m]) <= REA__MOST_UNTYPED_CODE) continue;
         const bool *has_types = rea__typed_modules(job, graph);
         is_vast[m] = !has_types || !has_types[m];
     }
@@ -33361,16 +33362,16 @@ static void rea__index_members(rea__job *job, rea__pointer_context *context) {
 static void rea__drop_sparse_types(rea__job *job, rea__pointer_context *context) {
     const rea_graph *graph = context->graph;
     size_t count = graph->program->images.count;
-    uint64_t *sizes = REA__NEW(&job->scratch, uint64_t, 2 * count); /* without types, then with */
+    uint64_t *typed = REA__NEW(&job->scratch, uint64_t, count);
     for (rea_id f = 0; f < graph->routine_count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        if (rea__has_types(context, function->module))
-            sizes[2 * (size_t)function->module +
-                  !!rea__definition_at(&context->types, function->module, function->address)] +=
-                function->size;
+        if (rea__has_types(context, function->module) &&
+            rea__definition_at(&context->types, function->module, function->address))
+            typed[function->module] += function->size;
     }
-    for (size_t m = 0; m < count; m++)
-        if (sizes[2 * m] > REA__MAX(REA__MOST_UNTYPED_CODE, 3 * sizes[2 * m + 1]))
+    for (rea_id m = 0; m < count; m++)
+        if (rea__code_size(rea__image_of(graph, m)) >
+            typed[m] + REA__MAX(REA__MOST_UNTYPED_CODE, 3 * typed[m]))
             context->types.definitions[m].count = 0;
 }
 

@@ -147,9 +147,7 @@ static void rea__sort_definitions(rea__arena *arena, rea__definition_types *defi
 static void rea__list_batches(rea__type_merger *merger, rea_id module) {
     enum { MOST_BATCHES = 8, CODE_IN_A_BATCH = 1 << 18 };
     const rea__image *image = merger->images->items[module];
-    uint64_t code = 0;
-    for (size_t i = 0; i < image->segments.count; i++)
-        code += image->segments.items[i].is_code ? image->segments.items[i].size : 0;
+    uint64_t code = rea__code_size(image);
     rea__type_batch batch;
     REA__ZERO(batch);
     batch.module = module;

@@ -99,4 +99,11 @@ REA__INLINE const rea__definition_type *rea__definition_at(const rea__types *typ
     for (const rea__type_member *member = (all)->members.items + (type)->first;                    \
          member < (all)->members.items + (type)->first + (type)->count; member++)
 
+REA__INLINE uint64_t rea__code_size(const rea__image *image) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < image->segments.count; i++)
+        size += image->segments.items[i].is_code ? image->segments.items[i].size : 0;
+    return size;
+}
+
 #endif

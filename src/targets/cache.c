@@ -1,6 +1,7 @@
 /* The facts about calls and candidates that questions have needed so far. They are found in
  * batches, and the result for one never depends on which others are in its batch. */
 #include "base/parallel.h"
+#include "debug/types.h"
 #include "targets/targets.h"
 
 enum { REA__HAS_CANDIDATE = 1, REA__HAS_CALLS = 2 };
@@ -166,11 +167,7 @@ const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph) {
     const rea__images *images = &graph->program->images;
     bool *is_vast = REA__NEW(&job->scratch, bool, images->count);
     for (size_t m = 0; m < images->count; m++) {
-        uint64_t code = 0;
-        for (const rea__segment *segment = images->items[m]->segments.items;
-             segment < REA__END(images->items[m]->segments); segment++)
-            code += segment->is_code ? segment->size : 0;
-        if (code <= REA__MOST_UNTYPED_CODE) continue;
+        if (rea__code_size(images->items[m]) <= REA__MOST_UNTYPED_CODE) continue;
         const bool *has_types = rea__typed_modules(job, graph);
         is_vast[m] = !has_types || !has_types[m];
     }

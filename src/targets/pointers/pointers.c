@@ -337,16 +337,16 @@ static void rea__index_members(rea__job *job, rea__pointer_context *context) {
 static void rea__drop_sparse_types(rea__job *job, rea__pointer_context *context) {
     const rea_graph *graph = context->graph;
     size_t count = graph->program->images.count;
-    uint64_t *sizes = REA__NEW(&job->scratch, uint64_t, 2 * count); /* without types, then with */
+    uint64_t *typed = REA__NEW(&job->scratch, uint64_t, count);
     for (rea_id f = 0; f < graph->routine_count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        if (rea__has_types(context, function->module))
-            sizes[2 * (size_t)function->module +
-                  !!rea__definition_at(&context->types, function->module, function->address)] +=
-                function->size;
+        if (rea__has_types(context, function->module) &&
+            rea__definition_at(&context->types, function->module, function->address))
+            typed[function->module] += function->size;
     }
-    for (size_t m = 0; m < count; m++)
-        if (sizes[2 * m] > REA__MAX(REA__MOST_UNTYPED_CODE, 3 * sizes[2 * m + 1]))
+    for (rea_id m = 0; m < count; m++)
+        if (rea__code_size(rea__image_of(graph, m)) >
+            typed[m] + REA__MAX(REA__MOST_UNTYPED_CODE, 3 * typed[m]))
             context->types.definitions[m].count = 0;
 }
 
