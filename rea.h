@@ -35810,6 +35810,7 @@ typedef struct rea__function_hint {
     uint64_t callback;   /* for an import: the most that what it calls back takes */
     uint64_t limit;      /* with `has_limit` */
     uint32_t times;      /* its recursion limit, or 0 */
+    uint32_t nesting;    /* the most calls nested among all functions on its cycle, or 0 */
     uint32_t cause;      /* the assumption behind `aborts` or `never_runs` */
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     uint8_t registers;   /* the rea_entry_kind of a function that is handed to it */
@@ -35924,6 +35925,7 @@ typedef struct rea__subject {
     const bool *is_callee; /* by function: only the calls of these; or NULL */
     bool is_site;          /* only some instructions of its functions */
     bool is_many;          /* a pattern: the hint need fit only some of its functions */
+    bool is_cycle;         /* each function stands for its cycle */
 } rea__subject;
 
 typedef REA__ARRAY(rea__subject) rea__subjects;
@@ -36018,6 +36020,7 @@ struct rea_stack {
     } reasons;
     rea__lists assumptions;    /* by function: places in hints.assumptions */
     rea__witnesses *witnesses; /* by function */
+    const bool *is_limited;    /* by function: a hint limits how often it is nested */
     const uint8_t *entries;    /* by function: its rea_entry_kind */
     /* The deepest of each level of handlers, and each handler that has no level. */
     REA__ARRAY(rea__handler) layers;
@@ -36725,7 +36728,7 @@ typedef struct rea__hint_question {
     const rea_reason *reason; /* the nearest that it answers; NULL for a library or a recursion */
     const char *line;         /* the hint, with a ? for its number */
     size_t reason_count;
-    size_t function_count; /* that the line names */
+    size_t function_count; /* that the line names, or that lie on its cycle */
     rea_id function;       /* that it is about, or in which its first reason lies */
     rea__question_kind kind;
 } rea__hint_question;
@@ -36765,11 +36768,14 @@ REA__INTERNAL const bool *rea__find_minimum_cut(rea__network *network);
 typedef struct rea__cycle_breaker {
     uint64_t round; /* the most stack from it to the next call of any of them */
     rea_id function;
+    uint32_t
+        cycle_size; /* if not 0, it stands for a whole cycle of so many, and `round` is one call */
 } rea__cycle_breaker;
 
 typedef REA__ARRAY(rea__cycle_breaker) rea__cycle_breakers;
 
-/* Few of `functions` without which those have no cycle that takes stack, and no hint. */
+/* Few of `functions` without which those have no cycle that takes stack, and no hint. A cycle that
+ * needs many is given as a whole. */
 REA__INTERNAL rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                                     const rea__ids *functions);
 
@@ -36831,14 +36837,18 @@ const bool *rea__find_minimum_cut(rea__network *network) {
  * cycle, or else a reason is given. Let round(f) be the most stack from entering f to a cut call,
  * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
  * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
- * out(h) exceeds its round(h). */
+ * out(h) exceeds its round(h).
+ *
+ * A hint on a whole cycle, that at most n calls of its members are nested, cuts every call in it.
+ * The depth is then at most n - 1 of the highest such call, plus the largest out(f). */
 
 typedef struct rea__solver {
     rea__job *job;
     rea__arena *arena; /* of the links */
     const rea__edges *calls;
     rea__path_links *links;
-    uint32_t *times; /* by function: its recursion limit if it is on a cycle; or NULL */
+    uint32_t *times;   /* by function: its recursion limit if it is on a cycle; or NULL */
+    uint32_t *nesting; /* by outer component: the limit on it as a whole, or 0 */
     const rea__components *outer;
     rea__components inner;    /* without the cut calls */
     uint32_t *rank;           /* of each function in inner.members */
@@ -36948,19 +36958,22 @@ static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
 static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
                                  uint32_t ways_out) {
     const rea__path_link *links = solver->links->items, *rounds = solver->rounds;
-    uint32_t last = REA_NONE;
+    uint32_t last = REA_NONE, highest = 0, nesting = solver->nesting[solver->outer->of[*members]];
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        if (solver->times[f] &&
-            (last == REA_NONE ||
-             rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
-                 rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
+        if (nesting) {
+            if (last == REA_NONE || links[f].depth > links[members[last]].depth) last = i;
+            if (rounds[f].depth > rounds[members[highest]].depth) highest = i;
+        } else if (solver->times[f] &&
+                   (last == REA_NONE ||
+                    rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
+                        rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
             last = i;
     }
     uint32_t first = ways_out + last;
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        uint32_t times = solver->times[f] - (i == last);
+        uint32_t times = !nesting ? solver->times[f] - (i == last) : i == highest ? nesting - 1 : 0;
         uint64_t round = rounds[f].depth;
         if (!times || !round) continue;
         uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
@@ -37043,16 +37056,22 @@ static void rea__cut_cycles(rea__solver *solver, const rea__hints *hints) {
     const rea__edges *calls = solver->calls;
     size_t count = calls->function_count;
     solver->inner = *solver->outer;
+    const uint32_t *outer = solver->outer->of;
+    solver->nesting = REA__NEW(&job->scratch, uint32_t, solver->outer->count);
+    for (rea_id f = 0; f < count; f++)
+        solver->nesting[outer[f]] =
+            REA__MAX(solver->nesting[outer[f]], rea__hint_of(hints, f)->nesting);
     bool *is_cut = NULL;
     for (uint32_t i = 0; i < calls->count; i++) {
         rea_id to = calls->items[i].to;
-        if (!rea__hint_of(hints, to)->times || !rea__is_inner_call(solver->outer, i)) continue;
+        uint32_t times = solver->nesting[outer[to]] ? 1 : rea__hint_of(hints, to)->times;
+        if (!times || !rea__is_inner_call(solver->outer, i)) continue;
         if (!is_cut) {
             is_cut = REA__NEW(&job->scratch, bool, calls->count);
             solver->times = REA__NEW(&job->scratch, uint32_t, count);
         }
         is_cut[i] = true;
-        solver->times[to] = rea__hint_of(hints, to)->times;
+        solver->times[to] = times;
     }
     if (!is_cut) return;
     /* Starting from each cycle in turn keeps its parts together and in its order. */
@@ -37270,13 +37289,39 @@ static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__com
     return rounds;
 }
 
+static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__components *whole,
+                                              const uint64_t *rounds) {
+    enum { MOST_IN_A_CYCLE = 4 };
+    rea__arena *arena = &search->job->scratch;
+    uint32_t *needed = REA__NEW(arena, uint32_t, whole->count);
+    for (rea_id f = 0; f < search->functions.count; f++)
+        needed[whole->of[f]] += search->is_chosen[f];
+    rea__cycle_breakers breakers = {NULL, 0, 0};
+    for (const rea_id *f = search->chosen.items; f < REA__END(search->chosen); f++) {
+        uint32_t c = whole->of[*f];
+        if (!search->is_chosen[*f] || !needed[c]) continue;
+        rea__cycle_breaker breaker = {rounds[*f], search->functions.items[*f], 0};
+        if (needed[c] > MOST_IN_A_CYCLE) {
+            needed[c] = 0;
+            breaker.round = 0;
+            breaker.cycle_size = whole->first[c + 1] - whole->first[c];
+            REA__EACH (member, *whole, c)
+                REA__EACH (i, search->calls, whole->members[member])
+                    if (rea__is_inner_call(whole, i))
+                        breaker.round = REA__MAX(breaker.round, search->calls.items[i].height);
+        }
+        REA__PUSH(arena, breakers, breaker);
+    }
+    return breakers;
+}
+
 rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                       const rea__ids *functions) {
     enum { CAREFUL_ROUNDS = 48 };
     rea__arena *arena = &job->scratch;
     bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
     for (size_t i = 0; i < functions->count; i++)
-        keeps[i] = !rea__hint_of(&stack->hints, functions->items[i])->times;
+        keeps[i] = !stack->is_limited[functions->items[i]];
     rea__feedback search;
     REA__ZERO(search);
     search.job = job;
@@ -37298,13 +37343,7 @@ rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
         if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
     rea__drop_needless_breakers(&search);
     const uint64_t *rounds = rea__measure_rounds(&search, &whole);
-    rea__cycle_breakers breakers = {NULL, 0, 0};
-    for (size_t i = 0; i < search.chosen.count; i++) {
-        rea_id f = search.chosen.items[i];
-        rea__cycle_breaker breaker = {rounds[f], search.functions.items[f]};
-        if (search.is_chosen[f]) REA__PUSH(arena, breakers, breaker);
-    }
-    return breakers;
+    return rea__list_breakers(&search, &whole, rounds);
 }
 
 /* ---- src/depth/hints.c ---- */
@@ -37342,6 +37381,8 @@ typedef struct rea__hint_reader {
 /* Applies the hint in hand to one function. Returns NULL, or why it does not fit. */
 typedef const char *rea__hint_action(rea__hint_reader *reader, const rea__subject *subject,
                                      const rea_function *function);
+
+static rea__hint_action rea__hint_recursion;
 
 static rea__function_hint *rea__edit_hint(rea__hint_reader *reader, rea_id f) {
     rea__hints *hints = &reader->hints;
@@ -37386,6 +37427,8 @@ static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_acti
     rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, reader->scope, text);
     for (const rea__subject *subject = subjects.items; subject < REA__END(subjects); subject++) {
         if (needs_whole) rea__require_whole(reader, subject);
+        if (subject->is_cycle && action != rea__hint_recursion)
+            rea__fail(reader->job, REA_ERROR_FORMAT, "only a recursion hint is about a cycle");
         const char *complaint = NULL;
         bool fits = reader->scope.is_profile;
         for (size_t i = 0; i < subject->found.functions.count; i++) {
@@ -37595,9 +37638,9 @@ static void rea__read_aborts_hint(rea__hint_reader *reader, char *text) {
 
 static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subject *subject,
                                        const rea_function *function) {
-    (void)subject;
     rea__function_hint *hint = rea__assume_hint(reader, function->id);
-    hint->times = REA__MAX(hint->times, REA__MAX((uint32_t)reader->number, 1u));
+    uint32_t *limit = subject->is_cycle ? &hint->nesting : &hint->times;
+    *limit = REA__MAX(*limit, REA__MAX((uint32_t)reader->number, 1u));
     if (!reader->scope.is_profile)
         REA__PUSH(&reader->job->keep, reader->hints.recursions,
                   (uint64_t)reader->assumption << 32 | function->id);
@@ -38316,7 +38359,10 @@ static const char *rea__line_of(rea__job *job, const rea_graph *graph,
         return rea__image_of(graph, graph->functions.items[question->function].module)->bits == 32
                    ? "system binding on i386 ?"
                    : "system binding ?";
-    return rea__format(&job->scratch, "%s %s%s ?", words[question->kind], field ? "through " : "",
+    return rea__format(&job->scratch, "%s %s%s ?", words[question->kind],
+                       field                          ? "through "
+                       : question->function_count > 1 ? "cycle of "
+                                                      : "",
                        field ? field : rea__subject_for(job, graph, question->function));
 }
 
@@ -38454,6 +38500,43 @@ static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_questi
            most - REA__MIN(a->bytes, b->bytes) <= most / 8 + 4096;
 }
 
+/* The length of "record." in the field that a question is about, or 0. */
+static size_t rea__record_prefix(const rea__hint_question *question) {
+    const char *field = question->reason ? rea__field_of(question->reason) : NULL;
+    return field && strrchr(field, '.') ? (size_t)(strrchr(field, '.') - field) + 1 : 0;
+}
+
+/* A record with many callbacks gets one question, as a pattern. */
+static void rea__merge_fields(rea__question_search *search) {
+    enum { MOST_FIELDS = 3 };
+    rea__arena *arena = &search->job->scratch;
+    rea__hint_question *all = search->questions.items;
+    size_t count = search->questions.count, kept = 0;
+    rea__names records = {{NULL, 0, 0}, NULL, 0, 0};
+    uint32_t *record_of = REA__NEW_RAW(arena, uint32_t, count),
+             *fields = REA__NEW(arena, uint32_t, count);
+    rea__hint_question **merged = REA__NEW(arena, rea__hint_question *, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = rea__record_prefix(&all[i]);
+        record_of[i] =
+            size ? rea__names_add(arena, &records, all[i].reason->through, size) : REA_NONE;
+        if (size) fields[record_of[i]]++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool is_merged = record_of[i] != REA_NONE && fields[record_of[i]] > MOST_FIELDS;
+        if (is_merged && merged[record_of[i]]) {
+            merged[record_of[i]]->reason_count += all[i].reason_count;
+            continue;
+        }
+        all[kept++] = all[i];
+        if (!is_merged) continue;
+        merged[record_of[i]] = &all[kept - 1];
+        all[kept - 1].line = rea__format(arena, "callback through %.*s* ?",
+                                         (int)rea__record_prefix(&all[i]), all[i].reason->through);
+    }
+    search->questions.count = kept;
+}
+
 static void rea__word_questions(rea__question_search *search) {
     enum { MOST_COMPARED = 256 };
     rea__job *job = search->job;
@@ -38522,9 +38605,11 @@ rea__questions rea__find_questions(rea__job *job, const rea_stack *stack, const 
     for (const rea__cycle_breaker *one = breakers.items; one < REA__END(breakers); one++) {
         rea__hint_question question = {0, one->round, NULL,          NULL,
                                        1, 1,          one->function, REA__ASKS_RECURSION};
+        if (one->cycle_size) question.function_count = one->cycle_size;
         rea__pose_question(&search, question, one->function);
     }
     rea__word_questions(&search);
+    rea__merge_fields(&search);
     return search.questions;
 }
 
@@ -38915,6 +39000,20 @@ static void rea__find_callback_heights(rea__stack_builder *builder,
     builder->stack->under_callbacks = heights;
 }
 
+static const bool *rea__find_limited(rea__job *job, const rea__hints *hints,
+                                     const rea__components *components) {
+    bool *is_limited = REA__NEW_RAW(&job->keep, bool, components->calls->function_count);
+    for (uint32_t c = 0; c < components->count; c++) {
+        bool is_whole = false;
+        REA__EACH (i, *components, c)
+            is_whole |= rea__hint_of(hints, components->members[i])->nesting != 0;
+        REA__EACH (i, *components, c)
+            is_limited[components->members[i]] =
+                is_whole || rea__hint_of(hints, components->members[i])->times;
+    }
+    return is_limited;
+}
+
 /* ---- Roots ---- */
 
 /* An aborting call is a call too, so this looks at them all. */
@@ -39008,6 +39107,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     rea__components components = rea__find_steady_components(job, &stack->calls);
     rea__find_depths(job, &job->keep, hints, &components, &stack->links, &builder->reasons);
     rea__find_callback_heights(builder, &components);
+    stack->is_limited = rea__find_limited(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
                                          builder->reasons.count, count, &stack->reasons.first);
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
@@ -39051,7 +39151,7 @@ const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count) {
 /* ---- src/depth/subjects.c ---- */
 /* What a hint is about: a function, an address or a line, as on the command line; a pattern;
  * `under F` for F and all that it calls in its module, short of an abort; `callers of F`; `callees
- * of F`; `calls of F`; or `through FIELD`. */
+ * of F`; `calls of F`; `cycle of F`; or `through FIELD`. */
 
 rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
                               const bool *is_allowed) {
@@ -39089,7 +39189,8 @@ static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, c
 
 /* A name may hold a wildcard itself, as `operator*` does, so it is tried as it stands first. */
 rea__subject rea__match_subject(rea__job *job, const rea_graph *graph, const char *text) {
-    rea__subject subject = {rea__find_functions(job, graph, text), text, NULL, NULL, false, false};
+    rea__subject subject = {
+        rea__find_functions(job, graph, text), text, NULL, NULL, false, false, false};
     const rea__found *found = &subject.found;
     if (found->functions.count) {
         const rea_function *first = &graph->functions.items[found->functions.items[0]];
@@ -39180,7 +39281,7 @@ static void rea__turn_to_calls(rea__job *job, const rea_graph *graph, rea__subje
 
 static bool rea__goes_through(const rea_graph *graph, uint32_t open_call, const char *name) {
     const char *through = graph->parts->target_cache->calls[open_call].targets->through;
-    return through && !strcmp(through, name);
+    return through && (!strcmp(through, name) || rea__matches_name(name, through, NULL));
 }
 
 static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *graph,
@@ -39201,9 +39302,9 @@ static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *grap
 
 static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
                                       rea__subject_scope scope, const char *text) {
-    enum { THROUGH, UNDER, CALLERS, CALLEES, CALLS, PLAIN };
-    static const char *const forms[] = {"through ", "under ", "callers of ", "callees of ",
-                                        "calls of "};
+    enum { THROUGH, UNDER, CALLERS, CALLEES, CALLS, CYCLE, PLAIN };
+    static const char *const forms[] = {"through ",    "under ",    "callers of ",
+                                        "callees of ", "calls of ", "cycle of "};
     size_t form = 0;
     while (form < PLAIN && strncmp(text, forms[form], strlen(forms[form])) != 0) form++;
     if (form == PLAIN) return rea__read_plain_subject(job, graph, scope, text);
@@ -39218,6 +39319,7 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
     rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
     rea__ids *functions = &subject.found.functions;
     if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);
+    subject.is_cycle = form == CYCLE;
     if (form == UNDER) rea__widen_to_callees(job, graph, scope.hints, functions);
     if (form == CALLERS) *functions = rea__callers_among(job, graph, functions, scope.is_allowed);
     if (form == CALLEES) *functions = rea__callees_of(job, graph, functions);
@@ -46423,7 +46525,13 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
     switch (question->kind) {
     case REA__ASKS_DEPTH: rea__put_depth_comment(speller, escaping, question); return;
     case REA__ASKS_RECURSION:
-        rea__put(out, "nested calls; a round takes ");
+        rea__put(out, "nested calls");
+        if (question->function_count > 1) {
+            rea__put(out, " among ");
+            rea__put_count(out, question->function_count, "function");
+            rea__put(out, ", in all");
+        }
+        rea__put(out, question->function_count > 1 ? "; each takes at most " : "; a round takes ");
         rea__put_count(out, question->bytes, "byte");
         return;
     case REA__ASKS_IMPORT:

@@ -8,7 +8,10 @@
  * cycle, or else a reason is given. Let round(f) be the most stack from entering f to a cut call,
  * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
  * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
- * out(h) exceeds its round(h). */
+ * out(h) exceeds its round(h).
+ *
+ * A hint on a whole cycle, that at most n calls of its members are nested, cuts every call in it.
+ * The depth is then at most n - 1 of the highest such call, plus the largest out(f). */
 #include "depth/stack.h"
 #include "graph/components.h"
 
@@ -17,7 +20,8 @@ typedef struct rea__solver {
     rea__arena *arena; /* of the links */
     const rea__edges *calls;
     rea__path_links *links;
-    uint32_t *times; /* by function: its recursion limit if it is on a cycle; or NULL */
+    uint32_t *times;   /* by function: its recursion limit if it is on a cycle; or NULL */
+    uint32_t *nesting; /* by outer component: the limit on it as a whole, or 0 */
     const rea__components *outer;
     rea__components inner;    /* without the cut calls */
     uint32_t *rank;           /* of each function in inner.members */
@@ -127,19 +131,22 @@ static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
 static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
                                  uint32_t ways_out) {
     const rea__path_link *links = solver->links->items, *rounds = solver->rounds;
-    uint32_t last = REA_NONE;
+    uint32_t last = REA_NONE, highest = 0, nesting = solver->nesting[solver->outer->of[*members]];
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        if (solver->times[f] &&
-            (last == REA_NONE ||
-             rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
-                 rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
+        if (nesting) {
+            if (last == REA_NONE || links[f].depth > links[members[last]].depth) last = i;
+            if (rounds[f].depth > rounds[members[highest]].depth) highest = i;
+        } else if (solver->times[f] &&
+                   (last == REA_NONE ||
+                    rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
+                        rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
             last = i;
     }
     uint32_t first = ways_out + last;
     for (uint32_t i = 0; i < count; i++) {
         rea_id f = members[i];
-        uint32_t times = solver->times[f] - (i == last);
+        uint32_t times = !nesting ? solver->times[f] - (i == last) : i == highest ? nesting - 1 : 0;
         uint64_t round = rounds[f].depth;
         if (!times || !round) continue;
         uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
@@ -222,16 +229,22 @@ static void rea__cut_cycles(rea__solver *solver, const rea__hints *hints) {
     const rea__edges *calls = solver->calls;
     size_t count = calls->function_count;
     solver->inner = *solver->outer;
+    const uint32_t *outer = solver->outer->of;
+    solver->nesting = REA__NEW(&job->scratch, uint32_t, solver->outer->count);
+    for (rea_id f = 0; f < count; f++)
+        solver->nesting[outer[f]] =
+            REA__MAX(solver->nesting[outer[f]], rea__hint_of(hints, f)->nesting);
     bool *is_cut = NULL;
     for (uint32_t i = 0; i < calls->count; i++) {
         rea_id to = calls->items[i].to;
-        if (!rea__hint_of(hints, to)->times || !rea__is_inner_call(solver->outer, i)) continue;
+        uint32_t times = solver->nesting[outer[to]] ? 1 : rea__hint_of(hints, to)->times;
+        if (!times || !rea__is_inner_call(solver->outer, i)) continue;
         if (!is_cut) {
             is_cut = REA__NEW(&job->scratch, bool, calls->count);
             solver->times = REA__NEW(&job->scratch, uint32_t, count);
         }
         is_cut[i] = true;
-        solver->times[to] = rea__hint_of(hints, to)->times;
+        solver->times[to] = times;
     }
     if (!is_cut) return;
     /* Starting from each cycle in turn keeps its parts together and in its order. */

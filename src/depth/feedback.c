@@ -112,13 +112,39 @@ static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__com
     return rounds;
 }
 
+static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__components *whole,
+                                              const uint64_t *rounds) {
+    enum { MOST_IN_A_CYCLE = 4 };
+    rea__arena *arena = &search->job->scratch;
+    uint32_t *needed = REA__NEW(arena, uint32_t, whole->count);
+    for (rea_id f = 0; f < search->functions.count; f++)
+        needed[whole->of[f]] += search->is_chosen[f];
+    rea__cycle_breakers breakers = {NULL, 0, 0};
+    for (const rea_id *f = search->chosen.items; f < REA__END(search->chosen); f++) {
+        uint32_t c = whole->of[*f];
+        if (!search->is_chosen[*f] || !needed[c]) continue;
+        rea__cycle_breaker breaker = {rounds[*f], search->functions.items[*f], 0};
+        if (needed[c] > MOST_IN_A_CYCLE) {
+            needed[c] = 0;
+            breaker.round = 0;
+            breaker.cycle_size = whole->first[c + 1] - whole->first[c];
+            REA__EACH (member, *whole, c)
+                REA__EACH (i, search->calls, whole->members[member])
+                    if (rea__is_inner_call(whole, i))
+                        breaker.round = REA__MAX(breaker.round, search->calls.items[i].height);
+        }
+        REA__PUSH(arena, breakers, breaker);
+    }
+    return breakers;
+}
+
 rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                       const rea__ids *functions) {
     enum { CAREFUL_ROUNDS = 48 };
     rea__arena *arena = &job->scratch;
     bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
     for (size_t i = 0; i < functions->count; i++)
-        keeps[i] = !rea__hint_of(&stack->hints, functions->items[i])->times;
+        keeps[i] = !stack->is_limited[functions->items[i]];
     rea__feedback search;
     REA__ZERO(search);
     search.job = job;
@@ -140,11 +166,5 @@ rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
         if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
     rea__drop_needless_breakers(&search);
     const uint64_t *rounds = rea__measure_rounds(&search, &whole);
-    rea__cycle_breakers breakers = {NULL, 0, 0};
-    for (size_t i = 0; i < search.chosen.count; i++) {
-        rea_id f = search.chosen.items[i];
-        rea__cycle_breaker breaker = {rounds[f], search.functions.items[f]};
-        if (search.is_chosen[f]) REA__PUSH(arena, breakers, breaker);
-    }
-    return breakers;
+    return rea__list_breakers(&search, &whole, rounds);
 }

@@ -36,6 +36,8 @@ typedef struct rea__hint_reader {
 typedef const char *rea__hint_action(rea__hint_reader *reader, const rea__subject *subject,
                                      const rea_function *function);
 
+static rea__hint_action rea__hint_recursion;
+
 static rea__function_hint *rea__edit_hint(rea__hint_reader *reader, rea_id f) {
     rea__hints *hints = &reader->hints;
     if (!hints->place_of.items[f]) {
@@ -79,6 +81,8 @@ static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_acti
     rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, reader->scope, text);
     for (const rea__subject *subject = subjects.items; subject < REA__END(subjects); subject++) {
         if (needs_whole) rea__require_whole(reader, subject);
+        if (subject->is_cycle && action != rea__hint_recursion)
+            rea__fail(reader->job, REA_ERROR_FORMAT, "only a recursion hint is about a cycle");
         const char *complaint = NULL;
         bool fits = reader->scope.is_profile;
         for (size_t i = 0; i < subject->found.functions.count; i++) {
@@ -288,9 +292,9 @@ static void rea__read_aborts_hint(rea__hint_reader *reader, char *text) {
 
 static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subject *subject,
                                        const rea_function *function) {
-    (void)subject;
     rea__function_hint *hint = rea__assume_hint(reader, function->id);
-    hint->times = REA__MAX(hint->times, REA__MAX((uint32_t)reader->number, 1u));
+    uint32_t *limit = subject->is_cycle ? &hint->nesting : &hint->times;
+    *limit = REA__MAX(*limit, REA__MAX((uint32_t)reader->number, 1u));
     if (!reader->scope.is_profile)
         REA__PUSH(&reader->job->keep, reader->hints.recursions,
                   (uint64_t)reader->assumption << 32 | function->id);

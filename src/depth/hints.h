@@ -12,6 +12,7 @@ typedef struct rea__function_hint {
     uint64_t callback;   /* for an import: the most that what it calls back takes */
     uint64_t limit;      /* with `has_limit` */
     uint32_t times;      /* its recursion limit, or 0 */
+    uint32_t nesting;    /* the most calls nested among all functions on its cycle, or 0 */
     uint32_t cause;      /* the assumption behind `aborts` or `never_runs` */
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     uint8_t registers;   /* the rea_entry_kind of a function that is handed to it */
@@ -126,6 +127,7 @@ typedef struct rea__subject {
     const bool *is_callee; /* by function: only the calls of these; or NULL */
     bool is_site;          /* only some instructions of its functions */
     bool is_many;          /* a pattern: the hint need fit only some of its functions */
+    bool is_cycle;         /* each function stands for its cycle */
 } rea__subject;
 
 typedef REA__ARRAY(rea__subject) rea__subjects;

@@ -135,7 +135,10 @@ static const char *rea__line_of(rea__job *job, const rea_graph *graph,
         return rea__image_of(graph, graph->functions.items[question->function].module)->bits == 32
                    ? "system binding on i386 ?"
                    : "system binding ?";
-    return rea__format(&job->scratch, "%s %s%s ?", words[question->kind], field ? "through " : "",
+    return rea__format(&job->scratch, "%s %s%s ?", words[question->kind],
+                       field                          ? "through "
+                       : question->function_count > 1 ? "cycle of "
+                                                      : "",
                        field ? field : rea__subject_for(job, graph, question->function));
 }
 
@@ -273,6 +276,43 @@ static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_questi
            most - REA__MIN(a->bytes, b->bytes) <= most / 8 + 4096;
 }
 
+/* The length of "record." in the field that a question is about, or 0. */
+static size_t rea__record_prefix(const rea__hint_question *question) {
+    const char *field = question->reason ? rea__field_of(question->reason) : NULL;
+    return field && strrchr(field, '.') ? (size_t)(strrchr(field, '.') - field) + 1 : 0;
+}
+
+/* A record with many callbacks gets one question, as a pattern. */
+static void rea__merge_fields(rea__question_search *search) {
+    enum { MOST_FIELDS = 3 };
+    rea__arena *arena = &search->job->scratch;
+    rea__hint_question *all = search->questions.items;
+    size_t count = search->questions.count, kept = 0;
+    rea__names records = {{NULL, 0, 0}, NULL, 0, 0};
+    uint32_t *record_of = REA__NEW_RAW(arena, uint32_t, count),
+             *fields = REA__NEW(arena, uint32_t, count);
+    rea__hint_question **merged = REA__NEW(arena, rea__hint_question *, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = rea__record_prefix(&all[i]);
+        record_of[i] =
+            size ? rea__names_add(arena, &records, all[i].reason->through, size) : REA_NONE;
+        if (size) fields[record_of[i]]++;
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool is_merged = record_of[i] != REA_NONE && fields[record_of[i]] > MOST_FIELDS;
+        if (is_merged && merged[record_of[i]]) {
+            merged[record_of[i]]->reason_count += all[i].reason_count;
+            continue;
+        }
+        all[kept++] = all[i];
+        if (!is_merged) continue;
+        merged[record_of[i]] = &all[kept - 1];
+        all[kept - 1].line = rea__format(arena, "callback through %.*s* ?",
+                                         (int)rea__record_prefix(&all[i]), all[i].reason->through);
+    }
+    search->questions.count = kept;
+}
+
 static void rea__word_questions(rea__question_search *search) {
     enum { MOST_COMPARED = 256 };
     rea__job *job = search->job;
@@ -341,8 +381,10 @@ rea__questions rea__find_questions(rea__job *job, const rea_stack *stack, const 
     for (const rea__cycle_breaker *one = breakers.items; one < REA__END(breakers); one++) {
         rea__hint_question question = {0, one->round, NULL,          NULL,
                                        1, 1,          one->function, REA__ASKS_RECURSION};
+        if (one->cycle_size) question.function_count = one->cycle_size;
         rea__pose_question(&search, question, one->function);
     }
     rea__word_questions(&search);
+    rea__merge_fields(&search);
     return search.questions;
 }

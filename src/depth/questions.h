@@ -19,7 +19,7 @@ typedef struct rea__hint_question {
     const rea_reason *reason; /* the nearest that it answers; NULL for a library or a recursion */
     const char *line;         /* the hint, with a ? for its number */
     size_t reason_count;
-    size_t function_count; /* that the line names */
+    size_t function_count; /* that the line names, or that lie on its cycle */
     rea_id function;       /* that it is about, or in which its first reason lies */
     rea__question_kind kind;
 } rea__hint_question;
@@ -59,11 +59,14 @@ REA__INTERNAL const bool *rea__find_minimum_cut(rea__network *network);
 typedef struct rea__cycle_breaker {
     uint64_t round; /* the most stack from it to the next call of any of them */
     rea_id function;
+    uint32_t
+        cycle_size; /* if not 0, it stands for a whole cycle of so many, and `round` is one call */
 } rea__cycle_breaker;
 
 typedef REA__ARRAY(rea__cycle_breaker) rea__cycle_breakers;
 
-/* Few of `functions` without which those have no cycle that takes stack, and no hint. */
+/* Few of `functions` without which those have no cycle that takes stack, and no hint. A cycle that
+ * needs many is given as a whole. */
 REA__INTERNAL rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                                     const rea__ids *functions);
 

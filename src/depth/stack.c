@@ -138,6 +138,20 @@ static void rea__find_callback_heights(rea__stack_builder *builder,
     builder->stack->under_callbacks = heights;
 }
 
+static const bool *rea__find_limited(rea__job *job, const rea__hints *hints,
+                                     const rea__components *components) {
+    bool *is_limited = REA__NEW_RAW(&job->keep, bool, components->calls->function_count);
+    for (uint32_t c = 0; c < components->count; c++) {
+        bool is_whole = false;
+        REA__EACH (i, *components, c)
+            is_whole |= rea__hint_of(hints, components->members[i])->nesting != 0;
+        REA__EACH (i, *components, c)
+            is_limited[components->members[i]] =
+                is_whole || rea__hint_of(hints, components->members[i])->times;
+    }
+    return is_limited;
+}
+
 /* ---- Roots ---- */
 
 /* An aborting call is a call too, so this looks at them all. */
@@ -231,6 +245,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     rea__components components = rea__find_steady_components(job, &stack->calls);
     rea__find_depths(job, &job->keep, hints, &components, &stack->links, &builder->reasons);
     rea__find_callback_heights(builder, &components);
+    stack->is_limited = rea__find_limited(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
                                          builder->reasons.count, count, &stack->reasons.first);
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);

@@ -54,6 +54,7 @@ struct rea_stack {
     } reasons;
     rea__lists assumptions;    /* by function: places in hints.assumptions */
     rea__witnesses *witnesses; /* by function */
+    const bool *is_limited;    /* by function: a hint limits how often it is nested */
     const uint8_t *entries;    /* by function: its rea_entry_kind */
     /* The deepest of each level of handlers, and each handler that has no level. */
     REA__ARRAY(rea__handler) layers;

@@ -1,6 +1,6 @@
 /* What a hint is about: a function, an address or a line, as on the command line; a pattern;
  * `under F` for F and all that it calls in its module, short of an abort; `callers of F`; `callees
- * of F`; `calls of F`; or `through FIELD`. */
+ * of F`; `calls of F`; `cycle of F`; or `through FIELD`. */
 #include "depth/hints.h"
 #include "targets/path.h"
 #include "targets/targets.h"
@@ -41,7 +41,8 @@ static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, c
 
 /* A name may hold a wildcard itself, as `operator*` does, so it is tried as it stands first. */
 rea__subject rea__match_subject(rea__job *job, const rea_graph *graph, const char *text) {
-    rea__subject subject = {rea__find_functions(job, graph, text), text, NULL, NULL, false, false};
+    rea__subject subject = {
+        rea__find_functions(job, graph, text), text, NULL, NULL, false, false, false};
     const rea__found *found = &subject.found;
     if (found->functions.count) {
         const rea_function *first = &graph->functions.items[found->functions.items[0]];
@@ -132,7 +133,7 @@ static void rea__turn_to_calls(rea__job *job, const rea_graph *graph, rea__subje
 
 static bool rea__goes_through(const rea_graph *graph, uint32_t open_call, const char *name) {
     const char *through = graph->parts->target_cache->calls[open_call].targets->through;
-    return through && !strcmp(through, name);
+    return through && (!strcmp(through, name) || rea__matches_name(name, through, NULL));
 }
 
 static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *graph,
@@ -153,9 +154,9 @@ static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *grap
 
 static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
                                       rea__subject_scope scope, const char *text) {
-    enum { THROUGH, UNDER, CALLERS, CALLEES, CALLS, PLAIN };
-    static const char *const forms[] = {"through ", "under ", "callers of ", "callees of ",
-                                        "calls of "};
+    enum { THROUGH, UNDER, CALLERS, CALLEES, CALLS, CYCLE, PLAIN };
+    static const char *const forms[] = {"through ",    "under ",    "callers of ",
+                                        "callees of ", "calls of ", "cycle of "};
     size_t form = 0;
     while (form < PLAIN && strncmp(text, forms[form], strlen(forms[form])) != 0) form++;
     if (form == PLAIN) return rea__read_plain_subject(job, graph, scope, text);
@@ -170,6 +171,7 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
     rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
     rea__ids *functions = &subject.found.functions;
     if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);
+    subject.is_cycle = form == CYCLE;
     if (form == UNDER) rea__widen_to_callees(job, graph, scope.hints, functions);
     if (form == CALLERS) *functions = rea__callers_among(job, graph, functions, scope.is_allowed);
     if (form == CALLEES) *functions = rea__callees_of(job, graph, functions);

@@ -84,7 +84,13 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
     switch (question->kind) {
     case REA__ASKS_DEPTH: rea__put_depth_comment(speller, escaping, question); return;
     case REA__ASKS_RECURSION:
-        rea__put(out, "nested calls; a round takes ");
+        rea__put(out, "nested calls");
+        if (question->function_count > 1) {
+            rea__put(out, " among ");
+            rea__put_count(out, question->function_count, "function");
+            rea__put(out, ", in all");
+        }
+        rea__put(out, question->function_count > 1 ? "; each takes at most " : "; a round takes ");
         rea__put_count(out, question->bytes, "byte");
         return;
     case REA__ASKS_IMPORT:

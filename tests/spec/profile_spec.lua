@@ -139,7 +139,7 @@ describe("the profile", function()
 end)
 
 describe("a worker", function()
-  for _, name in ipairs { "basics.c", "throws.cpp" } do
+  for _, name in ipairs { "basics.c", "shapes.cpp", "throws.cpp" } do
     it(name .. " is bounded after few questions, and not below its run", function()
       local path = workers.folder .. "/" .. name
       assert.is_nil((workers.judge(path, workers.build(path, helper.path("worker")))))

@@ -149,6 +149,78 @@ static void a_hinted_bound_holds_every_stack(void **state) {
     assert_true(bounds > 500);
 }
 
+/* The deepest stack from `f` that holds at most `left` more calls of the members of a cycle. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static uint64_t deepest_nested(const model *m, unsigned f, const bool *is_member, unsigned left,
+                               unsigned length) {
+    uint64_t best = m->frame[f];
+    left -= is_member[f];
+    for (unsigned g = 0; g < m->count && length; g++) {
+        if (m->height[f][g] < 0 || (is_member[g] && !left)) continue;
+        uint64_t depth =
+            (uint64_t)m->height[f][g] + deepest_nested(m, g, is_member, left, length - 1);
+        best = depth > best ? depth : best;
+    }
+    return best;
+}
+
+static void a_hint_on_a_whole_cycle_holds_every_stack(void **state) {
+    (void)state;
+    unsigned bounds = 0;
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        model m;
+        rea_graph *graph = random_graph(seed, &m);
+        size_t cycle_count;
+        const rea_cycle *cycle = rea_graph_cycles(graph, &cycle_count, NULL);
+        bool is_member[MOST] = {false};
+        for (size_t i = 0; cycle_count && i < cycle->member_count; i++)
+            is_member[cycle->members[i]] = true;
+        unsigned most = 1 + (unsigned)(seed % 4);
+        char hints[64] = "";
+        if (cycle_count)
+            snprintf(hints, sizeof hints, "recursion cycle of f%u %u", cycle->members[0], most);
+        rea_stack_options options = {.hints = hints, .hints_size = strlen(hints)};
+        rea_stack *stack = rea_graph_stack(graph, &options, NULL);
+        for (rea_id f = 0; cycle_count == 1 && f < m.count; f++) {
+            rea_step steps[64];
+            checked_path(stack, f, steps);
+            assert_true(rea_stack_depth(stack, f).bounded);
+            assert_true(rea_stack_depth(stack, f).bytes >=
+                        deepest_nested(&m, f, is_member, most, 2 * MOST));
+            bounds++;
+        }
+        rea_stack_free(stack);
+        rea_graph_free(graph);
+    }
+    assert_true(bounds > 500);
+}
+
+static bool answer(void *user, const char *bytes, size_t size) {
+    char *text = user;
+    for (size_t used = strlen(text); size-- && used < 4095; bytes++)
+        text[used++] = (char)(*bytes == '?' ? '3' : *bytes);
+    return true;
+}
+
+static void answers_give_a_bound(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        model m;
+        rea_graph *graph = random_graph(seed, &m);
+        char hints[4096] = "";
+        rea_output output = {answer, hints};
+        rea_stack *stack = rea_graph_stack(graph, NULL, NULL);
+        assert_true(rea_write_stack(stack, REA_FORMAT_HINTS, &output, NULL));
+        rea_stack_free(stack);
+        rea_stack_options options = {.hints = hints, .hints_size = strlen(hints)};
+        stack = rea_graph_stack(graph, &options, NULL);
+        assert_non_null(stack);
+        for (rea_id f = 0; f < m.count; f++) assert_true(rea_stack_depth(stack, f).bounded);
+        rea_stack_free(stack);
+        rea_graph_free(graph);
+    }
+}
+
 static void one_hint_is_exact(void **state) {
     (void)state;
     rea_graph *graph = rea_graph_new(NULL, NULL);
@@ -195,6 +267,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bounds_are_exact_and_estimates_are_real_paths),
         cmocka_unit_test(a_hinted_bound_holds_every_stack),
+        cmocka_unit_test(a_hint_on_a_whole_cycle_holds_every_stack),
+        cmocka_unit_test(answers_give_a_bound),
         cmocka_unit_test(one_hint_is_exact),
         cmocka_unit_test(deep_and_wide_graphs_stay_linear),
     };
