@@ -53839,7 +53839,7 @@ static void rea__seek_pairs_with_holes(rea__yacc_search *yacc) {
 
 static void rea__seek_table_for(rea__yacc_search *yacc, rea__cells check) {
     rea__parser_search *search = yacc->search;
-    /* bison has an entry that shifts the end of the input. */
+    /* bison has an entry for the end of the input. */
     size_t end_token = 0;
     while (search->anchor.kind == REA__BISON_LHS && check.at[end_token])
         if (++end_token == check.count) return;
@@ -53851,7 +53851,7 @@ static void rea__seek_table_for(rea__yacc_search *yacc, rea__cells check) {
         size_t step = search->is_named ? 1 : REA__MAX(search->alignment / table.width, 1), i = 0;
         while (i < table.count && !rea__is_likely_start(search, table, i)) i++;
         for (; i + end_token < table.count && rea__use_effort(search, 1); i += step) {
-            if (table.at[i + end_token] <= 0 || !rea__is_likely_start(search, table, i)) continue;
+            if (!table.at[i + end_token] || !rea__is_likely_start(search, table, i)) continue;
             size_t count = rea__agreement(yacc, check, 0, table, i, false);
             if (count > end_token)
                 rea__try_pair(yacc, rea__cells_from(check, 0, count),
