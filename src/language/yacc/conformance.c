@@ -16,6 +16,7 @@ typedef struct rea__product_walk {
     uint64_t *tokens;         /* on which either has an action */
     uint32_t *wins;           /* by reduction of that state: on how many tokens */
     size_t lookahead_mismatches, default_mismatches;
+    size_t sole_mismatches; /* states with one action, which is not their default */
     bool is_split, has_defaults, has_wide_defaults;
 } rea__product_walk;
 
@@ -116,6 +117,7 @@ static void rea__compare_defaults(rea__product_walk *walk, uint32_t own, uint32_
     walk->has_defaults |= actual < ~0;
     walk->has_wide_defaults |= actual && !is_consistent;
     if (actual != expected) ++*(actual ? &walk->lookahead_mismatches : &walk->default_mismatches);
+    walk->sole_mismatches += is_consistent && !actual;
     memset(walk->wins, 0, count * sizeof *walk->wins);
 }
 
@@ -185,7 +187,7 @@ bool rea__check_conformance(rea__arena *arena, const rea__lr *lr,
     walk.tokens = REA__NEW(arena, uint64_t, walk.lalr.words);
     walk.wins = REA__NEW(arena, uint32_t, productions->count);
     rea__add_pair(&walk, 0, 0);
-    for (size_t i = 0; i<walk.pairs.count && * effort> 0; i++) {
+    for (size_t i = 0; *effort > 0 && i < walk.pairs.count; i++) {
         uint32_t state = (uint32_t)walk.pairs.items[i],
                  *reductions = &walk.lalr.first_reductions.items[state];
         *effort -= (int64_t)lr->token_count * (1 + reductions[1] - reductions[0]);
@@ -199,11 +201,12 @@ bool rea__check_conformance(rea__arena *arena, const rea__lr *lr,
      */
     if (is_bison && walk.is_split && !result->mismatches) {
         result->lr_type = walk.has_defaults ? "ielr" : "canonical-lr";
-
     } else {
-        result->mismatches +=
-            walk.lookahead_mismatches +
-            (is_bison && !result->default_reduction ? walk.default_mismatches : 0);
+        result->mismatches += walk.lookahead_mismatches;
+        if (is_bison && !result->default_reduction)
+            result->mismatches += walk.default_mismatches;
+        else if (is_bison && walk.has_defaults)
+            result->mismatches += walk.sole_mismatches;
     }
     return *effort > 0;
 }
