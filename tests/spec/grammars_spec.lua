@@ -176,6 +176,12 @@ describe("a parser is found", function()
     assert.truthy(grammars.identify(rea.open(odd):parsers(), expected))
   end)
 
+  it("in a table with no hole, whose first entry for the end of the input reduces", function()
+    local source = "%token A B C D\n%%\ns: | e | e error;\ne: m | m r e;\nm: n A '(' l ')' | n '(' e ')';\n"
+      .. "l: A | A l;\nr: B | C;\nn: | D;\n"
+    assert.equal(13, #grammars.only(grammars.build(source, "bison -Wnone", "gcc -O2 -shared -fPIC -s")):rules())
+  end)
+
   it("nowhere else", function()
     assert.same({ "", "rea: /bin/true: no parser of bison, byacc or lemon found\n", 1 },
       { helper.rea("grammars", "/bin/true") })

@@ -88,28 +88,10 @@ static bool ask_about_lexers(session *s) {
            rea_write_rule(lexers, 1, &output, &s->error);
 }
 
-/* The small program has no parser. */
-static bool ask_about_parsers(session *s) {
-    rea_output output = {digest, &s->sum};
-    size_t count;
-    rea_parser *parsers = rea_parsers(s->program, &count, &s->error);
-    if (!parsers || !count) return parsers != NULL;
-    rea_inputs *inputs = rea_parser_random_inputs(parsers, 1, 3, &s->error);
-    if (!inputs) return false;
-    s->sum += inputs->count;
-    rea_inputs_free(inputs);
-    rea_grammar_changes *changes = rea_parser_compare(parsers, parsers, &s->error);
-    if (!changes) return false;
-    rea_grammar_changes_free(changes);
-    return rea_write_parsers(parsers, count, REA_FORMAT_JSON, &output, &s->error) &&
-           rea_write_parsers(parsers, 1, REA_FORMAT_BISON, &output, &s->error);
-}
-
 static bool ask_everything(session *s) {
     s->sum = 0;
     s->graph = rea_program_graph(s->program, &s->error);
-    if (!s->graph || !ask_about_graph(s) || !ask_about_lexers(s) || !ask_about_parsers(s))
-        return false;
+    if (!s->graph || !ask_about_graph(s) || !ask_about_lexers(s)) return false;
     rea_check *check = rea_self_check(s->program, &s->error);
     if (!check) return false;
     s->sum += check->agreed;
