@@ -59885,7 +59885,7 @@ static uint64_t rea__score_rows(rea__keyword_search *search, const rea__keyword_
     }
     search->effort -= (int64_t)i;
     /* Any list of names and small numbers would pass. */
-    if (strays * 10 > count || distinct < 3 || (lr->names && echoed * 4 < distinct) ||
+    if (strays * 10 > count || distinct < 3 || (lr->names && echoed * 2 < distinct) ||
         (is_small && !lr->names && (!is_word_list || distinct * 2 < owner->used)))
         return 0;
     return 1 + 1000 * (distinct + echoed) * (count - strays) / count / REA__MAX(owner->used, 1);
@@ -59921,8 +59921,30 @@ static rea_bytes rea__word_pointed_at(const rea__image *image, const rea__segmen
     return pointer > 0 ? rea__word_at(image, (uint64_t)pointer) : none;
 }
 
-/* Tries each field of the rows whose pointers to text begin at `first`. The token may come before
- * the text, which shifts it by a row, so a field after the text is tried first. */
+static bool rea__has_pointer_at(const rea__image *image, const rea__segment *segment,
+                                size_t offset) {
+    int64_t pointer = rea__field_at(segment, offset, image->pointer_size);
+    return pointer > 0 && rea__segment_at(image, (uint64_t)pointer);
+}
+
+/* Whether the word before a row's pointer is of that row, and not the last of the row before. On
+ * x86-64 an array begins at a multiple of 16. Elsewhere a token at only one of its ends tells. */
+static bool rea__has_field_before_text(rea__keyword_search *search, const rea__segment *segment,
+                                       size_t first, size_t stride) {
+    size_t word = search->image->pointer_size, last = first;
+    if (word == 8 && stride % 16 == 0) return (segment->start + first) % 16 != 0;
+    while (search->effort-- > 0 && rea__has_pointer_at(search->image, segment, first - stride))
+        first -= stride;
+    if (word == 8) return (segment->start + first) % 16 != 0;
+    while (search->effort-- > 0 && rea__has_pointer_at(search->image, segment, last + stride))
+        last += stride;
+    const rea__keyword_owner *owner = search->owners.items;
+    return rea__used_token(owner, rea__field_at(segment, first - word, 4)) != REA_NONE &&
+           rea__used_token(owner, rea__field_at(segment, last + stride - word, 4)) == REA_NONE;
+}
+
+/* Tries each field of the rows whose pointers to text begin at `first`, those after the text
+ * before those in front of it. */
 static void rea__try_struct_array(rea__keyword_search *search, const rea__segment *segment,
                                   size_t first, size_t stride) {
     rea__addresses offsets = {NULL, 0, 0};
@@ -59950,6 +59972,9 @@ static void rea__try_struct_array(rea__keyword_search *search, const rea__segmen
                 rea__used_token(search->owners.items,
                                 rea__field_at(segment, (size_t)offsets.items[2] + shift, width)) ==
                     REA_NONE)
+                continue;
+            if (field < stride && field >= stride - word &&
+                rea__has_field_before_text(search, segment, first, stride))
                 continue;
             for (size_t i = 0; i < offsets.count; i++)
                 search->rows.items[i].value =

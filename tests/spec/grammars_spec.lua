@@ -182,6 +182,10 @@ describe("a parser is found", function()
     assert.equal(13, #grammars.only(grammars.build(source, "bison -Wnone", "gcc -O2 -shared -fPIC -s")):rules())
   end)
 
+  it("and --inputs tells when it leaves rules out", function()
+    assert.matches("the inputs use %d+ of %d+ rules", (select(2, helper.rea("grammars", "/usr/bin/flex", "--inputs"))))
+  end)
+
   it("nowhere else", function()
     assert.same({ "", "rea: /bin/true: no parser of bison, byacc or lemon found\n", 1 },
       { helper.rea("grammars", "/bin/true") })
@@ -238,6 +242,9 @@ describe("keywords", function()
   for name, make in pairs {
     ["an array of text and token"] = function()
       return "struct { char *a; short b, c; } w[] = {" .. each('{"WORD", 1, TOKEN},') .. "{0}};"
+    end,
+    ["an array of token and text that ends in a phrase"] = function()
+      return "struct { int a; char *b; } w[] = {" .. each('{TOKEN, "WORD"},') .. '{258, "a name"}, {0}};'
     end,
     ["an array of token and text"] = function()
       return "struct { int a; char *b; } w[] = {" .. each('{TOKEN, "WORD"},') .. "};"

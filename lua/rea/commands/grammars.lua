@@ -34,6 +34,19 @@ local function describe(path, text, rejection)
     table.concat(names, " "), rejection.doubt and ("\nnot certain: " .. rejection.doubt) or "")
 end
 
+---@param parser rea.Parser
+---@param inputs rea.Input[]
+local function tell_coverage(parser, inputs)
+  local is_used, used, usable = {}, 0, 0
+  for _, input in ipairs(inputs) do
+    for _, rule in ipairs(input.rules) do is_used[rule.number] = true end
+  end
+  for _, rule in ipairs(parser:rules()) do
+    if rule.rhs and not rule.error then usable, used = usable + 1, used + (is_used[rule.number] and 1 or 0) end
+  end
+  if used < usable then terminal.say(("the inputs use %d of %d rules; try --rule for another"):format(used, usable)) end
+end
+
 ---The lines that answer a question, and the exit status.
 ---@param parser rea.Parser
 ---@param args table
@@ -45,7 +58,9 @@ local function answer(parser, args)
     return { rejection and describe(args.accepts, text, rejection) or "accepted" }, rejection and 1 or 0
   end
   local inputs = args.inputs and parser:inputs { seed = args.seed } or {}
-  if args.use then
+  if args.inputs then
+    tell_coverage(parser, inputs)
+  elseif args.use then
     failure.check(parser:symbol(args.use), "no symbol or token " .. rea.visible(args.use))
     inputs[1] = parser:shortest(args.use)
   elseif args.rule then
@@ -77,7 +92,7 @@ return {
     parser:option("--use", "print the shortest input that uses a token's text, or a symbol"):argname("TEXT")
       :overwrite(false)
     parser:option("--rule", "the same for rule N"):argname("N"):convert(options.whole_number(0)):overwrite(false)
-    parser:flag("--inputs", "print random inputs that together use every rule, one to a line")
+    parser:flag("--inputs", "print random inputs that use as many rules as they can, one to a line")
     parser:option("--seed", "of those (default: 1)"):argname("N"):convert(options.whole_number(0))
     parser:option("--accepts", "tell whether the tables accept the text in FILE"):argname("FILE"):overwrite(false)
     options.add_output(parser, { "table", "json", "bison", "mutator", "dict" })
