@@ -15533,14 +15533,16 @@ enum {
 };
 
 typedef struct rea__cfg_insn {
-    /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. */
+    /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. The
+     * registers that a call reads and writes leave out the callee's: see the CFG's `abi`. */
     rea__insn insn;
     /* The bytes of stack in use before it runs, with the return address. So rsp is at offset
      * -height from its value before the call, which is DWARF's canonical frame address. */
     int64_t height;
     uint64_t reference; /* the address in the image that an operand spells out, or 0 */
     /* For a call with one known callee: the address that it names, which may be a stub's or an
-     * import's. rea__flow_target tells what that is. Else 0. */
+     * import's. rea__flow_target tells what that is. Else 0, also for a tail call, which is a jump
+     * that `leaves`. */
     uint64_t callee;
     rea__call_effects effects; /* of a call */
     int32_t frame_pointer;     /* rbp as such an offset, or REA__NO_FRAME_POINTER */
@@ -18165,6 +18167,16 @@ static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
         builder->fn.joins_heights = rea__restart(builder);
 }
 
+/* Whether heights differ only as they do when an alloca follows the label of a computed goto. */
+static bool rea__differs_by_alloca(const rea__builder *builder) {
+    bool has_goto = false;
+    for (size_t i = 0; i < builder->found.indirects.count; i++)
+        has_goto |= builder->found.indirects.items[i].is_local;
+    return has_goto && builder->found.conflicts.count && !builder->fn.joins_heights &&
+           !builder->pass.doubt.reason && !rea__has_unbalanced_return(builder) &&
+           rea__has_frame_pointer(builder);
+}
+
 /* Asks for a restart when a finished pass shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
@@ -18192,7 +18204,7 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         (!is_sound || builder->fn.home.entry == REA_NONE || builder->machine.word == 4))
         rea__repair(builder);
     if (builder->pass.must_restart) return;
-    if (builder->pass.adopted && was_sound && !is_sound) {
+    if (builder->pass.adopted && was_sound && !is_sound && !rea__differs_by_alloca(builder)) {
         builder->fn.adopts = (rea__adoption)(builder->pass.adopted - 1);
         rea__restart(builder);
     } else if (builder->found.conflicts.count) {
@@ -20422,13 +20434,27 @@ static void rea__adopt_tables(rea__builder *builder, rea__indirect *jump) {
                          i + 1 < tables->count ? tables->items[i + 1] : UINT64_MAX);
 }
 
+/* How far after the entry a pointer may be to a label. Once one label is known, a jump on a frame
+ * may lead anywhere among the code reached so far, even if another function has claimed what lies
+ * between. Until then the jump stays a doubt, which the search of the gaps relies on. */
+static uint64_t rea__end_of_labels(const rea__builder *builder, const rea__indirect *jump) {
+    uint64_t end = builder->fn.entry.reach;
+    if (!jump->is_local || builder->fn.home.entry != REA_NONE ||
+        rea__is_balanced(builder, &builder->fn.instrs.items[jump->instr]))
+        return end;
+    for (size_t i = 0; i < builder->found.ranges.count; i++)
+        if (rea__is_home(builder, builder->found.ranges.items[i].start))
+            end = REA__MAX(end, builder->found.ranges.items[i].start);
+    return end;
+}
+
 static void rea__adopt_named_labels(rea__builder *builder, rea__indirect *jump) {
     const rea__addresses *pointed_at = &builder->module->pointed_at;
+    uint64_t end = rea__end_of_labels(builder, jump);
     /* The pointers further on are to other functions. In an extent, labels come as holes. */
     for (size_t i = rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t),
                               builder->fn.entry.address);
-         i < pointed_at->count && pointed_at->items[i] < builder->fn.entry.reach;
-         i++, builder->fn.work++)
+         i < pointed_at->count && pointed_at->items[i] < end; i++, builder->fn.work++)
         if (rea__is_near_label(builder, pointed_at->items[i]))
             rea__adopt_label(builder, jump, pointed_at->items[i]);
     for (size_t i = 0; i < builder->found.taken.count; i++) {
@@ -21111,9 +21137,29 @@ static void rea__check_lost_heights(rea__builder *builder) {
     }
 }
 
+/* The labels of a computed goto were given the height of one jump. If a jump is deeper than that,
+ * an alloca lies between them, and may run any number of times. */
+static void rea__check_gotos(rea__builder *builder) {
+    const rea__instr *instrs = builder->fn.instrs.items, *deepest = NULL;
+    for (size_t i = 0; i < builder->found.indirects.count; i++) {
+        const rea__indirect *jump = &builder->found.indirects.items[i];
+        if (!jump->is_resolved && jump->is_local &&
+            (!deepest || instrs[jump->instr].height > deepest->height))
+            deepest = &instrs[jump->instr];
+    }
+    if (!deepest || !rea__has_frame_pointer(builder)) return;
+    for (size_t i = 0; i < builder->found.edges.count; i++) {
+        const rea__instr *label = &instrs[(rea_id)builder->found.edges.items[i]];
+        if (label->marks & REA__ORPHAN && label->height < deepest->height &&
+            !rea__is_balanced(builder, label))
+            rea__doubt_at(builder, "a computed goto is deeper than its labels",
+                          deepest->insn.address);
+    }
+}
+
 static void rea__check_exits(rea__builder *builder, bool is_dynamic) {
     const rea__instr *instrs = builder->fn.instrs.items;
-
+    if (!is_dynamic) rea__check_gotos(builder);
     for (size_t i = 0; i < builder->found.returns.count; i++) {
         const rea__instr *instr = &instrs[builder->found.returns.items[i]];
         if (instr->insn.shape.op == REA__OP_FAR_EXIT || instr->marks & REA__MOVED_RETURN ||

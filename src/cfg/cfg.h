@@ -16,14 +16,16 @@ enum {
 };
 
 typedef struct rea__cfg_insn {
-    /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. */
+    /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. The
+     * registers that a call reads and writes leave out the callee's: see the CFG's `abi`. */
     rea__insn insn;
     /* The bytes of stack in use before it runs, with the return address. So rsp is at offset
      * -height from its value before the call, which is DWARF's canonical frame address. */
     int64_t height;
     uint64_t reference; /* the address in the image that an operand spells out, or 0 */
     /* For a call with one known callee: the address that it names, which may be a stub's or an
-     * import's. rea__flow_target tells what that is. Else 0. */
+     * import's. rea__flow_target tells what that is. Else 0, also for a tail call, which is a jump
+     * that `leaves`. */
     uint64_t callee;
     rea__call_effects effects; /* of a call */
     int32_t frame_pointer;     /* rbp as such an offset, or REA__NO_FRAME_POINTER */

@@ -146,6 +146,16 @@ static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
         builder->fn.joins_heights = rea__restart(builder);
 }
 
+/* Whether heights differ only as they do when an alloca follows the label of a computed goto. */
+static bool rea__differs_by_alloca(const rea__builder *builder) {
+    bool has_goto = false;
+    for (size_t i = 0; i < builder->found.indirects.count; i++)
+        has_goto |= builder->found.indirects.items[i].is_local;
+    return has_goto && builder->found.conflicts.count && !builder->fn.joins_heights &&
+           !builder->pass.doubt.reason && !rea__has_unbalanced_return(builder) &&
+           rea__has_frame_pointer(builder);
+}
+
 /* Asks for a restart when a finished pass shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
@@ -173,7 +183,7 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         (!is_sound || builder->fn.home.entry == REA_NONE || builder->machine.word == 4))
         rea__repair(builder);
     if (builder->pass.must_restart) return;
-    if (builder->pass.adopted && was_sound && !is_sound) {
+    if (builder->pass.adopted && was_sound && !is_sound && !rea__differs_by_alloca(builder)) {
         builder->fn.adopts = (rea__adoption)(builder->pass.adopted - 1);
         rea__restart(builder);
     } else if (builder->found.conflicts.count) {

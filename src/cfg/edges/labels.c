@@ -163,13 +163,27 @@ static void rea__adopt_tables(rea__builder *builder, rea__indirect *jump) {
                          i + 1 < tables->count ? tables->items[i + 1] : UINT64_MAX);
 }
 
+/* How far after the entry a pointer may be to a label. Once one label is known, a jump on a frame
+ * may lead anywhere among the code reached so far, even if another function has claimed what lies
+ * between. Until then the jump stays a doubt, which the search of the gaps relies on. */
+static uint64_t rea__end_of_labels(const rea__builder *builder, const rea__indirect *jump) {
+    uint64_t end = builder->fn.entry.reach;
+    if (!jump->is_local || builder->fn.home.entry != REA_NONE ||
+        rea__is_balanced(builder, &builder->fn.instrs.items[jump->instr]))
+        return end;
+    for (size_t i = 0; i < builder->found.ranges.count; i++)
+        if (rea__is_home(builder, builder->found.ranges.items[i].start))
+            end = REA__MAX(end, builder->found.ranges.items[i].start);
+    return end;
+}
+
 static void rea__adopt_named_labels(rea__builder *builder, rea__indirect *jump) {
     const rea__addresses *pointed_at = &builder->module->pointed_at;
+    uint64_t end = rea__end_of_labels(builder, jump);
     /* The pointers further on are to other functions. In an extent, labels come as holes. */
     for (size_t i = rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t),
                               builder->fn.entry.address);
-         i < pointed_at->count && pointed_at->items[i] < builder->fn.entry.reach;
-         i++, builder->fn.work++)
+         i < pointed_at->count && pointed_at->items[i] < end; i++, builder->fn.work++)
         if (rea__is_near_label(builder, pointed_at->items[i]))
             rea__adopt_label(builder, jump, pointed_at->items[i]);
     for (size_t i = 0; i < builder->found.taken.count; i++) {

@@ -26,9 +26,29 @@ static void rea__check_lost_heights(rea__builder *builder) {
     }
 }
 
+/* The labels of a computed goto were given the height of one jump. If a jump is deeper than that,
+ * an alloca lies between them, and may run any number of times. */
+static void rea__check_gotos(rea__builder *builder) {
+    const rea__instr *instrs = builder->fn.instrs.items, *deepest = NULL;
+    for (size_t i = 0; i < builder->found.indirects.count; i++) {
+        const rea__indirect *jump = &builder->found.indirects.items[i];
+        if (!jump->is_resolved && jump->is_local &&
+            (!deepest || instrs[jump->instr].height > deepest->height))
+            deepest = &instrs[jump->instr];
+    }
+    if (!deepest || !rea__has_frame_pointer(builder)) return;
+    for (size_t i = 0; i < builder->found.edges.count; i++) {
+        const rea__instr *label = &instrs[(rea_id)builder->found.edges.items[i]];
+        if (label->marks & REA__ORPHAN && label->height < deepest->height &&
+            !rea__is_balanced(builder, label))
+            rea__doubt_at(builder, "a computed goto is deeper than its labels",
+                          deepest->insn.address);
+    }
+}
+
 static void rea__check_exits(rea__builder *builder, bool is_dynamic) {
     const rea__instr *instrs = builder->fn.instrs.items;
-
+    if (!is_dynamic) rea__check_gotos(builder);
     for (size_t i = 0; i < builder->found.returns.count; i++) {
         const rea__instr *instr = &instrs[builder->found.returns.items[i]];
         if (instr->insn.shape.op == REA__OP_FAR_EXIT || instr->marks & REA__MOVED_RETURN ||
