@@ -51898,7 +51898,7 @@ REA__INTERNAL void rea__find_symbol_names(rea__job *job, const rea__image *image
 /* The marks, over a cell and the next three, in unsigned arithmetic of their own type. */
 #define REA__MARKS_YYR1(a, b, c, d) (((a) == 0) & ((b) > 2) & ((c) > (b)) & ((d) > (b)))
 #define REA__MARKS_YYLHS(type, a, b, c) (((type)((a) + 1) == 0) & ((b) < 4096) & ((c) < 4096))
-#define REA__MARKS_TRANSLATE(a, b, c) (((a) == 2) & ((b) == 2) & ((c) == 1))
+#define REA__MARKS_TRANSLATE(a, b, c) (((a) == 2) & ((b) >= 2) & ((c) == 1))
 #define REA__IS_LENGTH(a) ((uint8_t)((a) + 12) <= 12)
 #define REA__IS_LONG_RULE(a) ((uint8_t)((a) + 12) <= 10)
 #define REA__MARKS_LENGTHS(a, b, c, d)                                                             \

@@ -54,9 +54,10 @@ describe("ptxas", function()
     local parser = grammars.only(path)
     assert.same({ 512, 1099, true }, { #parser:rules(), parser.state_count, parser.exact })
     assert.matches("^%.%a+ a %.local_maxnreg %S+ ", parser:shortest(".local_maxnreg").text)
-    for _, input in ipairs { table.unpack(parser:inputs(), 1, 40) } do
-      local _, messages = helper.run { path, "-o", helper.path("out"), helper.write("in.ptx", input.text .. "\n") }
-      assert.not_matches("syntax error", messages)
+    -- Without these two directives ptxas stops before it parses the rest.
+    for _, word in ipairs { ".local_maxnreg", ".maxntid", ".reg", ".branchtargets" } do
+      local source = helper.write("in.ptx", ".version 9.0\n.target sm_75\n" .. parser:shortest(word).text .. "\n")
+      assert.equal("", (select(2, helper.run { path, "-arch=sm_75", "-o", helper.path("out"), source })))
     end
   end)
 end)

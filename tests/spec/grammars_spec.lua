@@ -186,6 +186,11 @@ describe("a parser is found", function()
     assert.matches("the inputs use %d+ of %d+ rules", (select(2, helper.rea("grammars", "/usr/bin/flex", "--inputs"))))
   end)
 
+  it("with a token of value 255", function()
+    local source = "%token A B\n%%\ns: l | 'x' 'y';\nl: A | l B | l '+' | '\\377';\n"
+    assert.equal(43, grammars.only(grammars.build(source, "bison", "gcc -O2 -shared -fPIC -s")):symbol("'+'").value)
+  end)
+
   it("nowhere else", function()
     assert.same({ "", "rea: /bin/true: no parser of bison, byacc or lemon found\n", 1 },
       { helper.rea("grammars", "/bin/true") })
