@@ -30888,6 +30888,13 @@ REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea
  */
 REA__INTERNAL void rea__load_offset(rea__tracker *tracker, rea__term address);
 
+/* An access of less than a word. If that is a part of a function pointer, its object escapes. */
+REA__INTERNAL void rea__access_part(rea__tracker *tracker, rea__term address);
+
+/* Code takes an address. If an array ends there, the pointer may be one into that, so it escapes.
+ */
+REA__INTERNAL void rea__take_array_end(rea__tracker *tracker, rea__term address);
+
 /* A word that was loaded along with others, as a part of a record is. */
 REA__INTERNAL rea__term rea__as_copied(rea__tracker *tracker, rea__term value);
 REA__INTERNAL void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from,
@@ -32050,6 +32057,7 @@ void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, c
             rea__role_of_reference(tracker->context->graph, &reference))
             continue;
         tracker->site = place;
+        rea__take_array_end(tracker, term);
         if (kind == REA__TERM_FUNCTION && slots && rea__slot_at(image, slots, place) >= 0 &&
             rea__is_class_table(tracker->context, summary->module, place))
             rea__record_flow(tracker, term, REA__UNSEEN_READ);
@@ -32963,6 +32971,37 @@ void rea__load_offset(rea__tracker *tracker, rea__term address) {
         if (rea__term_kind_of(term) == REA__TERM_GLOBAL && !rea__term_offset(term))
             rea__record_flow(tracker, term, REA__UNTYPED_USE);
     }
+}
+
+void rea__access_part(rea__tracker *tracker, rea__term address) {
+    REA__EACH_TERM(term, &tracker->sets, tracker->is_recording ? address : 0) {
+        rea__term typed = rea__typed_pointer(tracker, term, 0);
+        rea__leaf leaves[REA__MOST_LEAVES];
+        bool may_be_code = rea__term_kind_of(typed) == REA__TERM_GLOBAL;
+        if (rea__term_kind_of(typed) == REA__TERM_POINTER) {
+            typed = rea__term_for(REA__TERM_POINTER, rea__term_id(typed),
+                                  rea__term_offset(typed) & -(int64_t)tracker->word,
+                                  rea__term_stride(typed));
+            may_be_code = rea__leaves_at(tracker->types, typed, leaves) == 1 &&
+                          rea__cell_of_leaf(tracker->types, leaves);
+        }
+        if (may_be_code) rea__record_flow(tracker, term, REA__UNTYPED_USE);
+        if (may_be_code && rea__term_kind_of(typed) == REA__TERM_POINTER)
+            rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
+    }
+}
+
+void rea__take_array_end(rea__tracker *tracker, rea__term address) {
+    rea__term_kind kind = rea__term_kind_of(address);
+    if (!tracker->is_recording || rea__term_stride(address) ||
+        (kind != REA__TERM_GLOBAL && kind != REA__TERM_ADDRESS))
+        return;
+    uint64_t end = rea__address_of_term(tracker, address);
+    rea_id id = rea__global_at(tracker->context, tracker->summary->module, end - 1);
+    const rea__global *before = id == REA_NONE ? NULL : &tracker->context->globals.items[id];
+    if (before && before->end == end &&
+        tracker->types->types.items[before->type].kind == REA__TYPE_ARRAY)
+        rea__record_flow(tracker, rea__plain_term(REA__TERM_GLOBAL, id), REA__UNTYPED_USE);
 }
 
 static void rea__access_memory(rea__word_access *access, rea__term address) {
@@ -34385,6 +34424,7 @@ static rea__term rea__read_place(rea__tracker *tracker, unsigned place, unsigned
     rea__term address = rea__facts_in_hand(tracker)->address = rea__operand_address(tracker);
     if (address == rea__literal_term(0)) rea__facts_in_hand(tracker)->address = REA__UNKNOWN_TERM;
     if (bytes >= tracker->word) return rea__load_word(tracker, address);
+    rea__access_part(tracker, address);
     if (bytes == 4 && insn->shape.op == REA__OP_MOVE_SIGNED) rea__load_offset(tracker, address);
     if (!rea__is_untyped_address(tracker, address)) return rea__number_term(REA__NARROW, 1);
     rea__record_flow(tracker, address, REA__UNTYPED_USE);
@@ -34396,6 +34436,7 @@ static void rea__write_place(rea__tracker *tracker, unsigned place, unsigned byt
     if (place < REA__GENERAL_COUNT) tracker->state[place] = rea__narrowed(tracker, value, bytes);
     if (place != REA__MEMORY) return;
     rea__term address = rea__operand_address(tracker);
+    if (bytes < tracker->word) rea__access_part(tracker, address);
     if (bytes >= tracker->word) {
         rea__store_word(tracker, address, value);
     } else if (value == rea__number_term(REA__RAW, 1) &&
@@ -34557,6 +34598,8 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
             tracker, source,
             rea__read_place(tracker, shape->from,
                             shape->op == REA__OP_PUSH ? shape->width : shape->from_width));
+    if (shape->op == REA__OP_LEA || shape->from == REA__IMMEDIATE)
+        rea__take_array_end(tracker, source);
     switch (shape->op) {
     case REA__OP_PUSH:
         /* A register that holds nothing is only saved, or makes room. */

@@ -58,8 +58,6 @@ local function print_sizes(file, libs)
   for _, reference in ipairs(program:references()) do
     count, taken[reference.to] = count + (taken[reference.to] and 0 or 1), true
   end
-  -- With unknown code, the exports are in use too.
-  for _, set in ipairs(graph.target_sets) do count = math.max(count, #set) end
   local sums = { all = { 0, 0 }, virtual = { 0, 0 } }
   for _, call in ipairs(graph.open_calls) do
     for _, sum in ipairs { sums.all, call.virtual and sums.virtual or nil } do

@@ -108,6 +108,7 @@ void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, c
             rea__role_of_reference(tracker->context->graph, &reference))
             continue;
         tracker->site = place;
+        rea__take_array_end(tracker, term);
         if (kind == REA__TERM_FUNCTION && slots && rea__slot_at(image, slots, place) >= 0 &&
             rea__is_class_table(tracker->context, summary->module, place))
             rea__record_flow(tracker, term, REA__UNSEEN_READ);

@@ -459,6 +459,37 @@ void rea__load_offset(rea__tracker *tracker, rea__term address) {
     }
 }
 
+void rea__access_part(rea__tracker *tracker, rea__term address) {
+    REA__EACH_TERM(term, &tracker->sets, tracker->is_recording ? address : 0) {
+        rea__term typed = rea__typed_pointer(tracker, term, 0);
+        rea__leaf leaves[REA__MOST_LEAVES];
+        bool may_be_code = rea__term_kind_of(typed) == REA__TERM_GLOBAL;
+        if (rea__term_kind_of(typed) == REA__TERM_POINTER) {
+            typed = rea__term_for(REA__TERM_POINTER, rea__term_id(typed),
+                                  rea__term_offset(typed) & -(int64_t)tracker->word,
+                                  rea__term_stride(typed));
+            may_be_code = rea__leaves_at(tracker->types, typed, leaves) == 1 &&
+                          rea__cell_of_leaf(tracker->types, leaves);
+        }
+        if (may_be_code) rea__record_flow(tracker, term, REA__UNTYPED_USE);
+        if (may_be_code && rea__term_kind_of(typed) == REA__TERM_POINTER)
+            rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
+    }
+}
+
+void rea__take_array_end(rea__tracker *tracker, rea__term address) {
+    rea__term_kind kind = rea__term_kind_of(address);
+    if (!tracker->is_recording || rea__term_stride(address) ||
+        (kind != REA__TERM_GLOBAL && kind != REA__TERM_ADDRESS))
+        return;
+    uint64_t end = rea__address_of_term(tracker, address);
+    rea_id id = rea__global_at(tracker->context, tracker->summary->module, end - 1);
+    const rea__global *before = id == REA_NONE ? NULL : &tracker->context->globals.items[id];
+    if (before && before->end == end &&
+        tracker->types->types.items[before->type].kind == REA__TYPE_ARRAY)
+        rea__record_flow(tracker, rea__plain_term(REA__TERM_GLOBAL, id), REA__UNTYPED_USE);
+}
+
 static void rea__access_memory(rea__word_access *access, rea__term address) {
     rea__tracker *tracker = access->tracker;
     if (!address) rea__access_untyped(access);

@@ -227,6 +227,13 @@ REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea
  */
 REA__INTERNAL void rea__load_offset(rea__tracker *tracker, rea__term address);
 
+/* An access of less than a word. If that is a part of a function pointer, its object escapes. */
+REA__INTERNAL void rea__access_part(rea__tracker *tracker, rea__term address);
+
+/* Code takes an address. If an array ends there, the pointer may be one into that, so it escapes.
+ */
+REA__INTERNAL void rea__take_array_end(rea__tracker *tracker, rea__term address);
+
 /* A word that was loaded along with others, as a part of a record is. */
 REA__INTERNAL rea__term rea__as_copied(rea__tracker *tracker, rea__term value);
 REA__INTERNAL void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from,

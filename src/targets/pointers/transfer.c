@@ -142,6 +142,7 @@ static rea__term rea__read_place(rea__tracker *tracker, unsigned place, unsigned
     rea__term address = rea__facts_in_hand(tracker)->address = rea__operand_address(tracker);
     if (address == rea__literal_term(0)) rea__facts_in_hand(tracker)->address = REA__UNKNOWN_TERM;
     if (bytes >= tracker->word) return rea__load_word(tracker, address);
+    rea__access_part(tracker, address);
     if (bytes == 4 && insn->shape.op == REA__OP_MOVE_SIGNED) rea__load_offset(tracker, address);
     if (!rea__is_untyped_address(tracker, address)) return rea__number_term(REA__NARROW, 1);
     rea__record_flow(tracker, address, REA__UNTYPED_USE);
@@ -153,6 +154,7 @@ static void rea__write_place(rea__tracker *tracker, unsigned place, unsigned byt
     if (place < REA__GENERAL_COUNT) tracker->state[place] = rea__narrowed(tracker, value, bytes);
     if (place != REA__MEMORY) return;
     rea__term address = rea__operand_address(tracker);
+    if (bytes < tracker->word) rea__access_part(tracker, address);
     if (bytes >= tracker->word) {
         rea__store_word(tracker, address, value);
     } else if (value == rea__number_term(REA__RAW, 1) &&
@@ -314,6 +316,8 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
             tracker, source,
             rea__read_place(tracker, shape->from,
                             shape->op == REA__OP_PUSH ? shape->width : shape->from_width));
+    if (shape->op == REA__OP_LEA || shape->from == REA__IMMEDIATE)
+        rea__take_array_end(tracker, source);
     switch (shape->op) {
     case REA__OP_PUSH:
         /* A register that holds nothing is only saved, or makes room. */
