@@ -36071,7 +36071,7 @@ typedef enum rea__path_ending { REA__ENDS_OWN, REA__ENDS_LAZY, REA__ENDS_OUTSIDE
 typedef struct rea__path_link {
     uint64_t depth; /* from here on */
     uint64_t site;  /* of the call that `ending` speaks of */
-    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
+    uint32_t call;  /* to the next, in rea_stack.path_calls; or REA_NONE */
     uint32_t next;  /* or REA_NONE */
     uint32_t rounds;
     rea_id function;
@@ -36099,7 +36099,8 @@ struct rea_stack {
     const rea_graph *graph;
     rea_stack_options options; /* its pointers are stale */
     rea__hints hints;
-    rea__edges calls; /* the highest between any two functions */
+    rea__edges calls;      /* the highest between any two functions */
+    rea__edges path_calls; /* the same, with the guesses that an estimate counts */
     rea__path_links links;
     const uint64_t *aborting;        /* by function; or NULL when it is the depth */
     const uint64_t *under_callbacks; /* by function; or NULL */
@@ -36135,6 +36136,7 @@ typedef struct rea__call_model {
     uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
     bool *calls_unknown;   /* by function: it may run code that the graph does not show */
     rea__lazy_calls lazy;
+    REA__ARRAY(rea__edge) guesses; /* by caller; their sources are those of `calls` */
 } rea__call_model;
 
 /* Adds to the assumptions in `hints`. With `roots`, pointers are followed only in their reach. */
@@ -36389,6 +36391,28 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
 /* The calls that a depth counts: the proven ones, the targets of open calls, what imports call back
  * and what hints name; and the reasons that lie in each function. */
 
+/* ---- src/depth/guesses.h ---- */
+/* What an open call with a wide set is likely to reach. That counts in an estimate, never in a
+ * bound. */
+#ifndef REA__GUESSES_H
+#define REA__GUESSES_H
+
+
+typedef struct rea__guesser {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__lists taken;   /* by module: the functions whose address it takes */
+    bool *is_described; /* by module: their arguments are known */
+    rea__ids found;
+} rea__guesser;
+
+/* The facts of the call must be known. The result lasts until the next. A zeroed guesser needs only
+ * its job and graph. */
+REA__INTERNAL rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints,
+                                          uint32_t open_call);
+
+#endif
+
 /* Larger sets are not followed, so that the calls stay linear in the program. */
 enum { REA__LARGEST_CLOSED_SET = 512, REA__LARGEST_OPEN_SET = 64 };
 
@@ -36403,6 +36427,7 @@ typedef struct rea__modeller {
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
     rea__ids exit_handlers;
+    rea__guesser guesser;
 } rea__modeller;
 
 typedef enum rea__callback_habit {
@@ -36500,6 +36525,19 @@ static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
     return targets->basis;
 }
 
+static void rea__keep_guesses(rea__modeller *modeller, uint32_t index, uint64_t height) {
+    const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
+    rea__call_model *model = &modeller->model;
+    rea__ids targets = rea__guess_targets(&modeller->guesser, modeller->hints, index);
+    for (size_t i = 0; i < targets.count; i++) {
+        rea_call call = {open->site,        height,        open->from,      targets.items[i],
+                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
+        if (!rea__is_dead_call(modeller->hints, call.from, call.to))
+            REA__PUSH(&modeller->job->scratch, model->guesses,
+                      rea__edge_for(&modeller->job->keep, &model->calls, &call, NULL));
+    }
+}
+
 static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__path_link *link) {
     const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
     const rea__open_call_hint *hint = &modeller->hints->open_calls[index];
@@ -36522,6 +36560,7 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
         link->ending = REA__ENDS_OUTSIDE;
     }
     if (hint->has_bytes || hint->is_closed) return;
+    if (targets) rea__keep_guesses(modeller, index, height);
     rea_reason *reason = rea__add_reason(modeller, REA_REASON_OPEN_CALL, f, open->site, REA_NONE);
     reason->is_callback = is_known;
     if (targets && targets->through)
@@ -36734,8 +36773,12 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         modeller->cache = graph->parts->target_cache;
         for (size_t i = 0; i < callers.count; i++) {
             const rea__call_facts_list *handed = &modeller->cache->callbacks[callers.items[i]];
-            REA__EACH (c, graph->parts->open_calls, callers.items[i])
+            REA__EACH (c, graph->parts->open_calls, callers.items[i]) {
                 rea__add_targets_to_scope(&search, modeller->cache->calls[c].targets);
+                for (rea__ids left = rea__guess_targets(&modeller->guesser, modeller->hints, c);
+                     left.count;)
+                    rea__add_to_scope(&search, left.items[--left.count]);
+            }
             for (size_t c = 0; c < handed->count; c++)
                 rea__add_targets_to_scope(&search, handed->items[c].targets);
         }
@@ -36766,8 +36809,8 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     rea__modeller modeller;
     REA__ZERO(modeller);
     rea__call_model *model = &modeller.model;
-    modeller.job = job;
-    modeller.graph = graph;
+    modeller.job = modeller.guesser.job = job;
+    modeller.graph = modeller.guesser.graph = graph;
     modeller.hints = hints;
     modeller.call_to = REA__NEW_RAW(arena, uint32_t, count);
     memset(modeller.call_to, 0xff, count * sizeof *modeller.call_to);
@@ -37433,6 +37476,52 @@ rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
     rea__drop_needless_breakers(&search);
     const uint64_t *rounds = rea__measure_rounds(&search, &whole);
     return rea__list_breakers(&search, &whole, rounds);
+}
+
+/* ---- src/depth/guesses.c ---- */
+/* A pointer is seldom called far from where it was made. So the likely targets of a call with a
+ * wide set are those of the set whose address its own module takes, if they are few. */
+
+
+enum { REA__MOST_GUESSES = 32, REA__MOST_TAKEN_FOR_GUESSES = 1024 };
+
+static void rea__list_taken_by_module(rea__guesser *guesser) {
+    const rea_graph *graph = guesser->graph;
+    const rea__references *references = &graph->parts->references;
+    rea__arena *arena = &guesser->job->scratch;
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
+        const rea_reference *reference = &references->items[i];
+        if (graph->parts->target_cache->place_of[reference->to] != REA_NONE &&
+            !rea__image_of(graph, reference->module)->linkage.is_needed &&
+            !rea__role_of_reference(graph, reference))
+            REA__PUSH(arena, pairs, (uint64_t)reference->module << 32 | reference->to);
+    }
+    pairs.count = rea__sort_unique(arena, pairs.items, pairs.count);
+    guesser->taken = rea__group_pairs(arena, &pairs, graph->modules.count);
+    guesser->is_described = REA__NEW(arena, bool, graph->modules.count);
+}
+
+rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints, uint32_t open_call) {
+    const rea_graph *graph = guesser->graph;
+    const rea__target_cache *cache = graph->parts->target_cache;
+    const rea__open_call_hint *hint = &hints->open_calls[open_call];
+    rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
+    guesser->found.count = 0;
+    if (cache->calls[open_call].targets->basis || hint->is_closed || hint->has_bytes)
+        return guesser->found;
+    if (!guesser->is_described) rea__list_taken_by_module(guesser);
+    size_t count = guesser->taken.first[module + 1] - guesser->taken.first[module];
+    if (!count || count > REA__MOST_TAKEN_FOR_GUESSES) return guesser->found;
+    rea__ids taken = {guesser->taken.items + guesser->taken.first[module], count, count};
+    if (!guesser->is_described[module]) rea__fill_cache(guesser->job, graph, &taken, NULL);
+    guesser->is_described[module] = true;
+    rea__call_shape shape = rea__shape_of_call(graph, open_call);
+    for (size_t i = 0; i < count && guesser->found.count <= REA__MOST_GUESSES; i++)
+        if (rea__fits(&cache->candidates[cache->place_of[taken.items[i]]], &shape))
+            REA__PUSH(&guesser->job->scratch, guesser->found, taken.items[i]);
+    if (guesser->found.count > REA__MOST_GUESSES) guesser->found.count = 0;
+    return guesser->found;
 }
 
 /* ---- src/depth/hints.c ---- */
@@ -38205,7 +38294,7 @@ static void rea__read_link(const rea_stack *stack, const rea__path_link *link, r
         step->is_hinted = step->is_outside = link->ending == REA__ENDS_OUTSIDE;
         return;
     }
-    rea_call call = rea__edge_call(&stack->calls, link->call);
+    rea_call call = rea__edge_call(&stack->path_calls, link->call);
     uint64_t key = rea__site_key(stack->graph, call.from, call.site);
     step->site = call.site;
     step->is_tail = call.is_tail;
@@ -39021,16 +39110,25 @@ static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, r
     link->ending = REA__ENDS_LAZY;
 }
 
-/* Selects the calls that count, and gives each function its link with none. The final selection
- * is made in place, and notes its reasons and assumptions. */
-static rea__edges rea__select_calls(rea__stack_builder *builder, bool with_aborts, bool is_final,
+typedef enum rea__selection_use {
+    REA__FOR_ABORTING,  /* with aborting paths and guesses, in job->scratch */
+    REA__FOR_ESTIMATES, /* with guesses */
+    REA__FOR_BOUNDS     /* the last: it is made in place, and notes its reasons and assumptions */
+} rea__selection_use;
+
+/* Selects the calls that count, and gives each function its link with none. */
+static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_use use,
                                     rea__path_links *links) {
     rea__job *job = builder->job;
     const rea__hints *hints = &builder->stack->hints;
     const rea__call_model *model = &builder->model;
-    rea__arena *arena = is_final ? &job->keep : &job->scratch;
+    bool is_final = use == REA__FOR_BOUNDS,
+         with_aborts = use == REA__FOR_ABORTING || !builder->aborting;
+    rea__arena *arena = use == REA__FOR_ABORTING ? &job->scratch : &job->keep;
+    const rea__edge *guess = model->guesses.items,
+                    *last_guess = is_final ? guess : REA__END(model->guesses);
     rea__edges calls = model->calls;
-    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count);
+    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count + model->guesses.count);
     calls.first = REA__NEW(arena, uint32_t, calls.function_count + 1);
     calls.count = 0;
     REA__RESERVE(arena, *links, calls.function_count);
@@ -39042,12 +39140,16 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, bool with_abort
             if (rea__hint_of(hints, to)->never_runs) {
                 if (is_final) rea__note_assumption(builder, f, rea__hint_of(hints, to)->cause);
             } else if (!with_aborts && rea__starts_abort(hints, builder->aborting, f, to)) {
-                rea__note_assumption(builder, f, builder->aborting[to]);
+                if (is_final) rea__note_assumption(builder, f, builder->aborting[to]);
             } else {
                 rea__account_for_call(builder, i, &link, is_final);
                 calls.items[calls.count++] = model->calls.items[i];
             }
         }
+        for (; guess != last_guess && guess->from == f; guess++)
+            if (!hinted && !rea__hint_of(hints, guess->to)->never_runs &&
+                (with_aborts || !rea__starts_abort(hints, builder->aborting, f, guess->to)))
+                calls.items[calls.count++] = *guess;
         calls.first[f + 1] = (uint32_t)calls.count;
         REA__PUSH(arena, *links, link);
     }
@@ -39060,12 +39162,32 @@ static void rea__find_aborting_depths(rea__stack_builder *builder) {
     while (first < count && builder->aborting[first] == REA_NONE) first++;
     if (first == count) return;
     rea__path_links links = {NULL, 0, 0};
-    rea__edges calls = rea__select_calls(builder, true, false, &links);
+    rea__edges calls = rea__select_calls(builder, REA__FOR_ABORTING, &links);
     rea__components components = rea__find_steady_components(job, &calls);
     rea__find_depths(job, &job->scratch, &builder->stack->hints, &components, &links, NULL);
     uint64_t *depths = REA__NEW_RAW(&job->keep, uint64_t, count);
     for (rea_id f = 0; f < count; f++) depths[f] = links.items[f].depth;
     builder->stack->aborting = depths;
+}
+
+/* Fills in the calls and the paths. A function with a bound reaches no guess, so the paths with
+ * guesses serve for all; the reasons come from the calls without. */
+static rea__components rea__find_paths(rea__stack_builder *builder) {
+    rea__job *job = builder->job;
+    rea_stack *stack = builder->stack;
+    rea__path_links plain = {NULL, 0, 0},
+                    *links = builder->model.guesses.count ? &plain : &stack->links;
+    if (links == &plain) {
+        stack->path_calls = rea__select_calls(builder, REA__FOR_ESTIMATES, &stack->links);
+        rea__components components = rea__find_steady_components(job, &stack->path_calls);
+        rea__find_depths(job, &job->keep, &stack->hints, &components, &stack->links, NULL);
+    }
+    stack->calls = rea__select_calls(builder, REA__FOR_BOUNDS, links);
+    if (links != &plain) stack->path_calls = stack->calls;
+    rea__components components = rea__find_steady_components(job, &stack->calls);
+    rea__find_depths(job, &job->keep, &stack->hints, &components, links, &builder->reasons);
+    REA__RELEASE(&job->keep, plain);
+    return components;
 }
 
 /* When each callback is given a depth beyond all others, the deepest path ends in the highest. */
@@ -39192,9 +39314,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     for (size_t i = 0; i < builder->model.reasons.count; i++)
         if (!rea__hint_of(hints, builder->model.reasons.items[i].function)->depth)
             REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
-    stack->calls = rea__select_calls(builder, options->with_aborts, true, &stack->links);
-    rea__components components = rea__find_steady_components(job, &stack->calls);
-    rea__find_depths(job, &job->keep, hints, &components, &stack->links, &builder->reasons);
+    rea__components components = rea__find_paths(builder);
     rea__find_callback_heights(builder, &components);
     stack->is_limited = rea__find_limited(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
@@ -44658,7 +44778,7 @@ static const char *rea__page_step_note(rea__page *page, const rea__path_link *li
         return hint->depth || hint->bytes ? "assumed" : NULL;
     }
     if (step->is_hinted) return "hinted";
-    rea_call call = rea__edge_call(&page->stack->calls, link->call);
+    rea_call call = rea__edge_call(&page->stack->path_calls, link->call);
     return rea__is_ifunc_choice(page, &call) ? "IFUNC" : rea__page_call_kind(page, &call);
 }
 

@@ -1,5 +1,6 @@
 /* The calls that a depth counts: the proven ones, the targets of open calls, what imports call back
  * and what hints name; and the reasons that lie in each function. */
+#include "depth/guesses.h"
 #include "depth/stack.h"
 #include "targets/targets.h"
 
@@ -17,6 +18,7 @@ typedef struct rea__modeller {
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
     rea__ids exit_handlers;
+    rea__guesser guesser;
 } rea__modeller;
 
 typedef enum rea__callback_habit {
@@ -114,6 +116,19 @@ static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
     return targets->basis;
 }
 
+static void rea__keep_guesses(rea__modeller *modeller, uint32_t index, uint64_t height) {
+    const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
+    rea__call_model *model = &modeller->model;
+    rea__ids targets = rea__guess_targets(&modeller->guesser, modeller->hints, index);
+    for (size_t i = 0; i < targets.count; i++) {
+        rea_call call = {open->site,        height,        open->from,      targets.items[i],
+                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
+        if (!rea__is_dead_call(modeller->hints, call.from, call.to))
+            REA__PUSH(&modeller->job->scratch, model->guesses,
+                      rea__edge_for(&modeller->job->keep, &model->calls, &call, NULL));
+    }
+}
+
 static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__path_link *link) {
     const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
     const rea__open_call_hint *hint = &modeller->hints->open_calls[index];
@@ -136,6 +151,7 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
         link->ending = REA__ENDS_OUTSIDE;
     }
     if (hint->has_bytes || hint->is_closed) return;
+    if (targets) rea__keep_guesses(modeller, index, height);
     rea_reason *reason = rea__add_reason(modeller, REA_REASON_OPEN_CALL, f, open->site, REA_NONE);
     reason->is_callback = is_known;
     if (targets && targets->through)
@@ -348,8 +364,12 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         modeller->cache = graph->parts->target_cache;
         for (size_t i = 0; i < callers.count; i++) {
             const rea__call_facts_list *handed = &modeller->cache->callbacks[callers.items[i]];
-            REA__EACH (c, graph->parts->open_calls, callers.items[i])
+            REA__EACH (c, graph->parts->open_calls, callers.items[i]) {
                 rea__add_targets_to_scope(&search, modeller->cache->calls[c].targets);
+                for (rea__ids left = rea__guess_targets(&modeller->guesser, modeller->hints, c);
+                     left.count;)
+                    rea__add_to_scope(&search, left.items[--left.count]);
+            }
             for (size_t c = 0; c < handed->count; c++)
                 rea__add_targets_to_scope(&search, handed->items[c].targets);
         }
@@ -380,8 +400,8 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     rea__modeller modeller;
     REA__ZERO(modeller);
     rea__call_model *model = &modeller.model;
-    modeller.job = job;
-    modeller.graph = graph;
+    modeller.job = modeller.guesser.job = job;
+    modeller.graph = modeller.guesser.graph = graph;
     modeller.hints = hints;
     modeller.call_to = REA__NEW_RAW(arena, uint32_t, count);
     memset(modeller.call_to, 0xff, count * sizeof *modeller.call_to);

@@ -92,7 +92,7 @@ static void rea__read_link(const rea_stack *stack, const rea__path_link *link, r
         step->is_hinted = step->is_outside = link->ending == REA__ENDS_OUTSIDE;
         return;
     }
-    rea_call call = rea__edge_call(&stack->calls, link->call);
+    rea_call call = rea__edge_call(&stack->path_calls, link->call);
     uint64_t key = rea__site_key(stack->graph, call.from, call.site);
     step->site = call.site;
     step->is_tail = call.is_tail;

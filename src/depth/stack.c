@@ -70,16 +70,25 @@ static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, r
     link->ending = REA__ENDS_LAZY;
 }
 
-/* Selects the calls that count, and gives each function its link with none. The final selection
- * is made in place, and notes its reasons and assumptions. */
-static rea__edges rea__select_calls(rea__stack_builder *builder, bool with_aborts, bool is_final,
+typedef enum rea__selection_use {
+    REA__FOR_ABORTING,  /* with aborting paths and guesses, in job->scratch */
+    REA__FOR_ESTIMATES, /* with guesses */
+    REA__FOR_BOUNDS     /* the last: it is made in place, and notes its reasons and assumptions */
+} rea__selection_use;
+
+/* Selects the calls that count, and gives each function its link with none. */
+static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_use use,
                                     rea__path_links *links) {
     rea__job *job = builder->job;
     const rea__hints *hints = &builder->stack->hints;
     const rea__call_model *model = &builder->model;
-    rea__arena *arena = is_final ? &job->keep : &job->scratch;
+    bool is_final = use == REA__FOR_BOUNDS,
+         with_aborts = use == REA__FOR_ABORTING || !builder->aborting;
+    rea__arena *arena = use == REA__FOR_ABORTING ? &job->scratch : &job->keep;
+    const rea__edge *guess = model->guesses.items,
+                    *last_guess = is_final ? guess : REA__END(model->guesses);
     rea__edges calls = model->calls;
-    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count);
+    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count + model->guesses.count);
     calls.first = REA__NEW(arena, uint32_t, calls.function_count + 1);
     calls.count = 0;
     REA__RESERVE(arena, *links, calls.function_count);
@@ -91,12 +100,16 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, bool with_abort
             if (rea__hint_of(hints, to)->never_runs) {
                 if (is_final) rea__note_assumption(builder, f, rea__hint_of(hints, to)->cause);
             } else if (!with_aborts && rea__starts_abort(hints, builder->aborting, f, to)) {
-                rea__note_assumption(builder, f, builder->aborting[to]);
+                if (is_final) rea__note_assumption(builder, f, builder->aborting[to]);
             } else {
                 rea__account_for_call(builder, i, &link, is_final);
                 calls.items[calls.count++] = model->calls.items[i];
             }
         }
+        for (; guess != last_guess && guess->from == f; guess++)
+            if (!hinted && !rea__hint_of(hints, guess->to)->never_runs &&
+                (with_aborts || !rea__starts_abort(hints, builder->aborting, f, guess->to)))
+                calls.items[calls.count++] = *guess;
         calls.first[f + 1] = (uint32_t)calls.count;
         REA__PUSH(arena, *links, link);
     }
@@ -109,12 +122,32 @@ static void rea__find_aborting_depths(rea__stack_builder *builder) {
     while (first < count && builder->aborting[first] == REA_NONE) first++;
     if (first == count) return;
     rea__path_links links = {NULL, 0, 0};
-    rea__edges calls = rea__select_calls(builder, true, false, &links);
+    rea__edges calls = rea__select_calls(builder, REA__FOR_ABORTING, &links);
     rea__components components = rea__find_steady_components(job, &calls);
     rea__find_depths(job, &job->scratch, &builder->stack->hints, &components, &links, NULL);
     uint64_t *depths = REA__NEW_RAW(&job->keep, uint64_t, count);
     for (rea_id f = 0; f < count; f++) depths[f] = links.items[f].depth;
     builder->stack->aborting = depths;
+}
+
+/* Fills in the calls and the paths. A function with a bound reaches no guess, so the paths with
+ * guesses serve for all; the reasons come from the calls without. */
+static rea__components rea__find_paths(rea__stack_builder *builder) {
+    rea__job *job = builder->job;
+    rea_stack *stack = builder->stack;
+    rea__path_links plain = {NULL, 0, 0},
+                    *links = builder->model.guesses.count ? &plain : &stack->links;
+    if (links == &plain) {
+        stack->path_calls = rea__select_calls(builder, REA__FOR_ESTIMATES, &stack->links);
+        rea__components components = rea__find_steady_components(job, &stack->path_calls);
+        rea__find_depths(job, &job->keep, &stack->hints, &components, &stack->links, NULL);
+    }
+    stack->calls = rea__select_calls(builder, REA__FOR_BOUNDS, links);
+    if (links != &plain) stack->path_calls = stack->calls;
+    rea__components components = rea__find_steady_components(job, &stack->calls);
+    rea__find_depths(job, &job->keep, &stack->hints, &components, links, &builder->reasons);
+    REA__RELEASE(&job->keep, plain);
+    return components;
 }
 
 /* When each callback is given a depth beyond all others, the deepest path ends in the highest. */
@@ -241,9 +274,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     for (size_t i = 0; i < builder->model.reasons.count; i++)
         if (!rea__hint_of(hints, builder->model.reasons.items[i].function)->depth)
             REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
-    stack->calls = rea__select_calls(builder, options->with_aborts, true, &stack->links);
-    rea__components components = rea__find_steady_components(job, &stack->calls);
-    rea__find_depths(job, &job->keep, hints, &components, &stack->links, &builder->reasons);
+    rea__components components = rea__find_paths(builder);
     rea__find_callback_heights(builder, &components);
     stack->is_limited = rea__find_limited(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,

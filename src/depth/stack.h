@@ -16,7 +16,7 @@ typedef enum rea__path_ending { REA__ENDS_OWN, REA__ENDS_LAZY, REA__ENDS_OUTSIDE
 typedef struct rea__path_link {
     uint64_t depth; /* from here on */
     uint64_t site;  /* of the call that `ending` speaks of */
-    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
+    uint32_t call;  /* to the next, in rea_stack.path_calls; or REA_NONE */
     uint32_t next;  /* or REA_NONE */
     uint32_t rounds;
     rea_id function;
@@ -44,7 +44,8 @@ struct rea_stack {
     const rea_graph *graph;
     rea_stack_options options; /* its pointers are stale */
     rea__hints hints;
-    rea__edges calls; /* the highest between any two functions */
+    rea__edges calls;      /* the highest between any two functions */
+    rea__edges path_calls; /* the same, with the guesses that an estimate counts */
     rea__path_links links;
     const uint64_t *aborting;        /* by function; or NULL when it is the depth */
     const uint64_t *under_callbacks; /* by function; or NULL */
@@ -80,6 +81,7 @@ typedef struct rea__call_model {
     uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
     bool *calls_unknown;   /* by function: it may run code that the graph does not show */
     rea__lazy_calls lazy;
+    REA__ARRAY(rea__edge) guesses; /* by caller; their sources are those of `calls` */
 } rea__call_model;
 
 /* Adds to the assumptions in `hints`. With `roots`, pointers are followed only in their reach. */

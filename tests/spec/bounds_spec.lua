@@ -113,6 +113,15 @@ describe("a call through a pointer", function()
     assert.equal(1, select(3, helper.rea("stack", binary, "--from", "run", "--limit", "1K", "--allow-unbounded")))
   end)
 
+  it("counts a small set that is not closed in the estimate, and asks only about the call", function()
+    local binary = helper.compile("shapes.cpp", helper.read("tests/fixtures/workers/shapes.cpp") .. "int main() {}",
+      "g++ -O2 -Wl,-z,now")
+    for _, worker in ipairs { root(binary, "worker"), root(binary, "worker", "", "--libs") } do
+      assert(not worker.bounded and worker.depth > 20000 and worker.path[1].possible)
+    end
+    assert.not_matches("\nrecursion", (helper.rea("stack", binary, "--from", "worker", "--format", "hints")))
+  end)
+
   it("counts a function that has joined the table of a hint's targets, and names it", function()
     for _, flags in ipairs { "-g0", "-g" } do
       local binary = build([[

@@ -50,7 +50,7 @@ static const char *rea__page_step_note(rea__page *page, const rea__path_link *li
         return hint->depth || hint->bytes ? "assumed" : NULL;
     }
     if (step->is_hinted) return "hinted";
-    rea_call call = rea__edge_call(&page->stack->calls, link->call);
+    rea_call call = rea__edge_call(&page->stack->path_calls, link->call);
     return rea__is_ifunc_choice(page, &call) ? "IFUNC" : rea__page_call_kind(page, &call);
 }
 
