@@ -34820,7 +34820,7 @@ typedef struct rea__path_rules {
     const rea__calls *added; /* further calls, which count as proven */
     rea__ids starts;         /* besides the question's */
     bool only_proven;
-    bool stays_inside; /* it takes no last resort through code outside the graph */
+    bool skips_unknown; /* it does not assume that unknown code calls every function in use */
 } rea__path_rules;
 
 /* How each function was first reached. All of it lies in job->scratch. */
@@ -35081,9 +35081,10 @@ static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
                          REA__IS_EXPORT | REA__IS_LOADABLE;
     const rea__parts *parts = graph->parts;
     const rea_function *function = &graph->functions.items[f];
+    bool skips_unknown = search->rules && search->rules->skips_unknown;
     if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
     REA__EACH (i, parts->open_calls, f) {
-        if (rea__is_ruled_out(search, i)) continue;
+        if (skips_unknown || rea__is_ruled_out(search, i)) continue;
         const rea__pointer_targets *own = parts->target_cache->calls[i].targets;
         if (own->basis ? !own->is_closed : parts->outside.has_unknown_code) return any;
     }
@@ -35096,6 +35097,7 @@ static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
                                                                                            : 0;
     if (rea__is_library_name(" dlmopen dlopen libc_start_main ", function->name))
         return any | REA__RUNS_FIRST;
+    if (skips_unknown && kind >= REA__LIBRARY_CALLS_BACK) return REA__IS_ALLOCATOR;
     if (is_hooked || kind >= REA__LIBRARY_CLEANS_UP) return any;
     if (kind == REA__LIBRARY_UNWINDS) return REA__IS_ALLOCATOR | REA__IS_PERSONALITY;
     return kind == REA__LIBRARY_PURE ? 0 : REA__IS_ALLOCATOR;
@@ -35145,6 +35147,25 @@ static void rea__take_first_steps(rea__reach_search *search, const rea__path_que
     rea__follow_proven(search);
 }
 
+/* Follows what a function gives to `qsort` and the like. Returns false when that is not known. */
+static bool rea__follow_arguments(rea__reach_search *search, rea_id f) {
+    const rea_graph *graph = search->graph;
+    rea__ids caller = {&f, 1, 1};
+    bool is_known = true;
+    REA__EACH_CALL (each, graph, f) {
+        rea_call call = each.call;
+        if (!rea__must_call_back(&graph->functions.items[call.to]) || !search->reach[call.to])
+            continue;
+        rea__facts_of_calls(search->job, graph, &caller);
+        const rea__pointer_targets *given = rea__callback_at(graph, f, call.site);
+        is_known &= given && given->basis;
+        call.kind = REA_CALL_CALLBACK;
+        for (uint32_t i = 0; given && i < given->count; i++)
+            rea__reach_function(search, call.to = given->members[i], &call);
+    }
+    return is_known;
+}
+
 static void rea__search_from(rea__reach_search *search, const rea__path_question *question) {
     const rea_graph *graph = search->graph;
     const rea__ids *goals = question->goals.count ? &question->goals : NULL;
@@ -35164,14 +35185,19 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
         if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
     }
     rea__follow_all(search);
-    if (rea__goal_reached(search) || !graph->program || (rules && rules->stays_inside)) return;
+    if (rea__goal_reached(search) || !graph->program) return;
 
     rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
     unsigned followed = 0;
     for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
         unsigned roles = rea__roles_run_by(search, search->queue[i]);
-        REA__EACH_CALL (each, graph, search->queue[i])
-            if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
+        if (rules && rules->skips_unknown) {
+            if (!rea__follow_arguments(search, search->queue[i])) roles |= REA__IS_TAKEN;
+            rea__follow_all(search);
+        } else {
+            REA__EACH_CALL (each, graph, search->queue[i])
+                if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
+        }
         if (!(roles & ~followed)) continue;
         rea__follow_outside(search, search->queue[i], roles);
         followed |= roles;
@@ -35896,7 +35922,7 @@ int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t pla
 typedef struct rea__function_hint {
     uint64_t bytes;      /* that its allocas take, or its depth as an import */
     uint64_t depth;      /* that stands for it and all it calls, or 0 */
-    uint64_t callback;   /* for an import: the most that what it calls back takes */
+    uint64_t callback;   /* the most that what a library calls back takes */
     uint64_t limit;      /* with `has_limit` */
     uint32_t times;      /* its recursion limit, or 0 */
     uint32_t nesting;    /* the most calls nested among all functions on its cycle, or 0 */
@@ -35904,7 +35930,7 @@ typedef struct rea__function_hint {
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     uint8_t registers;   /* the rea_entry_kind of a function that is handed to it */
     bool has_bytes;      /* `bytes` covers all of it */
-    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
+    bool has_callbacks;  /* it is a library's, and a hint says what it calls back */
     bool has_limit, aborts, never_runs;
 } rea__function_hint;
 
@@ -35926,7 +35952,7 @@ typedef struct rea__handler {
 
 /* The bytes that code outside the graph takes; 0 when no hint says. */
 typedef struct rea__system_costs {
-    uint64_t binding, under_resolver, signal, interrupt;
+    uint64_t binding, under_resolver, signal, interrupt, raise;
     uint32_t binding_cause;
 } rea__system_costs;
 
@@ -35976,10 +36002,25 @@ REA__INLINE const rea__system_costs *rea__costs_for(const rea__hints *hints, con
     return &hints->costs[!image || image->bits != 32];
 }
 
+/* Whether a function may be the C library's: an import, or in a module that holds that. */
+REA__INLINE bool rea__is_in_c_library(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    return function->is_import ||
+           (function->module != REA_NONE && hints->is_library[function->module]);
+}
+
+/* Whether it surely is: its module is a shared library that the profile describes. */
 REA__INLINE bool rea__is_in_library(const rea__hints *hints, const rea_graph *graph, rea_id f) {
     const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
     return image && hints->is_library[graph->functions.items[f].module] && !image->is_object &&
            (image->soname || image->linkage.is_needed);
+}
+
+/* Whether it is the C library's own `qsort` or the like. */
+REA__INLINE bool rea__is_given_code(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    return !function->is_import && rea__is_in_c_library(hints, graph, f) &&
+           rea__library_kind_of(function->name) == REA__LIBRARY_CALLS_BACK;
 }
 
 /* ---- words.c ---- */
@@ -36310,13 +36351,17 @@ static bool rea__is_known_not_to_escape(const rea__abort_search *search, rea_id 
     const rea_function *function = &search->graph->functions.items[f];
     const rea__function_hint *hint = rea__hint_of(search->hints, f);
     if (hint->aborts || hint->never_runs) return true;
-    if (!function->returns ||
-        (!function->is_import &&
-         (function->module == REA_NONE || !search->hints->is_library[function->module])))
-        return false;
+    if (!function->returns || !rea__is_in_c_library(search->hints, search->graph, f)) return false;
     rea__library_kind kind = rea__library_kind_of(function->name);
+    if (search->graph->parts->outside.hooked_kinds >> kind & 1) return false;
     return kind <= REA__LIBRARY_STREAMS || kind == REA__LIBRARY_SIGNALS ||
            rea__is_library_name(" dprintf syslog vsyslog warn warnx writev ", function->name);
+}
+
+/* These seem to return, but the kernel or another context may take over for good. */
+static bool rea__may_not_come_back(const rea_function *function) {
+    return rea__is_library_name(" execve execveat fexecve setcontext swapcontext syscall ",
+                                function->name);
 }
 
 static void rea__mark_escape(rea__abort_search *search, rea_id f) {
@@ -36357,7 +36402,9 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
 
     for (rea_id f = 0; f < count; f++) {
         search.cause[f] = rea__hint_of(hints, f)->aborts ? rea__hint_of(hints, f)->cause : REA_NONE;
-        if (model->calls_unknown[f]) rea__mark_escape(&search, f);
+        if (model->calls_unknown[f] || (rea__is_in_c_library(hints, graph, f) &&
+                                        rea__may_not_come_back(&graph->functions.items[f])))
+            rea__mark_escape(&search, f);
     }
     rea__spread_escapes(&search);
 
@@ -36426,7 +36473,7 @@ typedef struct rea__modeller {
     uint32_t *call_to;              /* by callee: its last index among the calls */
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
-    rea__ids exit_handlers;
+    rea__ids exit_handlers, signal_handlers;
     rea__guesser guesser;
 } rea__modeller;
 
@@ -36587,6 +36634,12 @@ static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
         if (rea__keep_targets(modeller, call, targets, 0) && targets->is_closed) return;
         rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
     }
+    /* A `depth` hint on a loaded `qsort` hides its open calls, so the caller must answer for them.
+     */
+    if (routine && !routine->taking_count && !hint->has_callbacks &&
+        rea__is_given_code(modeller->hints, graph, library) &&
+        !rea__is_in_library(modeller->hints, graph, call.from))
+        rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
     for (uint32_t i = 0; routine && i < routine->taking_count; i++) {
         call.to = rea__function_of(graph->program, routine->takings[i].target);
         if (call.to != REA_NONE && call.to != library) rea__keep_other_call(modeller, call);
@@ -36597,10 +36650,8 @@ static rea__callback_habit rea__habit_of(const rea__modeller *modeller, rea_id f
     const rea_function *function = &modeller->graph->functions.items[f];
     const rea__function_hint *hint = rea__hint_of(modeller->hints, f);
     if (!function->is_import)
-        return rea__is_in_library(modeller->hints, modeller->graph, f) &&
-                       rea__library_kind_of(function->name) == REA__LIBRARY_CALLS_BACK
-                   ? REA__MAY_CALL_BACK
-                   : REA__CALLS_NOTHING;
+        return rea__is_given_code(modeller->hints, modeller->graph, f) ? REA__MAY_CALL_BACK
+                                                                       : REA__CALLS_NOTHING;
     if (rea__must_call_back(function)) return REA__CALLS_ARGUMENT;
     /* `main` is a root of its own. */
     bool is_elsewhere = hint->registers || (rea__is_runtime_import(function) && !hint->has_bytes);
@@ -36666,6 +36717,29 @@ static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
     }
 }
 
+/* `exit` and `raise` run what the program has registered, on their caller's stack. */
+static void rea__keep_registered(rea__modeller *modeller, const rea_function *function) {
+    const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
+    const rea__ids *handlers = &modeller->exit_handlers;
+    rea_call call = {0, hint->bytes, function->id, REA_NONE, REA_CALL_CALLBACK, false, false};
+    if (hint->has_callbacks ||
+        !rea__is_in_c_library(modeller->hints, modeller->graph, function->id))
+        return;
+    if (modeller->signal_handlers.count &&
+        rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) {
+        const rea__system_costs *costs =
+            rea__costs_for(modeller->hints, modeller->graph, function->id);
+        handlers = &modeller->signal_handlers;
+        call.height = REA__MAX(call.height, costs->raise) + costs->signal;
+    } else if (!function->is_import || strcmp(function->name, "exit") != 0) {
+        return;
+    }
+    for (size_t i = 0; i < handlers->count; i++) {
+        call.to = handlers->items[i];
+        rea__keep_other_call(modeller, call);
+    }
+}
+
 static void rea__model_function(rea__modeller *modeller, rea_id f) {
     const rea_graph *graph = modeller->graph;
     const rea__hints *hints = modeller->hints;
@@ -36701,12 +36775,7 @@ static void rea__model_function(rea__modeller *modeller, rea_id f) {
         call.is_dynamic = false; /* its height holds the allocas already */
         if (modeller->calls_back[call.to]) rea__keep_callbacks(modeller, call);
     }
-    bool is_exit = function->is_import && !hint->has_callbacks && !strcmp(function->name, "exit");
-    for (size_t i = 0; is_exit && i < modeller->exit_handlers.count; i++) {
-        rea_call call = {0,     hint->bytes, f, modeller->exit_handlers.items[i], REA_CALL_CALLBACK,
-                         false, false};
-        rea__keep_other_call(modeller, call);
-    }
+    rea__keep_registered(modeller, function);
     rea__keep_resolvers(modeller, f);
     rea__add_frame_reasons(modeller, function, has_dynamic_call);
     modeller->model.links.items[f] = link;
@@ -36744,6 +36813,8 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         rea__add_to_scope(&search, roots ? roots->items[i] : i);
     for (size_t i = 0; i < modeller->exit_handlers.count; i++)
         rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
+    for (size_t i = 0; i < modeller->signal_handlers.count; i++)
+        rea__add_to_scope(&search, modeller->signal_handlers.items[i]);
     for (size_t next = 0; next < search.found.count;) {
         rea__ids callers = {NULL, 0, 0};
         for (; next < search.found.count; next++) {
@@ -36818,6 +36889,11 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     for (rea_id f = 0; f < count; f++) {
         modeller.calls_back[f] = (uint8_t)rea__habit_of(&modeller, f);
         if (entries[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
+        /* One that a hint names lies on top of every depth already. */
+        bool is_unhinted = entries[f] == REA_ENTRY_SIGNAL;
+        for (size_t i = 0; is_unhinted && i < hints->handlers.count; i++)
+            is_unhinted = hints->handlers.items[i].function != f;
+        if (is_unhinted) REA__PUSH(arena, modeller.signal_handlers, f);
     }
     model->calls = rea__edges_for(&job->keep, graph);
     model->lazy = rea__find_lazy_calls(arena, graph);
@@ -37709,7 +37785,13 @@ static const char *rea__hint_open_calls(rea__hint_reader *reader, const rea__sub
             hint->callback = REA__MAX(hint->callback, reader->number);
         return NULL;
     }
-    bool matches = false;
+    bool matches = !reader->has_targets && !subject->is_site &&
+                   rea__is_given_code(&reader->hints, reader->graph, f);
+    if (matches) {
+        rea__function_hint *hint = rea__edit_hint(reader, f);
+        hint->has_callbacks = true;
+        hint->callback = REA__MAX(hint->callback, reader->number);
+    }
     REA__EACH (i, reader->parts->open_calls, f) {
         const rea_open_call *open = &reader->parts->open_calls.items[i];
         rea__open_call_hint *hint = &reader->hints.open_calls[i];
@@ -37960,12 +38042,12 @@ static void rea__read_registers_hint(rea__hint_reader *reader, char *text) {
 
 /* WHAT [on i386] BYTES */
 static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
-    static const char *const names[] = {"binding", "resolver", "signal", "interrupt"};
+    static const char *const names[] = {"binding", "resolver", "signal", "interrupt", "raise"};
     uint64_t bytes = rea__take_hint_number(reader->job, text, REA__MOST_HINTED_BYTES);
     const char *processor = rea__cut_at_word(text, "on");
     rea__system_costs *costs = &reader->hints.costs[!processor];
     uint64_t *places[] = {&costs->binding, &costs->under_resolver, &costs->signal,
-                          &costs->interrupt};
+                          &costs->interrupt, &costs->raise};
     for (size_t i = 0; i < REA__COUNT(names); i++) {
         if (strcmp(text, names[i]) != 0 || (processor && strcmp(processor, "i386") != 0)) continue;
         *places[i] = REA__MAX(bytes, (uint64_t)1);
@@ -37973,7 +38055,7 @@ static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
         return;
     }
     rea__fail(reader->job, REA_ERROR_FORMAT,
-              "expected 'system binding|resolver|signal|interrupt [on i386] BYTES'");
+              "expected 'system binding|resolver|signal|interrupt|raise [on i386] BYTES'");
 }
 
 static void rea__read_ask_hint(rea__hint_reader *reader, char *text) {
@@ -38361,6 +38443,8 @@ rea_hints_file rea_default_profile(void) {
         "system signal 3840  # Linux skips the red zone and saves AVX-512's registers; with AMX, "
         "12K\n"
         "system signal on i386 3840  # the same\n"
+        "system raise 1024  # what raise, kill and their kin hold when the signal comes\n"
+        "system raise on i386 1024  # the same\n"
         "system interrupt 56  # alignment, ss, rsp, rflags, cs, rip and an error code\n"
         "system interrupt on i386 16  # eflags, cs, eip and an error code\n"
         "ask *printf, *printf_chk, *scanf, strto*, _Unwind_*, __cxa_*  # known by name when linked "
@@ -38580,7 +38664,9 @@ static uint32_t rea__node_for(rea__cut_builder *builder, rea_id f) {
 static void rea__connect_reasons(rea__question_search *search, rea__cut_builder *builder,
                                  rea_id f) {
     const rea__image *library = rea__library_of(search->stack->graph, f);
-    bool is_obscure = library && (!library->debug || rea__is_runtime_library(library->soname));
+    bool is_obscure =
+        library && (rea__is_runtime_library(library->soname) ||
+                    rea__is_in_library(&search->stack->hints, search->stack->graph, f));
     REA__EACH (i, search->stack->reasons, f) {
         rea__hint_question question = rea__question_about(&search->stack->reasons.items[i]);
         uint32_t number = rea__number_question(search, &question);
@@ -38666,15 +38752,20 @@ static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *sea
     return rea__break_cycles_left(search);
 }
 
-/* One figure serves for the functions of a library that are about as deep as each other. */
+/* One figure serves for the functions of a library that are about as deep as each other, and one
+ * for its pointers that have no name. */
 static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_question *a,
                                   const rea__hint_question *b) {
     enum { MOST_SHARING = 16 };
     const rea__image *library = rea__library_of(graph, a->function);
     uint64_t most = REA__MAX(a->bytes, b->bytes);
-    return a->kind == REA__ASKS_DEPTH && b->kind == REA__ASKS_DEPTH && !a->reason && !b->reason &&
-           library && library == rea__library_of(graph, b->function) &&
-           a->function_count < MOST_SHARING &&
+    if (a->kind != b->kind || !library || library != rea__library_of(graph, b->function) ||
+        a->function_count == MOST_SHARING)
+        return false;
+    if (a->kind == REA__ASKS_CALLBACK)
+        return !rea__field_of(a->reason) && !rea__field_of(b->reason) &&
+               a->reason->import == REA_NONE && b->reason->import == REA_NONE;
+    return a->kind == REA__ASKS_DEPTH && !a->reason && !b->reason &&
            most - REA__MIN(a->bytes, b->bytes) <= most / 8 + 4096;
 }
 
@@ -38733,7 +38824,9 @@ static void rea__word_questions(rea__question_search *search) {
         all[same].line = rea__format(&job->scratch, "%.*s, %s ?", (int)strlen(all[same].line) - 2,
                                      all[same].line, rea__subject_for(job, graph, all[i].function));
         all[same].bytes = REA__MAX(all[same].bytes, all[i].bytes);
-        all[same].reason_count = REA__MAX(all[same].reason_count, all[i].reason_count);
+        all[same].reason_count = all[i].reason
+                                     ? all[same].reason_count + all[i].reason_count
+                                     : REA__MAX(all[same].reason_count, all[i].reason_count);
         all[same].function_count++;
     }
     search->questions.count = kept;
@@ -39134,7 +39227,8 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_
     REA__RESERVE(arena, *links, calls.function_count);
     for (rea_id f = 0; f < calls.function_count; f++) {
         uint64_t hinted = rea__hint_of(hints, f)->depth;
-        rea__path_link link = hinted ? rea__last_link(f, hinted) : model->links.items[f];
+        rea__path_link link = hinted ? rea__last_link(f, hinted + rea__hint_of(hints, f)->callback)
+                                     : model->links.items[f];
         for (uint32_t i = model->calls.first[f]; !hinted && i < model->calls.first[f + 1]; i++) {
             rea_id to = model->calls.items[i].to;
             if (rea__hint_of(hints, to)->never_runs) {
@@ -40020,7 +40114,7 @@ static void rea__forbid_task(rea__job *job, void *context) {
     rea__require(job, graph, REA__PART_PLACES | REA__PART_OUTSIDE);
     rea__read_rules(job, graph, gate->given, true, &gate->rules);
     gate->rules.base.allows = rea__gate_allows;
-    gate->rules.base.stays_inside = true;
+    gate->rules.base.skips_unknown = true;
     gate->is_reached = REA__NEW(&job->scratch, bool, count);
     gate->forbidden_as = REA__NEW_RAW(&job->scratch, rea_id, count);
     memset(gate->forbidden_as, 0xff, count * sizeof *gate->forbidden_as);

@@ -88,13 +88,17 @@ static bool rea__is_known_not_to_escape(const rea__abort_search *search, rea_id 
     const rea_function *function = &search->graph->functions.items[f];
     const rea__function_hint *hint = rea__hint_of(search->hints, f);
     if (hint->aborts || hint->never_runs) return true;
-    if (!function->returns ||
-        (!function->is_import &&
-         (function->module == REA_NONE || !search->hints->is_library[function->module])))
-        return false;
+    if (!function->returns || !rea__is_in_c_library(search->hints, search->graph, f)) return false;
     rea__library_kind kind = rea__library_kind_of(function->name);
+    if (search->graph->parts->outside.hooked_kinds >> kind & 1) return false;
     return kind <= REA__LIBRARY_STREAMS || kind == REA__LIBRARY_SIGNALS ||
            rea__is_library_name(" dprintf syslog vsyslog warn warnx writev ", function->name);
+}
+
+/* These seem to return, but the kernel or another context may take over for good. */
+static bool rea__may_not_come_back(const rea_function *function) {
+    return rea__is_library_name(" execve execveat fexecve setcontext swapcontext syscall ",
+                                function->name);
 }
 
 static void rea__mark_escape(rea__abort_search *search, rea_id f) {
@@ -135,7 +139,9 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
 
     for (rea_id f = 0; f < count; f++) {
         search.cause[f] = rea__hint_of(hints, f)->aborts ? rea__hint_of(hints, f)->cause : REA_NONE;
-        if (model->calls_unknown[f]) rea__mark_escape(&search, f);
+        if (model->calls_unknown[f] || (rea__is_in_c_library(hints, graph, f) &&
+                                        rea__may_not_come_back(&graph->functions.items[f])))
+            rea__mark_escape(&search, f);
     }
     rea__spread_escapes(&search);
 

@@ -17,7 +17,7 @@ typedef struct rea__modeller {
     uint32_t *call_to;              /* by callee: its last index among the calls */
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
-    rea__ids exit_handlers;
+    rea__ids exit_handlers, signal_handlers;
     rea__guesser guesser;
 } rea__modeller;
 
@@ -178,6 +178,12 @@ static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
         if (rea__keep_targets(modeller, call, targets, 0) && targets->is_closed) return;
         rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
     }
+    /* A `depth` hint on a loaded `qsort` hides its open calls, so the caller must answer for them.
+     */
+    if (routine && !routine->taking_count && !hint->has_callbacks &&
+        rea__is_given_code(modeller->hints, graph, library) &&
+        !rea__is_in_library(modeller->hints, graph, call.from))
+        rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
     for (uint32_t i = 0; routine && i < routine->taking_count; i++) {
         call.to = rea__function_of(graph->program, routine->takings[i].target);
         if (call.to != REA_NONE && call.to != library) rea__keep_other_call(modeller, call);
@@ -188,10 +194,8 @@ static rea__callback_habit rea__habit_of(const rea__modeller *modeller, rea_id f
     const rea_function *function = &modeller->graph->functions.items[f];
     const rea__function_hint *hint = rea__hint_of(modeller->hints, f);
     if (!function->is_import)
-        return rea__is_in_library(modeller->hints, modeller->graph, f) &&
-                       rea__library_kind_of(function->name) == REA__LIBRARY_CALLS_BACK
-                   ? REA__MAY_CALL_BACK
-                   : REA__CALLS_NOTHING;
+        return rea__is_given_code(modeller->hints, modeller->graph, f) ? REA__MAY_CALL_BACK
+                                                                       : REA__CALLS_NOTHING;
     if (rea__must_call_back(function)) return REA__CALLS_ARGUMENT;
     /* `main` is a root of its own. */
     bool is_elsewhere = hint->registers || (rea__is_runtime_import(function) && !hint->has_bytes);
@@ -257,6 +261,29 @@ static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
     }
 }
 
+/* `exit` and `raise` run what the program has registered, on their caller's stack. */
+static void rea__keep_registered(rea__modeller *modeller, const rea_function *function) {
+    const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
+    const rea__ids *handlers = &modeller->exit_handlers;
+    rea_call call = {0, hint->bytes, function->id, REA_NONE, REA_CALL_CALLBACK, false, false};
+    if (hint->has_callbacks ||
+        !rea__is_in_c_library(modeller->hints, modeller->graph, function->id))
+        return;
+    if (modeller->signal_handlers.count &&
+        rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) {
+        const rea__system_costs *costs =
+            rea__costs_for(modeller->hints, modeller->graph, function->id);
+        handlers = &modeller->signal_handlers;
+        call.height = REA__MAX(call.height, costs->raise) + costs->signal;
+    } else if (!function->is_import || strcmp(function->name, "exit") != 0) {
+        return;
+    }
+    for (size_t i = 0; i < handlers->count; i++) {
+        call.to = handlers->items[i];
+        rea__keep_other_call(modeller, call);
+    }
+}
+
 static void rea__model_function(rea__modeller *modeller, rea_id f) {
     const rea_graph *graph = modeller->graph;
     const rea__hints *hints = modeller->hints;
@@ -292,12 +319,7 @@ static void rea__model_function(rea__modeller *modeller, rea_id f) {
         call.is_dynamic = false; /* its height holds the allocas already */
         if (modeller->calls_back[call.to]) rea__keep_callbacks(modeller, call);
     }
-    bool is_exit = function->is_import && !hint->has_callbacks && !strcmp(function->name, "exit");
-    for (size_t i = 0; is_exit && i < modeller->exit_handlers.count; i++) {
-        rea_call call = {0,     hint->bytes, f, modeller->exit_handlers.items[i], REA_CALL_CALLBACK,
-                         false, false};
-        rea__keep_other_call(modeller, call);
-    }
+    rea__keep_registered(modeller, function);
     rea__keep_resolvers(modeller, f);
     rea__add_frame_reasons(modeller, function, has_dynamic_call);
     modeller->model.links.items[f] = link;
@@ -335,6 +357,8 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         rea__add_to_scope(&search, roots ? roots->items[i] : i);
     for (size_t i = 0; i < modeller->exit_handlers.count; i++)
         rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
+    for (size_t i = 0; i < modeller->signal_handlers.count; i++)
+        rea__add_to_scope(&search, modeller->signal_handlers.items[i]);
     for (size_t next = 0; next < search.found.count;) {
         rea__ids callers = {NULL, 0, 0};
         for (; next < search.found.count; next++) {
@@ -409,6 +433,11 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     for (rea_id f = 0; f < count; f++) {
         modeller.calls_back[f] = (uint8_t)rea__habit_of(&modeller, f);
         if (entries[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
+        /* One that a hint names lies on top of every depth already. */
+        bool is_unhinted = entries[f] == REA_ENTRY_SIGNAL;
+        for (size_t i = 0; is_unhinted && i < hints->handlers.count; i++)
+            is_unhinted = hints->handlers.items[i].function != f;
+        if (is_unhinted) REA__PUSH(arena, modeller.signal_handlers, f);
     }
     model->calls = rea__edges_for(&job->keep, graph);
     model->lazy = rea__find_lazy_calls(arena, graph);

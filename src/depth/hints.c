@@ -185,7 +185,13 @@ static const char *rea__hint_open_calls(rea__hint_reader *reader, const rea__sub
             hint->callback = REA__MAX(hint->callback, reader->number);
         return NULL;
     }
-    bool matches = false;
+    bool matches = !reader->has_targets && !subject->is_site &&
+                   rea__is_given_code(&reader->hints, reader->graph, f);
+    if (matches) {
+        rea__function_hint *hint = rea__edit_hint(reader, f);
+        hint->has_callbacks = true;
+        hint->callback = REA__MAX(hint->callback, reader->number);
+    }
     REA__EACH (i, reader->parts->open_calls, f) {
         const rea_open_call *open = &reader->parts->open_calls.items[i];
         rea__open_call_hint *hint = &reader->hints.open_calls[i];
@@ -436,12 +442,12 @@ static void rea__read_registers_hint(rea__hint_reader *reader, char *text) {
 
 /* WHAT [on i386] BYTES */
 static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
-    static const char *const names[] = {"binding", "resolver", "signal", "interrupt"};
+    static const char *const names[] = {"binding", "resolver", "signal", "interrupt", "raise"};
     uint64_t bytes = rea__take_hint_number(reader->job, text, REA__MOST_HINTED_BYTES);
     const char *processor = rea__cut_at_word(text, "on");
     rea__system_costs *costs = &reader->hints.costs[!processor];
     uint64_t *places[] = {&costs->binding, &costs->under_resolver, &costs->signal,
-                          &costs->interrupt};
+                          &costs->interrupt, &costs->raise};
     for (size_t i = 0; i < REA__COUNT(names); i++) {
         if (strcmp(text, names[i]) != 0 || (processor && strcmp(processor, "i386") != 0)) continue;
         *places[i] = REA__MAX(bytes, (uint64_t)1);
@@ -449,7 +455,7 @@ static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
         return;
     }
     rea__fail(reader->job, REA_ERROR_FORMAT,
-              "expected 'system binding|resolver|signal|interrupt [on i386] BYTES'");
+              "expected 'system binding|resolver|signal|interrupt|raise [on i386] BYTES'");
 }
 
 static void rea__read_ask_hint(rea__hint_reader *reader, char *text) {

@@ -9,7 +9,7 @@
 typedef struct rea__function_hint {
     uint64_t bytes;      /* that its allocas take, or its depth as an import */
     uint64_t depth;      /* that stands for it and all it calls, or 0 */
-    uint64_t callback;   /* for an import: the most that what it calls back takes */
+    uint64_t callback;   /* the most that what a library calls back takes */
     uint64_t limit;      /* with `has_limit` */
     uint32_t times;      /* its recursion limit, or 0 */
     uint32_t nesting;    /* the most calls nested among all functions on its cycle, or 0 */
@@ -17,7 +17,7 @@ typedef struct rea__function_hint {
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     uint8_t registers;   /* the rea_entry_kind of a function that is handed to it */
     bool has_bytes;      /* `bytes` covers all of it */
-    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
+    bool has_callbacks;  /* it is a library's, and a hint says what it calls back */
     bool has_limit, aborts, never_runs;
 } rea__function_hint;
 
@@ -39,7 +39,7 @@ typedef struct rea__handler {
 
 /* The bytes that code outside the graph takes; 0 when no hint says. */
 typedef struct rea__system_costs {
-    uint64_t binding, under_resolver, signal, interrupt;
+    uint64_t binding, under_resolver, signal, interrupt, raise;
     uint32_t binding_cause;
 } rea__system_costs;
 
@@ -89,10 +89,25 @@ REA__INLINE const rea__system_costs *rea__costs_for(const rea__hints *hints, con
     return &hints->costs[!image || image->bits != 32];
 }
 
+/* Whether a function may be the C library's: an import, or in a module that holds that. */
+REA__INLINE bool rea__is_in_c_library(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    return function->is_import ||
+           (function->module != REA_NONE && hints->is_library[function->module]);
+}
+
+/* Whether it surely is: its module is a shared library that the profile describes. */
 REA__INLINE bool rea__is_in_library(const rea__hints *hints, const rea_graph *graph, rea_id f) {
     const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
     return image && hints->is_library[graph->functions.items[f].module] && !image->is_object &&
            (image->soname || image->linkage.is_needed);
+}
+
+/* Whether it is the C library's own `qsort` or the like. */
+REA__INLINE bool rea__is_given_code(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    return !function->is_import && rea__is_in_c_library(hints, graph, f) &&
+           rea__library_kind_of(function->name) == REA__LIBRARY_CALLS_BACK;
 }
 
 /* ---- words.c ---- */

@@ -25,6 +25,8 @@ rea_hints_file rea_default_profile(void) {
         "system signal 3840  # Linux skips the red zone and saves AVX-512's registers; with AMX, "
         "12K\n"
         "system signal on i386 3840  # the same\n"
+        "system raise 1024  # what raise, kill and their kin hold when the signal comes\n"
+        "system raise on i386 1024  # the same\n"
         "system interrupt 56  # alignment, ss, rsp, rflags, cs, rip and an error code\n"
         "system interrupt on i386 16  # eflags, cs, eip and an error code\n"
         "ask *printf, *printf_chk, *scanf, strto*, _Unwind_*, __cxa_*  # known by name when linked "

@@ -178,7 +178,9 @@ static uint32_t rea__node_for(rea__cut_builder *builder, rea_id f) {
 static void rea__connect_reasons(rea__question_search *search, rea__cut_builder *builder,
                                  rea_id f) {
     const rea__image *library = rea__library_of(search->stack->graph, f);
-    bool is_obscure = library && (!library->debug || rea__is_runtime_library(library->soname));
+    bool is_obscure =
+        library && (rea__is_runtime_library(library->soname) ||
+                    rea__is_in_library(&search->stack->hints, search->stack->graph, f));
     REA__EACH (i, search->stack->reasons, f) {
         rea__hint_question question = rea__question_about(&search->stack->reasons.items[i]);
         uint32_t number = rea__number_question(search, &question);
@@ -264,15 +266,20 @@ static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *sea
     return rea__break_cycles_left(search);
 }
 
-/* One figure serves for the functions of a library that are about as deep as each other. */
+/* One figure serves for the functions of a library that are about as deep as each other, and one
+ * for its pointers that have no name. */
 static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_question *a,
                                   const rea__hint_question *b) {
     enum { MOST_SHARING = 16 };
     const rea__image *library = rea__library_of(graph, a->function);
     uint64_t most = REA__MAX(a->bytes, b->bytes);
-    return a->kind == REA__ASKS_DEPTH && b->kind == REA__ASKS_DEPTH && !a->reason && !b->reason &&
-           library && library == rea__library_of(graph, b->function) &&
-           a->function_count < MOST_SHARING &&
+    if (a->kind != b->kind || !library || library != rea__library_of(graph, b->function) ||
+        a->function_count == MOST_SHARING)
+        return false;
+    if (a->kind == REA__ASKS_CALLBACK)
+        return !rea__field_of(a->reason) && !rea__field_of(b->reason) &&
+               a->reason->import == REA_NONE && b->reason->import == REA_NONE;
+    return a->kind == REA__ASKS_DEPTH && !a->reason && !b->reason &&
            most - REA__MIN(a->bytes, b->bytes) <= most / 8 + 4096;
 }
 
@@ -331,7 +338,9 @@ static void rea__word_questions(rea__question_search *search) {
         all[same].line = rea__format(&job->scratch, "%.*s, %s ?", (int)strlen(all[same].line) - 2,
                                      all[same].line, rea__subject_for(job, graph, all[i].function));
         all[same].bytes = REA__MAX(all[same].bytes, all[i].bytes);
-        all[same].reason_count = REA__MAX(all[same].reason_count, all[i].reason_count);
+        all[same].reason_count = all[i].reason
+                                     ? all[same].reason_count + all[i].reason_count
+                                     : REA__MAX(all[same].reason_count, all[i].reason_count);
         all[same].function_count++;
     }
     search->questions.count = kept;

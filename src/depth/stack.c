@@ -94,7 +94,8 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_
     REA__RESERVE(arena, *links, calls.function_count);
     for (rea_id f = 0; f < calls.function_count; f++) {
         uint64_t hinted = rea__hint_of(hints, f)->depth;
-        rea__path_link link = hinted ? rea__last_link(f, hinted) : model->links.items[f];
+        rea__path_link link = hinted ? rea__last_link(f, hinted + rea__hint_of(hints, f)->callback)
+                                     : model->links.items[f];
         for (uint32_t i = model->calls.first[f]; !hinted && i < model->calls.first[f + 1]; i++) {
             rea_id to = model->calls.items[i].to;
             if (rea__hint_of(hints, to)->never_runs) {

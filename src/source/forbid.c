@@ -267,7 +267,7 @@ static void rea__forbid_task(rea__job *job, void *context) {
     rea__require(job, graph, REA__PART_PLACES | REA__PART_OUTSIDE);
     rea__read_rules(job, graph, gate->given, true, &gate->rules);
     gate->rules.base.allows = rea__gate_allows;
-    gate->rules.base.stays_inside = true;
+    gate->rules.base.skips_unknown = true;
     gate->is_reached = REA__NEW(&job->scratch, bool, count);
     gate->forbidden_as = REA__NEW_RAW(&job->scratch, rea_id, count);
     memset(gate->forbidden_as, 0xff, count * sizeof *gate->forbidden_as);

@@ -17,7 +17,7 @@ typedef struct rea__path_rules {
     const rea__calls *added; /* further calls, which count as proven */
     rea__ids starts;         /* besides the question's */
     bool only_proven;
-    bool stays_inside; /* it takes no last resort through code outside the graph */
+    bool skips_unknown; /* it does not assume that unknown code calls every function in use */
 } rea__path_rules;
 
 /* How each function was first reached. All of it lies in job->scratch. */

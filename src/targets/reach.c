@@ -233,9 +233,10 @@ static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
                          REA__IS_EXPORT | REA__IS_LOADABLE;
     const rea__parts *parts = graph->parts;
     const rea_function *function = &graph->functions.items[f];
+    bool skips_unknown = search->rules && search->rules->skips_unknown;
     if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
     REA__EACH (i, parts->open_calls, f) {
-        if (rea__is_ruled_out(search, i)) continue;
+        if (skips_unknown || rea__is_ruled_out(search, i)) continue;
         const rea__pointer_targets *own = parts->target_cache->calls[i].targets;
         if (own->basis ? !own->is_closed : parts->outside.has_unknown_code) return any;
     }
@@ -248,6 +249,7 @@ static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
                                                                                            : 0;
     if (rea__is_library_name(" dlmopen dlopen libc_start_main ", function->name))
         return any | REA__RUNS_FIRST;
+    if (skips_unknown && kind >= REA__LIBRARY_CALLS_BACK) return REA__IS_ALLOCATOR;
     if (is_hooked || kind >= REA__LIBRARY_CLEANS_UP) return any;
     if (kind == REA__LIBRARY_UNWINDS) return REA__IS_ALLOCATOR | REA__IS_PERSONALITY;
     return kind == REA__LIBRARY_PURE ? 0 : REA__IS_ALLOCATOR;
@@ -297,6 +299,25 @@ static void rea__take_first_steps(rea__reach_search *search, const rea__path_que
     rea__follow_proven(search);
 }
 
+/* Follows what a function gives to `qsort` and the like. Returns false when that is not known. */
+static bool rea__follow_arguments(rea__reach_search *search, rea_id f) {
+    const rea_graph *graph = search->graph;
+    rea__ids caller = {&f, 1, 1};
+    bool is_known = true;
+    REA__EACH_CALL (each, graph, f) {
+        rea_call call = each.call;
+        if (!rea__must_call_back(&graph->functions.items[call.to]) || !search->reach[call.to])
+            continue;
+        rea__facts_of_calls(search->job, graph, &caller);
+        const rea__pointer_targets *given = rea__callback_at(graph, f, call.site);
+        is_known &= given && given->basis;
+        call.kind = REA_CALL_CALLBACK;
+        for (uint32_t i = 0; given && i < given->count; i++)
+            rea__reach_function(search, call.to = given->members[i], &call);
+    }
+    return is_known;
+}
+
 static void rea__search_from(rea__reach_search *search, const rea__path_question *question) {
     const rea_graph *graph = search->graph;
     const rea__ids *goals = question->goals.count ? &question->goals : NULL;
@@ -316,14 +337,19 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
         if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
     }
     rea__follow_all(search);
-    if (rea__goal_reached(search) || !graph->program || (rules && rules->stays_inside)) return;
+    if (rea__goal_reached(search) || !graph->program) return;
 
     rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
     unsigned followed = 0;
     for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
         unsigned roles = rea__roles_run_by(search, search->queue[i]);
-        REA__EACH_CALL (each, graph, search->queue[i])
-            if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
+        if (rules && rules->skips_unknown) {
+            if (!rea__follow_arguments(search, search->queue[i])) roles |= REA__IS_TAKEN;
+            rea__follow_all(search);
+        } else {
+            REA__EACH_CALL (each, graph, search->queue[i])
+                if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
+        }
         if (!(roles & ~followed)) continue;
         rea__follow_outside(search, search->queue[i], roles);
         followed |= roles;

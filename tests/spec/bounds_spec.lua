@@ -50,6 +50,8 @@ describe("an aborting path", function()
       END(jump_below, leave(); abort())
       END(call_hook, ((void (*)(void))(long)sink)(); abort())
       END(main_loop, for (;;) { step(); if (sink > 9) abort(); })
+      END(switch_away, setcontext(0); abort())
+      END(replace, execl("a", "a", 0); abort())
       END(spin, for (;;) sink++)
       END(halt, __asm__ volatile("hlt"); __builtin_unreachable())
       KEEP int copy(const char *from) { char to[64]; memcpy(to, from, 64); assert(sink); return to[sink]; }
@@ -70,6 +72,9 @@ describe("an aborting path", function()
   it("is none that can exit, jump away, run unknown code or go on for ever", function()
     for _, name in ipairs { "quit", "jump", "jump_below", "call_hook", "main_loop", "spin", "halt" } do
       assert(root(binary, "to_" .. name).depth > 9000, name)
+    end
+    for _, name in ipairs { "switch_away", "replace" } do
+      assert(root(binary, "to_" .. name, "", "--libs").depth > 9000, name)
     end
   end)
 
@@ -137,6 +142,26 @@ describe("a call through a pointer", function()
       assert.is_nil(root(binary, "audio", "calls audio -> gain, reverb").assumptions[1].comment)
       assert.is_false(root(binary, "audio", "calls audio -> gain\nnever audio -> reverb", "--limit", "4K").fails)
     end
+  end)
+
+  it("is not hidden by the depth of qsort, nor a handler by that of raise", function()
+    local binary = build([[
+      KEEP int compare(const void *a, const void *b) { TAKE(20000); return 0; }
+      KEEP void on_term(int number) { TAKE(30000); }
+      int (*volatile order)(const void *, const void *);
+      KEEP void sort(int *all) { qsort(all, 9, 4, order); sink = 0; }
+      KEEP void stop(void) { raise(SIGTERM); sink = 0; }
+      int main(void) { order = compare; sink = getpid(); qsort(0, 0, 0, order); signal(SIGTERM, on_term); }
+    ]])
+    assert.is_false(root(binary, "sort", "depth qsort 512", "--libs").bounded)
+    local sort = root(binary, "sort", "depth qsort 512\ncallback qsort 21000", "--libs")
+    assert(sort.bounded and sort.depth > 21512)
+    assert(root(binary, "stop", "", "--libs").depth > 33000 and root(binary, "stop", "import raise 99").depth > 33000)
+    for from, to in pairs { sort = "compare", stop = "on_term" } do
+      assert.equal(1, select(3, helper.rea("forbid", binary, "--from", from, "--to", to)))
+      assert.equal(1, select(3, helper.rea("forbid", "--libs", binary, "--from", from, "--to", to)))
+    end
+    assert.equal(0, select(3, helper.rea("forbid", binary, "--from", "sort", "--to", "on_term")))
   end)
 
   it("gives a library's bound in two parts, and one question for the field", function()
