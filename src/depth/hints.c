@@ -23,6 +23,7 @@ typedef struct rea__hint_reader {
     rea__subject_scope scope;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
+    rea__cfg_builder *builder; /* or NULL */
     /* The hint in hand. */
     uint32_t assumption;
     uint64_t number;
@@ -307,13 +308,39 @@ static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subj
     return NULL;
 }
 
+/* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
+ * shifting right and back, so this takes the largest of those in the function. */
+static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__routine *routine) {
+    enum { USUAL_ALIGNMENT = 16, LARGEST_SHIFT = 21 };
+    if (!routine || !routine->alloca_count) return REA__ALLOCA_SLACK;
+    if (!reader->builder)
+        reader->builder = rea__cfg_builder_new(reader->job, reader->graph->program->flow->facts);
+    const rea__cfg *cfg =
+        rea__build_cfg(reader->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    uint64_t largest = 0, shifted_right = 0;
+    for (uint32_t i = 0; i < cfg->insn_count; i++) {
+        const rea__insn *insn = &cfg->insns[i].insn;
+        if (insn->shape.from != REA__IMMEDIATE) continue;
+        uint64_t unit = insn->shape.op == REA__OP_AND ? 0 - (uint64_t)insn->immediate
+                                                      : (uint64_t)1 << (insn->immediate & 63);
+        if (unit & (unit - 1) || unit >> LARGEST_SHIFT >> 1) continue;
+        if (insn->shape.op == REA__OP_SHR) shifted_right |= unit;
+        if (insn->shape.op == REA__OP_AND ||
+            (insn->shape.op == REA__OP_SHL && shifted_right & unit))
+            largest = REA__MAX(largest, unit);
+    }
+    rea__cfg_free(cfg);
+    return REA__ALLOCA_SLACK + (largest > USUAL_ALIGNMENT ? largest : 0);
+}
+
 static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
     const rea__routine *routine = rea__routine_of(reader->graph, function->id);
     uint32_t count = routine ? routine->alloca_count : 0;
+    uint64_t slack = rea__alloca_slack(reader, routine);
     if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
-        uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
+        uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * slack;
         hint->bytes = REA__MAX(hint->bytes, bytes);
         hint->has_bytes = true;
         return NULL;
@@ -327,7 +354,7 @@ static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject
         if (hint->is_alloca_set[i])
             rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
         matches = hint->is_alloca_set[i] = true;
-        hint->bytes += reader->number + REA__ALLOCA_SLACK;
+        hint->bytes += reader->number + slack;
     }
     return matches ? NULL : rea__lack_of(reader, subject, function, "alloca");
 }

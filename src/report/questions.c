@@ -98,7 +98,9 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
         if (reason->function == reason->import) return;
         rea__put(out, ", called");
         break;
-    case REA__ASKS_ALLOCA: rea__put(out, "bytes of the dynamic frame"); break;
+    case REA__ASKS_ALLOCA:
+        rea__put(out, "bytes, with 32 for each round of a loop, of the dynamic frame");
+        break;
     case REA__ASKS_BINDING: rea__put(out, "bytes that the loader takes to bind a call"); break;
     case REA__ASKS_CALLBACK:
         rea__put(out, reason->import != REA_NONE ? "bytes of the function that it is given"

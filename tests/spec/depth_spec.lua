@@ -78,6 +78,14 @@ describe("a bounded depth", function()
     assert(bounds >= #compilers, bounds .. " bounded")
   end)
 
+  it("holds with the true size of an array that asks for a large alignment", function()
+    local source = "int root(unsigned n) { _Alignas(4096) volatile char a[n + 1]; return a[0] = 0; }"
+    for _, compiler in ipairs { "gcc -O2", "gcc -O0", "clang -O2", "gcc -O2 -m32" } do
+      local used, depth, bounded = used_and_depth(source, compiler, "alloca root 256")
+      assert(bounded and used <= depth, ("%s: %d used, depth %d"):format(compiler, used, depth))
+    end
+  end)
+
   it("holds with hints for recursion, an alloca and an open call", function()
     local source = [[
       #define KEEP __attribute__((noinline))
