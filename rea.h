@@ -40121,8 +40121,8 @@ static void rea__list_blind_spots(rea__gate *gate, rea_violations *result) {
             } else if (rea__hints_allow(&gate->rules, &call)) {
                 const rea__pointer_targets *own =
                     rea__require_targets(gate->job, graph)->calls[i].targets;
-                result->open_call_count +=
-                    own->basis ? !own->is_closed : parts->outside.has_unknown_code;
+                if (own->basis ? !own->is_closed : parts->outside.has_unknown_code)
+                    result->open_call_count++;
             }
         }
     }

@@ -68,15 +68,8 @@ static bool ask_about_graph(session *s) {
         return false;
     rea_stack *stack = rea_graph_stack(s->graph, NULL, &s->error);
     bool done = stack && rea_write_stack(stack, REA_FORMAT_JSON, &output, &s->error) &&
-                rea_write_stack(stack, REA_FORMAT_HINTS, &output, &s->error) &&
                 rea_write_explorer_data(stack, &output, &s->error);
     rea_stack_free(stack);
-    const char *from = "main", *to = "*e*";
-    rea_violations *violations =
-        done ? rea_graph_forbid(s->graph, &from, 1, &to, 1, NULL, &s->error) : NULL;
-    done = violations &&
-           rea_write_violations(s->graph, violations, REA_FORMAT_TABLE, &output, &s->error);
-    rea_violations_free(violations);
     rea_path *path = done ? rea_graph_path(s->graph, main_function->id, 0, &s->error) : NULL;
     done = path && rea_write_path(s->graph, path, REA_FORMAT_JSON, &output, &s->error);
     rea_path_free(path);
