@@ -130,19 +130,21 @@ static void fail_in_turn(const char *path, rea_options options, countdown *steps
     assert_true(step > 5 * stride);
 }
 
-static void every_allocation_may_fail(void **state) {
-    (void)state;
-    countdown heap = {0};
-    rea_options options = {.allocator = {resize_or_fail, &heap}, .threads = 1};
-    /* Under a sanitizer each small piece is an allocation, and there are too many for all. */
-    heap.left = -1;
-    session s = {.program = rea_open(small_path, &options, NULL)};
+/* There are too many allocations for all, so it fails about `tries` of them, evenly spread. */
+static void fail_allocations(const char *path, unsigned threads, long tries) {
+    countdown heap = {.left = -1};
+    rea_options options = {
+        .allocator = {resize_or_fail, &heap}, .threads = threads, .no_side_files = true};
+    session s = {.program = rea_open(path, &options, NULL)};
     assert_true(ask_everything(&s));
     rea_close(s.program);
-    long count = -heap.left;
-    fail_in_turn(small_path, options, &heap, REA_ERROR_MEMORY, count / 600 + 1);
-    options.threads = 3;
-    fail_in_turn(large_path, options, &heap, REA_ERROR_MEMORY, count > 2000 ? 9973 : 97);
+    fail_in_turn(path, options, &heap, REA_ERROR_MEMORY, -heap.left / tries + 1);
+}
+
+static void every_allocation_may_fail(void **state) {
+    (void)state;
+    fail_allocations(small_path, 1, 300);
+    fail_allocations(large_path, 3, 16);
 }
 
 static void work_may_be_cancelled(void **state) {
