@@ -33775,7 +33775,8 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
     const rea__routine *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
                                        ? rea__routine_of(search->graph, f)
                                        : NULL;
-    REA__PUSH(search->arena, *list, target);
+    if (!(search->graph->parts->outside.roles[f] & REA__IS_ABSENT))
+        REA__PUSH(search->arena, *list, target);
     /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
     for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
         const rea__routine *chooser =
@@ -35390,6 +35391,18 @@ static uint64_t rea__slots_holding(const rea_graph *graph, const int32_t *const 
     return !bits && is_elsewhere ? UINT64_MAX : bits;
 }
 
+/* A runtime that finds its code by offsets, as V8 does, has a calling convention of its own. */
+static bool rea__is_held_by_offset(const rea_graph *graph, rea_id f) {
+    REA__EACH (i, graph->parts->references, f) {
+        const rea_reference *reference = &graph->parts->references.items[i];
+        if (reference->from == REA_NONE &&
+            rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
+                                                             reference->address)) != f)
+            return true;
+    }
+    return false;
+}
+
 rea__callable rea__describe_candidate(const rea_graph *graph, const int32_t *const *slots,
                                       rea_id function, const rea__function_arguments *arguments) {
     const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
@@ -35398,6 +35411,7 @@ rea__callable rea__describe_candidate(const rea_graph *graph, const int32_t *con
                      (uint32_t)arguments->pointers << REA__INTEGERS_AT |
                      (uint32_t)arguments->has_no_result << REA__RESULT_AT |
                      (image ? rea__platform_of(image) : 0);
+    if (rea__is_held_by_offset(graph, function)) needs = image ? rea__platform_of(image) : 0;
     rea__callable candidate = {rea__slots_holding(graph, slots, function), needs, function};
     return candidate;
 }

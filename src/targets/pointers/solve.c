@@ -66,7 +66,8 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
     const rea__routine *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
                                        ? rea__routine_of(search->graph, f)
                                        : NULL;
-    REA__PUSH(search->arena, *list, target);
+    if (!(search->graph->parts->outside.roles[f] & REA__IS_ABSENT))
+        REA__PUSH(search->arena, *list, target);
     /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
     for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
         const rea__routine *chooser =
