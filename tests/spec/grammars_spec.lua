@@ -61,6 +61,11 @@ describe("a parser with a scanner", function()
     assert.equal(parser.lexer.address, lexers.only(binary).address)
   end)
 
+  it("names a keyword that has endless texts by its word", function()
+    local other = grammars.only(calculator(nil, (SCANNER:gsub("\nprint ", "\n@print_* "))))
+    assert.equal("T260_PRINT", other:rules()[4].rhs[1].name)
+  end)
+
   it("has its precedence", function()
     local function level(text) return parser:symbol(text).precedence end
     assert.is_true(level("<") < level("+") and level("+") == level("-") and level("-") < level("*"))
@@ -79,12 +84,16 @@ describe("a parser with a scanner", function()
     local text = helper.write("text", "print 1;\nif 2 print")
     assert.same({ text .. [[:2:6: unexpected print; expected "then" '<' '+' '-' '*' '^']] .. "\n", "", 1 },
       { helper.rea("grammars", binary, "--accepts", text) })
+    local piped = ("echo 'print 1;' | %s grammars %s --accepts -"):format(helper.command, binary)
+    assert.equal("accepted\n", helper.sh(piped))
   end)
 
   it("gives the shortest input for a token or a rule", function()
     assert.equal("if 0 then print 0 else print 0 ;", parser:shortest("else").text)
     assert.equal("print 0 , 0 ;\n", (helper.rea("grammars", binary, "--rule", "10")))
     assert.is_nil(parser:shortest(3))
+    assert.same({ "", "rea: rule 3 recovers from an error, so no valid input uses it\n", 1 },
+      { helper.rea("grammars", binary, "--rule", "3") })
     assert.same({ "", "rea: no symbol or token while\n", 2 }, { helper.rea("grammars", binary, "--use", "while") })
   end)
 

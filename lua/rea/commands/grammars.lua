@@ -53,7 +53,7 @@ end
 ---@return string[], integer
 local function answer(parser, args)
   if args.accepts then
-    local text = options.read(args.accepts)
+    local text = options.read(args.accepts == "-" and "/dev/stdin" or args.accepts)
     local _, rejection = parser:accepts(text)
     return { rejection and describe(args.accepts, text, rejection) or "accepted" }, rejection and 1 or 0
   end
@@ -65,7 +65,13 @@ local function answer(parser, args)
     inputs[1] = parser:shortest(args.use)
   elseif args.rule then
     local problem = ("no rule %d; the last is %d"):format(args.rule, parser.rule_count - 1)
-    inputs[1] = parser:shortest(failure.check(parser:rules()[args.rule], problem))
+    local rule = failure.check(parser:rules()[args.rule], problem)
+    for _, symbol in ipairs(rule.rhs or {}) do
+      if symbol.name == "error" then
+        failure.raise(("rule %d recovers from an error, so no valid input uses it"):format(args.rule), 1)
+      end
+    end
+    inputs[1] = parser:shortest(rule)
   end
   if not inputs[1] then failure.raise("no input was found that the tables accept", 1) end
   local lines, is_spelled = {}, true
@@ -94,7 +100,8 @@ return {
     parser:option("--rule", "the same for rule N"):argname("N"):convert(options.whole_number(0)):overwrite(false)
     parser:flag("--inputs", "print random inputs that use as many rules as they can, one to a line")
     parser:option("--seed", "of those (default: 1)"):argname("N"):convert(options.whole_number(0))
-    parser:option("--accepts", "tell whether the tables accept the text in FILE"):argname("FILE"):overwrite(false)
+    parser:option("--accepts", "tell whether the tables accept the text in FILE, or - for standard input")
+      :argname("FILE"):overwrite(false)
     options.add_output(parser, { "table", "json", "bison", "mutator", "dict" })
     options.add_loading(parser)
   end,

@@ -83,7 +83,9 @@ static const char *rea__made_token_name(const rea__namer *namer, uint32_t token,
     if (!is_spelled) {
         bool is_number = (unsigned)*word - '0' < 10,
              is_string = strchr("\"'", *text.bytes) && text.size > 1;
-        word = is_string ? "STRING" : is_number ? "NUMBER" : *word ? "NAME" : "";
+        /* The shortest of all names has a letter or two. A longer word is a keyword. */
+        bool is_name = *word && strlen(word) <= 2;
+        word = is_string ? "STRING" : is_number ? "NUMBER" : is_name ? "NAME" : word;
     }
     return rea__format(namer->arena, "T%d%s%s", (int)symbol->value, *word ? "_" : "", word);
 }
