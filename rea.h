@@ -30493,6 +30493,25 @@ static uint64_t rea__row_size(const rea_graph *graph, rea_id module, const rea__
     return 0;
 }
 
+/* A table with no symbol has no known ends. Its column is taken to be the run of functions around
+ * `reference`, at the least distance at which there is one. */
+static void rea__unnamed_peers(rea__job *job, const rea_graph *graph,
+                               const rea_reference *reference, rea__ids *peers) {
+    enum { MOST_COLUMNS = 8, MOST_ROWS = 4096 };
+    uint64_t word = rea__image_of(graph, reference->module)->pointer_size;
+    size_t before = peers->count;
+    for (uint64_t row = word; row <= MOST_COLUMNS * word && peers->count == before; row += word) {
+        for (int is_backward = 0; is_backward < 2; is_backward++) {
+            for (uint64_t i = 1; i <= MOST_ROWS; i++) {
+                uint64_t place = reference->address + (is_backward ? 0 - i * row : i * row);
+                rea_id peer = rea__function_in_word(graph, reference->module, place);
+                if (peer == REA_NONE) break;
+                REA__PUSH(&job->scratch, *peers, peer);
+            }
+        }
+    }
+}
+
 void rea__table_peers(rea__job *job, const rea_graph *graph, const rea__call_facts *facts,
                       rea_id function, rea__ids *peers) {
     enum { LARGEST_TABLE = 1 << 16, MOST_TABLES = 16 };
@@ -30503,12 +30522,15 @@ void rea__table_peers(rea__job *job, const rea_graph *graph, const rea__call_fac
         const rea__image *image = rea__image_of(graph, reference->module);
         size_t rank = rea__rank(image->symbols.items, image->symbols.count, sizeof(rea__symbol),
                                 reference->address);
-        if (reference->from != REA_NONE || !rank) continue;
-        const rea__symbol *table = &image->symbols.items[rank - 1];
-        uint64_t inside = reference->address - table->address;
-        if (table->kind != REA__SYMBOL_DATA || inside >= table->size || table->size > LARGEST_TABLE)
-            continue;
+        if (reference->from != REA_NONE || rea__is_in_got(image, reference->address)) continue;
         if (++table_count > MOST_TABLES) return;
+        const rea__symbol *table = rank ? &image->symbols.items[rank - 1] : NULL;
+        uint64_t inside = table ? reference->address - table->address : 0;
+        if (!table || table->kind != REA__SYMBOL_DATA || inside >= table->size) {
+            if (facts->is_indexed) rea__unnamed_peers(job, graph, reference, peers);
+            continue;
+        }
+        if (table->size > LARGEST_TABLE) continue;
         uint64_t row = rea__row_size(graph, reference->module, table);
         /* A call that does not index has a pointer to a row. A lone record has no rows. */
         if (!row || (!facts->is_indexed &&
@@ -35098,7 +35120,9 @@ static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
                                                                                            : 0;
     if (rea__is_library_name(" dlmopen dlopen libc_start_main ", function->name))
         return any | REA__RUNS_FIRST;
-    if (skips_unknown && kind >= REA__LIBRARY_CALLS_BACK) return REA__IS_ALLOCATOR;
+    /* `fork` runs what `pthread_atfork` was given. */
+    if (skips_unknown && kind >= REA__LIBRARY_CALLS_BACK && strcmp(function->name, "fork") != 0)
+        return REA__IS_ALLOCATOR;
     if (is_hooked || kind >= REA__LIBRARY_CLEANS_UP) return any;
     if (kind == REA__LIBRARY_UNWINDS) return REA__IS_ALLOCATOR | REA__IS_PERSONALITY;
     return kind == REA__LIBRARY_PURE ? 0 : REA__IS_ALLOCATOR;
@@ -36391,6 +36415,27 @@ static void rea__spread_escapes(rea__abort_search *search) {
     }
 }
 
+/* The program may also exit, or replace itself, by a system call of its own. Finding those reads
+ * all the code, so it is done only when they could matter. */
+static void rea__mark_raw_escapes(rea__abort_search *search) {
+    const rea_graph *graph = search->graph;
+    bool matters = false;
+    for (rea_id f = 0; f < graph->routine_count && !matters; f++)
+        matters = search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
+                  !rea__is_in_library(search->hints, graph, f);
+    if (!matters) return;
+    rea_system_calls calls =
+        rea__find_system_calls(search->job, &search->job->scratch, graph->program);
+    for (size_t i = 0; i < calls.count; i++) {
+        const rea_system_call *call = &calls.items[i];
+        bool escapes = call->name
+                           ? rea__is_library_name(" execve execveat exit exit_group ", call->name)
+                           : !call->is_forwarded;
+        if (escapes && !rea__is_in_library(search->hints, graph, call->function))
+            rea__mark_escape(search, call->function);
+    }
+}
+
 const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                                    const rea__call_model *model) {
     rea__arena *arena = &job->scratch;
@@ -36439,6 +36484,7 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                 REA__PUSH(arena, waiting, caller);
         }
     }
+    rea__mark_raw_escapes(&search);
     for (rea_id f = 0; f < count; f++)
         if (!graph->functions.items[f].returns && search.cause[f] == REA_NONE)
             rea__mark_escape(&search, f);

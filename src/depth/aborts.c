@@ -4,6 +4,7 @@
  *
  * Both sets grow backward along the calls, from a worklist. */
 #include "depth/stack.h"
+#include "inspect/inspect.h"
 
 typedef struct rea__abort_search {
     rea__job *job;
@@ -114,6 +115,27 @@ static void rea__spread_escapes(rea__abort_search *search) {
     }
 }
 
+/* The program may also exit, or replace itself, by a system call of its own. Finding those reads
+ * all the code, so it is done only when they could matter. */
+static void rea__mark_raw_escapes(rea__abort_search *search) {
+    const rea_graph *graph = search->graph;
+    bool matters = false;
+    for (rea_id f = 0; f < graph->routine_count && !matters; f++)
+        matters = search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
+                  !rea__is_in_library(search->hints, graph, f);
+    if (!matters) return;
+    rea_system_calls calls =
+        rea__find_system_calls(search->job, &search->job->scratch, graph->program);
+    for (size_t i = 0; i < calls.count; i++) {
+        const rea_system_call *call = &calls.items[i];
+        bool escapes = call->name
+                           ? rea__is_library_name(" execve execveat exit exit_group ", call->name)
+                           : !call->is_forwarded;
+        if (escapes && !rea__is_in_library(search->hints, graph, call->function))
+            rea__mark_escape(search, call->function);
+    }
+}
+
 const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                                    const rea__call_model *model) {
     rea__arena *arena = &job->scratch;
@@ -162,6 +184,7 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                 REA__PUSH(arena, waiting, caller);
         }
     }
+    rea__mark_raw_escapes(&search);
     for (rea_id f = 0; f < count; f++)
         if (!graph->functions.items[f].returns && search.cause[f] == REA_NONE)
             rea__mark_escape(&search, f);

@@ -27,6 +27,25 @@ static uint64_t rea__row_size(const rea_graph *graph, rea_id module, const rea__
     return 0;
 }
 
+/* A table with no symbol has no known ends. Its column is taken to be the run of functions around
+ * `reference`, at the least distance at which there is one. */
+static void rea__unnamed_peers(rea__job *job, const rea_graph *graph,
+                               const rea_reference *reference, rea__ids *peers) {
+    enum { MOST_COLUMNS = 8, MOST_ROWS = 4096 };
+    uint64_t word = rea__image_of(graph, reference->module)->pointer_size;
+    size_t before = peers->count;
+    for (uint64_t row = word; row <= MOST_COLUMNS * word && peers->count == before; row += word) {
+        for (int is_backward = 0; is_backward < 2; is_backward++) {
+            for (uint64_t i = 1; i <= MOST_ROWS; i++) {
+                uint64_t place = reference->address + (is_backward ? 0 - i * row : i * row);
+                rea_id peer = rea__function_in_word(graph, reference->module, place);
+                if (peer == REA_NONE) break;
+                REA__PUSH(&job->scratch, *peers, peer);
+            }
+        }
+    }
+}
+
 void rea__table_peers(rea__job *job, const rea_graph *graph, const rea__call_facts *facts,
                       rea_id function, rea__ids *peers) {
     enum { LARGEST_TABLE = 1 << 16, MOST_TABLES = 16 };
@@ -37,12 +56,15 @@ void rea__table_peers(rea__job *job, const rea_graph *graph, const rea__call_fac
         const rea__image *image = rea__image_of(graph, reference->module);
         size_t rank = rea__rank(image->symbols.items, image->symbols.count, sizeof(rea__symbol),
                                 reference->address);
-        if (reference->from != REA_NONE || !rank) continue;
-        const rea__symbol *table = &image->symbols.items[rank - 1];
-        uint64_t inside = reference->address - table->address;
-        if (table->kind != REA__SYMBOL_DATA || inside >= table->size || table->size > LARGEST_TABLE)
-            continue;
+        if (reference->from != REA_NONE || rea__is_in_got(image, reference->address)) continue;
         if (++table_count > MOST_TABLES) return;
+        const rea__symbol *table = rank ? &image->symbols.items[rank - 1] : NULL;
+        uint64_t inside = table ? reference->address - table->address : 0;
+        if (!table || table->kind != REA__SYMBOL_DATA || inside >= table->size) {
+            if (facts->is_indexed) rea__unnamed_peers(job, graph, reference, peers);
+            continue;
+        }
+        if (table->size > LARGEST_TABLE) continue;
         uint64_t row = rea__row_size(graph, reference->module, table);
         /* A call that does not index has a pointer to a row. A lone record has no rows. */
         if (!row || (!facts->is_indexed &&

@@ -249,7 +249,9 @@ static unsigned rea__roles_run_by(const rea__reach_search *search, rea_id f) {
                                                                                            : 0;
     if (rea__is_library_name(" dlmopen dlopen libc_start_main ", function->name))
         return any | REA__RUNS_FIRST;
-    if (skips_unknown && kind >= REA__LIBRARY_CALLS_BACK) return REA__IS_ALLOCATOR;
+    /* `fork` runs what `pthread_atfork` was given. */
+    if (skips_unknown && kind >= REA__LIBRARY_CALLS_BACK && strcmp(function->name, "fork") != 0)
+        return REA__IS_ALLOCATOR;
     if (is_hooked || kind >= REA__LIBRARY_CLEANS_UP) return any;
     if (kind == REA__LIBRARY_UNWINDS) return REA__IS_ALLOCATOR | REA__IS_PERSONALITY;
     return kind == REA__LIBRARY_PURE ? 0 : REA__IS_ALLOCATOR;

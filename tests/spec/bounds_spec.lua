@@ -52,6 +52,8 @@ describe("an aborting path", function()
       END(main_loop, for (;;) { step(); if (sink > 9) abort(); })
       END(switch_away, setcontext(0); abort())
       END(replace, execl("a", "a", 0); abort())
+      KEEP void raw_exit(void) { int number = 231; __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11"); }
+      END(quit_raw, raw_exit(); abort())
       END(spin, for (;;) sink++)
       END(halt, __asm__ volatile("hlt"); __builtin_unreachable())
       KEEP int copy(const char *from) { char to[64]; memcpy(to, from, 64); assert(sink); return to[sink]; }
@@ -70,7 +72,7 @@ describe("an aborting path", function()
   end)
 
   it("is none that can exit, jump away, run unknown code or go on for ever", function()
-    for _, name in ipairs { "quit", "jump", "jump_below", "call_hook", "main_loop", "spin", "halt" } do
+    for _, name in ipairs { "quit", "quit_raw", "jump", "jump_below", "call_hook", "main_loop", "spin", "halt" } do
       assert(root(binary, "to_" .. name).depth > 9000, name)
     end
     for _, name in ipairs { "switch_away", "replace" } do
@@ -128,7 +130,7 @@ describe("a call through a pointer", function()
   end)
 
   it("counts a function that has joined the table of a hint's targets, and names it", function()
-    for _, flags in ipairs { "-g0", "-g" } do
+    for _, flags in ipairs { "-g0", "-g1", "-g" } do
       local binary = build([[
         KEEP int gain(int n) { TAKE(100); return n; }
         KEEP int reverb(int n) { TAKE(32000); return n; }
@@ -136,6 +138,7 @@ describe("a call through a pointer", function()
         KEEP int audio(int n) { return effects[n & 1](n) + 1; }
         int main(int n) { return audio(n); }
       ]], flags)
+      if flags == "-g1" then helper.sh { "strip", "-K", "audio", "-K", "gain", "-K", "reverb", binary } end
       local stale = root(binary, "audio", "calls audio -> gain", "--limit", "4K")
       assert.same({ true, "reverb" }, { stale.fails, stale.path[2].name })
       assert.matches("out of date.*reverb$", stale.assumptions[1].comment)
