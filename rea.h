@@ -36971,129 +36971,6 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     return modeller.model;
 }
 
-/* ---- src/depth/cut.c ---- */
-/* A minimum cut, by Edmonds and Karp's algorithm: flow is pushed along shortest paths until the
- * sink is out of reach. */
-
-/* ---- src/depth/questions.h ---- */
-/* Questions: the fewest hints that rea can find, which give some roots a bound. */
-#ifndef REA__QUESTIONS_H
-#define REA__QUESTIONS_H
-
-
-typedef enum rea__question_kind {
-    REA__ASKS_DEPTH,
-    REA__ASKS_IMPORT,
-    REA__ASKS_CALLBACK,
-    REA__ASKS_ALLOCA,
-    REA__ASKS_RECURSION,
-    REA__ASKS_BINDING
-} rea__question_kind;
-
-typedef struct rea__hint_question {
-    uint64_t order;           /* falls as the deepest path found through it grows */
-    uint64_t bytes;           /* of a round, or the deepest path found in a function */
-    const rea_reason *reason; /* the nearest that it answers; NULL for a library or a recursion */
-    const char *line;         /* the hint, with a ? for its number */
-    size_t reason_count;
-    size_t function_count; /* that the line names, or that lie on its cycle */
-    rea_id function;       /* that it is about, or in which its first reason lies */
-    rea__question_kind kind;
-} rea__hint_question;
-
-typedef REA__ARRAY(rea__hint_question) rea__questions;
-
-/* In job->scratch, the dearest first. */
-REA__INTERNAL rea__questions rea__find_questions(rea__job *job, const rea_stack *stack,
-                                                 const rea_depth *roots, size_t count);
-
-/* ---- cut.c ---- */
-
-typedef struct rea__flow_arc {
-    uint32_t to, next; /* the arc at index ^ 1 is its reverse */
-    uint32_t room;
-} rea__flow_arc;
-
-/* Node 0 is the source, and node 1 the sink. */
-typedef struct rea__network {
-    rea__arena *arena;
-    rea__ids first_arc; /* by node */
-    REA__ARRAY(rea__flow_arc) arcs;
-} rea__network;
-
-#define REA__UNLIMITED ((uint32_t)1 << 30)
-
-REA__INTERNAL uint32_t rea__add_node(rea__network *network);
-REA__INTERNAL void rea__add_flow_arc(rea__network *network, uint32_t from, uint32_t to,
-                                     uint32_t room);
-
-/* For each node, whether it is on the source's side of the minimum cut that lies nearest to the
- * source. NULL when that takes too long. */
-REA__INTERNAL const bool *rea__find_minimum_cut(rea__network *network);
-
-/* ---- feedback.c ---- */
-
-typedef struct rea__cycle_breaker {
-    uint64_t round; /* the most stack from it to the next call of any of them */
-    rea_id function;
-    uint32_t
-        cycle_size; /* if not 0, it stands for a whole cycle of so many, and `round` is one call */
-} rea__cycle_breaker;
-
-typedef REA__ARRAY(rea__cycle_breaker) rea__cycle_breakers;
-
-/* Few of `functions` without which those have no cycle that takes stack, and no hint. A cycle that
- * needs many is given as a whole. */
-REA__INTERNAL rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
-                                                    const rea__ids *functions);
-
-#endif
-
-uint32_t rea__add_node(rea__network *network) {
-    REA__PUSH(network->arena, network->first_arc, REA_NONE);
-    return (uint32_t)network->first_arc.count - 1;
-}
-
-void rea__add_flow_arc(rea__network *network, uint32_t from, uint32_t to, uint32_t room) {
-    for (int is_reverse = 0; is_reverse < 2; is_reverse++) {
-        uint32_t *first = &network->first_arc.items[is_reverse ? to : from];
-        rea__flow_arc arc = {is_reverse ? from : to, *first, is_reverse ? 0 : room};
-        *first = (uint32_t)network->arcs.count;
-        REA__PUSH(network->arena, network->arcs, arc);
-    }
-}
-
-const bool *rea__find_minimum_cut(rea__network *network) {
-    size_t count = network->first_arc.count, budget = ((size_t)1 << 26) + 8 * network->arcs.count;
-    rea__flow_arc *arcs = network->arcs.items;
-    bool *is_reached = REA__NEW_RAW(network->arena, bool, count);
-    uint32_t *arrival = REA__NEW_RAW(network->arena, uint32_t, count);
-    uint32_t *queue = REA__NEW_RAW(network->arena, uint32_t, count);
-    for (size_t work = 0; work < budget; work += count / 16) {
-        memset(is_reached, 0, count);
-        size_t queued = 0;
-        is_reached[queue[queued++] = 0] = true;
-        for (size_t next = 0; next < queued && !is_reached[1]; next++) {
-            for (uint32_t i = network->first_arc.items[queue[next]]; i != REA_NONE;
-                 i = arcs[i].next) {
-                work++;
-                if (!arcs[i].room || is_reached[arcs[i].to]) continue;
-                is_reached[queue[queued++] = arcs[i].to] = true;
-                arrival[arcs[i].to] = i;
-            }
-        }
-        if (!is_reached[1]) return is_reached;
-        uint32_t flow = REA__UNLIMITED;
-        for (uint32_t node = 1; node; node = arcs[arrival[node] ^ 1].to)
-            flow = REA__MIN(flow, arcs[arrival[node]].room);
-        for (uint32_t node = 1; node; node = arcs[arrival[node] ^ 1].to) {
-            arcs[arrival[node]].room -= flow;
-            arcs[arrival[node] ^ 1].room += flow;
-        }
-    }
-    return NULL;
-}
-
 /* ---- src/depth/depth.c ---- */
 /* Longest paths. Components are solved callees first, so without cycles the result is exact.
  *
@@ -37441,177 +37318,6 @@ const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph, const re
     for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
         entries[one->function] = (uint8_t)one->kind;
     return entries;
-}
-
-/* ---- src/depth/feedback.c ---- */
-/* A small feedback vertex set. The smallest is too hard to find, so this is greedy: from each
- * component it takes the functions that call themselves, or else the one with the most ways in
- * times ways out, and looks again. Then it puts back those that others have made needless. */
-
-typedef struct rea__feedback {
-    rea__job *job;
-    rea__edges calls; /* among `functions`, which it numbers from 0 */
-    rea__ids functions;
-    bool *is_chosen; /* by function */
-    bool *is_cut;    /* by call */
-    rea__ids chosen;
-} rea__feedback;
-
-/* Numbers the functions anew, with the calls among them that `keeps` allows. */
-static rea__edges rea__calls_among(rea__arena *arena, const rea__edges *all,
-                                   const rea__ids *functions, const bool *keeps) {
-    rea__map number = {NULL, 0, 0};
-    for (uint32_t i = 0; i < functions->count; i++)
-        if (keeps[i]) *rea__map_place(arena, &number, functions->items[i]) = i;
-    rea__edges calls;
-    REA__ZERO(calls);
-    calls.function_count = functions->count;
-    calls.first = REA__NEW(arena, uint32_t, functions->count + 1);
-    for (uint32_t from = 0; from < functions->count; from++) {
-        REA__EACH (i, *all, functions->items[from]) {
-            rea__edge edge = {from, rea__map_get(&number, all->items[i].to), 0,
-                              (uint32_t)REA__MIN(rea__edge_height(all, i), UINT32_MAX)};
-            if (edge.to != REA_NONE) REA__PUSH(arena, calls, edge);
-        }
-        calls.first[from + 1] = (uint32_t)calls.count;
-    }
-    return calls;
-}
-
-/* The components without the calls of the chosen, and for each whether a round takes stack. */
-static rea__components rea__components_left(rea__feedback *search, bool **grows) {
-    const rea__edges *calls = &search->calls;
-    for (uint32_t i = 0; i < calls->count; i++)
-        search->is_cut[i] = search->is_chosen[calls->items[i].to];
-    rea__components left = rea__find_components(search->job, calls, search->is_cut, NULL, 0);
-    *grows = REA__NEW(&search->job->scratch, bool, left.count);
-    for (uint32_t i = 0; i < calls->count; i++)
-        if (calls->items[i].height && rea__is_inner_call(&left, i))
-            (*grows)[left.of[calls->items[i].to]] = true;
-    return left;
-}
-
-static void rea__choose_breaker(rea__feedback *search, rea_id f) {
-    search->is_chosen[f] = true;
-    REA__PUSH(&search->job->scratch, search->chosen, f);
-}
-
-/* Takes up to `most` from each component. Returns false when none needed any. */
-static bool rea__choose_breakers(rea__feedback *search, size_t most) {
-    rea__arena *arena = &search->job->scratch;
-    const rea__edges *calls = &search->calls;
-    bool *grows;
-    rea__components left = rea__components_left(search, &grows);
-    uint32_t *ways_in = REA__NEW(arena, uint32_t, calls->function_count);
-    for (uint32_t i = 0; i < calls->count; i++)
-        ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
-    size_t before = search->chosen.count;
-    rea__addresses ranks = {NULL, 0, 0};
-    for (uint32_t c = 0; c < left.count; c++) {
-        if (!grows[c]) continue;
-        size_t had = search->chosen.count;
-        ranks.count = 0;
-        REA__EACH (member, left, c) {
-            rea_id f = left.members[member];
-            uint64_t ways_out = 0;
-            REA__EACH (i, *calls, f) {
-                ways_out += rea__is_inner_call(&left, i);
-                if (calls->items[i].to == f && calls->items[i].height)
-                    rea__choose_breaker(search, f);
-            }
-            REA__PUSH(arena, ranks,
-                      (UINT32_MAX - REA__MIN(ways_out * ways_in[f], UINT32_MAX)) << 32 | f);
-        }
-        if (search->chosen.count > had) continue;
-        rea__sort(arena, ranks.items, ranks.count, sizeof *ranks.items);
-        for (size_t i = 0; i < most && i < ranks.count; i++)
-            rea__choose_breaker(search, (rea_id)ranks.items[i]);
-    }
-    return search->chosen.count > before;
-}
-
-static void rea__drop_needless_breakers(rea__feedback *search) {
-    size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
-    for (size_t i = search->chosen.count; i-- && most--;) {
-        bool *grows;
-        search->is_chosen[search->chosen.items[i]] = false;
-        size_t count = rea__components_left(search, &grows).count;
-        search->is_chosen[search->chosen.items[i]] = memchr(grows, true, count) != NULL;
-    }
-}
-
-/* The longest path from each function to a call of a chosen one in its cycle. */
-static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__components *whole) {
-    const rea__edges *calls = &search->calls;
-    bool *grows;
-    rea__components left = rea__components_left(search, &grows);
-    uint64_t *rounds = REA__NEW(&search->job->scratch, uint64_t, calls->function_count);
-    for (size_t member = 0; member < calls->function_count; member++) {
-        rea_id f = left.members[member];
-        REA__EACH (i, *calls, f) {
-            uint64_t bytes =
-                calls->items[i].height + (search->is_cut[i] ? 0 : rounds[calls->items[i].to]);
-            if (rea__is_inner_call(whole, i)) rounds[f] = REA__MAX(rounds[f], bytes);
-        }
-    }
-    return rounds;
-}
-
-static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__components *whole,
-                                              const uint64_t *rounds) {
-    enum { MOST_IN_A_CYCLE = 4 };
-    rea__arena *arena = &search->job->scratch;
-    uint32_t *needed = REA__NEW(arena, uint32_t, whole->count);
-    for (rea_id f = 0; f < search->functions.count; f++)
-        needed[whole->of[f]] += search->is_chosen[f];
-    rea__cycle_breakers breakers = {NULL, 0, 0};
-    for (const rea_id *f = search->chosen.items; f < REA__END(search->chosen); f++) {
-        uint32_t c = whole->of[*f];
-        if (!search->is_chosen[*f] || !needed[c]) continue;
-        rea__cycle_breaker breaker = {rounds[*f], search->functions.items[*f], 0};
-        if (needed[c] > MOST_IN_A_CYCLE) {
-            needed[c] = 0;
-            breaker.round = 0;
-            breaker.cycle_size = whole->first[c + 1] - whole->first[c];
-            REA__EACH (member, *whole, c)
-                REA__EACH (i, search->calls, whole->members[member])
-                    if (rea__is_inner_call(whole, i))
-                        breaker.round = REA__MAX(breaker.round, search->calls.items[i].height);
-        }
-        REA__PUSH(arena, breakers, breaker);
-    }
-    return breakers;
-}
-
-rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
-                                      const rea__ids *functions) {
-    enum { CAREFUL_ROUNDS = 48 };
-    rea__arena *arena = &job->scratch;
-    bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
-    for (size_t i = 0; i < functions->count; i++)
-        keeps[i] = !stack->is_limited[functions->items[i]];
-    rea__feedback search;
-    REA__ZERO(search);
-    search.job = job;
-    search.calls = rea__calls_among(arena, &stack->calls, functions, keeps);
-    /* Only what lies on a cycle is searched again and again. */
-    rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
-    memset(keeps, false, functions->count);
-    for (uint32_t i = 0; i < search.calls.count; i++)
-        keeps[search.calls.items[i].to] |= rea__is_inner_call(&whole, i);
-    for (size_t i = 0; i < functions->count; i++)
-        if (keeps[i]) REA__PUSH(arena, search.functions, functions->items[i]);
-    memset(keeps, true, functions->count);
-    search.calls = rea__calls_among(arena, &stack->calls, &search.functions, keeps);
-    whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
-    search.is_chosen = REA__NEW(arena, bool, search.functions.count);
-    search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
-
-    for (size_t round = 0, most = 1; rea__choose_breakers(&search, most); round++)
-        if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
-    rea__drop_needless_breakers(&search);
-    const uint64_t *rounds = rea__measure_rounds(&search, &whole);
-    return rea__list_breakers(&search, &whole, rounds);
 }
 
 /* ---- src/depth/guesses.c ---- */
@@ -38571,7 +38277,301 @@ rea_hints_file rea_default_profile(void) {
     return profile;
 }
 
-/* ---- src/depth/questions.c ---- */
+/* ---- src/depth/questions/cut.c ---- */
+/* A minimum cut, by Edmonds and Karp's algorithm: flow is pushed along shortest paths until the
+ * sink is out of reach. */
+
+/* ---- src/depth/questions/questions.h ---- */
+/* Questions: the fewest hints that rea can find, which give some roots a bound. */
+#ifndef REA__QUESTIONS_H
+#define REA__QUESTIONS_H
+
+
+typedef enum rea__question_kind {
+    REA__ASKS_DEPTH,
+    REA__ASKS_IMPORT,
+    REA__ASKS_CALLBACK,
+    REA__ASKS_ALLOCA,
+    REA__ASKS_RECURSION,
+    REA__ASKS_BINDING
+} rea__question_kind;
+
+typedef struct rea__hint_question {
+    uint64_t order;           /* falls as the deepest path found through it grows */
+    uint64_t bytes;           /* of a round, or the deepest path found in a function */
+    const rea_reason *reason; /* the nearest that it answers; NULL for a library or a recursion */
+    const char *line;         /* the hint, with a ? for its number */
+    size_t reason_count;
+    size_t function_count; /* that the line names, or that lie on its cycle */
+    rea_id function;       /* that it is about, or in which its first reason lies */
+    rea__question_kind kind;
+} rea__hint_question;
+
+typedef REA__ARRAY(rea__hint_question) rea__questions;
+
+/* In job->scratch, the dearest first. */
+REA__INTERNAL rea__questions rea__find_questions(rea__job *job, const rea_stack *stack,
+                                                 const rea_depth *roots, size_t count);
+
+/* ---- cut.c ---- */
+
+typedef struct rea__flow_arc {
+    uint32_t to, next; /* the arc at index ^ 1 is its reverse */
+    uint32_t room;
+} rea__flow_arc;
+
+/* Node 0 is the source, and node 1 the sink. */
+typedef struct rea__network {
+    rea__arena *arena;
+    rea__ids first_arc; /* by node */
+    REA__ARRAY(rea__flow_arc) arcs;
+} rea__network;
+
+#define REA__UNLIMITED ((uint32_t)1 << 30)
+
+REA__INTERNAL uint32_t rea__add_node(rea__network *network);
+REA__INTERNAL void rea__add_flow_arc(rea__network *network, uint32_t from, uint32_t to,
+                                     uint32_t room);
+
+/* For each node, whether it is on the source's side of the minimum cut that lies nearest to the
+ * source. NULL when that takes too long. */
+REA__INTERNAL const bool *rea__find_minimum_cut(rea__network *network);
+
+/* ---- feedback.c ---- */
+
+typedef struct rea__cycle_breaker {
+    uint64_t round; /* the most stack from it to the next call of any of them */
+    rea_id function;
+    uint32_t
+        cycle_size; /* if not 0, it stands for a whole cycle of so many, and `round` is one call */
+} rea__cycle_breaker;
+
+typedef REA__ARRAY(rea__cycle_breaker) rea__cycle_breakers;
+
+/* Few of `functions` without which those have no cycle that takes stack, and no hint. A cycle that
+ * needs many is given as a whole. */
+REA__INTERNAL rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
+                                                    const rea__ids *functions);
+
+#endif
+
+uint32_t rea__add_node(rea__network *network) {
+    REA__PUSH(network->arena, network->first_arc, REA_NONE);
+    return (uint32_t)network->first_arc.count - 1;
+}
+
+void rea__add_flow_arc(rea__network *network, uint32_t from, uint32_t to, uint32_t room) {
+    for (int is_reverse = 0; is_reverse < 2; is_reverse++) {
+        uint32_t *first = &network->first_arc.items[is_reverse ? to : from];
+        rea__flow_arc arc = {is_reverse ? from : to, *first, is_reverse ? 0 : room};
+        *first = (uint32_t)network->arcs.count;
+        REA__PUSH(network->arena, network->arcs, arc);
+    }
+}
+
+const bool *rea__find_minimum_cut(rea__network *network) {
+    size_t count = network->first_arc.count, budget = ((size_t)1 << 26) + 8 * network->arcs.count;
+    rea__flow_arc *arcs = network->arcs.items;
+    bool *is_reached = REA__NEW_RAW(network->arena, bool, count);
+    uint32_t *arrival = REA__NEW_RAW(network->arena, uint32_t, count);
+    uint32_t *queue = REA__NEW_RAW(network->arena, uint32_t, count);
+    for (size_t work = 0; work < budget; work += count / 16) {
+        memset(is_reached, 0, count);
+        size_t queued = 0;
+        is_reached[queue[queued++] = 0] = true;
+        for (size_t next = 0; next < queued && !is_reached[1]; next++) {
+            for (uint32_t i = network->first_arc.items[queue[next]]; i != REA_NONE;
+                 i = arcs[i].next) {
+                work++;
+                if (!arcs[i].room || is_reached[arcs[i].to]) continue;
+                is_reached[queue[queued++] = arcs[i].to] = true;
+                arrival[arcs[i].to] = i;
+            }
+        }
+        if (!is_reached[1]) return is_reached;
+        uint32_t flow = REA__UNLIMITED;
+        for (uint32_t node = 1; node; node = arcs[arrival[node] ^ 1].to)
+            flow = REA__MIN(flow, arcs[arrival[node]].room);
+        for (uint32_t node = 1; node; node = arcs[arrival[node] ^ 1].to) {
+            arcs[arrival[node]].room -= flow;
+            arcs[arrival[node] ^ 1].room += flow;
+        }
+    }
+    return NULL;
+}
+
+/* ---- src/depth/questions/feedback.c ---- */
+/* A small feedback vertex set. The smallest is too hard to find, so this is greedy: from each
+ * component it takes the functions that call themselves, or else the one with the most ways in
+ * times ways out, and looks again. Then it puts back those that others have made needless. */
+
+typedef struct rea__feedback {
+    rea__job *job;
+    rea__edges calls; /* among `functions`, which it numbers from 0 */
+    rea__ids functions;
+    bool *is_chosen; /* by function */
+    bool *is_cut;    /* by call */
+    rea__ids chosen;
+} rea__feedback;
+
+/* Numbers the functions anew, with the calls among them that `keeps` allows. */
+static rea__edges rea__calls_among(rea__arena *arena, const rea__edges *all,
+                                   const rea__ids *functions, const bool *keeps) {
+    rea__map number = {NULL, 0, 0};
+    for (uint32_t i = 0; i < functions->count; i++)
+        if (keeps[i]) *rea__map_place(arena, &number, functions->items[i]) = i;
+    rea__edges calls;
+    REA__ZERO(calls);
+    calls.function_count = functions->count;
+    calls.first = REA__NEW(arena, uint32_t, functions->count + 1);
+    for (uint32_t from = 0; from < functions->count; from++) {
+        REA__EACH (i, *all, functions->items[from]) {
+            rea__edge edge = {from, rea__map_get(&number, all->items[i].to), 0,
+                              (uint32_t)REA__MIN(rea__edge_height(all, i), UINT32_MAX)};
+            if (edge.to != REA_NONE) REA__PUSH(arena, calls, edge);
+        }
+        calls.first[from + 1] = (uint32_t)calls.count;
+    }
+    return calls;
+}
+
+/* The components without the calls of the chosen, and for each whether a round takes stack. */
+static rea__components rea__components_left(rea__feedback *search, bool **grows) {
+    const rea__edges *calls = &search->calls;
+    for (uint32_t i = 0; i < calls->count; i++)
+        search->is_cut[i] = search->is_chosen[calls->items[i].to];
+    rea__components left = rea__find_components(search->job, calls, search->is_cut, NULL, 0);
+    *grows = REA__NEW(&search->job->scratch, bool, left.count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        if (calls->items[i].height && rea__is_inner_call(&left, i))
+            (*grows)[left.of[calls->items[i].to]] = true;
+    return left;
+}
+
+static void rea__choose_breaker(rea__feedback *search, rea_id f) {
+    search->is_chosen[f] = true;
+    REA__PUSH(&search->job->scratch, search->chosen, f);
+}
+
+/* Takes up to `most` from each component. Returns false when none needed any. */
+static bool rea__choose_breakers(rea__feedback *search, size_t most) {
+    rea__arena *arena = &search->job->scratch;
+    const rea__edges *calls = &search->calls;
+    bool *grows;
+    rea__components left = rea__components_left(search, &grows);
+    uint32_t *ways_in = REA__NEW(arena, uint32_t, calls->function_count);
+    for (uint32_t i = 0; i < calls->count; i++)
+        ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
+    size_t before = search->chosen.count;
+    rea__addresses ranks = {NULL, 0, 0};
+    for (uint32_t c = 0; c < left.count; c++) {
+        if (!grows[c]) continue;
+        size_t had = search->chosen.count;
+        ranks.count = 0;
+        REA__EACH (member, left, c) {
+            rea_id f = left.members[member];
+            uint64_t ways_out = 0;
+            REA__EACH (i, *calls, f) {
+                ways_out += rea__is_inner_call(&left, i);
+                if (calls->items[i].to == f && calls->items[i].height)
+                    rea__choose_breaker(search, f);
+            }
+            REA__PUSH(arena, ranks,
+                      (UINT32_MAX - REA__MIN(ways_out * ways_in[f], UINT32_MAX)) << 32 | f);
+        }
+        if (search->chosen.count > had) continue;
+        rea__sort(arena, ranks.items, ranks.count, sizeof *ranks.items);
+        for (size_t i = 0; i < most && i < ranks.count; i++)
+            rea__choose_breaker(search, (rea_id)ranks.items[i]);
+    }
+    return search->chosen.count > before;
+}
+
+static void rea__drop_needless_breakers(rea__feedback *search) {
+    size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
+    for (size_t i = search->chosen.count; i-- && most--;) {
+        bool *grows;
+        search->is_chosen[search->chosen.items[i]] = false;
+        size_t count = rea__components_left(search, &grows).count;
+        search->is_chosen[search->chosen.items[i]] = memchr(grows, true, count) != NULL;
+    }
+}
+
+/* The longest path from each function to a call of a chosen one in its cycle. */
+static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__components *whole) {
+    const rea__edges *calls = &search->calls;
+    bool *grows;
+    rea__components left = rea__components_left(search, &grows);
+    uint64_t *rounds = REA__NEW(&search->job->scratch, uint64_t, calls->function_count);
+    for (size_t member = 0; member < calls->function_count; member++) {
+        rea_id f = left.members[member];
+        REA__EACH (i, *calls, f) {
+            uint64_t bytes =
+                calls->items[i].height + (search->is_cut[i] ? 0 : rounds[calls->items[i].to]);
+            if (rea__is_inner_call(whole, i)) rounds[f] = REA__MAX(rounds[f], bytes);
+        }
+    }
+    return rounds;
+}
+
+static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__components *whole,
+                                              const uint64_t *rounds) {
+    enum { MOST_IN_A_CYCLE = 4 };
+    rea__arena *arena = &search->job->scratch;
+    uint32_t *needed = REA__NEW(arena, uint32_t, whole->count);
+    for (rea_id f = 0; f < search->functions.count; f++)
+        needed[whole->of[f]] += search->is_chosen[f];
+    rea__cycle_breakers breakers = {NULL, 0, 0};
+    for (const rea_id *f = search->chosen.items; f < REA__END(search->chosen); f++) {
+        uint32_t c = whole->of[*f];
+        if (!search->is_chosen[*f] || !needed[c]) continue;
+        rea__cycle_breaker breaker = {rounds[*f], search->functions.items[*f], 0};
+        if (needed[c] > MOST_IN_A_CYCLE) {
+            needed[c] = 0;
+            breaker.round = 0;
+            breaker.cycle_size = whole->first[c + 1] - whole->first[c];
+            REA__EACH (member, *whole, c)
+                REA__EACH (i, search->calls, whole->members[member])
+                    if (rea__is_inner_call(whole, i))
+                        breaker.round = REA__MAX(breaker.round, search->calls.items[i].height);
+        }
+        REA__PUSH(arena, breakers, breaker);
+    }
+    return breakers;
+}
+
+rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
+                                      const rea__ids *functions) {
+    enum { CAREFUL_ROUNDS = 48 };
+    rea__arena *arena = &job->scratch;
+    bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
+    for (size_t i = 0; i < functions->count; i++)
+        keeps[i] = !stack->is_limited[functions->items[i]];
+    rea__feedback search;
+    REA__ZERO(search);
+    search.job = job;
+    search.calls = rea__calls_among(arena, &stack->calls, functions, keeps);
+    /* Only what lies on a cycle is searched again and again. */
+    rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    memset(keeps, false, functions->count);
+    for (uint32_t i = 0; i < search.calls.count; i++)
+        keeps[search.calls.items[i].to] |= rea__is_inner_call(&whole, i);
+    for (size_t i = 0; i < functions->count; i++)
+        if (keeps[i]) REA__PUSH(arena, search.functions, functions->items[i]);
+    memset(keeps, true, functions->count);
+    search.calls = rea__calls_among(arena, &stack->calls, &search.functions, keeps);
+    whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.is_chosen = REA__NEW(arena, bool, search.functions.count);
+    search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
+
+    for (size_t round = 0, most = 1; rea__choose_breakers(&search, most); round++)
+        if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
+    rea__drop_needless_breakers(&search);
+    const uint64_t *rounds = rea__measure_rounds(&search, &whole);
+    return rea__list_breakers(&search, &whole, rounds);
+}
+
+/* ---- src/depth/questions/questions.c ---- */
 /* Reasons, grouped by the place where the user can answer them.
  *
  * A reason in the program's own code is a question: about a field, a function or an import. One in

@@ -2,7 +2,7 @@
 #ifndef REA__REPORT_QUESTIONS_H
 #define REA__REPORT_QUESTIONS_H
 
-#include "depth/questions.h"
+#include "depth/questions/questions.h"
 #include "report/source.h"
 
 /* A line of a hints file, with a comment that helps to choose its number, and no newline. */

@@ -1,7 +1,7 @@
 /* A small feedback vertex set. The smallest is too hard to find, so this is greedy: from each
  * component it takes the functions that call themselves, or else the one with the most ways in
  * times ways out, and looks again. Then it puts back those that others have made needless. */
-#include "depth/questions.h"
+#include "depth/questions/questions.h"
 
 typedef struct rea__feedback {
     rea__job *job;

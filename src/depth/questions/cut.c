@@ -1,6 +1,6 @@
 /* A minimum cut, by Edmonds and Karp's algorithm: flow is pushed along shortest paths until the
  * sink is out of reach. */
-#include "depth/questions.h"
+#include "depth/questions/questions.h"
 
 uint32_t rea__add_node(rea__network *network) {
     REA__PUSH(network->arena, network->first_arc, REA_NONE);

@@ -4,7 +4,7 @@
  * a library is better answered by the depth of a function that the library is known by. Which
  * functions is a minimum vertex cut between the roots and the reasons. Whatever can still be
  * reached is then asked as it stands, so the answers always give a bound. */
-#include "depth/questions.h"
+#include "depth/questions/questions.h"
 
 /* What the cut pays for each. */
 enum { REA__PLAIN_QUESTION = 2, REA__DEPTH_QUESTION = 3, REA__OBSCURE_QUESTION = 1000 };
