@@ -98,7 +98,8 @@ if not _OPTIONS.mode then
 end
 
 -- The library with each file compiled alone, which also lets tests reach its private functions.
-target("parts", "StaticLib", stubs("parts", "src"), source_headers .. " -DREA_PLACE_THREADS -DREA_WITH_LIBDW -DREA_WITH_LZMA")
+target("parts", "StaticLib", stubs("parts", "src"),
+  source_headers .. " -DREA_PLACE_THREADS -DREA_WITH_LIBDW -DREA_WITH_LZMA")
 
 target("host", "ConsoleApp", { "tests/support/host.c" }, lua_headers)
 links { "lua5.4" }

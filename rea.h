@@ -61358,6 +61358,11 @@ static void rea__make_grammar(rea__job *job, void *context) {
     grammar->symbol_count = (size_t)lr->symbol_count + lr->class_count;
     rea_grammar_rule *rules = REA__NEW(&job->keep, rea_grammar_rule, grammar->rule_count);
     rea_grammar_symbol *symbols = REA__NEW(&job->keep, rea_grammar_symbol, grammar->symbol_count);
+    /* With no yytranslate, tokens are taken to be raw. A character cannot be, so then the table was
+     * missed. */
+    bool has_values = true;
+    for (uint32_t i = 0; lr->names && rea__has_small_tokens(lr) && i < lr->token_count; i++)
+        has_values &= !lr->names[i] || *lr->names[i] != '\'';
     grammar->rules = rules;
     grammar->symbols = symbols;
     for (uint32_t rule = 0; rule < lr->rule_count; rule++) {
@@ -61368,7 +61373,7 @@ static void rea__make_grammar(rea__job *job, void *context) {
     for (uint32_t i = 0; i < grammar->symbol_count; i++) {
         bool is_token = i < lr->token_count;
         symbols[i].kind = is_token ? REA_GRAMMAR_TOKEN : REA_GRAMMAR_NONTERMINAL;
-        symbols[i].value = is_token ? lr->values[i] : -1;
+        symbols[i].value = is_token && has_values ? lr->values[i] : -1;
         symbols[i].fallback = is_token && lr->fallbacks ? lr->fallbacks[i] : 0;
         if (i < lr->symbol_count) continue;
         const uint32_t *first = &lr->classes.first[i - lr->symbol_count];
@@ -62393,8 +62398,10 @@ void rea__put_bison_source(rea__writer *out, const rea_parser *parser) {
     rea__put_in_comment(out, parser->module_name);
     rea__put(out, ", which ");
     rea__put(out, parser->generator);
-    rea__put(out, " built.\n   Recovered by rea. Tokens keep their values; each rule has its "
-                  "number beside it.");
+    rea__put(out, " built.\n   Recovered by rea. Each rule has its number beside it.\n   ");
+    rea__put(out, writer.own->lr.generator == REA__BISON && !writer.own->lr.tables.translate
+                      ? "No table of the tokens' values was found, so they are taken to be raw."
+                      : "Tokens keep their values.");
     if (!writer.precedence->is_exact)
         rea__put(out, "\n   Not exact: bison will make some action of this another way.");
     rea__put(

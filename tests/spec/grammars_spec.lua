@@ -200,6 +200,14 @@ describe("a parser is found", function()
     assert.equal(43, grammars.only(grammars.build(source, "bison", "gcc -O2 -shared -fPIC -s")):symbol("'+'").value)
   end)
 
+  it("with no values for its tokens, when a token of value 256 hides them", function()
+    local source = "%token A 256 B\n%%\ns: l | 'x' 'y'; l: A | l B | l '+';\n%%\n"
+      .. "int yylex(void) { return yydebug; }\n"
+    local path = grammars.build(PROLOGUE .. source .. REST, "bison -Wnone -t", "gcc -O0 -s")
+    local program <close> = assert(rea.open(path))
+    assert.is_nil(assert(program:parsers()[1]:symbol("'+'")).value)
+  end)
+
   it("nowhere else", function()
     assert.same({ "", "rea: /bin/true: no parser of bison, byacc or lemon found\n", 1 },
       { helper.rea("grammars", "/bin/true") })

@@ -88,6 +88,22 @@ static bool ask_about_lexers(session *s) {
            rea_write_rule(lexers, 1, &output, &s->error);
 }
 
+static bool ask_about_parsers(session *s) {
+    rea_output output = {digest, &s->sum};
+    size_t count;
+    rea_parser *parsers = rea_parsers(s->program, &count, &s->error);
+    if (!parsers || !count) return false;
+    rea_inputs *inputs = rea_parser_random_inputs(parsers, 1, 3, &s->error);
+    if (!inputs) return false;
+    s->sum += inputs->count;
+    rea_inputs_free(inputs);
+    rea_grammar_changes *changes = rea_parser_compare(parsers, parsers, &s->error);
+    if (!changes) return false;
+    rea_grammar_changes_free(changes);
+    return rea_write_parsers(parsers, count, REA_FORMAT_JSON, &output, &s->error) &&
+           rea_write_parsers(parsers, 1, REA_FORMAT_BISON, &output, &s->error);
+}
+
 static bool ask_everything(session *s) {
     s->sum = 0;
     s->graph = rea_program_graph(s->program, &s->error);
@@ -145,6 +161,26 @@ static void every_allocation_may_fail(void **state) {
     (void)state;
     fail_allocations(small_path, 1, 300);
     fail_allocations(large_path, 3, 16);
+}
+
+/* Apart from the rest, as a search for parsers in each of their runs would take minutes. */
+static void allocations_for_a_grammar_may_fail(void **state) {
+    (void)state;
+    countdown heap = {.left = -1};
+    rea_options options = {.allocator = {resize_or_fail, &heap}, .threads = 1};
+    session whole = {.program = rea_open(large_path, &options, NULL)};
+    assert_true(ask_about_parsers(&whole));
+    rea_close(whole.program);
+    for (long count = -heap.left, step = 0; step < count; step += count / 6 + 1) {
+        heap.left = step;
+        session s = {.program = rea_open(large_path, &options, NULL)};
+        if (s.program && !ask_about_parsers(&s)) assert_int_equal(s.error.status, REA_ERROR_MEMORY);
+        heap.left = -1;
+        s.sum = 0;
+        if (s.program) assert_true(ask_about_parsers(&s) && s.sum == whole.sum);
+        rea_close(s.program);
+        assert_int_equal(heap.held, 0);
+    }
 }
 
 static void work_may_be_cancelled(void **state) {
@@ -223,6 +259,7 @@ static int build_small_program(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_allocation_may_fail),
+                                       cmocka_unit_test(allocations_for_a_grammar_may_fail),
                                        cmocka_unit_test(work_may_be_cancelled),
                                        cmocka_unit_test(threads_may_be_small_or_fail_to_start),
                                        cmocka_unit_test(threads_may_share_a_program)};

@@ -18,6 +18,9 @@
 #define LLVMFuzzerTestOneInput check_lexers
 #include "fuzz/lexer_fuzzer.c"
 #undef LLVMFuzzerTestOneInput
+#define LLVMFuzzerTestOneInput check_parsers
+#include "fuzz/parser_fuzzer.c"
+#undef LLVMFuzzerTestOneInput
 #undef _POSIX_C_SOURCE
 #define LLVMFuzzerTestOneInput check_side_file
 #include "fuzz/side_file_fuzzer.c"
@@ -93,10 +96,10 @@ static void survives_damage(void **state) {
 }
 
 int main(void) {
-    static fuzzer fuzzers[] = {{"code", check_code, 32},    {"graph", check_graph, 64},
-                               {"debug", check_debug, 100}, {"hints", check_hints, 400},
-                               {"lexer", check_lexers, 32}, {"side_file", check_side_file, 64},
-                               {"trace", check_trace, 1000}};
+    static fuzzer fuzzers[] = {{"code", check_code, 32},     {"graph", check_graph, 64},
+                               {"debug", check_debug, 100},  {"hints", check_hints, 400},
+                               {"lexer", check_lexers, 32},  {"side_file", check_side_file, 64},
+                               {"parser", check_parsers, 2}, {"trace", check_trace, 1000}};
     struct CMUnitTest tests[REA__COUNT(fuzzers)];
     for (size_t i = 0; i < REA__COUNT(fuzzers); i++)
         tests[i] = (struct CMUnitTest){fuzzers[i].name, survives_damage, NULL, NULL, &fuzzers[i]};

@@ -34,6 +34,14 @@ local function describe(path, text, rejection)
     table.concat(names, " "), rejection.doubt and ("\nnot certain: " .. rejection.doubt) or "")
 end
 
+---@param rule rea.GrammarRule
+local function recovers(rule)
+  for _, symbol in ipairs(rule.rhs or {}) do
+    if symbol.name == "error" then return true end
+  end
+  return false
+end
+
 ---@param parser rea.Parser
 ---@param inputs rea.Input[]
 local function tell_coverage(parser, inputs)
@@ -42,7 +50,9 @@ local function tell_coverage(parser, inputs)
     for _, rule in ipairs(input.rules) do is_used[rule.number] = true end
   end
   for _, rule in ipairs(parser:rules()) do
-    if rule.rhs and not rule.error then usable, used = usable + 1, used + (is_used[rule.number] and 1 or 0) end
+    if rule.rhs and not recovers(rule) then
+      usable, used = usable + 1, used + (is_used[rule.number] and 1 or 0)
+    end
   end
   if used < usable then terminal.say(("the inputs use %d of %d rules; try --rule for another"):format(used, usable)) end
 end
@@ -66,10 +76,8 @@ local function answer(parser, args)
   elseif args.rule then
     local problem = ("no rule %d; the last is %d"):format(args.rule, parser.rule_count - 1)
     local rule = failure.check(parser:rules()[args.rule], problem)
-    for _, symbol in ipairs(rule.rhs or {}) do
-      if symbol.name == "error" then
-        failure.raise(("rule %d recovers from an error, so no valid input uses it"):format(args.rule), 1)
-      end
+    if recovers(rule) then
+      failure.raise(("rule %d recovers from an error, so no valid input uses it"):format(args.rule), 1)
     end
     inputs[1] = parser:shortest(rule)
   end

@@ -204,8 +204,10 @@ void rea__put_bison_source(rea__writer *out, const rea_parser *parser) {
     rea__put_in_comment(out, parser->module_name);
     rea__put(out, ", which ");
     rea__put(out, parser->generator);
-    rea__put(out, " built.\n   Recovered by rea. Tokens keep their values; each rule has its "
-                  "number beside it.");
+    rea__put(out, " built.\n   Recovered by rea. Each rule has its number beside it.\n   ");
+    rea__put(out, writer.own->lr.generator == REA__BISON && !writer.own->lr.tables.translate
+                      ? "No table of the tokens' values was found, so they are taken to be raw."
+                      : "Tokens keep their values.");
     if (!writer.precedence->is_exact)
         rea__put(out, "\n   Not exact: bison will make some action of this another way.");
     rea__put(
