@@ -30658,6 +30658,11 @@ REA__HOT bool rea__is_cell(rea__term term) {
            rea__term_kind_of(term) < REA__TERM_SPECIAL;
 }
 
+/* The fields at an offset of all records that may serve as a vtable. */
+REA__INLINE rea__term rea__table_slot_term(int64_t offset) {
+    return rea__term_for(REA__TERM_LAYOUT, 0, offset, 1);
+}
+
 REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {
     return rea__term_for(REA__TERM_NUMBER, kind, 0, stride);
 }
@@ -31890,26 +31895,22 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
-static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
-    const rea__type *all = types->types.items;
-    uint64_t shape = ~(uint64_t)all[all[id].target].kind;
-    REA__EACH_MEMBER(parameter, types, &all[id]) shape = shape * 11 + all[parameter->type].kind;
-    return shape;
-}
-
-/* Through a `void *`, a record may be taken for another whose members start out alike. */
+/* Through a `void *`, a record may be taken for another whose members start out alike,
+ * whatever the signatures of their function pointers. One that starts with nothing but those may
+ * also serve as a vtable. */
 static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
     const rea__types *types = flows->types;
     const rea__type *all = types->types.items;
     uint64_t layout = 0;
+    bool is_table = true;
     REA__EACH_MEMBER(member, types, &all[id]) {
         if (member->kind != REA__MEMBER_DATA) continue;
         rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
         bool is_code = rea__is_signature(types, signature);
         uint64_t parts[3] = {layout, member->offset,
-                             is_code ? rea__shape_of_signature(types, signature)
-                                     : all[member->type].size << 8 | all[member->type].kind};
+                             is_code ? 0 : all[member->type].size << 8 | all[member->type].kind};
         layout = rea__hash(parts, sizeof parts);
+        is_table &= is_code;
         if (!is_code) continue;
         rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
         rea__term pool = rea__term_for(REA__TERM_LAYOUT, layout % REA__MOST_TERM_IDS,
@@ -31917,6 +31918,8 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         rea__expose_cell(flows, cell, flows->type_marks[id]);
         if (all[id].is_template) continue;
         rea__add_flow(flows, cell, pool, REA_NONE, 0);
+        if (is_table)
+            rea__add_flow(flows, cell, rea__table_slot_term((int64_t)member->offset), REA_NONE, 0);
         if (flows->type_marks[id] & REA__IS_CAST_TO) rea__add_flow(flows, pool, cell, REA_NONE, 0);
     }
 }
@@ -33975,6 +33978,9 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
         }
     }
     if (selection) rea__take_selection(search, selection);
+    /* As in COM, an object that was cast to the class may have a table that C code made. */
+    if (search->flows->type_marks[rea__term_id(method)] & REA__IS_CAST_TO && !type->is_standard)
+        rea__queue_term(search, rea__table_slot_term(rea__term_offset(method)), false);
     search->has_methods_drawn = true;
     search->is_open |= search->graph->parts->outside.has_unknown_code || type->is_standard;
     search->is_wide |= !search->methods.count;
@@ -37948,6 +37954,19 @@ static const rea__hint_kind *rea__hint_kind_of(rea__job *job, const char *text) 
         (int)REA__MIN(size, (size_t)40), text);
 }
 
+/* A function may itself be named "unless", so the word counts only where no name can start. */
+static char *rea__cut_at_condition(char *text) {
+    char *at = text + strcspn(text, " ");
+    at += strspn(at, " ");
+    for (const char *word; (word = strstr(at, " unless ")) != NULL; at += word - at + 1) {
+        const char *last = word;
+        while (*last == ' ') last--;
+        if (*last != ',' && (*last != '>' || last[-1] != '-'))
+            return rea__cut_at_word(at, "unless");
+    }
+    return NULL;
+}
+
 static void rea__read_hint(rea__hint_reader *reader, char *text, const char *comment) {
     rea__job *job = reader->job;
     const rea__hint_kind *kind = rea__hint_kind_of(job, text);
@@ -37957,7 +37976,7 @@ static void rea__read_hint(rea__hint_reader *reader, char *text, const char *com
                                  *comment ? rea__format(&job->keep, "%s", comment) : NULL};
     reader->assumption = (uint32_t)reader->hints.assumptions.count;
     REA__PUSH(&job->keep, reader->hints.assumptions, assumption);
-    char *condition = rea__cut_at_word(text, "unless");
+    char *condition = rea__cut_at_condition(text);
     if (condition && rea__program_uses(reader, condition)) return;
     text = rea__trim(text + strcspn(text, " "));
     if (kind->read) {
@@ -40032,6 +40051,11 @@ static bool rea__forbid_text(rea__gate *gate, const char *text) {
     static const char *const variants[][2] = {{"", ""},          {"__", "_chk"},    {"", "64"},
                                               {"__isoc99_", ""}, {"__isoc23_", ""}, {"__", "_2"},
                                               {"__", "64_2"}};
+    /* And what compilers do. */
+    static const char *const rewrites[][2] = {
+        {"printf", "puts"},    {"printf", "putchar"}, {"fprintf", "fputs"}, {"fprintf", "fputc"},
+        {"fprintf", "fwrite"}, {"fputs", "fputc"},    {"fputs", "fwrite"},  {"puts", "putchar"},
+        {"malloc", "calloc"},  {"realloc", "malloc"}};
     rea__job *job = gate->job;
     rea__subject subject = rea__match_subject(job, gate->graph, text);
     bool exists =
@@ -40040,6 +40064,11 @@ static bool rea__forbid_text(rea__gate *gate, const char *text) {
         const char *name =
             rea__format(&job->scratch, "%s%s%s", variants[i][0], text, variants[i][1]);
         rea__ids named = rea__functions_named(job, gate->graph, name, NULL);
+        exists |= rea__forbid_functions(gate, &named);
+    }
+    for (size_t i = 0; i < REA__COUNT(rewrites); i++) {
+        if (strcmp(text, rewrites[i][0]) != 0) continue;
+        rea__ids named = rea__functions_named(job, gate->graph, rewrites[i][1], NULL);
         exists |= rea__forbid_functions(gate, &named);
     }
     exists |= rea__forbid_copies(gate, &subject);

@@ -582,6 +582,19 @@ static const rea__hint_kind *rea__hint_kind_of(rea__job *job, const char *text) 
         (int)REA__MIN(size, (size_t)40), text);
 }
 
+/* A function may itself be named "unless", so the word counts only where no name can start. */
+static char *rea__cut_at_condition(char *text) {
+    char *at = text + strcspn(text, " ");
+    at += strspn(at, " ");
+    for (const char *word; (word = strstr(at, " unless ")) != NULL; at += word - at + 1) {
+        const char *last = word;
+        while (*last == ' ') last--;
+        if (*last != ',' && (*last != '>' || last[-1] != '-'))
+            return rea__cut_at_word(at, "unless");
+    }
+    return NULL;
+}
+
 static void rea__read_hint(rea__hint_reader *reader, char *text, const char *comment) {
     rea__job *job = reader->job;
     const rea__hint_kind *kind = rea__hint_kind_of(job, text);
@@ -591,7 +604,7 @@ static void rea__read_hint(rea__hint_reader *reader, char *text, const char *com
                                  *comment ? rea__format(&job->keep, "%s", comment) : NULL};
     reader->assumption = (uint32_t)reader->hints.assumptions.count;
     REA__PUSH(&job->keep, reader->hints.assumptions, assumption);
-    char *condition = rea__cut_at_word(text, "unless");
+    char *condition = rea__cut_at_condition(text);
     if (condition && rea__program_uses(reader, condition)) return;
     text = rea__trim(text + strcspn(text, " "));
     if (kind->read) {

@@ -98,6 +98,11 @@ static bool rea__forbid_text(rea__gate *gate, const char *text) {
     static const char *const variants[][2] = {{"", ""},          {"__", "_chk"},    {"", "64"},
                                               {"__isoc99_", ""}, {"__isoc23_", ""}, {"__", "_2"},
                                               {"__", "64_2"}};
+    /* And what compilers do. */
+    static const char *const rewrites[][2] = {
+        {"printf", "puts"},    {"printf", "putchar"}, {"fprintf", "fputs"}, {"fprintf", "fputc"},
+        {"fprintf", "fwrite"}, {"fputs", "fputc"},    {"fputs", "fwrite"},  {"puts", "putchar"},
+        {"malloc", "calloc"},  {"realloc", "malloc"}};
     rea__job *job = gate->job;
     rea__subject subject = rea__match_subject(job, gate->graph, text);
     bool exists =
@@ -106,6 +111,11 @@ static bool rea__forbid_text(rea__gate *gate, const char *text) {
         const char *name =
             rea__format(&job->scratch, "%s%s%s", variants[i][0], text, variants[i][1]);
         rea__ids named = rea__functions_named(job, gate->graph, name, NULL);
+        exists |= rea__forbid_functions(gate, &named);
+    }
+    for (size_t i = 0; i < REA__COUNT(rewrites); i++) {
+        if (strcmp(text, rewrites[i][0]) != 0) continue;
+        rea__ids named = rea__functions_named(job, gate->graph, rewrites[i][1], NULL);
         exists |= rea__forbid_functions(gate, &named);
     }
     exists |= rea__forbid_copies(gate, &subject);

@@ -28,6 +28,7 @@ describe("rea forbid", function()
       KEEP void by_pointer(int n) { effects[n](n); busy = 0; }
       KEEP void spins(void) { spin_lock(); }
       KEEP void on_signal(int n) { printf("%d\n", n); }
+      KEEP void greets(void) { printf("hello\n"); }
       KEEP void opens(void) { kept = fopen("a", "r"); }
       KEEP void copies(int n) { memmove(kept, &busy, n); }
       KEEP void raw(void) { int number = 202; __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11"); }
@@ -92,6 +93,10 @@ describe("rea forbid", function()
     assert.same({ "copies > memmove" }, (violations("copies", "memmove", "--libs")))
     assert.same({}, (violations("opens", "malloc")))
     assert(#violations("opens", "malloc", "--libs") > 0)
+  end)
+
+  it("sees the call that a compiler puts in the place of another", function()
+    assert.same({ "greets > puts" }, (violations("greets", "printf")))
   end)
 
   it("sees system calls", function()

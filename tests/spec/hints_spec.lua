@@ -25,6 +25,17 @@ describe("hints", function()
     return root.bytes
   end
 
+  it("may name a function that is spelt as one of their words", function()
+    local path = helper.compile("words.c", [[
+      __attribute__((noipa)) int unless(int n) { volatile int own = n ? unless(n - 1) : 0; return own; }
+      int (*volatile pointer)(int) = unless;
+      int main(int n) { return pointer(n) + 1; }
+    ]], "gcc -O2 -Wl,-z,now")
+    local words <close> = assert(rea.open(path))
+    local hints = "recursion unless 3\ncalls main -> unless , unless"
+    assert.is_true(assert(words:stack { from = "main", hints = hints }):roots()[1].bounded)
+  end)
+
   it("take numbers and names in their usual spellings", function()
     local own = program:find("copy").frame
     for hint, bytes in pairs {

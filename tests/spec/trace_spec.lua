@@ -281,7 +281,8 @@ describe("a saved trace", function()
     local path = helper.json("path", scenes, "--from", "late", "--to", "take", "--trace", saved).path
     assert.equal("observed", path[2].kind)
     local root = helper.json("stack", scenes, "--from", "late", "--trace", saved).roots[1]
-    assert.same({ false, "take" }, { root.bounded, root.path[2].name })
+    assert.is_false(root.bounded)
+    assert(root.depth > helper.json("stack", scenes, "--from", "take").roots[1].depth)
   end)
 
   it("makes a target in a library an import, or finds it there", function()

@@ -73,6 +73,12 @@ return {
   run = function(args)
     local how = options.hints(args)
     how.from = args.from[1] and args.from
+    local is_root = {}
+    for _, name in ipairs(args.from) do is_root[name] = true end
+    for _, hint in ipairs(how.from and args.budget or {}) do
+      local name = hint:match("^limit (.+) %d+$")
+      if not is_root[name] then table.insert(how.from, name) end
+    end
     how.limit, how.allow_unbounded, how.with_aborts = args.limit, args.allow_unbounded, args.with_aborts
     how.all_reasons, how.only_roots = args.reasons, true
     how.hints, how.hints_name = table.concat(args.budget, "\n"), "--budget"

@@ -324,26 +324,22 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
-static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
-    const rea__type *all = types->types.items;
-    uint64_t shape = ~(uint64_t)all[all[id].target].kind;
-    REA__EACH_MEMBER(parameter, types, &all[id]) shape = shape * 11 + all[parameter->type].kind;
-    return shape;
-}
-
-/* Through a `void *`, a record may be taken for another whose members start out alike. */
+/* Through a `void *`, a record may be taken for another whose members start out alike,
+ * whatever the signatures of their function pointers. One that starts with nothing but those may
+ * also serve as a vtable. */
 static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
     const rea__types *types = flows->types;
     const rea__type *all = types->types.items;
     uint64_t layout = 0;
+    bool is_table = true;
     REA__EACH_MEMBER(member, types, &all[id]) {
         if (member->kind != REA__MEMBER_DATA) continue;
         rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
         bool is_code = rea__is_signature(types, signature);
         uint64_t parts[3] = {layout, member->offset,
-                             is_code ? rea__shape_of_signature(types, signature)
-                                     : all[member->type].size << 8 | all[member->type].kind};
+                             is_code ? 0 : all[member->type].size << 8 | all[member->type].kind};
         layout = rea__hash(parts, sizeof parts);
+        is_table &= is_code;
         if (!is_code) continue;
         rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
         rea__term pool = rea__term_for(REA__TERM_LAYOUT, layout % REA__MOST_TERM_IDS,
@@ -351,6 +347,8 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         rea__expose_cell(flows, cell, flows->type_marks[id]);
         if (all[id].is_template) continue;
         rea__add_flow(flows, cell, pool, REA_NONE, 0);
+        if (is_table)
+            rea__add_flow(flows, cell, rea__table_slot_term((int64_t)member->offset), REA_NONE, 0);
         if (flows->type_marks[id] & REA__IS_CAST_TO) rea__add_flow(flows, pool, cell, REA_NONE, 0);
     }
 }

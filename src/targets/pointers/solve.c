@@ -244,6 +244,9 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
         }
     }
     if (selection) rea__take_selection(search, selection);
+    /* As in COM, an object that was cast to the class may have a table that C code made. */
+    if (search->flows->type_marks[rea__term_id(method)] & REA__IS_CAST_TO && !type->is_standard)
+        rea__queue_term(search, rea__table_slot_term(rea__term_offset(method)), false);
     search->has_methods_drawn = true;
     search->is_open |= search->graph->parts->outside.has_unknown_code || type->is_standard;
     search->is_wide |= !search->methods.count;

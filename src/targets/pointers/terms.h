@@ -96,6 +96,11 @@ REA__HOT bool rea__is_cell(rea__term term) {
            rea__term_kind_of(term) < REA__TERM_SPECIAL;
 }
 
+/* The fields at an offset of all records that may serve as a vtable. */
+REA__INLINE rea__term rea__table_slot_term(int64_t offset) {
+    return rea__term_for(REA__TERM_LAYOUT, 0, offset, 1);
+}
+
 REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {
     return rea__term_for(REA__TERM_NUMBER, kind, 0, stride);
 }
