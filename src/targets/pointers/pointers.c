@@ -356,12 +356,10 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     const rea_graph *graph = context->graph;
     const rea__images *images = &graph->program->images;
     rea__flow_graph *flows = &analysis->flows;
-    /* The runtime's own types would only widen the sets of the program. */
+    /* The runtime's functions are known by name, so nothing is followed into them. */
     bool *is_read = REA__NEW(&job->scratch, bool, images->count);
     for (size_t m = 0; m < images->count && reads_types; m++)
-        is_read[m] =
-            !images->items[m]->is_go && !(images->items[m]->linkage.is_needed &&
-                                          rea__is_runtime_library(images->items[m]->soname));
+        is_read[m] = !images->items[m]->is_go && !rea__is_runtime_library(images->items[m]->soname);
     context->types = rea__read_types(job, images, is_read);
     rea__drop_sparse_types(job, context);
     const rea__types *types = &context->types;
