@@ -182,7 +182,7 @@ REA_API void rea_close(rea_program *program);
 /* Consecutive instructions at which rea and the table differ in the same way. */
 typedef struct rea_disagreement {
     uint64_t address;  /* of the first */
-    uint64_t function; /* the address of the function whose walk reached it */
+    uint64_t function; /* the address of the function that reached it */
     int64_t height;    /* rea's, in bytes; that of rbp where the table counts from rbp */
     int64_t table_height;
     rea_id module;
@@ -12872,7 +12872,7 @@ const char *rea__register_name(unsigned place) {
 #define REA__DECODE_WINDOW 24
 
 /* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
- * from bit 5, and what a walk must know before the template has come from memory. */
+ * from bit 5, and what the builder must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
 #define REA__MAX_TEMPLATES ((size_t)1 << 21)
@@ -15541,7 +15541,7 @@ typedef struct rea__cfg_insn {
     int64_t height;
     uint64_t reference; /* the address in the image that an operand spells out, or 0 */
     /* For a call with one known callee: the address that it names, which may be a stub's or an
-     * import's. rea__flow_target tells what that is. Else 0, also for a tail call, which is a jump
+     * import's. rea__target_at tells what that is. Else 0, also for a tail call, which is a jump
      * that `leaves`. */
     uint64_t callee;
     rea__call_effects effects; /* of a call */
@@ -15596,14 +15596,13 @@ typedef enum rea__cfg_detail {
 } rea__cfg_detail;
 
 /* For one thread. It keeps caches from one function to the next, in job->scratch. */
-typedef struct rea__builder rea__cfg_builder;
 typedef struct rea__builder rea__builder;
 
-REA__INTERNAL rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts);
+REA__INTERNAL rea__builder *rea__builder_new(rea__job *job, const rea__facts *facts);
 
 /* The CFG of the function at an address in code. It lasts until it is freed or the job ends. */
-REA__INTERNAL const rea__cfg *rea__build_cfg(rea__cfg_builder *builder, rea_id module,
-                                             uint64_t address, rea__cfg_detail detail);
+REA__INTERNAL const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
+                                             rea__cfg_detail detail);
 REA__INTERNAL void rea__cfg_free(const rea__cfg *cfg);
 
 /* The instruction that starts at an address, or REA_NONE. */
@@ -15700,7 +15699,7 @@ typedef struct rea__taking {
     rea__target target;
 } rea__taking;
 
-typedef struct rea__routine {
+typedef struct rea__summary {
     uint64_t address;
     rea_id module;
     bool returns;
@@ -15713,7 +15712,7 @@ typedef struct rea__routine {
     const rea__range *ranges;   /* its code, by address, with the padding inside it */
     const uint64_t *allocas;    /* the adjustments that have no bound */
     uint32_t site_count, taking_count, range_count, alloca_count;
-} rea__routine;
+} rea__summary;
 
 /* The red zone that a depth counts. */
 REA__INLINE uint32_t rea__counted_red_zone(const rea_frame *frame) {
@@ -15741,7 +15740,7 @@ typedef struct rea__findings {
 
 /* A summary, with what it adds to the facts. Its targets name entries, and not yet functions. */
 typedef struct rea__result {
-    rea__routine routine;
+    rea__summary summary;
     const rea__findings *found;
     const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     uint32_t unsettled_count;
@@ -16592,7 +16591,7 @@ REA__INTERNAL bool rea__restores_amiss(rea__builder *builder);
 
 #define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
-rea__builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts) {
+rea__builder *rea__builder_new(rea__job *job, const rea__facts *facts) {
     rea__builder *builder = REA__NEW(&job->scratch, rea__builder, 1);
     builder->job = job;
     builder->arena = &job->scratch;
@@ -21658,7 +21657,7 @@ static void rea__summarize_sites(rea__builder *builder, rea__result *result) {
         if (draft->kind == REA__SITE_HANDLER) {
             site->kind = REA__SITE_OPEN;
             site->is_tail = false;
-            site->height = (uint32_t)REA__MIN(result->routine.frame.size, (uint64_t)UINT32_MAX);
+            site->height = (uint32_t)REA__MIN(result->summary.frame.size, (uint64_t)UINT32_MAX);
         }
         result->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
         site->target = rea__target_for(REA_NONE, REA_NONE);
@@ -21679,8 +21678,8 @@ static void rea__summarize_sites(rea__builder *builder, rea__result *result) {
     result->unsettled_count = (uint32_t)builder->scratch.path.count;
     result->unsettled =
         REA__COPY(builder->arena, uint32_t, builder->scratch.path.items, result->unsettled_count);
-    result->routine.sites = sites;
-    result->routine.site_count = (uint32_t)builder->scratch.drafts.count;
+    result->summary.sites = sites;
+    result->summary.site_count = (uint32_t)builder->scratch.drafts.count;
 }
 
 /* In a fixed image, a number that an instruction holds may be just a number. */
@@ -21711,8 +21710,8 @@ static void rea__summarize_takings(rea__builder *builder, rea__result *result) {
                                                                                        : 0);
         count++;
     }
-    result->routine.takings = takings;
-    result->routine.taking_count = count;
+    result->summary.takings = takings;
+    result->summary.taking_count = count;
 }
 
 static void rea__note_way_out(const rea__builder *builder, rea_id instr, int32_t popped,
@@ -21720,13 +21719,13 @@ static void rea__note_way_out(const rea__builder *builder, rea_id instr, int32_t
     if (builder->pass.adopted == REA__DEAD_CODE &&
         !(builder->fn.instrs.items[instr].marks & REA__LIVE))
         return;
-    result->routine.returns = true;
+    result->summary.returns = true;
     if (result->popped == REA__UNKNOWN_POPPED && popped >= 0) result->popped = (uint16_t)popped;
 }
 
 static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
     const rea__instr *instrs = builder->fn.instrs.items;
-    result->routine.returns = false;
+    result->summary.returns = false;
     result->popped = REA__UNKNOWN_POPPED;
     for (size_t i = 0; i < builder->found.returns.count; i++) {
         const rea__instr *instr = &instrs[builder->found.returns.items[i]];
@@ -21753,11 +21752,11 @@ static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
         if (!jump->is_resolved && instr->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(builder, jump->instr, -1, result);
     }
-    if (result->routine.frame.kind == REA_FRAME_UNKNOWN || builder->pass.may_resume ||
+    if (result->summary.frame.kind == REA_FRAME_UNKNOWN || builder->pass.may_resume ||
         (builder->pass.has_handler && builder->machine.word == 4))
         rea__note_way_out(builder, 0, -1, result);
-    if (builder->fn.entry.flags & REA__NAMED_NORETURN) result->routine.returns = false;
-    if (!result->routine.returns ||
+    if (builder->fn.entry.flags & REA__NAMED_NORETURN) result->summary.returns = false;
+    if (!result->summary.returns ||
         (builder->machine.word == 8 && result->popped == REA__UNKNOWN_POPPED))
         result->popped = 0;
 }
@@ -21822,11 +21821,11 @@ static const rea__findings *rea__findings_of(rea__builder *builder) {
 
 /* With no extents, most functions are summarized twice. */
 void rea__release_result(rea__builder *builder, rea__result *result) {
-    const rea__routine *routine = &result->routine;
+    const rea__summary *summary = &result->summary;
     const rea__findings *found = result->found;
-    REA__RECYCLE(&builder->job->keep, routine->sites, routine->site_count);
-    REA__RECYCLE(&builder->job->keep, routine->takings, routine->taking_count);
-    REA__RECYCLE(&builder->job->keep, routine->ranges, routine->range_count);
+    REA__RECYCLE(&builder->job->keep, summary->sites, summary->site_count);
+    REA__RECYCLE(&builder->job->keep, summary->takings, summary->taking_count);
+    REA__RECYCLE(&builder->job->keep, summary->ranges, summary->range_count);
     REA__RECYCLE(builder->arena, result->unsettled, result->unsettled_count);
     if (found && found != &rea__no_findings) {
         REA__RECYCLE(builder->arena, found->candidates, found->candidate_count);
@@ -21842,19 +21841,19 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     if (rea__is_too_far(builder) || (request->is_trial && builder->pass.doubt.reason)) return false;
     rea__release_result(builder, result);
     rea__arena *keep = &builder->job->keep;
-    rea__routine *routine = &result->routine;
-    routine->address = request->address;
-    routine->module = request->module;
-    routine->frame = rea__frame_of(builder);
-    routine->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
-    routine->range_count = (uint32_t)builder->found.ranges.count;
-    routine->ranges =
-        REA__COPY(keep, rea__range, builder->found.ranges.items, routine->range_count);
-    for (uint32_t i = 0; i < routine->range_count; i++)
-        routine->size += routine->ranges[i].end - routine->ranges[i].start;
-    routine->alloca_count = (uint32_t)builder->found.allocas.count;
-    routine->allocas =
-        REA__COPY(keep, uint64_t, builder->found.allocas.items, routine->alloca_count);
+    rea__summary *summary = &result->summary;
+    summary->address = request->address;
+    summary->module = request->module;
+    summary->frame = rea__frame_of(builder);
+    summary->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    summary->range_count = (uint32_t)builder->found.ranges.count;
+    summary->ranges =
+        REA__COPY(keep, rea__range, builder->found.ranges.items, summary->range_count);
+    for (uint32_t i = 0; i < summary->range_count; i++)
+        summary->size += summary->ranges[i].end - summary->ranges[i].start;
+    summary->alloca_count = (uint32_t)builder->found.allocas.count;
+    summary->allocas =
+        REA__COPY(keep, uint64_t, builder->found.allocas.items, summary->alloca_count);
     result->skips = builder->pass.skips;
     result->has_lost_jump = builder->pass.has_lost_jump;
     result->is_settled = rea__surely_returns(builder);
@@ -22293,20 +22292,23 @@ bool rea__join_bits(void *context, void *into, const void *from) {
 #define REA__DISCOVER_H
 
 
-typedef struct rea__flow {
-    rea__routine *functions; /* by module, then address; no stubs and no cold parts */
+typedef struct rea__discovery {
+    rea__summary *functions; /* by module, then address; no stubs and no cold parts */
     size_t function_count;
     rea__facts *facts; /* what it takes to build a function again */
-} rea__flow;
+} rea__discovery;
 
 /* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
-REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
+REA__INTERNAL rea__discovery *rea__discover_functions(rea__job *job, rea__image *const *images,
+                                                      size_t count);
 
 /* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
-REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
+REA__INTERNAL rea__target rea__target_at(const rea__discovery *discovery, rea_id module,
+                                         uint64_t address);
 
 /* A quick test: false when that is surely no import. */
-REA__INTERNAL bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address);
+REA__INTERNAL bool rea__may_be_import(const rea__discovery *discovery, rea_id module,
+                                      uint64_t address);
 
 #endif
 
@@ -22316,7 +22318,7 @@ typedef struct rea__lone_image {
     rea__image *image;
     rea__builder *builder;
     const rea__facts *facts;
-    const rea__flow *flow; /* once all of the image has had to be analysed */
+    const rea__discovery *discovery; /* once all of the image has had to be analysed */
 } rea__lone_image;
 
 REA__INTERNAL rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image);
@@ -22428,7 +22430,7 @@ REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint6
 REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
 
 /* Closes a red zone that is open, if dataflow/red_zone.h finds a bound for it. */
-REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__routine *routine);
+REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__summary *summary);
 
 /* Turns the new summaries of the entries in `wave` into facts. */
 REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
@@ -22516,7 +22518,7 @@ REA__INTERNAL bool rea__try_start(rea__trial *trial, rea__result *result);
 /* Moves the trial over padding and lone traps, to where a function could start. */
 REA__INTERNAL void rea__skip_to_start(rea__trial *trial);
 
-REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
+REA__INTERNAL rea__discovery *rea__finish_analysis(rea__analysis *analysis);
 
 #endif
 
@@ -22541,10 +22543,10 @@ static void rea__learn_callees(rea__lone_image *lone, uint64_t start) {
         if (!is_finding && entry->address == start) break;
         rea__request request = {entry->address, 0, REA__WITH_HEIGHTS, false, false, false, 0};
         rea__summarize(lone->builder, &request, &result, NULL);
-        entry->returns = result.routine.returns;
+        entry->returns = result.summary.returns;
         entry->popped = result.popped;
-        for (uint32_t i = 0; is_finding && i < result.routine.site_count; i++) {
-            rea_id id = rea__target_function(result.routine.sites[i].target);
+        for (uint32_t i = 0; is_finding && i < result.summary.site_count; i++) {
+            rea_id id = rea__target_function(result.summary.sites[i].target);
             if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
             rea__entry *callee = &facts->entries.items[id];
             if (callee->flags & REA__SUMMARIZED ||
@@ -22557,17 +22559,17 @@ static void rea__learn_callees(rea__lone_image *lone, uint64_t start) {
     REA__RELEASE(&lone->job->scratch, order);
 }
 
-static const rea__routine *rea__routine_holding(const rea__flow *flow, uint64_t address) {
-    for (const rea__routine *routine = flow->functions;
-         routine < flow->functions + flow->function_count; routine++)
-        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address))
-            return routine;
+static const rea__summary *rea__summary_holding(const rea__discovery *discovery, uint64_t address) {
+    for (const rea__summary *summary = discovery->functions;
+         summary < discovery->functions + discovery->function_count; summary++)
+        if (rea__range_at(summary->ranges, summary->range_count, sizeof(rea__range), address))
+            return summary;
     return NULL;
 }
 
 static void rea__use_facts(rea__lone_image *lone, const rea__facts *facts) {
     lone->facts = facts;
-    lone->builder = rea__cfg_builder_new(lone->job, facts);
+    lone->builder = rea__builder_new(lone->job, facts);
 }
 
 rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image) {
@@ -22586,15 +22588,15 @@ const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
         const rea__entry *entries = lone->facts->entries.items, *entry = &entries[region.entry];
         if (entry->flags & REA__PART && entry->owner != REA_NONE)
             start = entries[entry->owner].address;
-        if (!lone->flow) rea__learn_callees(lone, start);
+        if (!lone->discovery) rea__learn_callees(lone, start);
     } else {
-        if (!lone->flow) {
-            lone->flow = rea__flow_analyze(lone->job, &lone->image, 1);
-            rea__use_facts(lone, lone->flow->facts);
+        if (!lone->discovery) {
+            lone->discovery = rea__discover_functions(lone->job, &lone->image, 1);
+            rea__use_facts(lone, lone->discovery->facts);
         }
-        const rea__routine *routine = rea__routine_holding(lone->flow, address);
-        if (!routine) return NULL;
-        start = routine->address;
+        const rea__summary *summary = rea__summary_holding(lone->discovery, address);
+        if (!summary) return NULL;
+        start = summary->address;
     }
     return rea__build_cfg(lone->builder, 0, start, REA__WITH_VALUES);
 }
@@ -22607,11 +22609,11 @@ const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
 #define REA__MOST_REINDEXINGS 48
 
 static bool rea__has_uncovered_code(const rea__analysis *analysis, rea_id id,
-                                    const rea__routine *routine) {
+                                    const rea__summary *summary) {
     const rea__entry *entry = &analysis->facts->entries.items[id];
     const rea__module_search *search = &analysis->searches[entry->module];
-    for (uint32_t i = 0; i < routine->range_count; i++) {
-        const rea__range *range = &routine->ranges[i];
+    for (uint32_t i = 0; i < summary->range_count; i++) {
+        const rea__range *range = &summary->ranges[i];
         if (range->start >= entry->address && range->end <= entry->end) continue;
         size_t rank = rea__rank(search->uncovered.items, search->uncovered.count, sizeof *range,
                                 range->end - 1);
@@ -22622,17 +22624,17 @@ static bool rea__has_uncovered_code(const rea__analysis *analysis, rea_id id,
 
 void rea__note_claims(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
-    const rea__routine *routine = &work->result->routine;
-    rea__module_search *search = &analysis->searches[routine->module];
+    const rea__summary *summary = &work->result->summary;
+    rea__module_search *search = &analysis->searches[summary->module];
     rea__claimant claimant = {{0, 0}, id, true, false};
     if (work->claimant == REA_NONE) {
-        if (!work->result->is_plausible || !rea__has_uncovered_code(analysis, id, routine)) return;
+        if (!work->result->is_plausible || !rea__has_uncovered_code(analysis, id, summary)) return;
         work->claimant = (rea_id)search->claimants.count;
         REA__PUSH(&analysis->job->scratch, search->claimants, claimant);
     }
-    if (routine->range_count) {
-        claimant.hull.start = routine->ranges[0].start;
-        claimant.hull.end = routine->ranges[routine->range_count - 1].end;
+    if (summary->range_count) {
+        claimant.hull.start = summary->ranges[0].start;
+        claimant.hull.end = summary->ranges[summary->range_count - 1].end;
     }
     search->claimants.items[work->claimant] = claimant;
     search->has_changed = true;
@@ -22657,10 +22659,10 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         claimant->has_changed = false;
         const rea__result *result = analysis->work.items[claimant->entry].result;
         if (!result->is_plausible) continue;
-        uint32_t count = result->routine.range_count;
+        uint32_t count = result->summary.range_count;
         for (uint32_t j = 0; j < count + result->found->table_count; j++) {
             const rea__range *range =
-                j < count ? &result->routine.ranges[j] : &result->found->tables[j - count];
+                j < count ? &result->summary.ranges[j] : &result->found->tables[j - count];
             rea__claim claim = {range->start,          range->end, claimant->entry, j >= count,
                                 result->has_lost_jump, 0};
             REA__PUSH(scratch, search->claims, claim);
@@ -22731,10 +22733,10 @@ static void rea__check_claimant(rea__job *worker, void *context, size_t index) {
     rea__claimant *claimant = &check->search->claimants.items[index];
     claimant->holds_new_start = false;
     if (!rea__holds_new_start(new_starts, claimant->hull, UINT64_MAX)) return;
-    const rea__routine *routine = &check->analysis->work.items[claimant->entry].result->routine;
-    for (uint32_t i = 0; i < routine->range_count && !claimant->holds_new_start; i++)
+    const rea__summary *summary = &check->analysis->work.items[claimant->entry].result->summary;
+    for (uint32_t i = 0; i < summary->range_count && !claimant->holds_new_start; i++)
         claimant->holds_new_start =
-            rea__holds_new_start(new_starts, routine->ranges[i], routine->address);
+            rea__holds_new_start(new_starts, summary->ranges[i], summary->address);
 }
 
 void rea__apply_new_starts(rea__analysis *analysis, rea_id module) {
@@ -22794,8 +22796,8 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < result->found->absorbed_count; i++)
             if (result->found->absorbed[i] != id)
                 entries[result->found->absorbed[i]].flags |= REA__ABSORBED;
-        for (uint32_t i = 0; result->has_tail_to_guess && i < result->routine.site_count; i++) {
-            const rea__site *site = &result->routine.sites[i];
+        for (uint32_t i = 0; result->has_tail_to_guess && i < result->summary.site_count; i++) {
+            const rea__site *site = &result->summary.sites[i];
             if (site->is_tail && rea__target_function(site->target) != REA_NONE)
                 entries[site->target.id].flags |= REA__TAIL_CALLED;
         }
@@ -22856,8 +22858,8 @@ static bool rea__is_listed_function(rea__analysis *analysis, rea__builder *build
     if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
         return false;
     /* A stub is one instruction, or one after a landing mark. */
-    const rea__routine *routine = &analysis->work.items[id].result->routine;
-    if (routine->size > 16 || routine->site_count != 1 || !routine->sites->is_tail) return true;
+    const rea__summary *summary = &analysis->work.items[id].result->summary;
+    if (summary->size > 16 || summary->site_count != 1 || !summary->sites->is_tail) return true;
     rea__enter_module(builder, entry->module);
     return !rea__note_stub(analysis, builder, entry->module, entry->address);
 }
@@ -22871,7 +22873,7 @@ static void rea__renumber(const rea__facts *facts, rea__target *target) {
 static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
     rea__arena *keep = &analysis->job->keep;
     const rea__result *resolver = analysis->work.items[site.target.id].result;
-    const rea__routine *chooser = &resolver->routine;
+    const rea__summary *chooser = &resolver->summary;
     size_t first = sites->count;
     site.kind = REA__SITE_PROVEN;
     /* An unoptimized resolver leaves the choice to a function that it calls. */
@@ -22884,9 +22886,9 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
             if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
         }
         for (chooser = NULL;
-             !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
-            rea_id helper = rea__target_function(resolver->routine.sites[next].target);
-            if (helper != REA_NONE) chooser = &analysis->work.items[helper].result->routine;
+             !chooser && sites->count == first && next < resolver->summary.site_count; next++) {
+            rea_id helper = rea__target_function(resolver->summary.sites[next].target);
+            if (helper != REA_NONE) chooser = &analysis->work.items[helper].result->summary;
         }
     }
     if (resolver->found->results.end && sites->count > first && sites->count - first < 256) return;
@@ -22895,54 +22897,54 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
     REA__PUSH(keep, *sites, site);
 }
 
-static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
+static void rea__expand_ifuncs(rea__analysis *analysis, rea__summary *summary) {
     rea__site_list sites = {NULL, 0, 0};
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        if (routine->sites[i].kind == REA__SITE_IFUNC)
-            rea__expand_ifunc(analysis, routine->sites[i], &sites);
+    for (uint32_t i = 0; i < summary->site_count; i++) {
+        if (summary->sites[i].kind == REA__SITE_IFUNC)
+            rea__expand_ifunc(analysis, summary->sites[i], &sites);
         else
-            REA__PUSH(&analysis->job->keep, sites, routine->sites[i]);
+            REA__PUSH(&analysis->job->keep, sites, summary->sites[i]);
     }
-    routine->sites = sites.items;
-    routine->site_count = (uint32_t)sites.count;
+    summary->sites = sites.items;
+    summary->site_count = (uint32_t)sites.count;
 }
 
 typedef struct rea__numbering {
     const rea__analysis *analysis;
     const rea__ordered_entry *order;
-    rea__routine *functions;
+    rea__summary *functions;
     size_t count;
 } rea__numbering;
 
-static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
+static void rea__renumber_summary(rea__job *worker, void *context, size_t index) {
     (void)worker;
     const rea__numbering *numbering = (const rea__numbering *)context;
     const rea__facts *facts = numbering->analysis->facts;
-    rea__routine *routine = &numbering->functions[index];
+    rea__summary *summary = &numbering->functions[index];
     if (index + 8 < numbering->count)
         rea__prefetch_result(numbering->analysis, (rea_id)numbering->order[index + 8].entry);
-    *routine = numbering->analysis->work.items[numbering->order[index].entry].result->routine;
-    rea__site *sites = (rea__site *)routine->sites;
-    for (uint32_t i = 0; i < routine->site_count; i++) {
+    *summary = numbering->analysis->work.items[numbering->order[index].entry].result->summary;
+    rea__site *sites = (rea__site *)summary->sites;
+    for (uint32_t i = 0; i < summary->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
         if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
-        routine->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
+        summary->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
     }
-    rea__taking *takings = (rea__taking *)routine->takings;
+    rea__taking *takings = (rea__taking *)summary->takings;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < routine->taking_count; i++) {
+    for (uint32_t i = 0; i < summary->taking_count; i++) {
         rea__renumber(facts, &takings[i].target);
-        routine->calls_out |= takings[i].target.module != REA_NONE;
+        summary->calls_out |= takings[i].target.module != REA_NONE;
         if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
     }
-    routine->taking_count = kept;
+    summary->taking_count = kept;
 }
 
-rea__flow *rea__finish_analysis(rea__analysis *analysis) {
+rea__discovery *rea__finish_analysis(rea__analysis *analysis) {
     rea__job *job = analysis->job;
     rea__facts *facts = analysis->facts;
     rea__mark_references(analysis);
-    rea__builder *builder = rea__cfg_builder_new(job, facts);
+    rea__builder *builder = rea__builder_new(job, facts);
     for (rea_id module = 0; module < facts->module_count; module++) {
         rea__mark_covered_guesses(analysis, module);
         rea__note_stubs(analysis, builder, module);
@@ -22966,27 +22968,27 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
 
     facts->function_of = REA__NEW_RAW(&job->keep, rea_id, facts->entries.count);
     memset(facts->function_of, 0xff, facts->entries.count * sizeof(rea_id));
-    rea__flow *flow = REA__NEW(&job->keep, rea__flow, 1);
-    flow->facts = facts;
-    flow->function_count = count;
-    flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
+    rea__discovery *discovery = REA__NEW(&job->keep, rea__discovery, 1);
+    discovery->facts = facts;
+    discovery->function_count = count;
+    discovery->functions = REA__NEW_RAW(&job->keep, rea__summary, count);
     for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
     for (size_t i = 0; i < with_ifuncs.count; i++)
-        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].result->routine);
-    rea__numbering numbering = {analysis, order, flow->functions, count};
-    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
+        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].result->summary);
+    rea__numbering numbering = {analysis, order, discovery->functions, count};
+    rea__parallel(job, "calls", count, 2048, rea__renumber_summary, &numbering);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
-    return flow;
+    return discovery;
 }
 
-bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address) {
-    const rea__module_facts *own = &flow->facts->modules[module];
+bool rea__may_be_import(const rea__discovery *discovery, rea_id module, uint64_t address) {
+    const rea__module_facts *own = &discovery->facts->modules[module];
     return !rea__within(address, own->code.start, own->code.end) ||
            rea__map_get(&own->stub_at, address) != REA_NONE;
 }
 
-rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
-    const rea__facts *facts = flow->facts;
+rea__target rea__target_at(const rea__discovery *discovery, rea_id module, uint64_t address) {
+    const rea__facts *facts = discovery->facts;
     const rea__module_facts *own = &facts->modules[module];
     rea_id stub = rea__map_get(&own->stub_at, address), index = rea__import_at(own->image, address);
     if (stub != REA_NONE) return facts->stubs.items[stub];
@@ -23042,10 +23044,10 @@ static uint64_t rea__skip_straight_code(rea__builder *builder, uint64_t address,
 
 /* The end of the range of code at a function's entry, or the first split if that comes sooner. */
 static uint64_t rea__end_of_first_range(const rea__result *result) {
-    const rea__routine *routine = &result->routine;
+    const rea__summary *summary = &result->summary;
     const rea__range *range = (const rea__range *)rea__range_at(
-        routine->ranges, routine->range_count, sizeof *range, routine->address);
-    uint64_t end = range ? range->end : routine->address + 1;
+        summary->ranges, summary->range_count, sizeof *range, summary->address);
+    uint64_t end = range ? range->end : summary->address + 1;
     return result->found->split_count ? REA__MIN(end, result->found->splits[0]) : end;
 }
 
@@ -23054,7 +23056,7 @@ static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
     if (!result || (result->found->split_count && address >= result->found->splits[0]))
         return address;
     const rea__range *range = (const rea__range *)rea__range_at(
-        result->routine.ranges, result->routine.range_count, sizeof *range, address);
+        result->summary.ranges, result->summary.range_count, sizeof *range, address);
     if (!range)
         range = (const rea__range *)rea__range_at(result->found->tables, result->found->table_count,
                                                   sizeof *range, address);
@@ -23064,11 +23066,11 @@ static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
 /* Whether the code at an address may belong to this function, which has more code after it or a
  * jump whose targets are not known. */
 static bool rea__speaks_for(const rea__result *result, uint64_t address) {
-    const rea__routine *routine = &result->routine;
-    size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
+    const rea__summary *summary = &result->summary;
+    size_t rank = rea__rank(summary->ranges, summary->range_count, sizeof(rea__range), address);
     uint64_t limit = result->found->split_count ? result->found->splits[0] : address + 65536;
     return result->has_lost_jump ||
-           (rank < routine->range_count && routine->ranges[rank].start < limit);
+           (rank < summary->range_count && summary->ranges[rank].start < limit);
 }
 
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
@@ -23092,7 +23094,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
             trial.is_spoken_for = last ? rea__speaks_for(last, trial.address) : gap->is_spoken_for;
             if (rea__try_start(&trial, &result))
                 last = find.result = REA__COPY(&worker->scratch, rea__result, &result, 1);
-            if (find.result) rea__bound_red_zone(trial.builder, &find.result->routine);
+            if (find.result) rea__bound_red_zone(trial.builder, &find.result->summary);
             find.end = find.result ? rea__end_of_first_range(last)
                                    : rea__skip_straight_code(trial.builder, trial.address, gap->end,
                                                              &is_code);
@@ -23171,7 +23173,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
                 has_found |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
-            before = rea__discover(analysis, gap->module, result->routine.address,
+            before = rea__discover(analysis, gap->module, result->summary.address,
                                    result->is_named ? REA__NAMED : 0);
             analysis->facts->entries.items[before].flags |=
                 result->is_vouched ? REA__SUMMARIZED | REA__TAKEN : REA__SUMMARIZED;
@@ -23288,12 +23290,12 @@ bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea
     bool spoils_registers =
         rea__kept_registers(image) & ((use->written & ~use->saved) | (use->used & ~use->written));
     if (traits->has_privileged || (spoils_registers && !is_pc_thunk) ||
-        rea__looks_like_pad(builder, result->routine.address))
+        rea__looks_like_pad(builder, result->summary.address))
         return false;
     /* What surely has its address taken may do odd things to its stack. A jump that could not be
      * followed is no sign of data. */
     return is_vouched ||
-           !((result->routine.frame.kind == REA_FRAME_UNKNOWN && !result->has_lost_jump) ||
+           !((result->summary.frame.kind == REA_FRAME_UNKNOWN && !result->has_lost_jump) ||
              traits->has_unbalanced_jump || traits->leaves_frame || traits->has_unaligned_call);
 }
 
@@ -23301,8 +23303,8 @@ bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea
 static bool rea__stays_clear(const rea__trial *trial, const rea__result *result) {
     const rea__module_facts *module = rea__module_of(trial);
     const rea__gap *gap = trial->gap;
-    for (uint32_t i = 0; i < result->routine.range_count; i++) {
-        const rea__range *range = &result->routine.ranges[i];
+    for (uint32_t i = 0; i < result->summary.range_count; i++) {
+        const rea__range *range = &result->summary.ranges[i];
         if (range->start >= trial->address && range->end <= gap->end) continue;
         if ((rea__within(range->start, gap->start, trial->address) &&
              trial->address - range->start < 4096) ||
@@ -23324,12 +23326,12 @@ static bool rea__stays_clear(const rea__trial *trial, const rea__result *result)
 
 /* Code that nothing refers to must look like a whole function, and the test is stricter after data.
  */
-static bool rea__stands_alone(const rea__trial *trial, const rea__routine *routine,
+static bool rea__stands_alone(const rea__trial *trial, const rea__summary *summary,
                               const rea__traits *traits) {
     if (trial->follows_data)
-        return routine->returns && (traits->has_calls || traits->opens_with_push);
-    if (routine->address % 16 == 0) return true;
-    return routine->returns ? routine->size > 1
+        return summary->returns && (traits->has_calls || traits->opens_with_push);
+    if (summary->address % 16 == 0) return true;
+    return summary->returns ? summary->size > 1
                             : traits->has_calls && (rea__module_of(trial)->image->bits == 64 ||
                                                     traits->opens_with_push);
 }
@@ -23364,9 +23366,9 @@ static bool rea__try_function(rea__trial *trial, const rea__symbol *label, bool 
     if (!rea__is_plausible(trial->builder, image, result, &traits, result->is_vouched))
         return false;
     if (is_referenced || result->is_vouched) return true;
-    bool has_frame = is_marked && result->routine.frame.size > image->bits / 4;
+    bool has_frame = is_marked && result->summary.frame.size > image->bits / 4;
     return (has_frame || (!trial->is_spoken_for && rea__stays_clear(trial, result))) &&
-           rea__stands_alone(trial, &result->routine, &traits);
+           rea__stands_alone(trial, &result->summary, &traits);
 }
 
 /* The stub of an interrupt keeps to no convention. It counts if something names it, and it calls a
@@ -23381,8 +23383,8 @@ static bool rea__try_stub(rea__trial *trial, const rea__symbol *label, bool is_r
         trial->address, trial->gap->module, REA__WITH_HEIGHTS, false, false, false, 0};
     rea__traits traits;
     if (!is_named || !rea__run_trial(trial, &request, result, &traits)) return false;
-    for (uint32_t i = 0; i < result->routine.site_count; i++)
-        result->is_named |= result->routine.sites[i].target.id != REA_NONE;
+    for (uint32_t i = 0; i < result->summary.site_count; i++)
+        result->is_named |= result->summary.sites[i].target.id != REA_NONE;
     bool is_sure = !rea__module_of(trial)->image->is_fixed ||
                    rea__opens_with_prologue(trial->builder, trial->address);
     return result->is_named &&
@@ -23529,7 +23531,7 @@ void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
 rea__builder *rea__builder_of(rea__analysis *analysis, rea__job *worker) {
     rea__builder **builder = &analysis->builders[worker->worker];
     if (*builder) return *builder;
-    *builder = rea__cfg_builder_new(worker, analysis->facts);
+    *builder = rea__builder_new(worker, analysis->facts);
     if (analysis->is_small) rea__keep_decoders(*builder);
     return *builder;
 }
@@ -23592,7 +23594,7 @@ rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, u
 
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__result *result = analysis->work.items[id].result;
-    const rea__routine *routine = &result->routine;
+    const rea__summary *summary = &result->summary;
     rea__note_claims(analysis, id);
     if (!result->is_plausible) return;
     /* A guess waits until the facts are stable, since a build that ran on past a call which never
@@ -23608,7 +23610,7 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     }
     if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->with_candidates, id);
     for (uint32_t i = 0; i < result->unsettled_count; i++) {
-        const rea__site *site = &routine->sites[result->unsettled[i]];
+        const rea__site *site = &summary->sites[result->unsettled[i]];
         rea_id callee = rea__target_function(site->target);
         if (callee == REA_NONE) continue;
         rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
@@ -23623,7 +23625,7 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
 static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry *entry = &analysis->facts->entries.items[id];
     rea__entry_work *work = &analysis->work.items[id];
-    bool returns = work->result->routine.returns;
+    bool returns = work->result->summary.returns;
     uint16_t popped = work->result->popped;
     if (work->result->is_settled) entry->flags |= REA__SETTLED;
     if (!work->result->is_plausible) rea__raise_flags(analysis, id, REA__PART);
@@ -23666,8 +23668,8 @@ static void rea__admit_candidate(rea__analysis *analysis, rea_id user,
         rea__queue_entry(analysis, user);
     } else if (!(candidate->flags & REA__CALLED) &&
                REA__RANGE_AT(rea__range, search->uncovered, candidate->address)) {
-        const rea__routine *routine = &analysis->work.items[user].result->routine;
-        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
+        const rea__summary *summary = &analysis->work.items[user].result->summary;
+        if (rea__range_at(summary->ranges, summary->range_count, sizeof(rea__range),
                           candidate->address))
             return;
         REA__PUSH(&analysis->job->scratch, search->taken, candidate->address);
@@ -23692,7 +23694,7 @@ bool rea__admit_candidates(rea__analysis *analysis) {
         const rea__result *result = analysis->work.items[user].result;
         if (!result->is_plausible) continue;
         for (uint32_t j = 0; j < result->found->split_count; j++) {
-            rea_id id = rea__discover(analysis, result->routine.module, result->found->splits[j],
+            rea_id id = rea__discover(analysis, result->summary.module, result->found->splits[j],
                                       REA__TAIL_CALLED);
             if (!analysis->work.items[id].result)
                 analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
@@ -23716,17 +23718,17 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
 }
 
 /* Few functions have an array in their red zone, so each can afford a CFG. */
-void rea__bound_red_zone(rea__builder *builder, rea__routine *routine) {
-    if (!routine->frame.is_red_zone_open) return;
+void rea__bound_red_zone(rea__builder *builder, rea__summary *summary) {
+    if (!summary->frame.is_red_zone_open) return;
     const rea__cfg *cfg =
-        rea__build_cfg(builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(builder, summary->module, summary->address, REA__WITH_HEIGHTS);
     int64_t reach = rea__red_zone_reach(cfg);
     rea__cfg_free(cfg);
     if (reach < 0) return;
     /* A return thunk pushes a word or two, which no instruction here shows. */
-    routine->frame.red_zone =
-        (uint32_t)REA__MAX(reach, (int64_t)REA__MIN(routine->frame.red_zone, 16u));
-    routine->frame.is_red_zone_open = false;
+    summary->frame.red_zone =
+        (uint32_t)REA__MAX(reach, (int64_t)REA__MIN(summary->frame.red_zone, 16u));
+    summary->frame.is_red_zone_open = false;
 }
 
 static void rea__summarize_entry(rea__job *worker, void *context, size_t index) {
@@ -23747,7 +23749,7 @@ static void rea__summarize_entry(rea__job *worker, void *context, size_t index) 
     rea__traits traits;
     while (rea__summarize(builder, &request, result, is_guess ? &traits : NULL)) {
         work->result = result;
-        rea__bound_red_zone(builder, &result->routine);
+        rea__bound_red_zone(builder, &result->summary);
         result->is_plausible =
             !is_guess || rea__is_plausible(builder, analysis->facts->modules[entry->module].image,
                                            result, &traits, entry->flags & REA__TAKEN);
@@ -23858,7 +23860,7 @@ static void rea__queue_seeds(rea__job *job, void *context) {
             rea__queue_entry(analysis, id);
 }
 
-rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+rea__discovery *rea__discover_functions(rea__job *job, rea__image *const *images, size_t count) {
     rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
     analysis->is_small =
         job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
@@ -24285,8 +24287,8 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
 }
 
 /* ---- src/graph/analyze.c ---- */
-/* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
- * graph waits until it is asked for. */
+/* Analysing a program: link, discover the functions, and name what it found. Everything else about
+ * the graph waits until it is asked for. */
 
 /* ---- src/graph/link/link.h ---- */
 /* Binding each module's imports to definitions, as the linker and the loader would. */
@@ -24334,7 +24336,7 @@ typedef struct rea__observed_adjustment {
 } rea__observed_adjustment;
 
 struct rea_program {
-    rea__store store; /* owns this struct, and what flow_store does not */
+    rea__store store; /* owns this struct, and what discovery_store does not */
     rea_options options;
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
@@ -24342,10 +24344,10 @@ struct rea_program {
     rea__debug *debug;
 
     /* These are filled in by rea_analyze. */
-    rea__store flow_store;   /* owns `flow` and `standings` */
-    uint8_t **standings;     /* as linking gives them */
-    struct rea__flow *flow;  /* its function ids are the public ones */
-    rea_function *functions; /* those of `flow`, then the imports */
+    rea__store discovery_store;       /* owns `discovery` and `standings` */
+    uint8_t **standings;              /* as linking gives them */
+    struct rea__discovery *discovery; /* its function ids are the public ones */
+    rea_function *functions;          /* those of `discovery`, then the imports */
     size_t function_count;
     size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
@@ -24477,7 +24479,7 @@ struct rea_graph {
     rea__store store; /* owns an embedder's graph itself, and all that was added to any */
     rea_options options;
     const rea_program *program; /* or NULL */
-    size_t routine_count;       /* the first functions, which the flow layer knows */
+    size_t summary_count;       /* the first functions, which the discover layer knows */
     REA__ARRAY(rea_function) functions;
     REA__ARRAY(const char *) modules;
     REA__ARRAY(rea_call) added;
@@ -24618,19 +24620,19 @@ REA__INLINE bool rea__is_in_got(const rea__image *image, uint64_t place) {
     return segment && segment->name && !strncmp(segment->name, ".got", 4);
 }
 
-/* What the flow layer knows of a function, or NULL. */
-REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
-    return function < graph->routine_count ? &graph->program->flow->functions[function] : NULL;
+/* What the discover layer knows of a function, or NULL. */
+REA__INLINE const rea__summary *rea__summary_of(const rea_graph *graph, rea_id function) {
+    return function < graph->summary_count ? &graph->program->discovery->functions[function] : NULL;
 }
 
-/* For loops over all functions, whose sites lie in the order in which they were walked. */
+/* For loops over all functions, whose sites lie in the order in which they were summarized. */
 REA__HOT void rea__prefetch_sites(const rea_graph *graph, rea_id function) {
-    const rea__routine *routine = rea__routine_of(graph, function);
-    for (uint32_t i = 0; routine && i < routine->site_count && i < 16; i += 2)
-        REA__PREFETCH(&routine->sites[i]);
+    const rea__summary *summary = rea__summary_of(graph, function);
+    for (uint32_t i = 0; summary && i < summary->site_count && i < 16; i += 2)
+        REA__PREFETCH(&summary->sites[i]);
 }
 
-/* The function that the flow layer's target stands for, or REA_NONE. */
+/* The function that the discover layer's target stands for, or REA_NONE. */
 REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target target) {
     return target.module == REA_NONE ? target.id
                                      : program->import_functions[target.module][target.id];
@@ -24647,10 +24649,10 @@ typedef struct rea__call_reader {
 
 REA__HOT rea__call_reader rea__own_calls_of(const rea_graph *graph, rea_id function,
                                             uint32_t count) {
-    const rea__routine *routine = rea__routine_of(graph, function);
+    const rea__summary *summary = rea__summary_of(graph, function);
     rea__call_reader reader = {{0, 0, function, REA_NONE, REA_CALL_DIRECT, false, false},
                                graph->program,
-                               routine ? routine->sites : NULL,
+                               summary ? summary->sites : NULL,
                                NULL,
                                count};
     return reader;
@@ -24693,13 +24695,13 @@ REA__HOT bool rea__next_call(rea__call_reader *reader) {
 REA__INLINE rea__target rea__pointed_at(const rea_program *program, rea_id module, uint64_t place) {
     const rea__image *image = program->images.items[module];
     rea__reader reader = rea__reader_at(image, place);
-    return rea__flow_target(program->flow, module, rea__read(&reader, image->bits / 8));
+    return rea__target_at(program->discovery, module, rea__read(&reader, image->bits / 8));
 }
 
 /* The function that a call to `address` reaches, or REA_NONE. */
 REA__INLINE rea_id rea__function_entered_at(const rea_program *program, rea_id module,
                                             uint64_t address) {
-    return rea__function_of(program, rea__flow_target(program->flow, module, address));
+    return rea__function_of(program, rea__target_at(program->discovery, module, address));
 }
 
 /* The image of a module, or NULL for one that an embedder added and for REA_NONE. */
@@ -24855,7 +24857,7 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
         name = rea__format(&job->keep, "%s#%u", import->library, (unsigned)import->ordinal);
     if (!*name) return;
     uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
-    *id = (rea_id)list->program->flow->function_count + number;
+    *id = (rea_id)list->program->discovery->function_count + number;
     if (number < list->functions.count) return;
     rea_function *function = REA__APPEND(&job->scratch, list->functions);
     REA__ZERO(*function);
@@ -24879,34 +24881,34 @@ static void rea__list_imports(rea__job *job, void *context) {
         program->import_functions[m] = REA__NEW_RAW(keep, rea_id, count);
         memset(program->import_functions[m], 0xff, count * sizeof(rea_id));
     }
-    for (size_t f = 0; f < program->flow->function_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        if (!routine->calls_out) continue;
-        for (uint32_t i = 0; i < routine->site_count; i++) {
-            rea__target target = routine->sites[i].target;
+    for (size_t f = 0; f < program->discovery->function_count; f++) {
+        const rea__summary *summary = &program->discovery->functions[f];
+        if (!summary->calls_out) continue;
+        for (uint32_t i = 0; i < summary->site_count; i++) {
+            rea__target target = summary->sites[i].target;
             if (rea__target_function(target) != REA_NONE) continue;
             rea__note_import(list, target, true);
             program->open_site_count += rea__function_of(program, target) == REA_NONE;
         }
-        for (uint32_t i = 0; i < routine->taking_count; i++)
-            rea__note_import(list, routine->takings[i].target, false);
+        for (uint32_t i = 0; i < summary->taking_count; i++)
+            rea__note_import(list, summary->takings[i].target, false);
     }
     for (rea_id m = 0; m < program->images.count; m++) {
         const rea__image *image = program->images.items[m];
         rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
         for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
             uint64_t address = rea__read_pointer(&pointers, image->pointers.items[i]);
-            if (rea__flow_may_import(program->flow, m, address))
-                rea__note_import(list, rea__flow_target(program->flow, m, address), false);
+            if (rea__may_be_import(program->discovery, m, address))
+                rea__note_import(list, rea__target_at(program->discovery, m, address), false);
         }
     }
 }
 
-static const char *rea__doubt_about_function(const rea__image *image, const rea__routine *routine,
+static const char *rea__doubt_about_function(const rea__image *image, const rea__summary *summary,
                                              unsigned standing) {
     const char *doubt = image->doubt;
-    for (uint32_t i = 0; !doubt && i < routine->range_count; i++)
-        doubt = rea__doubt_about(image, routine->ranges[i]);
+    for (uint32_t i = 0; !doubt && i < summary->range_count; i++)
+        doubt = rea__doubt_about(image, summary->ranges[i]);
     return !doubt && (standing & REA__DOUBTFUL) ? "what could not be read may replace it" : doubt;
 }
 
@@ -24919,52 +24921,52 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
     uint8_t *const *standings = program->standings;
     char *text = NULL;
     size_t room = 0, next_symbol = 0, first = run * REA__NAMED_AT_ONCE;
-    size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->flow->function_count);
+    size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->discovery->function_count);
     for (rea_id f = (rea_id)first; f < end; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        const rea__image *image = program->images.items[routine->module];
+        const rea__summary *summary = &program->discovery->functions[f];
+        const rea__image *image = program->images.items[summary->module];
         rea_function *function = &program->functions[f];
         REA__ZERO(*function);
         function->id = f;
-        function->module = routine->module;
-        function->address = routine->address;
-        function->size = routine->size;
-        function->frame = routine->frame;
-        function->returns = routine->returns;
+        function->module = summary->module;
+        function->address = summary->address;
+        function->size = summary->size;
+        function->frame = summary->frame;
+        function->returns = summary->returns;
 
-        if (f == first || routine[-1].module != routine->module)
-            next_symbol = routine->address ? rea__rank(image->symbols.items, image->symbols.count,
-                                                       sizeof(rea__symbol), routine->address - 1)
+        if (f == first || summary[-1].module != summary->module)
+            next_symbol = summary->address ? rea__rank(image->symbols.items, image->symbols.count,
+                                                       sizeof(rea__symbol), summary->address - 1)
                                            : 0;
         unsigned standing = 0;
         for (; next_symbol < image->symbols.count; next_symbol++) {
             const rea__symbol *symbol = &image->symbols.items[next_symbol];
-            if (symbol->address > routine->address) break;
+            if (symbol->address > summary->address) break;
             rea__prefetch_name(image->symbols.items, image->symbols.count, next_symbol);
-            if (symbol->address < routine->address) continue;
+            if (symbol->address < summary->address) continue;
             if (!function->name && *symbol->name) function->name = symbol->name;
-            if (standings) standing |= standings[routine->module][next_symbol];
+            if (standings) standing |= standings[summary->module][next_symbol];
         }
         function->is_replaced = (standing & (REA__REPLACED | REA__CHOSEN)) == REA__REPLACED;
         if (program->doubts)
-            program->doubts[f] = rea__doubt_about_function(image, routine, standing);
+            program->doubts[f] = rea__doubt_about_function(image, summary, standing);
         if (function->name) continue;
 
         if (room < REA__MADE_UP_NAME_SIZE) text = REA__NEW_RAW(&job->keep, char, room = BLOCK);
-        size_t size = rea__make_up_name(text, rea__shown_address(image, routine->address));
+        size_t size = rea__make_up_name(text, rea__shown_address(image, summary->address));
         function->name = text;
         text += size;
         room -= size;
     }
 }
 
-static void rea__flow_task(rea__job *job, void *context) {
+static void rea__discovery_task(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
     rea__check_for_code(job, images);
     if (images->count == 1) job->subject = images->items[0]->name;
     program->standings = rea__link(job, images);
-    program->flow = rea__flow_analyze(job, images->items, images->count);
+    program->discovery = rea__discover_functions(job, images->items, images->count);
 }
 
 static void rea__graph_task(rea__job *job, void *context) {
@@ -24985,7 +24987,7 @@ static void rea__graph_task(rea__job *job, void *context) {
     REA__ZERO(imports);
     imports.job = job;
     imports.program = program;
-    size_t count = graph->routine_count = program->flow->function_count;
+    size_t count = graph->summary_count = program->discovery->function_count;
     program->functions = REA__NEW_RAW(&job->keep, rea_function, count);
     if (!graph->is_complete || has_doubts)
         program->doubts = REA__NEW(&job->keep, const char *, count);
@@ -25010,9 +25012,10 @@ bool rea_analyze(rea_program *program, rea_error *error) {
     /* The tasks fill in a copy. They are two, so that the first's scratch is gone for the second.
      */
     rea_program analysed = *program;
-    if (!rea__run(&program->options, &analysed.flow_store, rea__flow_task, &analysed, error) ||
+    if (!rea__run(&program->options, &analysed.discovery_store, rea__discovery_task, &analysed,
+                  error) ||
         !rea__run(&program->options, &analysed.store, rea__graph_task, &analysed, error)) {
-        rea__store_free(&analysed.flow_store);
+        rea__store_free(&analysed.discovery_store);
         return false;
     }
     *program = analysed;
@@ -25031,7 +25034,7 @@ rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
 }
 
 /* ---- src/graph/calls.c ---- */
-/* The flat arrays of calls and open calls, from the flow layer's sites and from what
+/* The flat arrays of calls and open calls, from the discover layer's sites and from what
  * was added. Grouping is by counting sort, so everything here is linear. */
 
 void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
@@ -25057,10 +25060,10 @@ typedef REA__ARRAY(rea_call) rea__call_list;
 
 /* Stores the open calls of a function, and returns how many it has. */
 static uint32_t rea__list_open_calls(const rea_graph *graph, rea_id from, rea_open_call *open) {
-    const rea__routine *routine = rea__routine_of(graph, from);
+    const rea__summary *summary = rea__summary_of(graph, from);
     uint32_t count = 0;
-    for (uint32_t i = 0; routine && routine->calls_out && i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
+    for (uint32_t i = 0; summary && summary->calls_out && i < summary->site_count; i++) {
+        const rea__site *site = &summary->sites[i];
         rea_open_call call = {site->address, site->height,  from,
                               site->slot,    site->is_tail, site->is_dynamic};
         if (rea__function_of(graph->program, site->target) == REA_NONE) open[count++] = call;
@@ -25129,10 +25132,10 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
     rea__map edges;
     REA__ZERO(edges);
     for (rea_id f = 0; f < count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
+        const rea__summary *summary = rea__summary_of(graph, f);
         rea__prefetch_sites(graph, f + 4);
         uint32_t open_count = rea__list_open_calls(graph, f, open + first_open[f]);
-        uint32_t call_count = routine ? routine->site_count - open_count : 0;
+        uint32_t call_count = summary ? summary->site_count - open_count : 0;
         if (first_added[f] != first_added[f + 1]) {
             for (rea__call_reader own = rea__own_calls_of(graph, f, call_count);
                  rea__next_call(&own);)
@@ -25209,7 +25212,7 @@ uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t si
 typedef REA__ARRAY(rea_disagreement) rea__disagreements;
 
 typedef struct rea__checker {
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     rea_check counts;
     rea__disagreements found;
     rea__unwind_rows rows;
@@ -25224,7 +25227,7 @@ typedef struct rea__owned_check {
 typedef struct rea__check_run {
     const rea_program *program;
     rea_id module;
-    const rea__flow *flow;
+    const rea__discovery *discovery;
     rea__checker *checkers;
     rea_check totals;
     rea__disagreements found;
@@ -25255,12 +25258,12 @@ static bool rea__is_in_epilogue(const rea__cfg *cfg, const rea__cfg_insn *at) {
 static void rea__check_function(rea__job *worker, void *context, size_t index) {
     rea__check_run *run = (rea__check_run *)context;
     rea__checker *checker = &run->checkers[worker->worker];
-    if (!checker->builder) checker->builder = rea__cfg_builder_new(worker, run->flow->facts);
-    const rea__routine *routine = &run->flow->functions[index];
+    if (!checker->builder) checker->builder = rea__builder_new(worker, run->discovery->facts);
+    const rea__summary *summary = &run->discovery->functions[index];
     /* Nothing calls the place where a process starts. */
-    if (routine->address == run->program->images.items[run->module]->entry) return;
-    const rea__cfg *cfg = rea__build_cfg(checker->builder, 0, routine->address, REA__WITH_HEIGHTS);
-    checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
+    if (summary->address == run->program->images.items[run->module]->entry) return;
+    const rea__cfg *cfg = rea__build_cfg(checker->builder, 0, summary->address, REA__WITH_HEIGHTS);
+    checker->counts.unknown_functions += summary->frame.kind == REA_FRAME_UNKNOWN;
 
     for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
         const rea__unwind_row *row = rea__row_at(
@@ -25277,7 +25280,7 @@ static void rea__check_function(rea__job *worker, void *context, size_t index) {
         checker->counts.compared++;
         checker->counts.agreed += height == row->offset;
         /* Until runs are joined, the count is the instruction's length. */
-        rea_disagreement found = {at->insn.address, routine->address, height,
+        rea_disagreement found = {at->insn.address, summary->address, height,
                                   row->offset,      run->module,      at->insn.shape.length};
         if (height != row->offset) REA__PUSH(cfg->arena, checker->found, found);
     }
@@ -25325,7 +25328,7 @@ static void rea__analyze_bare(rea__job *job, void *context) {
     }
     rea__image **image = REA__NEW(&job->keep, rea__image *, 1);
     *image = REA__COPY(&job->keep, rea__image, &bare, 1);
-    run->flow = rea__flow_analyze(job, image, 1);
+    run->discovery = rea__discover_functions(job, image, 1);
 }
 
 static void rea__check_module(rea__job *job, void *context) {
@@ -25333,10 +25336,10 @@ static void rea__check_module(rea__job *job, void *context) {
     job->subject = run->program->images.items[run->module]->name;
     unsigned threads = rea__thread_count(job);
     run->checkers = REA__NEW(&job->scratch, rea__checker, threads);
-    rea__parallel(job, "check", run->flow->function_count, 32, rea__check_function, run);
+    rea__parallel(job, "check", run->discovery->function_count, 32, rea__check_function, run);
 
     rea__disagreements singles = {NULL, 0, 0};
-    run->totals.functions += run->flow->function_count;
+    run->totals.functions += run->discovery->function_count;
     for (const rea__checker *checker = run->checkers; checker < run->checkers + threads;
          checker++) {
         run->totals.compared += checker->counts.compared;
@@ -25441,7 +25444,7 @@ REA__HOT rea__edge rea__edge_for(rea__arena *arena, rea__edges *edges, const rea
                                  const rea__site *site) {
     rea__edge edge = {call->from, call->to, 0, (uint32_t)call->height};
     if (site && site->height == call->height) {
-        edge.source = (uint32_t)(site - rea__routine_of(edges->graph, call->from)->sites);
+        edge.source = (uint32_t)(site - rea__summary_of(edges->graph, call->from)->sites);
     } else {
         edge.source = REA__FROM_NO_SITE | (uint32_t)edges->others.count;
         REA__PUSH(arena, edges->others, *call);
@@ -25711,15 +25714,15 @@ void rea__build_places(rea__job *job, const rea_graph *graph) {
     rea_id groups = (rea_id)graph->modules.count + 1;
     for (rea_id f = 0; f < graph->functions.count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        const rea__routine *routine = rea__routine_of(graph, f);
+        const rea__summary *summary = rea__summary_of(graph, f);
         uint64_t size = REA__MAX(function->size, (uint64_t)1);
         rea__code_piece place = {function->address, rea__add_saturating(function->address, size), 0,
                                  f, REA__MIN(function->module, groups - 1)};
-        if (!function->is_import && !(routine && routine->range_count))
+        if (!function->is_import && !(summary && summary->range_count))
             REA__PUSH(&job->scratch, places, place);
-        for (uint32_t i = 0; routine && i < routine->range_count; i++) {
-            place.start = routine->ranges[i].start;
-            place.end = routine->ranges[i].end;
+        for (uint32_t i = 0; summary && i < summary->range_count; i++) {
+            place.start = summary->ranges[i].start;
+            place.end = summary->ranges[i].end;
             REA__PUSH(&job->scratch, places, place);
         }
     }
@@ -25787,7 +25790,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
     REA__ZERO(list);
-    size_t expected = graph->functions.count - graph->routine_count;
+    size_t expected = graph->functions.count - graph->summary_count;
     for (rea_id m = 0; rea__image_of(graph, m); m++)
         expected += rea__image_of(graph, m)->symbols.count;
     rea__map_reserve(&job->keep, &index->names.ids, expected + 1);
@@ -25796,7 +25799,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
         if (f + 8 < graph->functions.count) rea__prefetch_text(function[8].name);
         if (rea__has_made_up_name(graph, function)) continue;
         size_t before = list.count;
-        if (f < graph->routine_count) {
+        if (f < graph->summary_count) {
             const rea__image *image = rea__image_of(graph, function->module);
             const rea__symbol *symbols = image->symbols.items;
             size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
@@ -26146,7 +26149,7 @@ static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_gra
     for (size_t i = 0; i < SHOWN && nearest[i]; i++)
         list = rea__format(&job->scratch, "%s%s%.80s", list,
                            i ? ", " : "; the nearest names: ", nearest[i]);
-    if (!*list && graph->program && defined * 2 < graph->routine_count)
+    if (!*list && graph->program && defined * 2 < graph->summary_count)
         list = "; most functions here have no names, so give an address";
     bool lacks_source = false;
     for (rea_id m = 0; rea__image_of(graph, m); m++)
@@ -26428,7 +26431,7 @@ void rea__check_analysed(rea__job *job, const rea_program *program) {
 }
 
 void rea__check_has_code(rea__job *job, const rea_program *program, const rea_function *function) {
-    if (!program->graph || !function || function->id >= program->graph->routine_count)
+    if (!program->graph || !function || function->id >= program->graph->summary_count)
         rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
                   function ? function->name : "NULL");
 }
@@ -26695,15 +26698,15 @@ bool rea__must_call_back(const rea_function *function) {
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
     REA__ARRAY(rea_call) found;
     REA__ZERO(found);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        const rea__summary *summary = rea__summary_of(graph, f);
         uint32_t next = 0;
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            while (next < routine->site_count && routine->sites[next].address <= taking->address)
+        for (uint32_t i = 0; i < summary->taking_count; i++) {
+            const rea__taking *taking = &summary->takings[i];
+            while (next < summary->site_count && summary->sites[next].address <= taking->address)
                 next++;
-            if (next == routine->site_count) break;
-            const rea__site *site = &routine->sites[next];
+            if (next == summary->site_count) break;
+            const rea__site *site = &summary->sites[next];
             rea_id callee = rea__function_of(graph->program, site->target);
             rea_id handed = rea__function_of(graph->program, taking->target);
             if (callee == REA_NONE || handed == REA_NONE || handed == callee ||
@@ -26738,12 +26741,12 @@ void rea__add_delay_loads(rea__job *job, rea_program *program) {
                 *rea__map_place(&job->scratch, &thunks, (uint64_t)m << 32 | target) = thunk;
         }
     }
-    for (rea_id f = 0; thunks.count && f < graph->routine_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        for (uint32_t i = 0; i < routine->site_count; i++) {
-            const rea__site *site = &routine->sites[i];
+    for (rea_id f = 0; thunks.count && f < graph->summary_count; f++) {
+        const rea__summary *summary = &program->discovery->functions[f];
+        for (uint32_t i = 0; i < summary->site_count; i++) {
+            const rea__site *site = &summary->sites[i];
             rea_id target = rea__function_of(program, site->target);
-            rea_id thunk = rea__map_get(&thunks, (uint64_t)routine->module << 32 | target);
+            rea_id thunk = rea__map_get(&thunks, (uint64_t)summary->module << 32 | target);
             rea_call call = {site->address, site->height,    f, thunk, REA_CALL_INDIRECT,
                              site->is_tail, site->is_dynamic};
             if (thunk != REA_NONE) REA__PUSH(&job->keep, graph->added, call);
@@ -27160,7 +27163,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
 typedef struct rea__main_search {
     const rea_program *program;
     rea_id module;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
 } rea__main_search;
 
 static const rea_function *rea__callee_of(const rea__main_search *search,
@@ -27266,14 +27269,15 @@ static rea_id rea__find_call_of_main(const rea__main_search *search, uint64_t ad
 static rea_id rea__find_windows_main(const rea__main_search *search, rea_id entry,
                                      const char **name) {
     enum { FEWEST_CALLS = 8 };
-    const rea__routine *routines = search->program->flow->functions, *first = &routines[entry];
+    const rea__summary *summaries = search->program->discovery->functions,
+                       *first = &summaries[entry];
     if (first->site_count >= FEWEST_CALLS)
         return rea__find_call_of_main(search, first->address, name);
     for (uint32_t i = first->site_count; i--;) {
         rea_id f = rea__target_function(first->sites[i].target);
-        if (f != REA_NONE && routines[f].module == search->module &&
-            routines[f].site_count >= FEWEST_CALLS)
-            return rea__find_call_of_main(search, routines[f].address, name);
+        if (f != REA_NONE && summaries[f].module == search->module &&
+            summaries[f].site_count >= FEWEST_CALLS)
+            return rea__find_call_of_main(search, summaries[f].address, name);
     }
     return REA_NONE;
 }
@@ -27285,8 +27289,8 @@ void rea__name_main(rea__job *job, rea_program *program) {
             !image->entry)
             continue;
         rea_id entry = rea__function_entered_at(program, m, image->entry);
-        if (entry >= program->flow->function_count) continue;
-        rea__main_search search = {program, m, rea__cfg_builder_new(job, program->flow->facts)};
+        if (entry >= program->discovery->function_count) continue;
+        rea__main_search search = {program, m, rea__builder_new(job, program->discovery->facts)};
         const char *name = "main";
         rea_id f = image->is_windows ? rea__find_windows_main(&search, entry, &name)
                                      : rea__find_elf_main(&search, image->entry);
@@ -27642,7 +27646,7 @@ void rea_close(rea_program *program) {
     if (program->graph) rea__graph_end(program->graph);
     rea__debug_close(program->debug);
     rea__close_inputs(program->inputs);
-    rea__store_free(&program->flow_store);
+    rea__store_free(&program->discovery_store);
     rea__store_free(&program->store);
 }
 
@@ -27674,15 +27678,15 @@ unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *ref
 }
 
 const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
-    const rea__routine *routine = rea__routine_of(graph, function);
+    const rea__summary *summary = rea__summary_of(graph, function);
     *count = 0;
-    if (!routine || !routine->taking_count) return NULL;
-    const rea__image *image = rea__image_of(graph, routine->module);
+    if (!summary || !summary->taking_count) return NULL;
+    const rea__image *image = rea__image_of(graph, summary->module);
     const rea__symbol *symbols = image->symbols.items;
-    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, routine->address);
-    while (i-- && symbols[i].address == routine->address)
-        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = routine->taking_count;
-    return routine->takings;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, summary->address);
+    while (i-- && symbols[i].address == summary->address)
+        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = summary->taking_count;
+    return summary->takings;
 }
 
 typedef struct rea__outside_search {
@@ -27835,7 +27839,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
 
     const rea__images *images = &graph->program->images;
     search.looks_up = REA__NEW(&job->scratch, bool, images->count);
-    for (size_t f = graph->routine_count; f < graph->program->function_count; f++)
+    for (size_t f = graph->summary_count; f < graph->program->function_count; f++)
         search.roles[f] = REA__IS_ABSENT;
     for (rea_id m = 0; m < images->count; m++) {
         if (!images->items[m]->bits) continue;
@@ -27909,7 +27913,7 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
 
 /* A pointer that the image lists also counts if it leads just past the start of a function. */
 static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, uint64_t target) {
-    const rea__facts *facts = list->graph->program->flow->facts;
+    const rea__facts *facts = list->graph->program->discovery->facts;
     const rea__module_facts *module = &facts->modules[list->module];
     if (rea__add_data_reference(list, place, target) ||
         !rea__within(target, module->code.start, module->code.end))
@@ -27962,7 +27966,7 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
                               const rea__segment *segment) {
     enum { LONGEST_TABLE = 1 << 16 };
     const rea__addresses *named =
-        &list->graph->program->flow->facts->modules[list->module].landmarks;
+        &list->graph->program->discovery->facts->modules[list->module].landmarks;
     size_t next = rea__rank_below(named->items, named->count, sizeof(uint64_t), segment->start);
     uint64_t origin = image->is_go && image->starts.count ? image->starts.items[0]
                       : image->is_windows                 ? image->base
@@ -28073,7 +28077,7 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
     list->code = image->is_object ? everything : code;
     rea__addresses origins = {NULL, 0, 0};
     for (size_t i = 0; i < list->found.count && !image->is_object; i++) {
-        const rea__routine *taken = rea__routine_of(list->graph, list->found.items[i].to);
+        const rea__summary *taken = rea__summary_of(list->graph, list->found.items[i].to);
         if (taken && taken->module == list->module && taken->address % 64 == 0)
             REA__PUSH(&list->job->scratch, origins, taken->address);
     }
@@ -28094,11 +28098,11 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
 
 void rea__build_references(rea__job *job, const rea_graph *graph) {
     rea__reference_list list = {job, graph, 0, {0, 0}, {0, 0}, {NULL, 0, 0}};
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            rea_reference reference = {taking->address, routine->module, f,
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        const rea__summary *summary = rea__summary_of(graph, f);
+        for (uint32_t i = 0; i < summary->taking_count; i++) {
+            const rea__taking *taking = &summary->takings[i];
+            rea_reference reference = {taking->address, summary->module, f,
                                        rea__function_of(graph->program, taking->target)};
             if (reference.to != REA_NONE) REA__PUSH(&job->scratch, list.found, reference);
         }
@@ -28132,7 +28136,7 @@ bool rea__is_renamed(const rea_graph *graph, const rea_function *function) {
 
 rea_id rea__function_starting_at(const rea_program *program, rea_id module, uint64_t address) {
     rea_id f = module == REA_NONE ? REA_NONE : rea__function_entered_at(program, module, address);
-    return f < program->flow->function_count && program->functions[f].module == module &&
+    return f < program->discovery->function_count && program->functions[f].module == module &&
                    program->functions[f].address == address
                ? f
                : REA_NONE;
@@ -28174,7 +28178,7 @@ bool rea_graph_rename(rea_graph *graph, rea_id function, const char *name, rea_e
     *graph = renaming.graph;
     graph->functions.items[function].name = renaming.name;
     /* A graph that has grown has its own copy of the functions. */
-    if (function < graph->routine_count) graph->program->functions[function].name = renaming.name;
+    if (function < graph->summary_count) graph->program->functions[function].name = renaming.name;
     rea__store_free(&graph->parts->names_store);
     graph->parts->ready &= ~(unsigned)REA__PART_NAMES;
     return true;
@@ -28204,9 +28208,9 @@ typedef struct rea__use_index {
 typedef struct rea__use_search {
     const rea_program *program;
     rea_id module;
-    size_t first, count;         /* of the module's functions */
-    rea__cfg_builder **builders; /* by thread */
-    rea__use_index *runs;        /* of functions, so that the order never depends on the threads */
+    size_t first, count;     /* of the module's functions */
+    rea__builder **builders; /* by thread */
+    rea__use_index *runs;    /* of functions, so that the order never depends on the threads */
 } rea__use_search;
 
 #define REA__USERS_IN_A_RUN 64
@@ -28231,18 +28235,18 @@ static uint64_t rea__address_named(const rea__image *image, const rea__cfg_insn 
 
 const rea__cfg *rea__cfg_with_references(rea__builder *builder, const rea_program *program,
                                          rea_id function) {
-    const rea__routine *routine = &program->flow->functions[function];
-    const rea__image *image = program->images.items[routine->module];
+    const rea__summary *summary = &program->discovery->functions[function];
+    const rea__image *image = program->images.items[summary->module];
     /* Position-independent i386 code counts from a register. */
-    return rea__build_cfg(builder, routine->module, routine->address,
+    return rea__build_cfg(builder, summary->module, summary->address,
                           image->bits == 32 && image->got ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
 }
 
 static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__use_search *search = (const rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    rea__cfg_builder **builder = &search->builders[worker->worker];
-    if (!*builder) *builder = rea__cfg_builder_new(worker, flow->facts);
+    const rea__discovery *discovery = search->program->discovery;
+    rea__builder **builder = &search->builders[worker->worker];
+    if (!*builder) *builder = rea__builder_new(worker, discovery->facts);
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
     for (size_t f = first; f < end; f++) {
@@ -28272,11 +28276,11 @@ static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
 }
 
 /* How many functions the modules before this one have. */
-static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
+static size_t rea__functions_before(const rea__discovery *discovery, rea_id module) {
     size_t low = 0;
-    for (size_t high = flow->function_count; low < high;) {
+    for (size_t high = discovery->function_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (flow->functions[middle].module < module)
+        if (discovery->functions[middle].module < module)
             low = middle + 1;
         else
             high = middle;
@@ -28286,8 +28290,8 @@ static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
 
 static void rea__aim_use_search(rea__use_search *search, rea_id module) {
     search->module = module;
-    search->first = rea__functions_before(search->program->flow, module);
-    search->count = rea__functions_before(search->program->flow, module + 1) - search->first;
+    search->first = rea__functions_before(search->program->discovery, module);
+    search->count = rea__functions_before(search->program->discovery, module + 1) - search->first;
 }
 
 /* Fills in the uses of the range that `found` has, in `arena` and not yet sorted. */
@@ -28295,7 +28299,7 @@ static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_sear
                                  rea__use_index *found) {
     size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
     if (!search->builders)
-        search->builders = REA__NEW(&job->scratch, rea__cfg_builder *, rea__thread_count(job));
+        search->builders = REA__NEW(&job->scratch, rea__builder *, rea__thread_count(job));
     search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
     for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
     rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
@@ -28334,8 +28338,8 @@ static rea__use_index rea__uses_between(rea__job *job, const rea_program *progra
     rea__aim_use_search(&search, module);
     const rea_graph *graph = program->graph;
     rea__lock(rea__graph_lock(graph));
-    bool wants_index =
-        (graph->parts->searched_for_uses += search.count + 1) > program->flow->function_count + 1;
+    bool wants_index = (graph->parts->searched_for_uses += search.count + 1) >
+                       program->discovery->function_count + 1;
     rea__unlock(rea__graph_lock(graph));
     const rea__use_index *index =
         wants_index ? &rea__require(job, graph, REA__PART_USES)->uses[module] : NULL;
@@ -28477,7 +28481,7 @@ static void rea__arguments_task(rea__job *job, void *context) {
     rea__check_has_code(job, program, request->function);
     rea_arguments *result = request->result = REA__NEW(&job->keep, rea_arguments, 1);
     rea__constants *constants = rea__propagate_constants(
-        job, rea__cfg_builder_new(job, program->flow->facts), program, request->function->id);
+        job, rea__builder_new(job, program->discovery->facts), program, request->function->id);
     const rea__cfg *cfg = rea__cfg_of_constants(constants);
     for (rea_id i = 0; i < cfg->insn_count; i++) {
         const rea__cfg_insn *at = &cfg->insns[i];
@@ -28597,13 +28601,13 @@ static bool rea__ends_in_table(const rea__cfg_block *block) {
 rea_code rea__code_of(rea__job *job, rea__arena *arena, const rea_program *program,
                       const rea_function *function) {
     rea__check_has_code(job, program, function);
-    const rea__routine *routine = &program->flow->functions[function->id];
-    rea__builder *builder = rea__cfg_builder_new(job, program->flow->facts);
+    const rea__summary *summary = &program->discovery->functions[function->id];
+    rea__builder *builder = rea__builder_new(job, program->discovery->facts);
     const rea__cfg *cfg = rea__cfg_with_references(builder, program, function->id);
     bool has_tables = false;
     for (rea_id i = 0; i < cfg->block_count; i++) has_tables |= rea__ends_in_table(&cfg->blocks[i]);
     if (has_tables && !cfg->states)
-        cfg = rea__build_cfg(builder, routine->module, routine->address, REA__WITH_VALUES);
+        cfg = rea__build_cfg(builder, summary->module, summary->address, REA__WITH_VALUES);
     rea_instruction *instructions = REA__NEW_RAW(arena, rea_instruction, cfg->insn_count);
     rea_block *blocks = REA__NEW_RAW(arena, rea_block, cfg->block_count);
     rea__cases cases = {NULL, 0, 0};
@@ -28807,8 +28811,8 @@ static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn 
 /* A compiler keeps values in the scratch registers that it knows a small leaf to spare. */
 static uint32_t rea__registers_written(const rea__constants *constants, const rea__cfg_insn *at) {
     enum { LARGEST_LEAF = 512 };
-    const rea__routine *callee =
-        rea__routine_of(constants->program->graph, rea__function_called_by(constants, at));
+    const rea__summary *callee =
+        rea__summary_of(constants->program->graph, rea__function_called_by(constants, at));
     uint32_t changed = rea__registers_changed(constants->cfg, at), by_leaf = 0;
     if (!callee || at->insn.shape.op != REA__OP_CALL || at->effects.kind != REA__ORDINARY_CALL ||
         callee->address != at->callee || callee->site_count > 1 || callee->size > LARGEST_LEAF)
@@ -29680,11 +29684,11 @@ typedef struct rea__system_call_search {
     REA__ARRAY(rea__found_call) found;
 } rea__system_call_search;
 
-static bool rea__may_make_system_call(const rea__image *image, const rea__routine *routine) {
-    for (uint32_t r = 0; r < routine->range_count; r++) {
-        rea__reader code = rea__reader_at(image, routine->ranges[r].start);
+static bool rea__may_make_system_call(const rea__image *image, const rea__summary *summary) {
+    for (uint32_t r = 0; r < summary->range_count; r++) {
+        rea__reader code = rea__reader_at(image, summary->ranges[r].start);
         size_t size =
-            (size_t)REA__MIN(code.size, routine->ranges[r].end - routine->ranges[r].start);
+            (size_t)REA__MIN(code.size, summary->ranges[r].end - summary->ranges[r].start);
         for (size_t at = 0; at < size; at++)
             if (rea__system_call_bits(code.bytes + at, size - at, image->bits)) return true;
     }
@@ -29737,7 +29741,7 @@ static void rea__search_callers(rea__system_call_search *search, rea__wrapper wr
     rea__constant_set unknown = {NULL, 0}, arguments[REA_MOST_ARGUMENTS];
     REA__EACH (i, parts->caller_ids, wrapper.function) {
         rea_id caller = parts->caller_ids.items[i];
-        if (caller >= graph->routine_count || (i > parts->caller_ids.first[wrapper.function] &&
+        if (caller >= graph->summary_count || (i > parts->caller_ids.first[wrapper.function] &&
                                                parts->caller_ids.items[i - 1] == caller))
             continue;
         rea__constants *constants =
@@ -29773,7 +29777,7 @@ rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
     search.job = job;
     search.arena = arena;
     search.program = program;
-    search.builder = rea__cfg_builder_new(job, program->flow->facts);
+    search.builder = rea__builder_new(job, program->discovery->facts);
     for (rea_id f = 0; f < program->function_count; f++) {
         const rea_function *function = &program->functions[f];
         const rea__image *image = rea__image_of(program->graph, function->module);
@@ -29782,7 +29786,7 @@ rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
             rea__wrapper wrapper = {f, 0, 8 * (unsigned)function->frame.size};
             rea__add_wrapper(&search, wrapper);
         } else if (image && !image->is_windows &&
-                   rea__may_make_system_call(image, &program->flow->functions[f])) {
+                   rea__may_make_system_call(image, &program->discovery->functions[f])) {
             rea__search_instructions(&search, f);
         }
     }
@@ -30078,7 +30082,7 @@ typedef struct rea__forwarding {
 typedef struct rea__argument_worker {
     rea__arena *arena;
     const rea_graph *graph;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     REA__ARRAY(rea__forwarding) forwardings;
     /* Of the function in hand. */
     rea_id function;
@@ -30155,10 +30159,10 @@ static uint32_t rea__registers_needed(const rea__shape *shape) {
 static void rea__note_forwarding(rea__argument_worker *worker, const rea__cfg *cfg,
                                  const rea__cfg_insn *insn, uint32_t untouched) {
     enum { LONGEST_CALLEE = 2048 }; /* a longer one is not worth its CFG */
-    const rea__routine *routine = rea__routine_of(worker->graph, worker->function);
+    const rea__summary *summary = rea__summary_of(worker->graph, worker->function);
     size_t rank =
-        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), insn->insn.address);
-    const rea__site *site = rank ? &routine->sites[rank - 1] : NULL;
+        rea__rank(summary->sites, summary->site_count, sizeof(rea__site), insn->insn.address);
+    const rea__site *site = rank ? &summary->sites[rank - 1] : NULL;
     if (!site || site->address != insn->insn.address || site->kind != REA__SITE_DIRECT) return;
     rea__forwarding forwarding = {worker->function, rea__target_function(site->target),
                                   rea__argument_mask(cfg->abi, untouched)};
@@ -30221,11 +30225,11 @@ static bool rea__is_variadic(rea__argument_worker *worker) {
 static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     rea__argument_search *search = (rea__argument_search *)context;
     rea__argument_worker *worker = &search->workers[job->worker];
-    const rea__routine *routine = rea__routine_of(worker->graph, search->functions.items[index]);
-    const rea__image *image = routine ? rea__image_of(worker->graph, routine->module) : NULL;
+    const rea__summary *summary = rea__summary_of(worker->graph, search->functions.items[index]);
+    const rea__image *image = summary ? rea__image_of(worker->graph, summary->module) : NULL;
     if (!image || image->bits != 64 || image->is_go) return;
     if (!worker->builder)
-        worker->builder = rea__cfg_builder_new(job, worker->graph->program->flow->facts);
+        worker->builder = rea__builder_new(job, worker->graph->program->discovery->facts);
     worker->arena = &job->scratch;
     worker->function = search->functions.items[index];
     REA__ZERO(worker->found);
@@ -30233,7 +30237,7 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     worker->enters_kernel = worker->passes_count = false;
 
     const rea__cfg *cfg =
-        rea__build_cfg(worker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(worker->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
 
     rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
     for (unsigned i = 0; i < cfg->abi->argument_count; i++)
@@ -30297,8 +30301,8 @@ const rea__function_arguments *rea__find_arguments(rea__job *job, const rea_grap
 enum { REA__HAS_CANDIDATE = 1, REA__HAS_CALLS = 2 };
 
 static bool rea__hands_out_callback(const rea_graph *graph, const bool *calls_back, rea_id f) {
-    const rea__routine *routine = rea__routine_of(graph, f);
-    if (!routine || !routine->calls_out) return false;
+    const rea__summary *summary = rea__summary_of(graph, f);
+    if (!summary || !summary->calls_out) return false;
     REA__EACH_CALL (each, graph, f)
         if (calls_back[each.call.to]) return true;
     return false;
@@ -30314,7 +30318,7 @@ static void rea__build_cache(rea__job *job, const rea_graph *graph) {
     cache->place_of = place_of;
     cache->known = REA__NEW(&job->keep, uint8_t, count);
     cache->slots = REA__NEW(&job->keep, const int32_t *, graph->modules.count);
-    for (size_t f = graph->routine_count; f < count; f++)
+    for (size_t f = graph->summary_count; f < count; f++)
         calls_back[f] = rea__must_call_back(&graph->functions.items[f]);
     for (rea_id f = 0; f < count; f++) {
         bool is_taken = (parts->outside.roles[f] & ~untaken ||
@@ -30847,7 +30851,7 @@ typedef struct rea__tracker {
     rea__job *job;
     const rea__pointer_context *context;
     const rea__types *types;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
     rea__term_sets sets;
     rea__map recorded; /* the flows of the summary, by hash */
@@ -30855,7 +30859,7 @@ typedef struct rea__tracker {
     /* The function in hand. */
     rea__pointer_summary *summary;
     const rea__image *image;
-    const rea__routine *routine;
+    const rea__summary *cfg_summary;
     const rea__cfg *cfg;
     unsigned word,
         lanes; /* bytes in an address, and words that a vector register has in the state */
@@ -30886,7 +30890,8 @@ REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
 REA__INTERNAL rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset);
 
 /* call.c. Whether a function of System V has the convention of Windows, and calls out of it. */
-REA__INTERNAL bool rea__is_windows_function(const rea__image *image, const rea__routine *routine);
+REA__INTERNAL bool rea__is_windows_function(const rea__image *image,
+                                            const rea__summary *cfg_summary);
 
 /* The call or the way out that the instruction in hand is. */
 REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address);
@@ -31047,12 +31052,12 @@ static bool rea__is_instrumentation(const char *name) {
 }
 
 /* Such a function keeps rdi and rsi, so it saves them before it calls one that does not. */
-bool rea__is_windows_function(const rea__image *image, const rea__routine *routine) {
+bool rea__is_windows_function(const rea__image *image, const rea__summary *cfg_summary) {
     enum { REACH = 24, SAVED_VECTOR_BYTES = 160 };
-    uint64_t address = routine->address;
+    uint64_t address = cfg_summary->address;
     uint32_t pushed = 0;
     for (unsigned i = 0; i < REACH && image->bits == 64 && !image->is_windows &&
-                         routine->frame.size > SAVED_VECTOR_BYTES;
+                         cfg_summary->frame.size > SAVED_VECTOR_BYTES;
          i++) {
         rea__reader code = rea__reader_at(image, address);
         rea__insn insn;
@@ -31072,14 +31077,15 @@ static bool rea__stays_in_module(const rea_graph *graph, rea_id start) {
     rea_id queue[MOST_FUNCTIONS] = {start};
     for (size_t next = 0, count = 1; next < count; next++) {
         rea_id f = queue[next];
-        const rea__routine *routine = rea__routine_of(graph, f);
-        if (rea__is_windows_function(rea__image_of(graph, routine->module), routine)) continue;
+        const rea__summary *cfg_summary = rea__summary_of(graph, f);
+        if (rea__is_windows_function(rea__image_of(graph, cfg_summary->module), cfg_summary))
+            continue;
         if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
             return false;
-        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
-            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
+        for (uint32_t i = 0; i < cfg_summary->site_count && i < MOST_SITES; i++) {
+            rea_id to = rea__function_of(graph->program, cfg_summary->sites[i].target);
             if (!functions[to].returns || rea__is_instrumentation(functions[to].name)) continue;
-            if (functions[to].module != routine->module) return false;
+            if (functions[to].module != cfg_summary->module) return false;
             size_t place = 0;
             while (place < count && queue[place] != to) place++;
             if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
@@ -31527,17 +31533,17 @@ static bool rea__sets_result(const rea__tracker *tracker, rea_id callee) {
 }
 
 void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address) {
-    const rea__routine *routine = tracker->routine;
+    const rea__summary *cfg_summary = tracker->cfg_summary;
     const rea__cfg_insn *insn = tracker->insn;
     rea__term *state = tracker->state, result = 0;
     uint32_t first = tracker->facts.items[insn - tracker->cfg->insns].site;
     bool keeps = first == REA_NONE, has_result = true;
-    for (uint32_t i = first; i < routine->site_count && routine->sites[i].address == tracker->site;
-         i++) {
+    for (uint32_t i = first;
+         i < cfg_summary->site_count && cfg_summary->sites[i].address == tracker->site; i++) {
         rea_id callee =
-            rea__function_of(tracker->context->graph->program, routine->sites[i].target);
-        result = rea__either_term(tracker, result,
-                                  rea__track_site(tracker, &routine->sites[i], target, address));
+            rea__function_of(tracker->context->graph->program, cfg_summary->sites[i].target);
+        result = rea__either_term(
+            tracker, result, rea__track_site(tracker, &cfg_summary->sites[i], target, address));
         keeps |= rea__may_keep_registers(tracker, callee);
         has_result &= rea__sets_result(tracker, callee);
     }
@@ -31953,7 +31959,7 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
         rea__add_flow(flows, node.term, rea__plain_term(REA__TERM_SIGNATURE, node.signature),
                       REA_NONE, 0);
     }
-    for (rea_id f = 0; f < context->graph->routine_count; f++) {
+    for (rea_id f = 0; f < context->graph->summary_count; f++) {
         rea_id result = flows->is_called_from_afar[f]
                             ? types->types.items[rea__signature_of(context, f)].target
                             : REA__NO_TYPE;
@@ -32325,7 +32331,7 @@ static void rea__merge_slots(rea__tracker *tracker) {
 void rea__survey_function(rea__tracker *tracker) {
     rea__arena *arena = &tracker->job->scratch;
     const rea__cfg *cfg = tracker->cfg;
-    const rea__routine *routine = tracker->routine;
+    const rea__summary *cfg_summary = tracker->cfg_summary;
     tracker->slots.count = tracker->notes.count = tracker->locals.count = tracker->escapes.count =
         0;
     tracker->lanes = 0;
@@ -32340,19 +32346,20 @@ void rea__survey_function(rea__tracker *tracker) {
     bool has_tail_call = false;
     for (uint32_t i = 0, site = 0, taking = 0; i < cfg->insn_count; i++) {
         const rea__cfg_insn *insn = &cfg->insns[i];
-        while (site < routine->site_count && routine->sites[site].address < insn->insn.address)
+        while (site < cfg_summary->site_count &&
+               cfg_summary->sites[site].address < insn->insn.address)
             site++;
         facts[i].site =
-            site < routine->site_count && routine->sites[site].address == insn->insn.address
+            site < cfg_summary->site_count && cfg_summary->sites[site].address == insn->insn.address
                 ? site
                 : REA_NONE;
         has_tail_call |= facts[i].site != REA_NONE && insn->leaves;
-        for (; taking < routine->taking_count &&
-               routine->takings[taking].address <= insn->insn.address;
+        for (; taking < cfg_summary->taking_count &&
+               cfg_summary->takings[taking].address <= insn->insn.address;
              taking++) {
-            rea_id taken =
-                rea__function_of(tracker->context->graph->program, routine->takings[taking].target);
-            if (taken != REA_NONE && routine->takings[taking].address == insn->insn.address)
+            rea_id taken = rea__function_of(tracker->context->graph->program,
+                                            cfg_summary->takings[taking].target);
+            if (taken != REA_NONE && cfg_summary->takings[taking].address == insn->insn.address)
                 facts[i].taken = rea__either_term(tracker, facts[i].taken,
                                                   rea__plain_term(REA__TERM_FUNCTION, taken));
         }
@@ -32372,7 +32379,7 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->location_count = tracker->first_slot + tracker->slots.count;
 
     const rea__definition_type *own =
-        rea__definition_at(tracker->types, routine->module, routine->address);
+        rea__definition_at(tracker->types, cfg_summary->module, cfg_summary->address);
     for (uint32_t i = 0;
          own && !tracker->context->is_folded[tracker->summary->function] && i < own->count; i++)
         rea__place_variable(tracker, &tracker->types->variables.items[own->first + i], height,
@@ -33223,7 +33230,7 @@ static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *
     tracker->sets.arena = &job->scratch;
     tracker->keeps_registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
     if (place < REA__MAX_THREADS)
-        tracker->builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+        tracker->builder = rea__builder_new(job, graph->program->discovery->facts);
     return tracker;
 }
 
@@ -33313,7 +33320,7 @@ static void rea__add_typed_modules(rea__pointer_analysis *analysis) {
     const rea_graph *graph = context->graph;
     rea__flow_graph *flows = &analysis->flows;
     flows->meets_foreign = graph->parts->outside.has_unknown_code;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         rea_id module = graph->functions.items[f].module;
         if (!rea__has_types(context, module)) continue;
         REA__PUSH(&analysis->job->scratch, analysis->resolved, rea__want_function(analysis, f));
@@ -33378,8 +33385,8 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
         rea_id f = mention->kind == REA__POINTS_AT
                        ? REA_NONE
                        : rea__function_holding(graph, global->module, mention->place);
-        if (f < graph->routine_count) rea__want_function(analysis, f);
-        escapes = f >= graph->routine_count && is_inside;
+        if (f < graph->summary_count) rea__want_function(analysis, f);
+        escapes = f >= graph->summary_count && is_inside;
     }
     if (escapes)
         rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM, rea__plain_term(REA__TERM_VARIABLE, id),
@@ -33398,7 +33405,7 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
         return;
     REA__EACH (i, graph->parts->caller_ids, id) {
         rea_id caller = graph->parts->caller_ids.items[i];
-        if (caller < graph->routine_count &&
+        if (caller < graph->summary_count &&
             !rea__has_types(&analysis->context, graph->functions.items[caller].module))
             rea__want_function(analysis, caller);
     }
@@ -33473,7 +33480,7 @@ static void rea__drop_sparse_types(rea__job *job, rea__pointer_context *context)
     const rea_graph *graph = context->graph;
     size_t count = graph->program->images.count;
     uint64_t *typed = REA__NEW(&job->scratch, uint64_t, count);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         const rea_function *function = &graph->functions.items[f];
         if (rea__has_types(context, function->module) &&
             rea__definition_at(&context->types, function->module, function->address))
@@ -33506,7 +33513,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     rea__list_signatures(job, context);
     rea__classify_library(job, context);
     analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
-    analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
+    analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->summary_count);
     analysis->mentions = REA__NEW(&job->scratch, rea__mentions, images->count);
     flows->job = job;
     flows->context = context;
@@ -33516,7 +33523,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     /* A call between a module with types and one without is not followed, nor is one of a
      * function of the C library whose effect is known. */
     flows->is_called_from_afar = REA__NEW(&job->scratch, bool, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         rea_id module = graph->functions.items[f].module;
         flows->is_called_from_afar[f] = context->library_kinds[f] != REA__LIBRARY_UNKNOWN;
         REA__EACH (i, graph->parts->caller_ids, f) {
@@ -33660,11 +33667,11 @@ void rea__list_signatures(rea__job *job, rea__pointer_context *context) {
     const rea_graph *graph = context->graph;
     context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
     context->signatures = REA__NEW(&job->scratch, rea_id, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        if (!routine || !rea__has_types(context, routine->module)) continue;
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        const rea__summary *cfg_summary = rea__summary_of(graph, f);
+        if (!cfg_summary || !rea__has_types(context, cfg_summary->module)) continue;
         const rea__definition_type *own =
-            rea__definition_at(&context->types, routine->module, routine->address);
+            rea__definition_at(&context->types, cfg_summary->module, cfg_summary->address);
         context->is_folded[f] = rea__is_folded(graph, f);
         if (own && !context->is_folded[f] && rea__is_signature(&context->types, own->type))
             context->signatures[f] = own->type;
@@ -33673,17 +33680,18 @@ void rea__list_signatures(rea__job *job, rea__pointer_context *context) {
 
 bool rea__may_override(const rea__pointer_context *context, rea_id function, rea_id type) {
     const rea__types *types = &context->types;
-    const rea__routine *routine = rea__routine_of(context->graph, function);
+    const rea__summary *cfg_summary = rea__summary_of(context->graph, function);
     const rea__definition_type *own =
-        routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+        cfg_summary ? rea__definition_at(types, cfg_summary->module, cfg_summary->address) : NULL;
     /* A thunk that has no description of its own adjusts `this` and jumps. */
-    if (routine && (!own || !types->types.items[own->type].is_method) && routine->site_count == 1 &&
-        routine->sites->is_tail &&
+    if (cfg_summary && (!own || !types->types.items[own->type].is_method) &&
+        cfg_summary->site_count == 1 && cfg_summary->sites->is_tail &&
         !strncmp(context->graph->functions.items[function].name, "_ZT", 3) &&
         !context->is_folded[function]) {
-        function = rea__target_function(routine->sites->target);
-        routine = rea__routine_of(context->graph, function);
-        own = routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+        function = rea__target_function(cfg_summary->sites->target);
+        cfg_summary = rea__summary_of(context->graph, function);
+        own = cfg_summary ? rea__definition_at(types, cfg_summary->module, cfg_summary->address)
+                          : NULL;
     }
     if (!own || !types->types.items[own->type].is_method) return true;
     rea_id class_id =
@@ -33795,15 +33803,15 @@ typedef struct rea__target_search {
 static void rea__add_found(rea__target_search *search, rea__found_targets *list, rea_id f,
                            bool is_seen, rea_id module, uint64_t site) {
     rea__found_target target = {(uint64_t)f << 1 | !is_seen, site, module};
-    const rea__routine *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
-                                       ? rea__routine_of(search->graph, f)
+    const rea__summary *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
+                                       ? rea__summary_of(search->graph, f)
                                        : NULL;
     if (!(search->graph->parts->outside.roles[f] & REA__IS_ABSENT))
         REA__PUSH(search->arena, *list, target);
     /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
     for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
-        const rea__routine *chooser =
-            next ? rea__routine_of(search->graph,
+        const rea__summary *chooser =
+            next ? rea__summary_of(search->graph,
                                    rea__target_function(resolver->sites[next - 1].target))
                  : resolver;
         for (uint32_t i = 0; chooser && i < chooser->taking_count; i++) {
@@ -34787,19 +34795,20 @@ static void rea__seed_entry_terms(rea__tracker *tracker, rea__term *state) {
 void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary) {
     rea__arena *arena = &tracker->job->scratch;
     const rea_graph *graph = tracker->context->graph;
-    const rea__routine *routine = tracker->routine = rea__routine_of(graph, summary->function);
+    const rea__summary *cfg_summary = tracker->cfg_summary =
+        rea__summary_of(graph, summary->function);
     tracker->summary = summary;
     tracker->image = rea__image_of(graph, summary->module);
     tracker->word = tracker->image->pointer_size;
     tracker->result_type =
         tracker->types->types.items[rea__signature_of(tracker->context, summary->function)].target;
-    tracker->is_windows_function = rea__is_windows_function(tracker->image, routine);
+    tracker->is_windows_function = rea__is_windows_function(tracker->image, cfg_summary);
     tracker->sets.lists.count = 0;
     rea__map_clear(arena, &tracker->sets.places);
     rea__map_clear(arena, &tracker->recorded);
     if (tracker->image->is_go) return;
-    const rea__cfg *cfg = tracker->cfg =
-        rea__build_cfg(tracker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    const rea__cfg *cfg = tracker->cfg = rea__build_cfg(tracker->builder, cfg_summary->module,
+                                                        cfg_summary->address, REA__WITH_HEIGHTS);
     if (cfg->insn_count >= REA__MOST_TERM_IDS)
         rea__fail(tracker->job, REA_ERROR_LIMIT, "a function has more than 2^26 instructions");
     tracker->insn = NULL;
@@ -35085,13 +35094,13 @@ static void rea__find_live(rea__reach_search *search) {
     for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++)
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         if (parts->outside.roles[f] & ~REA__IS_RESOLVER) rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
-        const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
-        for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+        const rea__summary *summary = rea__summary_of(graph, search->queue[search->widened]);
+        for (uint32_t i = 0; summary && i < summary->taking_count; i++)
             rea__reach_function(search,
-                                rea__function_of(graph->program, routine->takings[i].target), NULL);
+                                rea__function_of(graph->program, summary->takings[i].target), NULL);
         rea__follow_proven(search);
     }
 }
@@ -35139,7 +35148,7 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
     for (uint32_t i = parts->open_calls.first[from + 1]; i-- > parts->open_calls.first[from];)
         if (!rea__is_ruled_out(search, i)) call.site = parts->open_calls.items[i].site;
-    for (call.to = 0; call.to < graph->routine_count; call.to++) {
+    for (call.to = 0; call.to < graph->summary_count; call.to++) {
         unsigned own = parts->outside.roles[call.to];
         /* An image does not say which of its starts are constructors, but their references do. */
         REA__EACH (i, parts->references, call.to)
@@ -36204,7 +36213,7 @@ struct rea_stack {
 
 /* Why other code may run in place of a function, or NULL. */
 REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
-    return function < graph->routine_count && graph->program->doubts
+    return function < graph->summary_count && graph->program->doubts
                ? graph->program->doubts[function]
                : NULL;
 }
@@ -36315,7 +36324,7 @@ typedef struct rea__abort_search {
     const rea_graph *graph;
     const rea__hints *hints;
     rea__lists callers;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     uint32_t *cause; /* by function: why it aborts, as far as its own code tells */
     bool *escapes;
     rea__ids queue;
@@ -36365,11 +36374,11 @@ static uint32_t rea__cause_at_end(const rea__abort_search *search, rea_id f,
 }
 
 static uint32_t rea__cause_by_shape(rea__abort_search *search, rea_id f) {
-    const rea__routine *routine = rea__routine_of(search->graph, f);
+    const rea__summary *summary = rea__summary_of(search->graph, f);
     if (!search->builder)
-        search->builder = rea__cfg_builder_new(search->job, search->graph->program->flow->facts);
+        search->builder = rea__builder_new(search->job, search->graph->program->discovery->facts);
     const rea__cfg *cfg =
-        rea__build_cfg(search->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(search->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
     bool is_library = rea__is_in_library(search->hints, search->graph, f);
     bool aborts = cfg->is_complete && (is_library || !rea__calls_in_loop(cfg));
     uint32_t cause = REA_NONE;
@@ -36424,7 +36433,7 @@ static void rea__spread_escapes(rea__abort_search *search) {
 static void rea__mark_raw_escapes(rea__abort_search *search) {
     const rea_graph *graph = search->graph;
     bool matters = false;
-    for (rea_id f = 0; f < graph->routine_count && !matters; f++)
+    for (rea_id f = 0; f < graph->summary_count && !matters; f++)
         matters = search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
                   !rea__is_in_library(search->hints, graph, f);
     if (!matters) return;
@@ -36475,7 +36484,7 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
     enum { MOST_LOOKS = 16 };
     uint8_t *looks = REA__NEW(arena, uint8_t, count);
     rea__ids waiting = {NULL, 0, 0};
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         if (!graph->functions.items[f].returns) REA__PUSH(arena, waiting, f);
     for (size_t next = 0; next < waiting.count; next++) {
         rea_id f = waiting.items[next];
@@ -36484,7 +36493,7 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
         if ((search.cause[f] = rea__cause_by_shape(&search, f)) == REA_NONE) continue;
         REA__EACH (i, search.callers, f) {
             rea_id caller = search.callers.items[i];
-            if (caller < graph->routine_count && !graph->functions.items[caller].returns)
+            if (caller < graph->summary_count && !graph->functions.items[caller].returns)
                 REA__PUSH(arena, waiting, caller);
         }
     }
@@ -36563,7 +36572,7 @@ static uint64_t rea__height_with_allocas(const rea__modeller *modeller, rea_id f
 /* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
 REA__HOT void rea__keep_call(rea__modeller *modeller, rea_call call, const rea__site *site) {
     rea__edges *calls = &modeller->model.calls;
-    if (call.to >= modeller->graph->routine_count &&
+    if (call.to >= modeller->graph->summary_count &&
         modeller->graph->parts->outside.roles[call.to] & REA__IS_ABSENT &&
         !rea__hint_of(modeller->hints, call.to)->has_bytes)
         return;
@@ -36683,7 +36692,7 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
 /* What a library calls back runs on top of the depth that a hint gives it. */
 static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
     const rea_graph *graph = modeller->graph;
-    const rea__routine *routine = rea__routine_of(graph, call.from);
+    const rea__summary *summary = rea__summary_of(graph, call.from);
     const rea__function_hint *hint = rea__hint_of(modeller->hints, call.to);
     rea_id library = call.to;
     if (hint->never_runs || hint->aborts || rea__is_dead_call(modeller->hints, call.from, library))
@@ -36700,12 +36709,12 @@ static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
     }
     /* A `depth` hint on a loaded `qsort` hides its open calls, so the caller must answer for them.
      */
-    if (routine && !routine->taking_count && !hint->has_callbacks &&
+    if (summary && !summary->taking_count && !hint->has_callbacks &&
         rea__is_given_code(modeller->hints, graph, library) &&
         !rea__is_in_library(modeller->hints, graph, call.from))
         rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
-    for (uint32_t i = 0; routine && i < routine->taking_count; i++) {
-        call.to = rea__function_of(graph->program, routine->takings[i].target);
+    for (uint32_t i = 0; summary && i < summary->taking_count; i++) {
+        call.to = rea__function_of(graph->program, summary->takings[i].target);
         if (call.to != REA_NONE && call.to != library) rea__keep_other_call(modeller, call);
     }
 }
@@ -36727,7 +36736,7 @@ static rea__callback_habit rea__habit_of(const rea__modeller *modeller, rea_id f
 static void rea__add_frame_reasons(rea__modeller *modeller, const rea_function *function,
                                    bool has_dynamic_call) {
     const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
-    const rea__routine *routine = rea__routine_of(modeller->graph, function->id);
+    const rea__summary *summary = rea__summary_of(modeller->graph, function->id);
     const rea_frame *frame = &function->frame;
     uint64_t address = frame->reason_address ? frame->reason_address : function->address;
     bool is_doubted = rea__doubt_of(modeller->graph, function->id);
@@ -36743,10 +36752,10 @@ static void rea__add_frame_reasons(rea__modeller *modeller, const rea_function *
     if (is_doubted)
         rea__add_reason(modeller, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
     if (hint->has_bytes) return;
-    uint32_t allocas = routine ? routine->alloca_count : 0;
+    uint32_t allocas = summary ? summary->alloca_count : 0;
     for (uint32_t i = 0; i < allocas; i++)
         if (!hint->is_alloca_set || !hint->is_alloca_set[i])
-            rea__add_reason(modeller, REA_REASON_DYNAMIC_FRAME, function->id, routine->allocas[i],
+            rea__add_reason(modeller, REA_REASON_DYNAMIC_FRAME, function->id, summary->allocas[i],
                             REA_NONE);
     if (!allocas &&
         (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
@@ -36883,10 +36892,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         rea__ids callers = {NULL, 0, 0};
         for (; next < search.found.count; next++) {
             rea_id f = search.found.items[next];
-            const rea__routine *routine = rea__routine_of(graph, f);
+            const rea__summary *summary = rea__summary_of(graph, f);
             bool has_open_calls =
                 graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
-            bool has_pointers = has_open_calls && !(routine && is_vast[routine->module]);
+            bool has_pointers = has_open_calls && !(summary && is_vast[summary->module]);
             REA__EACH_CALL (each, graph, f) {
                 rea__add_to_scope(&search, each.call.to);
                 rea__add_to_scope(&search,
@@ -36895,9 +36904,9 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
             }
             REA__EACH (i, modeller->hints->calls, f)
                 rea__add_to_scope(&search, modeller->hints->calls.items[i].to);
-            for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+            for (uint32_t i = 0; summary && i < summary->taking_count; i++)
                 rea__add_to_scope(&search,
-                                  rea__function_of(graph->program, routine->takings[i].target));
+                                  rea__function_of(graph->program, summary->takings[i].target));
             if (has_pointers)
                 REA__PUSH(arena, callers, f);
             else if (has_open_calls)
@@ -36929,7 +36938,7 @@ static void rea__describe_targets(rea__modeller *modeller) {
     rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
     for (rea_id f = 0; f < graph->functions.count; f++)
         search.is_found[f] = modeller->cache->place_of[f] == REA_NONE;
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         REA__EACH (i, graph->parts->open_calls, f)
             if (rea__has_facts(modeller, f))
                 rea__add_targets_to_scope(&search, modeller->cache->calls[i].targets);
@@ -37024,8 +37033,8 @@ static void rea__find_realigning(rea__solver *solver) {
         bool realigns = false;
         REA__EACH (member, *components, c) {
             rea_id f = components->members[member];
-            const rea__routine *routine = rea__routine_of(solver->calls->graph, f);
-            realigns |= routine && routine->realigns;
+            const rea__summary *summary = rea__summary_of(solver->calls->graph, f);
+            realigns |= summary && summary->realigns;
             REA__EACH (i, *calls, f) realigns |= may_realign[calls->items[i].to];
         }
         REA__EACH (member, *components, c) may_realign[components->members[member]] = realigns;
@@ -37296,12 +37305,12 @@ const char *rea_entry_kind_name(rea_entry_kind kind) {
 }
 
 static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints,
-                                 const rea__routine *routine, uint8_t *entries) {
+                                 const rea__summary *summary, uint8_t *entries) {
     uint8_t kind = REA_ENTRY_NONE;
-    uint32_t site = routine->site_count;
-    for (uint32_t i = routine->taking_count; i--;) {
-        for (; site && routine->sites[site - 1].address > routine->takings[i].address; site--) {
-            rea_id callee = rea__function_of(graph->program, routine->sites[site - 1].target);
+    uint32_t site = summary->site_count;
+    for (uint32_t i = summary->taking_count; i--;) {
+        for (; site && summary->sites[site - 1].address > summary->takings[i].address; site--) {
+            rea_id callee = rea__function_of(graph->program, summary->sites[site - 1].target);
             if (callee == REA_NONE) continue;
             if (rea__hint_of(hints, callee)->registers)
                 kind = rea__hint_of(hints, callee)->registers;
@@ -37309,16 +37318,16 @@ static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints
                                  REA__LIBRARY_CALLS_BACK)
                 kind = REA_ENTRY_NONE;
         }
-        rea_id f = rea__function_of(graph->program, routine->takings[i].target);
-        if (kind && f < graph->routine_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
+        rea_id f = rea__function_of(graph->program, summary->takings[i].target);
+        if (kind && f < graph->summary_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
     }
 }
 
 const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph, const rea__hints *hints) {
     uint8_t *entries = REA__NEW(&job->keep, uint8_t, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         if (!rea__is_in_library(hints, graph, f))
-            rea__find_entries_in(graph, hints, rea__routine_of(graph, f), entries);
+            rea__find_entries_in(graph, hints, rea__summary_of(graph, f), entries);
     for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
         entries[one->function] = (uint8_t)one->kind;
     return entries;
@@ -37393,7 +37402,7 @@ typedef struct rea__hint_reader {
     rea__subject_scope scope;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
-    rea__cfg_builder *builder; /* or NULL */
+    rea__builder *builder; /* or NULL */
     /* The hint in hand. */
     uint32_t assumption;
     uint64_t number;
@@ -37611,14 +37620,14 @@ static const char *rea__hint_dead_calls(rea__hint_reader *reader, const rea__sub
             *rea__map_place(&reader->job->keep, &reader->hints.dead_calls,
                             (uint64_t)f << 32 | forms.items[--forms.count]) = reader->assumption;
     }
-    const rea__routine *routine = rea__routine_of(reader->graph, f);
+    const rea__summary *summary = rea__summary_of(reader->graph, f);
     bool matches = reader->parts->open_calls.first[f] != reader->parts->open_calls.first[f + 1];
     REA__EACH_CALL (each, reader->graph, f)
         matches |= rea__is_dead_call(&reader->hints, f, each.call.to);
-    for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+    for (uint32_t i = 0; summary && i < summary->taking_count; i++)
         matches |=
             rea__is_dead_call(&reader->hints, f,
-                              rea__function_of(reader->graph->program, routine->takings[i].target));
+                              rea__function_of(reader->graph->program, summary->takings[i].target));
     if (!matches) return rea__lack_of(reader, subject, function, "such call");
     rea__assume_hint(reader, f);
     return NULL;
@@ -37680,13 +37689,13 @@ static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subj
 
 /* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
  * shifting right and back, so this takes the largest of those in the function. */
-static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__routine *routine) {
+static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__summary *summary) {
     enum { USUAL_ALIGNMENT = 16, LARGEST_SHIFT = 21 };
-    if (!routine || !routine->alloca_count) return REA__ALLOCA_SLACK;
+    if (!summary || !summary->alloca_count) return REA__ALLOCA_SLACK;
     if (!reader->builder)
-        reader->builder = rea__cfg_builder_new(reader->job, reader->graph->program->flow->facts);
+        reader->builder = rea__builder_new(reader->job, reader->graph->program->discovery->facts);
     const rea__cfg *cfg =
-        rea__build_cfg(reader->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(reader->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
     uint64_t largest = 0, shifted_right = 0;
     for (uint32_t i = 0; i < cfg->insn_count; i++) {
         const rea__insn *insn = &cfg->insns[i].insn;
@@ -37705,9 +37714,9 @@ static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__routine *
 
 static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
-    const rea__routine *routine = rea__routine_of(reader->graph, function->id);
-    uint32_t count = routine ? routine->alloca_count : 0;
-    uint64_t slack = rea__alloca_slack(reader, routine);
+    const rea__summary *summary = rea__summary_of(reader->graph, function->id);
+    uint32_t count = summary ? summary->alloca_count : 0;
+    uint64_t slack = rea__alloca_slack(reader, summary);
     if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
         uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * slack;
@@ -37717,7 +37726,7 @@ static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject
     }
     bool matches = false;
     for (uint32_t i = 0; i < count; i++) {
-        if (!rea__subject_covers(reader->graph, subject, function->id, routine->allocas[i]))
+        if (!rea__subject_covers(reader->graph, subject, function->id, summary->allocas[i]))
             continue;
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
         if (!hint->is_alloca_set) hint->is_alloca_set = REA__NEW(&reader->job->keep, bool, count);
@@ -38057,10 +38066,10 @@ static void rea__mark_lazy(rea__arena *arena, rea__lazy_calls *lazy, rea_id modu
 /* A call of an IFUNC has an edge to each address that the resolver, or a helper of it, takes. */
 static void rea__mark_lazy_choices(rea__arena *arena, const rea_graph *graph, rea__lazy_calls *lazy,
                                    rea_id module, rea_id resolver) {
-    const rea__routine *own = rea__routine_of(graph, resolver);
+    const rea__summary *own = rea__summary_of(graph, resolver);
     for (uint32_t next = 0; own && next <= own->site_count; next++) {
-        const rea__routine *chooser =
-            next ? rea__routine_of(graph, rea__target_function(own->sites[next - 1].target)) : own;
+        const rea__summary *chooser =
+            next ? rea__summary_of(graph, rea__target_function(own->sites[next - 1].target)) : own;
         for (uint32_t i = 0; chooser && i < chooser->taking_count; i++)
             rea__mark_lazy(arena, lazy, module,
                            rea__function_of(graph->program, chooser->takings[i].target), resolver);
@@ -39284,7 +39293,7 @@ static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, r
     const rea_graph *graph = builder->graph;
     const rea__hints *hints = &builder->stack->hints;
     const rea__edge *edge = &builder->model.calls.items[index];
-    bool is_missing = edge->to >= graph->routine_count &&
+    bool is_missing = edge->to >= graph->summary_count &&
                       graph->functions.items[edge->to].is_import &&
                       !rea__hint_of(hints, edge->to)->has_bytes;
     /* The call of a resolver is the loader's own, and holds its bytes already. */
@@ -39699,7 +39708,7 @@ static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *grap
     subject.is_site = subject.is_many = true;
     if (graph->program) rea__facts_of_calls(job, graph, NULL);
     const rea__open_calls *open = &graph->parts->open_calls;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         bool has_call = false;
         REA__EACH (i, *open, f) has_call |= rea__goes_through(graph, i, name);
         if (has_call) REA__PUSH(&job->scratch, subject.found.functions, f);
@@ -39926,7 +39935,7 @@ REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
 /* What fills the frame of a function that has code, in `arena`. `builder` may be NULL at first, and
  * then gets one that serves again. */
 REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
-                                          rea_id function, rea__cfg_builder **builder);
+                                          rea_id function, rea__builder **builder);
 
 /* Appends the calls that some found code makes or may make. `rules` may be NULL. */
 REA__INTERNAL void rea__list_first_steps(rea__job *job, const rea_graph *graph,
@@ -40633,7 +40642,7 @@ static void rea__source_path_task(rea__job *job, void *context) {
                                  result->path.steps->site)
             : from.code.items;
     if (from.code.count && start) result->from_inlined = start->inlined;
-    result->may_be_inlined = !result->path.reach && !is_described && goal < graph->routine_count;
+    result->may_be_inlined = !result->path.reach && !is_described && goal < graph->summary_count;
 }
 
 rea_source_path *rea_graph_source_path(const rea_graph *graph, rea_path_end from, rea_path_end to,
@@ -40881,7 +40890,7 @@ static void rea__account_for_spans(rea__frame_account *account, rea_local_kind k
 }
 
 rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
-                            rea__cfg_builder **builder) {
+                            rea__builder **builder) {
     rea__job *job = arena->job;
     const rea_function *function = &graph->functions.items[id];
     rea__variables variables;
@@ -40895,7 +40904,7 @@ rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id
              slot < REA__END(variable->slots); slot++)
             needs_values |= slot->base != REA__FROM_FRAME_ADDRESS && slot->base != REA__RSP &&
                             !slot->is_frame_base;
-    if (!*builder) *builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+    if (!*builder) *builder = rea__builder_new(job, graph->program->discovery->facts);
     const rea__cfg *cfg = rea__build_cfg(*builder, function->module, function->address,
                                          needs_values ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
     rea__frame_account account;
@@ -40944,10 +40953,10 @@ typedef struct rea__locals_request {
 static void rea__locals_task(rea__job *job, void *context) {
     rea__locals_request *request = (rea__locals_request *)context;
     rea__check_id(job, request->graph, request->function);
-    if (!rea__routine_of(request->graph, request->function))
+    if (!rea__summary_of(request->graph, request->function))
         rea__fail(job, REA_ERROR_ARGUMENT, "no file holds the code of %.200s",
                   request->graph->functions.items[request->function].name);
-    rea__cfg_builder *builder = NULL;
+    rea__builder *builder = NULL;
     request->result = REA__NEW(&job->keep, rea__owned_locals, 1);
     request->result->locals =
         rea__find_locals(&job->keep, request->graph, request->function, &builder);
@@ -40988,8 +40997,8 @@ rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph, r
 const rea_source_place *rea__declaration_places(rea__job *job, const rea_graph *graph) {
     const rea_function *functions = graph->functions.items;
     rea_source_place *places = REA__NEW(&job->scratch, rea_source_place, graph->functions.count);
-    for (size_t first = 0, end = 0; first < graph->routine_count; first = end) {
-        while (end < graph->routine_count && functions[end].module == functions[first].module)
+    for (size_t first = 0, end = 0; first < graph->summary_count; first = end) {
+        while (end < graph->summary_count && functions[end].module == functions[first].module)
             end++;
         rea__places_of_functions(job, graph->program->debug, functions[first].module,
                                  functions + first, end - first, places + first);
@@ -41245,11 +41254,11 @@ typedef struct rea__breakpoint {
 typedef struct rea__traced_file {
     const char *path;
     uint64_t inode;
-    rea_program *program;      /* NULL when it cannot be read */
-    rea__cfg_builder *builder; /* once it is analysed */
-    rea_id module;             /* its index in the result, or REA_NONE until it is used */
-    rea__map names;            /* by the address of a function: its name in the tracer's `names` */
-    rea__map adjustments;      /* by address: the record */
+    rea_program *program;  /* NULL when it cannot be read */
+    rea__builder *builder; /* once it is analysed */
+    rea_id module;         /* its index in the result, or REA_NONE until it is used */
+    rea__map names;        /* by the address of a function: its name in the tracer's `names` */
+    rea__map adjustments;  /* by address: the record */
     bool is_opened;
 } rea__traced_file;
 
@@ -41573,17 +41582,17 @@ rea__breakpoint *rea__add_roles(rea__tracer *tracer, rea_id mapped, uint64_t add
 }
 
 /* A function that was only found in a gap, or by its address, may be a table that decodes. */
-static bool rea__is_surely_code(const rea_program *program, const rea__routine *routine) {
-    const rea__facts *facts = program->flow->facts;
-    uint32_t entry = rea__map_get(&facts->modules[0].entry_at, routine->address);
+static bool rea__is_surely_code(const rea_program *program, const rea__summary *summary) {
+    const rea__facts *facts = program->discovery->facts;
+    uint32_t entry = rea__map_get(&facts->modules[0].entry_at, summary->address);
     unsigned flags = entry == REA_NONE ? 0 : facts->entries.items[entry].flags;
     if (flags & (REA__SURE | REA__HAS_UNWIND)) return true;
-    if (routine->frame.kind == REA_FRAME_UNKNOWN) return false;
+    if (summary->frame.kind == REA_FRAME_UNKNOWN) return false;
     if (flags & REA__TAIL_CALLED) return true;
-    for (uint32_t i = 0; i < routine->site_count; i++)
-        if (routine->sites[i].kind != REA__SITE_OPEN) return true;
-    return routine->returns && routine->frame.size > program->images.items[0]->bits / 8 &&
-           routine->size > 8;
+    for (uint32_t i = 0; i < summary->site_count; i++)
+        if (summary->sites[i].kind != REA__SITE_OPEN) return true;
+    return summary->returns && summary->frame.size > program->images.items[0]->bits / 8 &&
+           summary->size > 8;
 }
 
 /* One read and one write, as a large program has very many functions. */
@@ -41595,10 +41604,10 @@ void rea__guard_entries(rea__tracer *tracer, rea_id id) {
         rea__live_bytes(tracer, tracer->space.memory, mapped->start, mapped->end - mapped->start)
             .size;
     uint8_t *bytes = tracer->buffer.items;
-    for (rea_id f = 0; f < program->flow->function_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        uint64_t address = routine->address + mapped->bias, offset = address - mapped->start;
-        if (routine->module != 0 || offset >= size || !rea__is_surely_code(program, routine))
+    for (rea_id f = 0; f < program->discovery->function_count; f++) {
+        const rea__summary *summary = &program->discovery->functions[f];
+        uint64_t address = summary->address + mapped->bias, offset = address - mapped->start;
+        if (summary->module != 0 || offset >= size || !rea__is_surely_code(program, summary))
             continue;
         rea__breakpoint *entry = rea__new_breakpoint(tracer, id, address, bytes[offset]);
         if (!entry) continue;
@@ -41708,9 +41717,9 @@ static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at)
     breakpoint->loses_height = after & REA__LOST;
 }
 
-static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
+static void rea__plan_calls(rea__planner *planner, const rea__summary *summary) {
+    for (uint32_t i = 0; i < summary->site_count; i++) {
+        const rea__site *site = &summary->sites[i];
         rea_id id = rea__cfg_insn_at(planner->cfg, site->address);
         if (site->kind == REA__SITE_DIRECT || id == REA_NONE) continue;
         const rea__cfg_insn *at = &planner->cfg->insns[id];
@@ -41731,8 +41740,8 @@ static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) 
 
 void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
     const rea__traced_file *file = tracer->mapped.items[entry->mapped].file;
-    const rea__routine *routine = &file->program->flow->functions[entry->function];
-    const rea__cfg *cfg = rea__build_cfg(file->builder, 0, routine->address, REA__WITH_HEIGHTS);
+    const rea__summary *summary = &file->program->discovery->functions[entry->function];
+    const rea__cfg *cfg = rea__build_cfg(file->builder, 0, summary->address, REA__WITH_HEIGHTS);
     rea__planner planner;
     REA__ZERO(planner);
     planner.tracer = tracer;
@@ -41752,7 +41761,7 @@ void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
         }
     }
     rea__end_group(&planner);
-    rea__plan_calls(&planner, routine);
+    rea__plan_calls(&planner, summary);
     rea__cfg_free(cfg);
 }
 
@@ -42150,13 +42159,13 @@ static rea_id rea__find_main(rea__job *job, const rea_program *program) {
     rea__ids named = rea__find_functions(job, program->graph, "main").functions;
     for (size_t i = 0; i < named.count; i++)
         if (program->functions[named.items[i]].module == 0) return named.items[i];
-    rea_id start =
-        rea__target_function(rea__flow_target(program->flow, 0, program->images.items[0]->entry));
+    rea_id start = rea__target_function(
+        rea__target_at(program->discovery, 0, program->images.items[0]->entry));
     /* A library that can be run, as the loader can, has no `main`. */
     if (program->images.items[0]->soname) return start;
-    const rea__routine *routine = rea__routine_of(program->graph, start);
-    for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
-        rea_id taken = rea__target_function(routine->takings[i].target);
+    const rea__summary *summary = rea__summary_of(program->graph, start);
+    for (uint32_t i = summary ? summary->taking_count : 0; i--;) {
+        rea_id taken = rea__target_function(summary->takings[i].target);
         if (taken != REA_NONE && program->functions[taken].module == 0) return taken;
     }
     return start;
@@ -42192,7 +42201,7 @@ static void rea__trace_mapped(rea__tracer *tracer, rea_id id) {
         return;
     }
     if (!file->builder)
-        file->builder = rea__cfg_builder_new(tracer->job, file->program->flow->facts);
+        file->builder = rea__builder_new(tracer->job, file->program->discovery->facts);
     rea_id module = rea__module_in_trace(tracer, file);
     tracer->lists.modules.items[module].is_traced = mapped->is_traced = true;
     if (file == tracer->executable) tracer->root = rea__find_main(tracer->job, file->program);
@@ -42336,7 +42345,7 @@ rea_place rea__place_in_function(rea__tracer *tracer, rea__traced_file *file, re
 static rea_place rea__place_by_analysis(rea__tracer *tracer, rea__traced_file *file,
                                         uint64_t address) {
     const rea_program *program = file->program;
-    rea__target target = rea__flow_target(program->flow, 0, address);
+    rea__target target = rea__target_at(program->discovery, 0, address);
     rea_id entered = rea__function_of(program, target);
     /* A stub goes by the name of what it leads to. */
     if (entered != REA_NONE)
@@ -42599,11 +42608,11 @@ static uint64_t rea__call_before(rea__tracer *tracer, uint64_t address) {
     const rea_graph *graph = mapped->file->program->graph;
     uint64_t own = address - mapped->bias;
     const rea_function *function = rea_graph_function_at(graph, 0, own - 1, NULL);
-    const rea__routine *routine = function ? rea__routine_of(graph, function->id) : NULL;
+    const rea__summary *summary = function ? rea__summary_of(graph, function->id) : NULL;
     size_t rank =
-        routine ? rea__rank(routine->sites, routine->site_count, sizeof(rea__site), own - 1) : 0;
-    if (!rank || routine->sites[rank - 1].is_tail) return 0;
-    uint64_t site = routine->sites[rank - 1].address;
+        summary ? rea__rank(summary->sites, summary->site_count, sizeof(rea__site), own - 1) : 0;
+    if (!rank || summary->sites[rank - 1].is_tail) return 0;
+    uint64_t site = summary->sites[rank - 1].address;
     rea__reader code = rea__reader_at(mapped->image, site);
     rea_effect effect;
     bool is_call = rea_stack_effect(code.bytes, code.size, tracer->bits, &effect) &&
@@ -43445,7 +43454,7 @@ static void rea__add_saved_calls(rea__saved_trace *saved) {
     rea__names names;
     rea__ids imports = {NULL, 0, 0};
     REA__ZERO(names);
-    for (rea_id f = (rea_id)graph->routine_count; f < graph->functions.count; f++) {
+    for (rea_id f = (rea_id)graph->summary_count; f < graph->functions.count; f++) {
         const char *name = graph->functions.items[f].name;
         if (graph->functions.items[f].is_import &&
             rea__names_add(&job->scratch, &names, name, strlen(name)) == imports.count)
@@ -43488,8 +43497,8 @@ static void rea__read_saved_adjustments(rea__saved_trace *saved, const rea__json
                                         rea__saved_module(saved, item, "module_id")};
         rea_id f =
             one.module == REA_NONE ? REA_NONE : rea__saved_function(saved, one.module, one.site);
-        const rea__routine *routine = rea__routine_of(program->graph, f);
-        if (routine && routine->alloca_count) REA__PUSH(&job->keep, saved->adjustments, one);
+        const rea__summary *summary = rea__summary_of(program->graph, f);
+        if (summary && summary->alloca_count) REA__PUSH(&job->keep, saved->adjustments, one);
     }
     rea__sort(&job->scratch, saved->adjustments.items, saved->adjustments.count,
               sizeof *saved->adjustments.items);
@@ -45153,17 +45162,17 @@ void rea__page_depths(rea__page *page) {
 /* The site and size of each stretch of code, unless that is just the function's address and size.
  */
 static void rea__page_ranges(rea__page *page, const rea_function *function) {
-    const rea__routine *routine = rea__routine_of(page->graph, function->id);
-    uint32_t count = routine ? routine->range_count : 0;
-    if (!count || (count == 1 && routine->ranges->start == function->address &&
-                   routine->ranges->end == function->address + function->size)) {
+    const rea__summary *summary = rea__summary_of(page->graph, function->id);
+    uint32_t count = summary ? summary->range_count : 0;
+    if (!count || (count == 1 && summary->ranges->start == function->address &&
+                   summary->ranges->end == function->address + function->size)) {
         rea__page_number(page, 0);
         return;
     }
     rea__page_open(page);
     for (uint32_t i = 0; i < count; i++) {
-        rea__page_site(page, function->id, routine->ranges[i].start);
-        rea__page_number(page, routine->ranges[i].end - routine->ranges[i].start);
+        rea__page_site(page, function->id, summary->ranges[i].start);
+        rea__page_number(page, summary->ranges[i].end - summary->ranges[i].start);
     }
     rea__page_close(page);
 }
@@ -45521,9 +45530,9 @@ static const char *rea__page_local_note(rea__page *page, const rea_locals *local
 }
 
 /* The account of a frame that holds a variable. A row is its bytes, name, type, note and place. */
-static void rea__page_locals(rea__page *page, rea_id f, rea__cfg_builder **builder) {
+static void rea__page_locals(rea__page *page, rea_id f, rea__builder **builder) {
     rea_locals locals = {NULL, 0, f, false};
-    if (rea__routine_of(page->graph, f) && rea__page_has_source(page, f))
+    if (rea__summary_of(page->graph, f) && rea__page_has_source(page, f))
         locals = rea__find_locals(page->arena, page->graph, f, builder);
     rea__page_open(page);
     for (size_t i = 0; i < locals.count && locals.rows->kind == REA_LOCAL_VARIABLE; i++) {
@@ -45545,7 +45554,7 @@ void rea__page_source(rea__page *page) {
         has_source |= rea__image_of(page->graph, m)->debug != NULL;
     if (!has_source) return;
     const rea_source_place *places = rea__declaration_places(page->out->job, page->graph);
-    rea__cfg_builder *builder = NULL;
+    rea__builder *builder = NULL;
     REA__PAGE_COLUMN (page, "place", f) rea__page_place(page, places[f]);
     REA__PAGE_COLUMN (page, "locals", f) rea__page_locals(page, f, &builder);
     rea__page_inlined(page);
@@ -46572,7 +46581,7 @@ static void rea__names_report(rea__writer *out, const void *context) {
     const rea_function *functions = graph->functions.items;
     bool *is_renamed = REA__NEW(&out->job->scratch, bool, program->images.count),
          has_linked = false;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         const rea__image *image = program->images.items[functions[f].module];
         if (!rea__is_renamed(graph, &functions[f])) continue;
         is_renamed[functions[f].module] = true;
@@ -46597,7 +46606,7 @@ static void rea__names_report(rea__writer *out, const void *context) {
         if (is_written)
             rea__put_build(out, rea__mark_of_build(&out->job->scratch, image),
                            rea__file_name(image->name));
-        for (; f < graph->routine_count && functions[f].module == m; f++)
+        for (; f < graph->summary_count && functions[f].module == m; f++)
             if (is_written && !rea__has_made_up_name(graph, &functions[f]) &&
                 rea__is_plain_name(functions[f].name))
                 rea__put_given_name(out, functions[f].address, functions[f].name);
@@ -46900,10 +46909,10 @@ static void rea__put_observed_targets(rea__speller *speller, rea__escaping escap
 }
 
 static void rea__put_observed_alloca(rea__speller *speller, rea_id f) {
-    const rea__routine *routine = rea__routine_of(speller->graph, f);
+    const rea__summary *summary = rea__summary_of(speller->graph, f);
     uint64_t bytes = 0;
-    for (uint32_t i = 0; routine && i < routine->alloca_count; i++)
-        bytes += rea__observed_bytes(speller->graph->program, routine->module, routine->allocas[i]);
+    for (uint32_t i = 0; summary && i < summary->alloca_count; i++)
+        bytes += rea__observed_bytes(speller->graph->program, summary->module, summary->allocas[i]);
     if (!bytes) return;
     rea__put(speller->out, "; a run took ");
     rea__put_count(speller->out, bytes, "byte");
@@ -47171,7 +47180,7 @@ typedef struct rea__stack_report {
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget, step_budget;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
@@ -47194,7 +47203,7 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
     rea__arena *arena = &report->speller.out->job->scratch;
     const rea_graph *graph = report->stack->graph;
     const rea_function *function = &graph->functions.items[f];
-    if (function->frame.size < LARGE_FRAME || !rea__routine_of(graph, f) ||
+    if (function->frame.size < LARGE_FRAME || !rea__summary_of(graph, f) ||
         !rea__image_of(graph, function->module)->debug)
         return NULL;
     if (rea__map_get(&report->locals_of, f) == REA_NONE) {

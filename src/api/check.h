@@ -7,7 +7,7 @@
 /* Consecutive instructions at which rea and the table differ in the same way. */
 typedef struct rea_disagreement {
     uint64_t address;  /* of the first */
-    uint64_t function; /* the address of the function whose walk reached it */
+    uint64_t function; /* the address of the function that reached it */
     int64_t height;    /* rea's, in bytes; that of rbp where the table counts from rbp */
     int64_t table_height;
     rea_id module;

@@ -24,7 +24,7 @@ typedef struct rea__cfg_insn {
     int64_t height;
     uint64_t reference; /* the address in the image that an operand spells out, or 0 */
     /* For a call with one known callee: the address that it names, which may be a stub's or an
-     * import's. rea__flow_target tells what that is. Else 0, also for a tail call, which is a jump
+     * import's. rea__target_at tells what that is. Else 0, also for a tail call, which is a jump
      * that `leaves`. */
     uint64_t callee;
     rea__call_effects effects; /* of a call */
@@ -79,14 +79,13 @@ typedef enum rea__cfg_detail {
 } rea__cfg_detail;
 
 /* For one thread. It keeps caches from one function to the next, in job->scratch. */
-typedef struct rea__builder rea__cfg_builder;
 typedef struct rea__builder rea__builder;
 
-REA__INTERNAL rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts);
+REA__INTERNAL rea__builder *rea__builder_new(rea__job *job, const rea__facts *facts);
 
 /* The CFG of the function at an address in code. It lasts until it is freed or the job ends. */
-REA__INTERNAL const rea__cfg *rea__build_cfg(rea__cfg_builder *builder, rea_id module,
-                                             uint64_t address, rea__cfg_detail detail);
+REA__INTERNAL const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
+                                             rea__cfg_detail detail);
 REA__INTERNAL void rea__cfg_free(const rea__cfg *cfg);
 
 /* The instruction that starts at an address, or REA_NONE. */

@@ -33,7 +33,7 @@ typedef struct rea__taking {
     rea__target target;
 } rea__taking;
 
-typedef struct rea__routine {
+typedef struct rea__summary {
     uint64_t address;
     rea_id module;
     bool returns;
@@ -46,7 +46,7 @@ typedef struct rea__routine {
     const rea__range *ranges;   /* its code, by address, with the padding inside it */
     const uint64_t *allocas;    /* the adjustments that have no bound */
     uint32_t site_count, taking_count, range_count, alloca_count;
-} rea__routine;
+} rea__summary;
 
 /* The red zone that a depth counts. */
 REA__INLINE uint32_t rea__counted_red_zone(const rea_frame *frame) {
@@ -74,7 +74,7 @@ typedef struct rea__findings {
 
 /* A summary, with what it adds to the facts. Its targets name entries, and not yet functions. */
 typedef struct rea__result {
-    rea__routine routine;
+    rea__summary summary;
     const rea__findings *found;
     const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     uint32_t unsettled_count;

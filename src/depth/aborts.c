@@ -11,7 +11,7 @@ typedef struct rea__abort_search {
     const rea_graph *graph;
     const rea__hints *hints;
     rea__lists callers;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     uint32_t *cause; /* by function: why it aborts, as far as its own code tells */
     bool *escapes;
     rea__ids queue;
@@ -61,11 +61,11 @@ static uint32_t rea__cause_at_end(const rea__abort_search *search, rea_id f,
 }
 
 static uint32_t rea__cause_by_shape(rea__abort_search *search, rea_id f) {
-    const rea__routine *routine = rea__routine_of(search->graph, f);
+    const rea__summary *summary = rea__summary_of(search->graph, f);
     if (!search->builder)
-        search->builder = rea__cfg_builder_new(search->job, search->graph->program->flow->facts);
+        search->builder = rea__builder_new(search->job, search->graph->program->discovery->facts);
     const rea__cfg *cfg =
-        rea__build_cfg(search->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(search->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
     bool is_library = rea__is_in_library(search->hints, search->graph, f);
     bool aborts = cfg->is_complete && (is_library || !rea__calls_in_loop(cfg));
     uint32_t cause = REA_NONE;
@@ -120,7 +120,7 @@ static void rea__spread_escapes(rea__abort_search *search) {
 static void rea__mark_raw_escapes(rea__abort_search *search) {
     const rea_graph *graph = search->graph;
     bool matters = false;
-    for (rea_id f = 0; f < graph->routine_count && !matters; f++)
+    for (rea_id f = 0; f < graph->summary_count && !matters; f++)
         matters = search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
                   !rea__is_in_library(search->hints, graph, f);
     if (!matters) return;
@@ -171,7 +171,7 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
     enum { MOST_LOOKS = 16 };
     uint8_t *looks = REA__NEW(arena, uint8_t, count);
     rea__ids waiting = {NULL, 0, 0};
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         if (!graph->functions.items[f].returns) REA__PUSH(arena, waiting, f);
     for (size_t next = 0; next < waiting.count; next++) {
         rea_id f = waiting.items[next];
@@ -180,7 +180,7 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
         if ((search.cause[f] = rea__cause_by_shape(&search, f)) == REA_NONE) continue;
         REA__EACH (i, search.callers, f) {
             rea_id caller = search.callers.items[i];
-            if (caller < graph->routine_count && !graph->functions.items[caller].returns)
+            if (caller < graph->summary_count && !graph->functions.items[caller].returns)
                 REA__PUSH(arena, waiting, caller);
         }
     }

@@ -43,7 +43,7 @@ static uint64_t rea__height_with_allocas(const rea__modeller *modeller, rea_id f
 /* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
 REA__HOT void rea__keep_call(rea__modeller *modeller, rea_call call, const rea__site *site) {
     rea__edges *calls = &modeller->model.calls;
-    if (call.to >= modeller->graph->routine_count &&
+    if (call.to >= modeller->graph->summary_count &&
         modeller->graph->parts->outside.roles[call.to] & REA__IS_ABSENT &&
         !rea__hint_of(modeller->hints, call.to)->has_bytes)
         return;
@@ -163,7 +163,7 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
 /* What a library calls back runs on top of the depth that a hint gives it. */
 static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
     const rea_graph *graph = modeller->graph;
-    const rea__routine *routine = rea__routine_of(graph, call.from);
+    const rea__summary *summary = rea__summary_of(graph, call.from);
     const rea__function_hint *hint = rea__hint_of(modeller->hints, call.to);
     rea_id library = call.to;
     if (hint->never_runs || hint->aborts || rea__is_dead_call(modeller->hints, call.from, library))
@@ -180,12 +180,12 @@ static void rea__keep_callbacks(rea__modeller *modeller, rea_call call) {
     }
     /* A `depth` hint on a loaded `qsort` hides its open calls, so the caller must answer for them.
      */
-    if (routine && !routine->taking_count && !hint->has_callbacks &&
+    if (summary && !summary->taking_count && !hint->has_callbacks &&
         rea__is_given_code(modeller->hints, graph, library) &&
         !rea__is_in_library(modeller->hints, graph, call.from))
         rea__add_reason(modeller, REA_REASON_OPEN_CALL, call.from, call.site, library);
-    for (uint32_t i = 0; routine && i < routine->taking_count; i++) {
-        call.to = rea__function_of(graph->program, routine->takings[i].target);
+    for (uint32_t i = 0; summary && i < summary->taking_count; i++) {
+        call.to = rea__function_of(graph->program, summary->takings[i].target);
         if (call.to != REA_NONE && call.to != library) rea__keep_other_call(modeller, call);
     }
 }
@@ -207,7 +207,7 @@ static rea__callback_habit rea__habit_of(const rea__modeller *modeller, rea_id f
 static void rea__add_frame_reasons(rea__modeller *modeller, const rea_function *function,
                                    bool has_dynamic_call) {
     const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
-    const rea__routine *routine = rea__routine_of(modeller->graph, function->id);
+    const rea__summary *summary = rea__summary_of(modeller->graph, function->id);
     const rea_frame *frame = &function->frame;
     uint64_t address = frame->reason_address ? frame->reason_address : function->address;
     bool is_doubted = rea__doubt_of(modeller->graph, function->id);
@@ -223,10 +223,10 @@ static void rea__add_frame_reasons(rea__modeller *modeller, const rea_function *
     if (is_doubted)
         rea__add_reason(modeller, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
     if (hint->has_bytes) return;
-    uint32_t allocas = routine ? routine->alloca_count : 0;
+    uint32_t allocas = summary ? summary->alloca_count : 0;
     for (uint32_t i = 0; i < allocas; i++)
         if (!hint->is_alloca_set || !hint->is_alloca_set[i])
-            rea__add_reason(modeller, REA_REASON_DYNAMIC_FRAME, function->id, routine->allocas[i],
+            rea__add_reason(modeller, REA_REASON_DYNAMIC_FRAME, function->id, summary->allocas[i],
                             REA_NONE);
     if (!allocas &&
         (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
@@ -363,10 +363,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         rea__ids callers = {NULL, 0, 0};
         for (; next < search.found.count; next++) {
             rea_id f = search.found.items[next];
-            const rea__routine *routine = rea__routine_of(graph, f);
+            const rea__summary *summary = rea__summary_of(graph, f);
             bool has_open_calls =
                 graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
-            bool has_pointers = has_open_calls && !(routine && is_vast[routine->module]);
+            bool has_pointers = has_open_calls && !(summary && is_vast[summary->module]);
             REA__EACH_CALL (each, graph, f) {
                 rea__add_to_scope(&search, each.call.to);
                 rea__add_to_scope(&search,
@@ -375,9 +375,9 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
             }
             REA__EACH (i, modeller->hints->calls, f)
                 rea__add_to_scope(&search, modeller->hints->calls.items[i].to);
-            for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+            for (uint32_t i = 0; summary && i < summary->taking_count; i++)
                 rea__add_to_scope(&search,
-                                  rea__function_of(graph->program, routine->takings[i].target));
+                                  rea__function_of(graph->program, summary->takings[i].target));
             if (has_pointers)
                 REA__PUSH(arena, callers, f);
             else if (has_open_calls)
@@ -409,7 +409,7 @@ static void rea__describe_targets(rea__modeller *modeller) {
     rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
     for (rea_id f = 0; f < graph->functions.count; f++)
         search.is_found[f] = modeller->cache->place_of[f] == REA_NONE;
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         REA__EACH (i, graph->parts->open_calls, f)
             if (rea__has_facts(modeller, f))
                 rea__add_targets_to_scope(&search, modeller->cache->calls[i].targets);

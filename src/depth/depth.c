@@ -48,8 +48,8 @@ static void rea__find_realigning(rea__solver *solver) {
         bool realigns = false;
         REA__EACH (member, *components, c) {
             rea_id f = components->members[member];
-            const rea__routine *routine = rea__routine_of(solver->calls->graph, f);
-            realigns |= routine && routine->realigns;
+            const rea__summary *summary = rea__summary_of(solver->calls->graph, f);
+            realigns |= summary && summary->realigns;
             REA__EACH (i, *calls, f) realigns |= may_realign[calls->items[i].to];
         }
         REA__EACH (member, *components, c) may_realign[components->members[member]] = realigns;

@@ -9,12 +9,12 @@ const char *rea_entry_kind_name(rea_entry_kind kind) {
 }
 
 static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints,
-                                 const rea__routine *routine, uint8_t *entries) {
+                                 const rea__summary *summary, uint8_t *entries) {
     uint8_t kind = REA_ENTRY_NONE;
-    uint32_t site = routine->site_count;
-    for (uint32_t i = routine->taking_count; i--;) {
-        for (; site && routine->sites[site - 1].address > routine->takings[i].address; site--) {
-            rea_id callee = rea__function_of(graph->program, routine->sites[site - 1].target);
+    uint32_t site = summary->site_count;
+    for (uint32_t i = summary->taking_count; i--;) {
+        for (; site && summary->sites[site - 1].address > summary->takings[i].address; site--) {
+            rea_id callee = rea__function_of(graph->program, summary->sites[site - 1].target);
             if (callee == REA_NONE) continue;
             if (rea__hint_of(hints, callee)->registers)
                 kind = rea__hint_of(hints, callee)->registers;
@@ -22,16 +22,16 @@ static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints
                                  REA__LIBRARY_CALLS_BACK)
                 kind = REA_ENTRY_NONE;
         }
-        rea_id f = rea__function_of(graph->program, routine->takings[i].target);
-        if (kind && f < graph->routine_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
+        rea_id f = rea__function_of(graph->program, summary->takings[i].target);
+        if (kind && f < graph->summary_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
     }
 }
 
 const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph, const rea__hints *hints) {
     uint8_t *entries = REA__NEW(&job->keep, uint8_t, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         if (!rea__is_in_library(hints, graph, f))
-            rea__find_entries_in(graph, hints, rea__routine_of(graph, f), entries);
+            rea__find_entries_in(graph, hints, rea__summary_of(graph, f), entries);
     for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
         entries[one->function] = (uint8_t)one->kind;
     return entries;

@@ -23,7 +23,7 @@ typedef struct rea__hint_reader {
     rea__subject_scope scope;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
-    rea__cfg_builder *builder; /* or NULL */
+    rea__builder *builder; /* or NULL */
     /* The hint in hand. */
     uint32_t assumption;
     uint64_t number;
@@ -241,14 +241,14 @@ static const char *rea__hint_dead_calls(rea__hint_reader *reader, const rea__sub
             *rea__map_place(&reader->job->keep, &reader->hints.dead_calls,
                             (uint64_t)f << 32 | forms.items[--forms.count]) = reader->assumption;
     }
-    const rea__routine *routine = rea__routine_of(reader->graph, f);
+    const rea__summary *summary = rea__summary_of(reader->graph, f);
     bool matches = reader->parts->open_calls.first[f] != reader->parts->open_calls.first[f + 1];
     REA__EACH_CALL (each, reader->graph, f)
         matches |= rea__is_dead_call(&reader->hints, f, each.call.to);
-    for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+    for (uint32_t i = 0; summary && i < summary->taking_count; i++)
         matches |=
             rea__is_dead_call(&reader->hints, f,
-                              rea__function_of(reader->graph->program, routine->takings[i].target));
+                              rea__function_of(reader->graph->program, summary->takings[i].target));
     if (!matches) return rea__lack_of(reader, subject, function, "such call");
     rea__assume_hint(reader, f);
     return NULL;
@@ -310,13 +310,13 @@ static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subj
 
 /* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
  * shifting right and back, so this takes the largest of those in the function. */
-static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__routine *routine) {
+static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__summary *summary) {
     enum { USUAL_ALIGNMENT = 16, LARGEST_SHIFT = 21 };
-    if (!routine || !routine->alloca_count) return REA__ALLOCA_SLACK;
+    if (!summary || !summary->alloca_count) return REA__ALLOCA_SLACK;
     if (!reader->builder)
-        reader->builder = rea__cfg_builder_new(reader->job, reader->graph->program->flow->facts);
+        reader->builder = rea__builder_new(reader->job, reader->graph->program->discovery->facts);
     const rea__cfg *cfg =
-        rea__build_cfg(reader->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(reader->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
     uint64_t largest = 0, shifted_right = 0;
     for (uint32_t i = 0; i < cfg->insn_count; i++) {
         const rea__insn *insn = &cfg->insns[i].insn;
@@ -335,9 +335,9 @@ static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__routine *
 
 static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
-    const rea__routine *routine = rea__routine_of(reader->graph, function->id);
-    uint32_t count = routine ? routine->alloca_count : 0;
-    uint64_t slack = rea__alloca_slack(reader, routine);
+    const rea__summary *summary = rea__summary_of(reader->graph, function->id);
+    uint32_t count = summary ? summary->alloca_count : 0;
+    uint64_t slack = rea__alloca_slack(reader, summary);
     if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
         uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * slack;
@@ -347,7 +347,7 @@ static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject
     }
     bool matches = false;
     for (uint32_t i = 0; i < count; i++) {
-        if (!rea__subject_covers(reader->graph, subject, function->id, routine->allocas[i]))
+        if (!rea__subject_covers(reader->graph, subject, function->id, summary->allocas[i]))
             continue;
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
         if (!hint->is_alloca_set) hint->is_alloca_set = REA__NEW(&reader->job->keep, bool, count);

@@ -17,10 +17,10 @@ static void rea__mark_lazy(rea__arena *arena, rea__lazy_calls *lazy, rea_id modu
 /* A call of an IFUNC has an edge to each address that the resolver, or a helper of it, takes. */
 static void rea__mark_lazy_choices(rea__arena *arena, const rea_graph *graph, rea__lazy_calls *lazy,
                                    rea_id module, rea_id resolver) {
-    const rea__routine *own = rea__routine_of(graph, resolver);
+    const rea__summary *own = rea__summary_of(graph, resolver);
     for (uint32_t next = 0; own && next <= own->site_count; next++) {
-        const rea__routine *chooser =
-            next ? rea__routine_of(graph, rea__target_function(own->sites[next - 1].target)) : own;
+        const rea__summary *chooser =
+            next ? rea__summary_of(graph, rea__target_function(own->sites[next - 1].target)) : own;
         for (uint32_t i = 0; chooser && i < chooser->taking_count; i++)
             rea__mark_lazy(arena, lazy, module,
                            rea__function_of(graph->program, chooser->takings[i].target), resolver);

@@ -47,7 +47,7 @@ static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, r
     const rea_graph *graph = builder->graph;
     const rea__hints *hints = &builder->stack->hints;
     const rea__edge *edge = &builder->model.calls.items[index];
-    bool is_missing = edge->to >= graph->routine_count &&
+    bool is_missing = edge->to >= graph->summary_count &&
                       graph->functions.items[edge->to].is_import &&
                       !rea__hint_of(hints, edge->to)->has_bytes;
     /* The call of a resolver is the loader's own, and holds its bytes already. */

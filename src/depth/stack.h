@@ -66,7 +66,7 @@ struct rea_stack {
 
 /* Why other code may run in place of a function, or NULL. */
 REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
-    return function < graph->routine_count && graph->program->doubts
+    return function < graph->summary_count && graph->program->doubts
                ? graph->program->doubts[function]
                : NULL;
 }

@@ -144,7 +144,7 @@ static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *grap
     subject.is_site = subject.is_many = true;
     if (graph->program) rea__facts_of_calls(job, graph, NULL);
     const rea__open_calls *open = &graph->parts->open_calls;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         bool has_call = false;
         REA__EACH (i, *open, f) has_call |= rea__goes_through(graph, i, name);
         if (has_call) REA__PUSH(&job->scratch, subject.found.functions, f);

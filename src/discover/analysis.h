@@ -101,7 +101,7 @@ REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint6
 REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
 
 /* Closes a red zone that is open, if dataflow/red_zone.h finds a bound for it. */
-REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__routine *routine);
+REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__summary *summary);
 
 /* Turns the new summaries of the entries in `wave` into facts. */
 REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
@@ -189,6 +189,6 @@ REA__INTERNAL bool rea__try_start(rea__trial *trial, rea__result *result);
 /* Moves the trial over padding and lone traps, to where a function could start. */
 REA__INTERNAL void rea__skip_to_start(rea__trial *trial);
 
-REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
+REA__INTERNAL rea__discovery *rea__finish_analysis(rea__analysis *analysis);
 
 #endif

@@ -23,10 +23,10 @@ static void rea__learn_callees(rea__lone_image *lone, uint64_t start) {
         if (!is_finding && entry->address == start) break;
         rea__request request = {entry->address, 0, REA__WITH_HEIGHTS, false, false, false, 0};
         rea__summarize(lone->builder, &request, &result, NULL);
-        entry->returns = result.routine.returns;
+        entry->returns = result.summary.returns;
         entry->popped = result.popped;
-        for (uint32_t i = 0; is_finding && i < result.routine.site_count; i++) {
-            rea_id id = rea__target_function(result.routine.sites[i].target);
+        for (uint32_t i = 0; is_finding && i < result.summary.site_count; i++) {
+            rea_id id = rea__target_function(result.summary.sites[i].target);
             if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
             rea__entry *callee = &facts->entries.items[id];
             if (callee->flags & REA__SUMMARIZED ||
@@ -39,17 +39,17 @@ static void rea__learn_callees(rea__lone_image *lone, uint64_t start) {
     REA__RELEASE(&lone->job->scratch, order);
 }
 
-static const rea__routine *rea__routine_holding(const rea__flow *flow, uint64_t address) {
-    for (const rea__routine *routine = flow->functions;
-         routine < flow->functions + flow->function_count; routine++)
-        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address))
-            return routine;
+static const rea__summary *rea__summary_holding(const rea__discovery *discovery, uint64_t address) {
+    for (const rea__summary *summary = discovery->functions;
+         summary < discovery->functions + discovery->function_count; summary++)
+        if (rea__range_at(summary->ranges, summary->range_count, sizeof(rea__range), address))
+            return summary;
     return NULL;
 }
 
 static void rea__use_facts(rea__lone_image *lone, const rea__facts *facts) {
     lone->facts = facts;
-    lone->builder = rea__cfg_builder_new(lone->job, facts);
+    lone->builder = rea__builder_new(lone->job, facts);
 }
 
 rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image) {
@@ -68,15 +68,15 @@ const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
         const rea__entry *entries = lone->facts->entries.items, *entry = &entries[region.entry];
         if (entry->flags & REA__PART && entry->owner != REA_NONE)
             start = entries[entry->owner].address;
-        if (!lone->flow) rea__learn_callees(lone, start);
+        if (!lone->discovery) rea__learn_callees(lone, start);
     } else {
-        if (!lone->flow) {
-            lone->flow = rea__flow_analyze(lone->job, &lone->image, 1);
-            rea__use_facts(lone, lone->flow->facts);
+        if (!lone->discovery) {
+            lone->discovery = rea__discover_functions(lone->job, &lone->image, 1);
+            rea__use_facts(lone, lone->discovery->facts);
         }
-        const rea__routine *routine = rea__routine_holding(lone->flow, address);
-        if (!routine) return NULL;
-        start = routine->address;
+        const rea__summary *summary = rea__summary_holding(lone->discovery, address);
+        if (!summary) return NULL;
+        start = summary->address;
     }
     return rea__build_cfg(lone->builder, 0, start, REA__WITH_VALUES);
 }

@@ -10,7 +10,7 @@ typedef struct rea__lone_image {
     rea__image *image;
     rea__builder *builder;
     const rea__facts *facts;
-    const rea__flow *flow; /* once all of the image has had to be analysed */
+    const rea__discovery *discovery; /* once all of the image has had to be analysed */
 } rea__lone_image;
 
 REA__INTERNAL rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image);

@@ -6,11 +6,11 @@
 #define REA__MOST_REINDEXINGS 48
 
 static bool rea__has_uncovered_code(const rea__analysis *analysis, rea_id id,
-                                    const rea__routine *routine) {
+                                    const rea__summary *summary) {
     const rea__entry *entry = &analysis->facts->entries.items[id];
     const rea__module_search *search = &analysis->searches[entry->module];
-    for (uint32_t i = 0; i < routine->range_count; i++) {
-        const rea__range *range = &routine->ranges[i];
+    for (uint32_t i = 0; i < summary->range_count; i++) {
+        const rea__range *range = &summary->ranges[i];
         if (range->start >= entry->address && range->end <= entry->end) continue;
         size_t rank = rea__rank(search->uncovered.items, search->uncovered.count, sizeof *range,
                                 range->end - 1);
@@ -21,17 +21,17 @@ static bool rea__has_uncovered_code(const rea__analysis *analysis, rea_id id,
 
 void rea__note_claims(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
-    const rea__routine *routine = &work->result->routine;
-    rea__module_search *search = &analysis->searches[routine->module];
+    const rea__summary *summary = &work->result->summary;
+    rea__module_search *search = &analysis->searches[summary->module];
     rea__claimant claimant = {{0, 0}, id, true, false};
     if (work->claimant == REA_NONE) {
-        if (!work->result->is_plausible || !rea__has_uncovered_code(analysis, id, routine)) return;
+        if (!work->result->is_plausible || !rea__has_uncovered_code(analysis, id, summary)) return;
         work->claimant = (rea_id)search->claimants.count;
         REA__PUSH(&analysis->job->scratch, search->claimants, claimant);
     }
-    if (routine->range_count) {
-        claimant.hull.start = routine->ranges[0].start;
-        claimant.hull.end = routine->ranges[routine->range_count - 1].end;
+    if (summary->range_count) {
+        claimant.hull.start = summary->ranges[0].start;
+        claimant.hull.end = summary->ranges[summary->range_count - 1].end;
     }
     search->claimants.items[work->claimant] = claimant;
     search->has_changed = true;
@@ -56,10 +56,10 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         claimant->has_changed = false;
         const rea__result *result = analysis->work.items[claimant->entry].result;
         if (!result->is_plausible) continue;
-        uint32_t count = result->routine.range_count;
+        uint32_t count = result->summary.range_count;
         for (uint32_t j = 0; j < count + result->found->table_count; j++) {
             const rea__range *range =
-                j < count ? &result->routine.ranges[j] : &result->found->tables[j - count];
+                j < count ? &result->summary.ranges[j] : &result->found->tables[j - count];
             rea__claim claim = {range->start,          range->end, claimant->entry, j >= count,
                                 result->has_lost_jump, 0};
             REA__PUSH(scratch, search->claims, claim);
@@ -130,10 +130,10 @@ static void rea__check_claimant(rea__job *worker, void *context, size_t index) {
     rea__claimant *claimant = &check->search->claimants.items[index];
     claimant->holds_new_start = false;
     if (!rea__holds_new_start(new_starts, claimant->hull, UINT64_MAX)) return;
-    const rea__routine *routine = &check->analysis->work.items[claimant->entry].result->routine;
-    for (uint32_t i = 0; i < routine->range_count && !claimant->holds_new_start; i++)
+    const rea__summary *summary = &check->analysis->work.items[claimant->entry].result->summary;
+    for (uint32_t i = 0; i < summary->range_count && !claimant->holds_new_start; i++)
         claimant->holds_new_start =
-            rea__holds_new_start(new_starts, routine->ranges[i], routine->address);
+            rea__holds_new_start(new_starts, summary->ranges[i], summary->address);
 }
 
 void rea__apply_new_starts(rea__analysis *analysis, rea_id module) {

@@ -33,8 +33,8 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < result->found->absorbed_count; i++)
             if (result->found->absorbed[i] != id)
                 entries[result->found->absorbed[i]].flags |= REA__ABSORBED;
-        for (uint32_t i = 0; result->has_tail_to_guess && i < result->routine.site_count; i++) {
-            const rea__site *site = &result->routine.sites[i];
+        for (uint32_t i = 0; result->has_tail_to_guess && i < result->summary.site_count; i++) {
+            const rea__site *site = &result->summary.sites[i];
             if (site->is_tail && rea__target_function(site->target) != REA_NONE)
                 entries[site->target.id].flags |= REA__TAIL_CALLED;
         }
@@ -95,8 +95,8 @@ static bool rea__is_listed_function(rea__analysis *analysis, rea__builder *build
     if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
         return false;
     /* A stub is one instruction, or one after a landing mark. */
-    const rea__routine *routine = &analysis->work.items[id].result->routine;
-    if (routine->size > 16 || routine->site_count != 1 || !routine->sites->is_tail) return true;
+    const rea__summary *summary = &analysis->work.items[id].result->summary;
+    if (summary->size > 16 || summary->site_count != 1 || !summary->sites->is_tail) return true;
     rea__enter_module(builder, entry->module);
     return !rea__note_stub(analysis, builder, entry->module, entry->address);
 }
@@ -110,7 +110,7 @@ static void rea__renumber(const rea__facts *facts, rea__target *target) {
 static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
     rea__arena *keep = &analysis->job->keep;
     const rea__result *resolver = analysis->work.items[site.target.id].result;
-    const rea__routine *chooser = &resolver->routine;
+    const rea__summary *chooser = &resolver->summary;
     size_t first = sites->count;
     site.kind = REA__SITE_PROVEN;
     /* An unoptimized resolver leaves the choice to a function that it calls. */
@@ -123,9 +123,9 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
             if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
         }
         for (chooser = NULL;
-             !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
-            rea_id helper = rea__target_function(resolver->routine.sites[next].target);
-            if (helper != REA_NONE) chooser = &analysis->work.items[helper].result->routine;
+             !chooser && sites->count == first && next < resolver->summary.site_count; next++) {
+            rea_id helper = rea__target_function(resolver->summary.sites[next].target);
+            if (helper != REA_NONE) chooser = &analysis->work.items[helper].result->summary;
         }
     }
     if (resolver->found->results.end && sites->count > first && sites->count - first < 256) return;
@@ -134,54 +134,54 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
     REA__PUSH(keep, *sites, site);
 }
 
-static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
+static void rea__expand_ifuncs(rea__analysis *analysis, rea__summary *summary) {
     rea__site_list sites = {NULL, 0, 0};
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        if (routine->sites[i].kind == REA__SITE_IFUNC)
-            rea__expand_ifunc(analysis, routine->sites[i], &sites);
+    for (uint32_t i = 0; i < summary->site_count; i++) {
+        if (summary->sites[i].kind == REA__SITE_IFUNC)
+            rea__expand_ifunc(analysis, summary->sites[i], &sites);
         else
-            REA__PUSH(&analysis->job->keep, sites, routine->sites[i]);
+            REA__PUSH(&analysis->job->keep, sites, summary->sites[i]);
     }
-    routine->sites = sites.items;
-    routine->site_count = (uint32_t)sites.count;
+    summary->sites = sites.items;
+    summary->site_count = (uint32_t)sites.count;
 }
 
 typedef struct rea__numbering {
     const rea__analysis *analysis;
     const rea__ordered_entry *order;
-    rea__routine *functions;
+    rea__summary *functions;
     size_t count;
 } rea__numbering;
 
-static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
+static void rea__renumber_summary(rea__job *worker, void *context, size_t index) {
     (void)worker;
     const rea__numbering *numbering = (const rea__numbering *)context;
     const rea__facts *facts = numbering->analysis->facts;
-    rea__routine *routine = &numbering->functions[index];
+    rea__summary *summary = &numbering->functions[index];
     if (index + 8 < numbering->count)
         rea__prefetch_result(numbering->analysis, (rea_id)numbering->order[index + 8].entry);
-    *routine = numbering->analysis->work.items[numbering->order[index].entry].result->routine;
-    rea__site *sites = (rea__site *)routine->sites;
-    for (uint32_t i = 0; i < routine->site_count; i++) {
+    *summary = numbering->analysis->work.items[numbering->order[index].entry].result->summary;
+    rea__site *sites = (rea__site *)summary->sites;
+    for (uint32_t i = 0; i < summary->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
         if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
-        routine->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
+        summary->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
     }
-    rea__taking *takings = (rea__taking *)routine->takings;
+    rea__taking *takings = (rea__taking *)summary->takings;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < routine->taking_count; i++) {
+    for (uint32_t i = 0; i < summary->taking_count; i++) {
         rea__renumber(facts, &takings[i].target);
-        routine->calls_out |= takings[i].target.module != REA_NONE;
+        summary->calls_out |= takings[i].target.module != REA_NONE;
         if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
     }
-    routine->taking_count = kept;
+    summary->taking_count = kept;
 }
 
-rea__flow *rea__finish_analysis(rea__analysis *analysis) {
+rea__discovery *rea__finish_analysis(rea__analysis *analysis) {
     rea__job *job = analysis->job;
     rea__facts *facts = analysis->facts;
     rea__mark_references(analysis);
-    rea__builder *builder = rea__cfg_builder_new(job, facts);
+    rea__builder *builder = rea__builder_new(job, facts);
     for (rea_id module = 0; module < facts->module_count; module++) {
         rea__mark_covered_guesses(analysis, module);
         rea__note_stubs(analysis, builder, module);
@@ -205,27 +205,27 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
 
     facts->function_of = REA__NEW_RAW(&job->keep, rea_id, facts->entries.count);
     memset(facts->function_of, 0xff, facts->entries.count * sizeof(rea_id));
-    rea__flow *flow = REA__NEW(&job->keep, rea__flow, 1);
-    flow->facts = facts;
-    flow->function_count = count;
-    flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
+    rea__discovery *discovery = REA__NEW(&job->keep, rea__discovery, 1);
+    discovery->facts = facts;
+    discovery->function_count = count;
+    discovery->functions = REA__NEW_RAW(&job->keep, rea__summary, count);
     for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
     for (size_t i = 0; i < with_ifuncs.count; i++)
-        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].result->routine);
-    rea__numbering numbering = {analysis, order, flow->functions, count};
-    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
+        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].result->summary);
+    rea__numbering numbering = {analysis, order, discovery->functions, count};
+    rea__parallel(job, "calls", count, 2048, rea__renumber_summary, &numbering);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
-    return flow;
+    return discovery;
 }
 
-bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address) {
-    const rea__module_facts *own = &flow->facts->modules[module];
+bool rea__may_be_import(const rea__discovery *discovery, rea_id module, uint64_t address) {
+    const rea__module_facts *own = &discovery->facts->modules[module];
     return !rea__within(address, own->code.start, own->code.end) ||
            rea__map_get(&own->stub_at, address) != REA_NONE;
 }
 
-rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
-    const rea__facts *facts = flow->facts;
+rea__target rea__target_at(const rea__discovery *discovery, rea_id module, uint64_t address) {
+    const rea__facts *facts = discovery->facts;
     const rea__module_facts *own = &facts->modules[module];
     rea_id stub = rea__map_get(&own->stub_at, address), index = rea__import_at(own->image, address);
     if (stub != REA_NONE) return facts->stubs.items[stub];

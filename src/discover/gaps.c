@@ -38,10 +38,10 @@ static uint64_t rea__skip_straight_code(rea__builder *builder, uint64_t address,
 
 /* The end of the range of code at a function's entry, or the first split if that comes sooner. */
 static uint64_t rea__end_of_first_range(const rea__result *result) {
-    const rea__routine *routine = &result->routine;
+    const rea__summary *summary = &result->summary;
     const rea__range *range = (const rea__range *)rea__range_at(
-        routine->ranges, routine->range_count, sizeof *range, routine->address);
-    uint64_t end = range ? range->end : routine->address + 1;
+        summary->ranges, summary->range_count, sizeof *range, summary->address);
+    uint64_t end = range ? range->end : summary->address + 1;
     return result->found->split_count ? REA__MIN(end, result->found->splits[0]) : end;
 }
 
@@ -50,7 +50,7 @@ static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
     if (!result || (result->found->split_count && address >= result->found->splits[0]))
         return address;
     const rea__range *range = (const rea__range *)rea__range_at(
-        result->routine.ranges, result->routine.range_count, sizeof *range, address);
+        result->summary.ranges, result->summary.range_count, sizeof *range, address);
     if (!range)
         range = (const rea__range *)rea__range_at(result->found->tables, result->found->table_count,
                                                   sizeof *range, address);
@@ -60,11 +60,11 @@ static uint64_t rea__skip_claimed(const rea__result *result, uint64_t address) {
 /* Whether the code at an address may belong to this function, which has more code after it or a
  * jump whose targets are not known. */
 static bool rea__speaks_for(const rea__result *result, uint64_t address) {
-    const rea__routine *routine = &result->routine;
-    size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
+    const rea__summary *summary = &result->summary;
+    size_t rank = rea__rank(summary->ranges, summary->range_count, sizeof(rea__range), address);
     uint64_t limit = result->found->split_count ? result->found->splits[0] : address + 65536;
     return result->has_lost_jump ||
-           (rank < routine->range_count && routine->ranges[rank].start < limit);
+           (rank < summary->range_count && summary->ranges[rank].start < limit);
 }
 
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
@@ -88,7 +88,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
             trial.is_spoken_for = last ? rea__speaks_for(last, trial.address) : gap->is_spoken_for;
             if (rea__try_start(&trial, &result))
                 last = find.result = REA__COPY(&worker->scratch, rea__result, &result, 1);
-            if (find.result) rea__bound_red_zone(trial.builder, &find.result->routine);
+            if (find.result) rea__bound_red_zone(trial.builder, &find.result->summary);
             find.end = find.result ? rea__end_of_first_range(last)
                                    : rea__skip_straight_code(trial.builder, trial.address, gap->end,
                                                              &is_code);
@@ -167,7 +167,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
                 has_found |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
-            before = rea__discover(analysis, gap->module, result->routine.address,
+            before = rea__discover(analysis, gap->module, result->summary.address,
                                    result->is_named ? REA__NAMED : 0);
             analysis->facts->entries.items[before].flags |=
                 result->is_vouched ? REA__SUMMARIZED | REA__TAKEN : REA__SUMMARIZED;

@@ -100,12 +100,12 @@ bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea
     bool spoils_registers =
         rea__kept_registers(image) & ((use->written & ~use->saved) | (use->used & ~use->written));
     if (traits->has_privileged || (spoils_registers && !is_pc_thunk) ||
-        rea__looks_like_pad(builder, result->routine.address))
+        rea__looks_like_pad(builder, result->summary.address))
         return false;
     /* What surely has its address taken may do odd things to its stack. A jump that could not be
      * followed is no sign of data. */
     return is_vouched ||
-           !((result->routine.frame.kind == REA_FRAME_UNKNOWN && !result->has_lost_jump) ||
+           !((result->summary.frame.kind == REA_FRAME_UNKNOWN && !result->has_lost_jump) ||
              traits->has_unbalanced_jump || traits->leaves_frame || traits->has_unaligned_call);
 }
 
@@ -113,8 +113,8 @@ bool rea__is_plausible(rea__builder *builder, const rea__image *image, const rea
 static bool rea__stays_clear(const rea__trial *trial, const rea__result *result) {
     const rea__module_facts *module = rea__module_of(trial);
     const rea__gap *gap = trial->gap;
-    for (uint32_t i = 0; i < result->routine.range_count; i++) {
-        const rea__range *range = &result->routine.ranges[i];
+    for (uint32_t i = 0; i < result->summary.range_count; i++) {
+        const rea__range *range = &result->summary.ranges[i];
         if (range->start >= trial->address && range->end <= gap->end) continue;
         if ((rea__within(range->start, gap->start, trial->address) &&
              trial->address - range->start < 4096) ||
@@ -136,12 +136,12 @@ static bool rea__stays_clear(const rea__trial *trial, const rea__result *result)
 
 /* Code that nothing refers to must look like a whole function, and the test is stricter after data.
  */
-static bool rea__stands_alone(const rea__trial *trial, const rea__routine *routine,
+static bool rea__stands_alone(const rea__trial *trial, const rea__summary *summary,
                               const rea__traits *traits) {
     if (trial->follows_data)
-        return routine->returns && (traits->has_calls || traits->opens_with_push);
-    if (routine->address % 16 == 0) return true;
-    return routine->returns ? routine->size > 1
+        return summary->returns && (traits->has_calls || traits->opens_with_push);
+    if (summary->address % 16 == 0) return true;
+    return summary->returns ? summary->size > 1
                             : traits->has_calls && (rea__module_of(trial)->image->bits == 64 ||
                                                     traits->opens_with_push);
 }
@@ -176,9 +176,9 @@ static bool rea__try_function(rea__trial *trial, const rea__symbol *label, bool 
     if (!rea__is_plausible(trial->builder, image, result, &traits, result->is_vouched))
         return false;
     if (is_referenced || result->is_vouched) return true;
-    bool has_frame = is_marked && result->routine.frame.size > image->bits / 4;
+    bool has_frame = is_marked && result->summary.frame.size > image->bits / 4;
     return (has_frame || (!trial->is_spoken_for && rea__stays_clear(trial, result))) &&
-           rea__stands_alone(trial, &result->routine, &traits);
+           rea__stands_alone(trial, &result->summary, &traits);
 }
 
 /* The stub of an interrupt keeps to no convention. It counts if something names it, and it calls a
@@ -193,8 +193,8 @@ static bool rea__try_stub(rea__trial *trial, const rea__symbol *label, bool is_r
         trial->address, trial->gap->module, REA__WITH_HEIGHTS, false, false, false, 0};
     rea__traits traits;
     if (!is_named || !rea__run_trial(trial, &request, result, &traits)) return false;
-    for (uint32_t i = 0; i < result->routine.site_count; i++)
-        result->is_named |= result->routine.sites[i].target.id != REA_NONE;
+    for (uint32_t i = 0; i < result->summary.site_count; i++)
+        result->is_named |= result->summary.sites[i].target.id != REA_NONE;
     bool is_sure = !rea__module_of(trial)->image->is_fixed ||
                    rea__opens_with_prologue(trial->builder, trial->address);
     return result->is_named &&

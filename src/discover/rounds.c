@@ -15,7 +15,7 @@
 rea__builder *rea__builder_of(rea__analysis *analysis, rea__job *worker) {
     rea__builder **builder = &analysis->builders[worker->worker];
     if (*builder) return *builder;
-    *builder = rea__cfg_builder_new(worker, analysis->facts);
+    *builder = rea__builder_new(worker, analysis->facts);
     if (analysis->is_small) rea__keep_decoders(*builder);
     return *builder;
 }
@@ -78,7 +78,7 @@ rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, u
 
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__result *result = analysis->work.items[id].result;
-    const rea__routine *routine = &result->routine;
+    const rea__summary *summary = &result->summary;
     rea__note_claims(analysis, id);
     if (!result->is_plausible) return;
     /* A guess waits until the facts are stable, since a build that ran on past a call which never
@@ -94,7 +94,7 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     }
     if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->with_candidates, id);
     for (uint32_t i = 0; i < result->unsettled_count; i++) {
-        const rea__site *site = &routine->sites[result->unsettled[i]];
+        const rea__site *site = &summary->sites[result->unsettled[i]];
         rea_id callee = rea__target_function(site->target);
         if (callee == REA_NONE) continue;
         rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
@@ -109,7 +109,7 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
 static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry *entry = &analysis->facts->entries.items[id];
     rea__entry_work *work = &analysis->work.items[id];
-    bool returns = work->result->routine.returns;
+    bool returns = work->result->summary.returns;
     uint16_t popped = work->result->popped;
     if (work->result->is_settled) entry->flags |= REA__SETTLED;
     if (!work->result->is_plausible) rea__raise_flags(analysis, id, REA__PART);
@@ -152,8 +152,8 @@ static void rea__admit_candidate(rea__analysis *analysis, rea_id user,
         rea__queue_entry(analysis, user);
     } else if (!(candidate->flags & REA__CALLED) &&
                REA__RANGE_AT(rea__range, search->uncovered, candidate->address)) {
-        const rea__routine *routine = &analysis->work.items[user].result->routine;
-        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
+        const rea__summary *summary = &analysis->work.items[user].result->summary;
+        if (rea__range_at(summary->ranges, summary->range_count, sizeof(rea__range),
                           candidate->address))
             return;
         REA__PUSH(&analysis->job->scratch, search->taken, candidate->address);
@@ -178,7 +178,7 @@ bool rea__admit_candidates(rea__analysis *analysis) {
         const rea__result *result = analysis->work.items[user].result;
         if (!result->is_plausible) continue;
         for (uint32_t j = 0; j < result->found->split_count; j++) {
-            rea_id id = rea__discover(analysis, result->routine.module, result->found->splits[j],
+            rea_id id = rea__discover(analysis, result->summary.module, result->found->splits[j],
                                       REA__TAIL_CALLED);
             if (!analysis->work.items[id].result)
                 analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
@@ -202,17 +202,17 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
 }
 
 /* Few functions have an array in their red zone, so each can afford a CFG. */
-void rea__bound_red_zone(rea__builder *builder, rea__routine *routine) {
-    if (!routine->frame.is_red_zone_open) return;
+void rea__bound_red_zone(rea__builder *builder, rea__summary *summary) {
+    if (!summary->frame.is_red_zone_open) return;
     const rea__cfg *cfg =
-        rea__build_cfg(builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(builder, summary->module, summary->address, REA__WITH_HEIGHTS);
     int64_t reach = rea__red_zone_reach(cfg);
     rea__cfg_free(cfg);
     if (reach < 0) return;
     /* A return thunk pushes a word or two, which no instruction here shows. */
-    routine->frame.red_zone =
-        (uint32_t)REA__MAX(reach, (int64_t)REA__MIN(routine->frame.red_zone, 16u));
-    routine->frame.is_red_zone_open = false;
+    summary->frame.red_zone =
+        (uint32_t)REA__MAX(reach, (int64_t)REA__MIN(summary->frame.red_zone, 16u));
+    summary->frame.is_red_zone_open = false;
 }
 
 static void rea__summarize_entry(rea__job *worker, void *context, size_t index) {
@@ -233,7 +233,7 @@ static void rea__summarize_entry(rea__job *worker, void *context, size_t index) 
     rea__traits traits;
     while (rea__summarize(builder, &request, result, is_guess ? &traits : NULL)) {
         work->result = result;
-        rea__bound_red_zone(builder, &result->routine);
+        rea__bound_red_zone(builder, &result->summary);
         result->is_plausible =
             !is_guess || rea__is_plausible(builder, analysis->facts->modules[entry->module].image,
                                            result, &traits, entry->flags & REA__TAKEN);
@@ -344,7 +344,7 @@ static void rea__queue_seeds(rea__job *job, void *context) {
             rea__queue_entry(analysis, id);
 }
 
-rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+rea__discovery *rea__discover_functions(rea__job *job, rea__image *const *images, size_t count) {
     rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
     analysis->is_small =
         job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;

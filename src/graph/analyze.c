@@ -1,5 +1,5 @@
-/* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
- * graph waits until it is asked for. */
+/* Analysing a program: link, discover the functions, and name what it found. Everything else about
+ * the graph waits until it is asked for. */
 #include "base/parallel.h"
 #include "graph/link/link.h"
 #include "graph/names.h"
@@ -52,7 +52,7 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
         name = rea__format(&job->keep, "%s#%u", import->library, (unsigned)import->ordinal);
     if (!*name) return;
     uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
-    *id = (rea_id)list->program->flow->function_count + number;
+    *id = (rea_id)list->program->discovery->function_count + number;
     if (number < list->functions.count) return;
     rea_function *function = REA__APPEND(&job->scratch, list->functions);
     REA__ZERO(*function);
@@ -76,34 +76,34 @@ static void rea__list_imports(rea__job *job, void *context) {
         program->import_functions[m] = REA__NEW_RAW(keep, rea_id, count);
         memset(program->import_functions[m], 0xff, count * sizeof(rea_id));
     }
-    for (size_t f = 0; f < program->flow->function_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        if (!routine->calls_out) continue;
-        for (uint32_t i = 0; i < routine->site_count; i++) {
-            rea__target target = routine->sites[i].target;
+    for (size_t f = 0; f < program->discovery->function_count; f++) {
+        const rea__summary *summary = &program->discovery->functions[f];
+        if (!summary->calls_out) continue;
+        for (uint32_t i = 0; i < summary->site_count; i++) {
+            rea__target target = summary->sites[i].target;
             if (rea__target_function(target) != REA_NONE) continue;
             rea__note_import(list, target, true);
             program->open_site_count += rea__function_of(program, target) == REA_NONE;
         }
-        for (uint32_t i = 0; i < routine->taking_count; i++)
-            rea__note_import(list, routine->takings[i].target, false);
+        for (uint32_t i = 0; i < summary->taking_count; i++)
+            rea__note_import(list, summary->takings[i].target, false);
     }
     for (rea_id m = 0; m < program->images.count; m++) {
         const rea__image *image = program->images.items[m];
         rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
         for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
             uint64_t address = rea__read_pointer(&pointers, image->pointers.items[i]);
-            if (rea__flow_may_import(program->flow, m, address))
-                rea__note_import(list, rea__flow_target(program->flow, m, address), false);
+            if (rea__may_be_import(program->discovery, m, address))
+                rea__note_import(list, rea__target_at(program->discovery, m, address), false);
         }
     }
 }
 
-static const char *rea__doubt_about_function(const rea__image *image, const rea__routine *routine,
+static const char *rea__doubt_about_function(const rea__image *image, const rea__summary *summary,
                                              unsigned standing) {
     const char *doubt = image->doubt;
-    for (uint32_t i = 0; !doubt && i < routine->range_count; i++)
-        doubt = rea__doubt_about(image, routine->ranges[i]);
+    for (uint32_t i = 0; !doubt && i < summary->range_count; i++)
+        doubt = rea__doubt_about(image, summary->ranges[i]);
     return !doubt && (standing & REA__DOUBTFUL) ? "what could not be read may replace it" : doubt;
 }
 
@@ -116,52 +116,52 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
     uint8_t *const *standings = program->standings;
     char *text = NULL;
     size_t room = 0, next_symbol = 0, first = run * REA__NAMED_AT_ONCE;
-    size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->flow->function_count);
+    size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->discovery->function_count);
     for (rea_id f = (rea_id)first; f < end; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        const rea__image *image = program->images.items[routine->module];
+        const rea__summary *summary = &program->discovery->functions[f];
+        const rea__image *image = program->images.items[summary->module];
         rea_function *function = &program->functions[f];
         REA__ZERO(*function);
         function->id = f;
-        function->module = routine->module;
-        function->address = routine->address;
-        function->size = routine->size;
-        function->frame = routine->frame;
-        function->returns = routine->returns;
+        function->module = summary->module;
+        function->address = summary->address;
+        function->size = summary->size;
+        function->frame = summary->frame;
+        function->returns = summary->returns;
 
-        if (f == first || routine[-1].module != routine->module)
-            next_symbol = routine->address ? rea__rank(image->symbols.items, image->symbols.count,
-                                                       sizeof(rea__symbol), routine->address - 1)
+        if (f == first || summary[-1].module != summary->module)
+            next_symbol = summary->address ? rea__rank(image->symbols.items, image->symbols.count,
+                                                       sizeof(rea__symbol), summary->address - 1)
                                            : 0;
         unsigned standing = 0;
         for (; next_symbol < image->symbols.count; next_symbol++) {
             const rea__symbol *symbol = &image->symbols.items[next_symbol];
-            if (symbol->address > routine->address) break;
+            if (symbol->address > summary->address) break;
             rea__prefetch_name(image->symbols.items, image->symbols.count, next_symbol);
-            if (symbol->address < routine->address) continue;
+            if (symbol->address < summary->address) continue;
             if (!function->name && *symbol->name) function->name = symbol->name;
-            if (standings) standing |= standings[routine->module][next_symbol];
+            if (standings) standing |= standings[summary->module][next_symbol];
         }
         function->is_replaced = (standing & (REA__REPLACED | REA__CHOSEN)) == REA__REPLACED;
         if (program->doubts)
-            program->doubts[f] = rea__doubt_about_function(image, routine, standing);
+            program->doubts[f] = rea__doubt_about_function(image, summary, standing);
         if (function->name) continue;
 
         if (room < REA__MADE_UP_NAME_SIZE) text = REA__NEW_RAW(&job->keep, char, room = BLOCK);
-        size_t size = rea__make_up_name(text, rea__shown_address(image, routine->address));
+        size_t size = rea__make_up_name(text, rea__shown_address(image, summary->address));
         function->name = text;
         text += size;
         room -= size;
     }
 }
 
-static void rea__flow_task(rea__job *job, void *context) {
+static void rea__discovery_task(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
     rea__check_for_code(job, images);
     if (images->count == 1) job->subject = images->items[0]->name;
     program->standings = rea__link(job, images);
-    program->flow = rea__flow_analyze(job, images->items, images->count);
+    program->discovery = rea__discover_functions(job, images->items, images->count);
 }
 
 static void rea__graph_task(rea__job *job, void *context) {
@@ -182,7 +182,7 @@ static void rea__graph_task(rea__job *job, void *context) {
     REA__ZERO(imports);
     imports.job = job;
     imports.program = program;
-    size_t count = graph->routine_count = program->flow->function_count;
+    size_t count = graph->summary_count = program->discovery->function_count;
     program->functions = REA__NEW_RAW(&job->keep, rea_function, count);
     if (!graph->is_complete || has_doubts)
         program->doubts = REA__NEW(&job->keep, const char *, count);
@@ -207,9 +207,10 @@ bool rea_analyze(rea_program *program, rea_error *error) {
     /* The tasks fill in a copy. They are two, so that the first's scratch is gone for the second.
      */
     rea_program analysed = *program;
-    if (!rea__run(&program->options, &analysed.flow_store, rea__flow_task, &analysed, error) ||
+    if (!rea__run(&program->options, &analysed.discovery_store, rea__discovery_task, &analysed,
+                  error) ||
         !rea__run(&program->options, &analysed.store, rea__graph_task, &analysed, error)) {
-        rea__store_free(&analysed.flow_store);
+        rea__store_free(&analysed.discovery_store);
         return false;
     }
     *program = analysed;

@@ -1,4 +1,4 @@
-/* The flat arrays of calls and open calls, from the flow layer's sites and from what
+/* The flat arrays of calls and open calls, from the discover layer's sites and from what
  * was added. Grouping is by counting sort, so everything here is linear. */
 #include "graph/graph.h"
 
@@ -25,10 +25,10 @@ typedef REA__ARRAY(rea_call) rea__call_list;
 
 /* Stores the open calls of a function, and returns how many it has. */
 static uint32_t rea__list_open_calls(const rea_graph *graph, rea_id from, rea_open_call *open) {
-    const rea__routine *routine = rea__routine_of(graph, from);
+    const rea__summary *summary = rea__summary_of(graph, from);
     uint32_t count = 0;
-    for (uint32_t i = 0; routine && routine->calls_out && i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
+    for (uint32_t i = 0; summary && summary->calls_out && i < summary->site_count; i++) {
+        const rea__site *site = &summary->sites[i];
         rea_open_call call = {site->address, site->height,  from,
                               site->slot,    site->is_tail, site->is_dynamic};
         if (rea__function_of(graph->program, site->target) == REA_NONE) open[count++] = call;
@@ -97,10 +97,10 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
     rea__map edges;
     REA__ZERO(edges);
     for (rea_id f = 0; f < count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
+        const rea__summary *summary = rea__summary_of(graph, f);
         rea__prefetch_sites(graph, f + 4);
         uint32_t open_count = rea__list_open_calls(graph, f, open + first_open[f]);
-        uint32_t call_count = routine ? routine->site_count - open_count : 0;
+        uint32_t call_count = summary ? summary->site_count - open_count : 0;
         if (first_added[f] != first_added[f + 1]) {
             for (rea__call_reader own = rea__own_calls_of(graph, f, call_count);
                  rea__next_call(&own);)

@@ -8,7 +8,7 @@
 typedef REA__ARRAY(rea_disagreement) rea__disagreements;
 
 typedef struct rea__checker {
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     rea_check counts;
     rea__disagreements found;
     rea__unwind_rows rows;
@@ -23,7 +23,7 @@ typedef struct rea__owned_check {
 typedef struct rea__check_run {
     const rea_program *program;
     rea_id module;
-    const rea__flow *flow;
+    const rea__discovery *discovery;
     rea__checker *checkers;
     rea_check totals;
     rea__disagreements found;
@@ -54,12 +54,12 @@ static bool rea__is_in_epilogue(const rea__cfg *cfg, const rea__cfg_insn *at) {
 static void rea__check_function(rea__job *worker, void *context, size_t index) {
     rea__check_run *run = (rea__check_run *)context;
     rea__checker *checker = &run->checkers[worker->worker];
-    if (!checker->builder) checker->builder = rea__cfg_builder_new(worker, run->flow->facts);
-    const rea__routine *routine = &run->flow->functions[index];
+    if (!checker->builder) checker->builder = rea__builder_new(worker, run->discovery->facts);
+    const rea__summary *summary = &run->discovery->functions[index];
     /* Nothing calls the place where a process starts. */
-    if (routine->address == run->program->images.items[run->module]->entry) return;
-    const rea__cfg *cfg = rea__build_cfg(checker->builder, 0, routine->address, REA__WITH_HEIGHTS);
-    checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
+    if (summary->address == run->program->images.items[run->module]->entry) return;
+    const rea__cfg *cfg = rea__build_cfg(checker->builder, 0, summary->address, REA__WITH_HEIGHTS);
+    checker->counts.unknown_functions += summary->frame.kind == REA_FRAME_UNKNOWN;
 
     for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
         const rea__unwind_row *row = rea__row_at(
@@ -76,7 +76,7 @@ static void rea__check_function(rea__job *worker, void *context, size_t index) {
         checker->counts.compared++;
         checker->counts.agreed += height == row->offset;
         /* Until runs are joined, the count is the instruction's length. */
-        rea_disagreement found = {at->insn.address, routine->address, height,
+        rea_disagreement found = {at->insn.address, summary->address, height,
                                   row->offset,      run->module,      at->insn.shape.length};
         if (height != row->offset) REA__PUSH(cfg->arena, checker->found, found);
     }
@@ -124,7 +124,7 @@ static void rea__analyze_bare(rea__job *job, void *context) {
     }
     rea__image **image = REA__NEW(&job->keep, rea__image *, 1);
     *image = REA__COPY(&job->keep, rea__image, &bare, 1);
-    run->flow = rea__flow_analyze(job, image, 1);
+    run->discovery = rea__discover_functions(job, image, 1);
 }
 
 static void rea__check_module(rea__job *job, void *context) {
@@ -132,10 +132,10 @@ static void rea__check_module(rea__job *job, void *context) {
     job->subject = run->program->images.items[run->module]->name;
     unsigned threads = rea__thread_count(job);
     run->checkers = REA__NEW(&job->scratch, rea__checker, threads);
-    rea__parallel(job, "check", run->flow->function_count, 32, rea__check_function, run);
+    rea__parallel(job, "check", run->discovery->function_count, 32, rea__check_function, run);
 
     rea__disagreements singles = {NULL, 0, 0};
-    run->totals.functions += run->flow->function_count;
+    run->totals.functions += run->discovery->function_count;
     for (const rea__checker *checker = run->checkers; checker < run->checkers + threads;
          checker++) {
         run->totals.compared += checker->counts.compared;

@@ -44,7 +44,7 @@ REA__HOT rea__edge rea__edge_for(rea__arena *arena, rea__edges *edges, const rea
                                  const rea__site *site) {
     rea__edge edge = {call->from, call->to, 0, (uint32_t)call->height};
     if (site && site->height == call->height) {
-        edge.source = (uint32_t)(site - rea__routine_of(edges->graph, call->from)->sites);
+        edge.source = (uint32_t)(site - rea__summary_of(edges->graph, call->from)->sites);
     } else {
         edge.source = REA__FROM_NO_SITE | (uint32_t)edges->others.count;
         REA__PUSH(arena, edges->others, *call);

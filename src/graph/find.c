@@ -48,15 +48,15 @@ void rea__build_places(rea__job *job, const rea_graph *graph) {
     rea_id groups = (rea_id)graph->modules.count + 1;
     for (rea_id f = 0; f < graph->functions.count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        const rea__routine *routine = rea__routine_of(graph, f);
+        const rea__summary *summary = rea__summary_of(graph, f);
         uint64_t size = REA__MAX(function->size, (uint64_t)1);
         rea__code_piece place = {function->address, rea__add_saturating(function->address, size), 0,
                                  f, REA__MIN(function->module, groups - 1)};
-        if (!function->is_import && !(routine && routine->range_count))
+        if (!function->is_import && !(summary && summary->range_count))
             REA__PUSH(&job->scratch, places, place);
-        for (uint32_t i = 0; routine && i < routine->range_count; i++) {
-            place.start = routine->ranges[i].start;
-            place.end = routine->ranges[i].end;
+        for (uint32_t i = 0; summary && i < summary->range_count; i++) {
+            place.start = summary->ranges[i].start;
+            place.end = summary->ranges[i].end;
             REA__PUSH(&job->scratch, places, place);
         }
     }
@@ -124,7 +124,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
     REA__ZERO(list);
-    size_t expected = graph->functions.count - graph->routine_count;
+    size_t expected = graph->functions.count - graph->summary_count;
     for (rea_id m = 0; rea__image_of(graph, m); m++)
         expected += rea__image_of(graph, m)->symbols.count;
     rea__map_reserve(&job->keep, &index->names.ids, expected + 1);
@@ -133,7 +133,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
         if (f + 8 < graph->functions.count) rea__prefetch_text(function[8].name);
         if (rea__has_made_up_name(graph, function)) continue;
         size_t before = list.count;
-        if (f < graph->routine_count) {
+        if (f < graph->summary_count) {
             const rea__image *image = rea__image_of(graph, function->module);
             const rea__symbol *symbols = image->symbols.items;
             size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
@@ -483,7 +483,7 @@ static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_gra
     for (size_t i = 0; i < SHOWN && nearest[i]; i++)
         list = rea__format(&job->scratch, "%s%s%.80s", list,
                            i ? ", " : "; the nearest names: ", nearest[i]);
-    if (!*list && graph->program && defined * 2 < graph->routine_count)
+    if (!*list && graph->program && defined * 2 < graph->summary_count)
         list = "; most functions here have no names, so give an address";
     bool lacks_source = false;
     for (rea_id m = 0; rea__image_of(graph, m); m++)

@@ -158,7 +158,7 @@ void rea__check_analysed(rea__job *job, const rea_program *program) {
 }
 
 void rea__check_has_code(rea__job *job, const rea_program *program, const rea_function *function) {
-    if (!program->graph || !function || function->id >= program->graph->routine_count)
+    if (!program->graph || !function || function->id >= program->graph->summary_count)
         rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
                   function ? function->name : "NULL");
 }

@@ -109,7 +109,7 @@ struct rea_graph {
     rea__store store; /* owns an embedder's graph itself, and all that was added to any */
     rea_options options;
     const rea_program *program; /* or NULL */
-    size_t routine_count;       /* the first functions, which the flow layer knows */
+    size_t summary_count;       /* the first functions, which the discover layer knows */
     REA__ARRAY(rea_function) functions;
     REA__ARRAY(const char *) modules;
     REA__ARRAY(rea_call) added;
@@ -250,19 +250,19 @@ REA__INLINE bool rea__is_in_got(const rea__image *image, uint64_t place) {
     return segment && segment->name && !strncmp(segment->name, ".got", 4);
 }
 
-/* What the flow layer knows of a function, or NULL. */
-REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
-    return function < graph->routine_count ? &graph->program->flow->functions[function] : NULL;
+/* What the discover layer knows of a function, or NULL. */
+REA__INLINE const rea__summary *rea__summary_of(const rea_graph *graph, rea_id function) {
+    return function < graph->summary_count ? &graph->program->discovery->functions[function] : NULL;
 }
 
-/* For loops over all functions, whose sites lie in the order in which they were walked. */
+/* For loops over all functions, whose sites lie in the order in which they were summarized. */
 REA__HOT void rea__prefetch_sites(const rea_graph *graph, rea_id function) {
-    const rea__routine *routine = rea__routine_of(graph, function);
-    for (uint32_t i = 0; routine && i < routine->site_count && i < 16; i += 2)
-        REA__PREFETCH(&routine->sites[i]);
+    const rea__summary *summary = rea__summary_of(graph, function);
+    for (uint32_t i = 0; summary && i < summary->site_count && i < 16; i += 2)
+        REA__PREFETCH(&summary->sites[i]);
 }
 
-/* The function that the flow layer's target stands for, or REA_NONE. */
+/* The function that the discover layer's target stands for, or REA_NONE. */
 REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target target) {
     return target.module == REA_NONE ? target.id
                                      : program->import_functions[target.module][target.id];
@@ -279,10 +279,10 @@ typedef struct rea__call_reader {
 
 REA__HOT rea__call_reader rea__own_calls_of(const rea_graph *graph, rea_id function,
                                             uint32_t count) {
-    const rea__routine *routine = rea__routine_of(graph, function);
+    const rea__summary *summary = rea__summary_of(graph, function);
     rea__call_reader reader = {{0, 0, function, REA_NONE, REA_CALL_DIRECT, false, false},
                                graph->program,
-                               routine ? routine->sites : NULL,
+                               summary ? summary->sites : NULL,
                                NULL,
                                count};
     return reader;
@@ -325,13 +325,13 @@ REA__HOT bool rea__next_call(rea__call_reader *reader) {
 REA__INLINE rea__target rea__pointed_at(const rea_program *program, rea_id module, uint64_t place) {
     const rea__image *image = program->images.items[module];
     rea__reader reader = rea__reader_at(image, place);
-    return rea__flow_target(program->flow, module, rea__read(&reader, image->bits / 8));
+    return rea__target_at(program->discovery, module, rea__read(&reader, image->bits / 8));
 }
 
 /* The function that a call to `address` reaches, or REA_NONE. */
 REA__INLINE rea_id rea__function_entered_at(const rea_program *program, rea_id module,
                                             uint64_t address) {
-    return rea__function_of(program, rea__flow_target(program->flow, module, address));
+    return rea__function_of(program, rea__target_at(program->discovery, module, address));
 }
 
 /* The image of a module, or NULL for one that an embedder added and for REA_NONE. */

@@ -96,15 +96,15 @@ bool rea__must_call_back(const rea_function *function) {
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
     REA__ARRAY(rea_call) found;
     REA__ZERO(found);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        const rea__summary *summary = rea__summary_of(graph, f);
         uint32_t next = 0;
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            while (next < routine->site_count && routine->sites[next].address <= taking->address)
+        for (uint32_t i = 0; i < summary->taking_count; i++) {
+            const rea__taking *taking = &summary->takings[i];
+            while (next < summary->site_count && summary->sites[next].address <= taking->address)
                 next++;
-            if (next == routine->site_count) break;
-            const rea__site *site = &routine->sites[next];
+            if (next == summary->site_count) break;
+            const rea__site *site = &summary->sites[next];
             rea_id callee = rea__function_of(graph->program, site->target);
             rea_id handed = rea__function_of(graph->program, taking->target);
             if (callee == REA_NONE || handed == REA_NONE || handed == callee ||

@@ -8,7 +8,7 @@
 typedef struct rea__main_search {
     const rea_program *program;
     rea_id module;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
 } rea__main_search;
 
 static const rea_function *rea__callee_of(const rea__main_search *search,
@@ -114,14 +114,15 @@ static rea_id rea__find_call_of_main(const rea__main_search *search, uint64_t ad
 static rea_id rea__find_windows_main(const rea__main_search *search, rea_id entry,
                                      const char **name) {
     enum { FEWEST_CALLS = 8 };
-    const rea__routine *routines = search->program->flow->functions, *first = &routines[entry];
+    const rea__summary *summaries = search->program->discovery->functions,
+                       *first = &summaries[entry];
     if (first->site_count >= FEWEST_CALLS)
         return rea__find_call_of_main(search, first->address, name);
     for (uint32_t i = first->site_count; i--;) {
         rea_id f = rea__target_function(first->sites[i].target);
-        if (f != REA_NONE && routines[f].module == search->module &&
-            routines[f].site_count >= FEWEST_CALLS)
-            return rea__find_call_of_main(search, routines[f].address, name);
+        if (f != REA_NONE && summaries[f].module == search->module &&
+            summaries[f].site_count >= FEWEST_CALLS)
+            return rea__find_call_of_main(search, summaries[f].address, name);
     }
     return REA_NONE;
 }
@@ -133,8 +134,8 @@ void rea__name_main(rea__job *job, rea_program *program) {
             !image->entry)
             continue;
         rea_id entry = rea__function_entered_at(program, m, image->entry);
-        if (entry >= program->flow->function_count) continue;
-        rea__main_search search = {program, m, rea__cfg_builder_new(job, program->flow->facts)};
+        if (entry >= program->discovery->function_count) continue;
+        rea__main_search search = {program, m, rea__builder_new(job, program->discovery->facts)};
         const char *name = "main";
         rea_id f = image->is_windows ? rea__find_windows_main(&search, entry, &name)
                                      : rea__find_elf_main(&search, image->entry);

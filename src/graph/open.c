@@ -85,6 +85,6 @@ void rea_close(rea_program *program) {
     if (program->graph) rea__graph_end(program->graph);
     rea__debug_close(program->debug);
     rea__close_inputs(program->inputs);
-    rea__store_free(&program->flow_store);
+    rea__store_free(&program->discovery_store);
     rea__store_free(&program->store);
 }

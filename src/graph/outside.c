@@ -26,15 +26,15 @@ unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *ref
 }
 
 const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
-    const rea__routine *routine = rea__routine_of(graph, function);
+    const rea__summary *summary = rea__summary_of(graph, function);
     *count = 0;
-    if (!routine || !routine->taking_count) return NULL;
-    const rea__image *image = rea__image_of(graph, routine->module);
+    if (!summary || !summary->taking_count) return NULL;
+    const rea__image *image = rea__image_of(graph, summary->module);
     const rea__symbol *symbols = image->symbols.items;
-    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, routine->address);
-    while (i-- && symbols[i].address == routine->address)
-        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = routine->taking_count;
-    return routine->takings;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, summary->address);
+    while (i-- && symbols[i].address == summary->address)
+        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = summary->taking_count;
+    return summary->takings;
 }
 
 typedef struct rea__outside_search {
@@ -187,7 +187,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
 
     const rea__images *images = &graph->program->images;
     search.looks_up = REA__NEW(&job->scratch, bool, images->count);
-    for (size_t f = graph->routine_count; f < graph->program->function_count; f++)
+    for (size_t f = graph->summary_count; f < graph->program->function_count; f++)
         search.roles[f] = REA__IS_ABSENT;
     for (rea_id m = 0; m < images->count; m++) {
         if (!images->items[m]->bits) continue;

@@ -13,7 +13,7 @@ typedef struct rea__observed_adjustment {
 } rea__observed_adjustment;
 
 struct rea_program {
-    rea__store store; /* owns this struct, and what flow_store does not */
+    rea__store store; /* owns this struct, and what discovery_store does not */
     rea_options options;
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
@@ -21,10 +21,10 @@ struct rea_program {
     rea__debug *debug;
 
     /* These are filled in by rea_analyze. */
-    rea__store flow_store;   /* owns `flow` and `standings` */
-    uint8_t **standings;     /* as linking gives them */
-    struct rea__flow *flow;  /* its function ids are the public ones */
-    rea_function *functions; /* those of `flow`, then the imports */
+    rea__store discovery_store;       /* owns `discovery` and `standings` */
+    uint8_t **standings;              /* as linking gives them */
+    struct rea__discovery *discovery; /* its function ids are the public ones */
+    rea_function *functions;          /* those of `discovery`, then the imports */
     size_t function_count;
     size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */

@@ -48,7 +48,7 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
 
 /* A pointer that the image lists also counts if it leads just past the start of a function. */
 static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, uint64_t target) {
-    const rea__facts *facts = list->graph->program->flow->facts;
+    const rea__facts *facts = list->graph->program->discovery->facts;
     const rea__module_facts *module = &facts->modules[list->module];
     if (rea__add_data_reference(list, place, target) ||
         !rea__within(target, module->code.start, module->code.end))
@@ -101,7 +101,7 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
                               const rea__segment *segment) {
     enum { LONGEST_TABLE = 1 << 16 };
     const rea__addresses *named =
-        &list->graph->program->flow->facts->modules[list->module].landmarks;
+        &list->graph->program->discovery->facts->modules[list->module].landmarks;
     size_t next = rea__rank_below(named->items, named->count, sizeof(uint64_t), segment->start);
     uint64_t origin = image->is_go && image->starts.count ? image->starts.items[0]
                       : image->is_windows                 ? image->base
@@ -212,7 +212,7 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
     list->code = image->is_object ? everything : code;
     rea__addresses origins = {NULL, 0, 0};
     for (size_t i = 0; i < list->found.count && !image->is_object; i++) {
-        const rea__routine *taken = rea__routine_of(list->graph, list->found.items[i].to);
+        const rea__summary *taken = rea__summary_of(list->graph, list->found.items[i].to);
         if (taken && taken->module == list->module && taken->address % 64 == 0)
             REA__PUSH(&list->job->scratch, origins, taken->address);
     }
@@ -233,11 +233,11 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
 
 void rea__build_references(rea__job *job, const rea_graph *graph) {
     rea__reference_list list = {job, graph, 0, {0, 0}, {0, 0}, {NULL, 0, 0}};
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            rea_reference reference = {taking->address, routine->module, f,
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        const rea__summary *summary = rea__summary_of(graph, f);
+        for (uint32_t i = 0; i < summary->taking_count; i++) {
+            const rea__taking *taking = &summary->takings[i];
+            rea_reference reference = {taking->address, summary->module, f,
                                        rea__function_of(graph->program, taking->target)};
             if (reference.to != REA_NONE) REA__PUSH(&job->scratch, list.found, reference);
         }

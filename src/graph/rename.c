@@ -22,7 +22,7 @@ bool rea__is_renamed(const rea_graph *graph, const rea_function *function) {
 
 rea_id rea__function_starting_at(const rea_program *program, rea_id module, uint64_t address) {
     rea_id f = module == REA_NONE ? REA_NONE : rea__function_entered_at(program, module, address);
-    return f < program->flow->function_count && program->functions[f].module == module &&
+    return f < program->discovery->function_count && program->functions[f].module == module &&
                    program->functions[f].address == address
                ? f
                : REA_NONE;
@@ -64,7 +64,7 @@ bool rea_graph_rename(rea_graph *graph, rea_id function, const char *name, rea_e
     *graph = renaming.graph;
     graph->functions.items[function].name = renaming.name;
     /* A graph that has grown has its own copy of the functions. */
-    if (function < graph->routine_count) graph->program->functions[function].name = renaming.name;
+    if (function < graph->summary_count) graph->program->functions[function].name = renaming.name;
     rea__store_free(&graph->parts->names_store);
     graph->parts->ready &= ~(unsigned)REA__PART_NAMES;
     return true;

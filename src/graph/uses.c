@@ -26,9 +26,9 @@ typedef struct rea__use_index {
 typedef struct rea__use_search {
     const rea_program *program;
     rea_id module;
-    size_t first, count;         /* of the module's functions */
-    rea__cfg_builder **builders; /* by thread */
-    rea__use_index *runs;        /* of functions, so that the order never depends on the threads */
+    size_t first, count;     /* of the module's functions */
+    rea__builder **builders; /* by thread */
+    rea__use_index *runs;    /* of functions, so that the order never depends on the threads */
 } rea__use_search;
 
 #define REA__USERS_IN_A_RUN 64
@@ -53,18 +53,18 @@ static uint64_t rea__address_named(const rea__image *image, const rea__cfg_insn 
 
 const rea__cfg *rea__cfg_with_references(rea__builder *builder, const rea_program *program,
                                          rea_id function) {
-    const rea__routine *routine = &program->flow->functions[function];
-    const rea__image *image = program->images.items[routine->module];
+    const rea__summary *summary = &program->discovery->functions[function];
+    const rea__image *image = program->images.items[summary->module];
     /* Position-independent i386 code counts from a register. */
-    return rea__build_cfg(builder, routine->module, routine->address,
+    return rea__build_cfg(builder, summary->module, summary->address,
                           image->bits == 32 && image->got ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
 }
 
 static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__use_search *search = (const rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    rea__cfg_builder **builder = &search->builders[worker->worker];
-    if (!*builder) *builder = rea__cfg_builder_new(worker, flow->facts);
+    const rea__discovery *discovery = search->program->discovery;
+    rea__builder **builder = &search->builders[worker->worker];
+    if (!*builder) *builder = rea__builder_new(worker, discovery->facts);
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
     for (size_t f = first; f < end; f++) {
@@ -94,11 +94,11 @@ static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
 }
 
 /* How many functions the modules before this one have. */
-static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
+static size_t rea__functions_before(const rea__discovery *discovery, rea_id module) {
     size_t low = 0;
-    for (size_t high = flow->function_count; low < high;) {
+    for (size_t high = discovery->function_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (flow->functions[middle].module < module)
+        if (discovery->functions[middle].module < module)
             low = middle + 1;
         else
             high = middle;
@@ -108,8 +108,8 @@ static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
 
 static void rea__aim_use_search(rea__use_search *search, rea_id module) {
     search->module = module;
-    search->first = rea__functions_before(search->program->flow, module);
-    search->count = rea__functions_before(search->program->flow, module + 1) - search->first;
+    search->first = rea__functions_before(search->program->discovery, module);
+    search->count = rea__functions_before(search->program->discovery, module + 1) - search->first;
 }
 
 /* Fills in the uses of the range that `found` has, in `arena` and not yet sorted. */
@@ -117,7 +117,7 @@ static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_sear
                                  rea__use_index *found) {
     size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
     if (!search->builders)
-        search->builders = REA__NEW(&job->scratch, rea__cfg_builder *, rea__thread_count(job));
+        search->builders = REA__NEW(&job->scratch, rea__builder *, rea__thread_count(job));
     search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
     for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
     rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
@@ -156,8 +156,8 @@ static rea__use_index rea__uses_between(rea__job *job, const rea_program *progra
     rea__aim_use_search(&search, module);
     const rea_graph *graph = program->graph;
     rea__lock(rea__graph_lock(graph));
-    bool wants_index =
-        (graph->parts->searched_for_uses += search.count + 1) > program->flow->function_count + 1;
+    bool wants_index = (graph->parts->searched_for_uses += search.count + 1) >
+                       program->discovery->function_count + 1;
     rea__unlock(rea__graph_lock(graph));
     const rea__use_index *index =
         wants_index ? &rea__require(job, graph, REA__PART_USES)->uses[module] : NULL;

@@ -35,7 +35,7 @@ static void rea__arguments_task(rea__job *job, void *context) {
     rea__check_has_code(job, program, request->function);
     rea_arguments *result = request->result = REA__NEW(&job->keep, rea_arguments, 1);
     rea__constants *constants = rea__propagate_constants(
-        job, rea__cfg_builder_new(job, program->flow->facts), program, request->function->id);
+        job, rea__builder_new(job, program->discovery->facts), program, request->function->id);
     const rea__cfg *cfg = rea__cfg_of_constants(constants);
     for (rea_id i = 0; i < cfg->insn_count; i++) {
         const rea__cfg_insn *at = &cfg->insns[i];

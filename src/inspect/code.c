@@ -52,13 +52,13 @@ static bool rea__ends_in_table(const rea__cfg_block *block) {
 rea_code rea__code_of(rea__job *job, rea__arena *arena, const rea_program *program,
                       const rea_function *function) {
     rea__check_has_code(job, program, function);
-    const rea__routine *routine = &program->flow->functions[function->id];
-    rea__builder *builder = rea__cfg_builder_new(job, program->flow->facts);
+    const rea__summary *summary = &program->discovery->functions[function->id];
+    rea__builder *builder = rea__builder_new(job, program->discovery->facts);
     const rea__cfg *cfg = rea__cfg_with_references(builder, program, function->id);
     bool has_tables = false;
     for (rea_id i = 0; i < cfg->block_count; i++) has_tables |= rea__ends_in_table(&cfg->blocks[i]);
     if (has_tables && !cfg->states)
-        cfg = rea__build_cfg(builder, routine->module, routine->address, REA__WITH_VALUES);
+        cfg = rea__build_cfg(builder, summary->module, summary->address, REA__WITH_VALUES);
     rea_instruction *instructions = REA__NEW_RAW(arena, rea_instruction, cfg->insn_count);
     rea_block *blocks = REA__NEW_RAW(arena, rea_block, cfg->block_count);
     rea__cases cases = {NULL, 0, 0};

@@ -135,8 +135,8 @@ static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn 
 /* A compiler keeps values in the scratch registers that it knows a small leaf to spare. */
 static uint32_t rea__registers_written(const rea__constants *constants, const rea__cfg_insn *at) {
     enum { LARGEST_LEAF = 512 };
-    const rea__routine *callee =
-        rea__routine_of(constants->program->graph, rea__function_called_by(constants, at));
+    const rea__summary *callee =
+        rea__summary_of(constants->program->graph, rea__function_called_by(constants, at));
     uint32_t changed = rea__registers_changed(constants->cfg, at), by_leaf = 0;
     if (!callee || at->insn.shape.op != REA__OP_CALL || at->effects.kind != REA__ORDINARY_CALL ||
         callee->address != at->callee || callee->site_count > 1 || callee->size > LARGEST_LEAF)

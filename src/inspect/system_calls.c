@@ -25,11 +25,11 @@ typedef struct rea__system_call_search {
     REA__ARRAY(rea__found_call) found;
 } rea__system_call_search;
 
-static bool rea__may_make_system_call(const rea__image *image, const rea__routine *routine) {
-    for (uint32_t r = 0; r < routine->range_count; r++) {
-        rea__reader code = rea__reader_at(image, routine->ranges[r].start);
+static bool rea__may_make_system_call(const rea__image *image, const rea__summary *summary) {
+    for (uint32_t r = 0; r < summary->range_count; r++) {
+        rea__reader code = rea__reader_at(image, summary->ranges[r].start);
         size_t size =
-            (size_t)REA__MIN(code.size, routine->ranges[r].end - routine->ranges[r].start);
+            (size_t)REA__MIN(code.size, summary->ranges[r].end - summary->ranges[r].start);
         for (size_t at = 0; at < size; at++)
             if (rea__system_call_bits(code.bytes + at, size - at, image->bits)) return true;
     }
@@ -82,7 +82,7 @@ static void rea__search_callers(rea__system_call_search *search, rea__wrapper wr
     rea__constant_set unknown = {NULL, 0}, arguments[REA_MOST_ARGUMENTS];
     REA__EACH (i, parts->caller_ids, wrapper.function) {
         rea_id caller = parts->caller_ids.items[i];
-        if (caller >= graph->routine_count || (i > parts->caller_ids.first[wrapper.function] &&
+        if (caller >= graph->summary_count || (i > parts->caller_ids.first[wrapper.function] &&
                                                parts->caller_ids.items[i - 1] == caller))
             continue;
         rea__constants *constants =
@@ -118,7 +118,7 @@ rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
     search.job = job;
     search.arena = arena;
     search.program = program;
-    search.builder = rea__cfg_builder_new(job, program->flow->facts);
+    search.builder = rea__builder_new(job, program->discovery->facts);
     for (rea_id f = 0; f < program->function_count; f++) {
         const rea_function *function = &program->functions[f];
         const rea__image *image = rea__image_of(program->graph, function->module);
@@ -127,7 +127,7 @@ rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
             rea__wrapper wrapper = {f, 0, 8 * (unsigned)function->frame.size};
             rea__add_wrapper(&search, wrapper);
         } else if (image && !image->is_windows &&
-                   rea__may_make_system_call(image, &program->flow->functions[f])) {
+                   rea__may_make_system_call(image, &program->discovery->functions[f])) {
             rea__search_instructions(&search, f);
         }
     }

@@ -45,7 +45,7 @@ static void rea__names_report(rea__writer *out, const void *context) {
     const rea_function *functions = graph->functions.items;
     bool *is_renamed = REA__NEW(&out->job->scratch, bool, program->images.count),
          has_linked = false;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         const rea__image *image = program->images.items[functions[f].module];
         if (!rea__is_renamed(graph, &functions[f])) continue;
         is_renamed[functions[f].module] = true;
@@ -70,7 +70,7 @@ static void rea__names_report(rea__writer *out, const void *context) {
         if (is_written)
             rea__put_build(out, rea__mark_of_build(&out->job->scratch, image),
                            rea__file_name(image->name));
-        for (; f < graph->routine_count && functions[f].module == m; f++)
+        for (; f < graph->summary_count && functions[f].module == m; f++)
             if (is_written && !rea__has_made_up_name(graph, &functions[f]) &&
                 rea__is_plain_name(functions[f].name))
                 rea__put_given_name(out, functions[f].address, functions[f].name);

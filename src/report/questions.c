@@ -42,10 +42,10 @@ static void rea__put_observed_targets(rea__speller *speller, rea__escaping escap
 }
 
 static void rea__put_observed_alloca(rea__speller *speller, rea_id f) {
-    const rea__routine *routine = rea__routine_of(speller->graph, f);
+    const rea__summary *summary = rea__summary_of(speller->graph, f);
     uint64_t bytes = 0;
-    for (uint32_t i = 0; routine && i < routine->alloca_count; i++)
-        bytes += rea__observed_bytes(speller->graph->program, routine->module, routine->allocas[i]);
+    for (uint32_t i = 0; summary && i < summary->alloca_count; i++)
+        bytes += rea__observed_bytes(speller->graph->program, summary->module, summary->allocas[i]);
     if (!bytes) return;
     rea__put(speller->out, "; a run took ");
     rea__put_count(speller->out, bytes, "byte");

@@ -11,7 +11,7 @@ typedef struct rea__stack_report {
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget, step_budget;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
@@ -34,7 +34,7 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
     rea__arena *arena = &report->speller.out->job->scratch;
     const rea_graph *graph = report->stack->graph;
     const rea_function *function = &graph->functions.items[f];
-    if (function->frame.size < LARGE_FRAME || !rea__routine_of(graph, f) ||
+    if (function->frame.size < LARGE_FRAME || !rea__summary_of(graph, f) ||
         !rea__image_of(graph, function->module)->debug)
         return NULL;
     if (rea__map_get(&report->locals_of, f) == REA_NONE) {

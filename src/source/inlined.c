@@ -206,7 +206,7 @@ static void rea__source_path_task(rea__job *job, void *context) {
                                  result->path.steps->site)
             : from.code.items;
     if (from.code.count && start) result->from_inlined = start->inlined;
-    result->may_be_inlined = !result->path.reach && !is_described && goal < graph->routine_count;
+    result->may_be_inlined = !result->path.reach && !is_described && goal < graph->summary_count;
 }
 
 rea_source_path *rea_graph_source_path(const rea_graph *graph, rea_path_end from, rea_path_end to,

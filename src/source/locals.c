@@ -163,7 +163,7 @@ static void rea__account_for_spans(rea__frame_account *account, rea_local_kind k
 }
 
 rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
-                            rea__cfg_builder **builder) {
+                            rea__builder **builder) {
     rea__job *job = arena->job;
     const rea_function *function = &graph->functions.items[id];
     rea__variables variables;
@@ -177,7 +177,7 @@ rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id
              slot < REA__END(variable->slots); slot++)
             needs_values |= slot->base != REA__FROM_FRAME_ADDRESS && slot->base != REA__RSP &&
                             !slot->is_frame_base;
-    if (!*builder) *builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+    if (!*builder) *builder = rea__builder_new(job, graph->program->discovery->facts);
     const rea__cfg *cfg = rea__build_cfg(*builder, function->module, function->address,
                                          needs_values ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
     rea__frame_account account;
@@ -226,10 +226,10 @@ typedef struct rea__locals_request {
 static void rea__locals_task(rea__job *job, void *context) {
     rea__locals_request *request = (rea__locals_request *)context;
     rea__check_id(job, request->graph, request->function);
-    if (!rea__routine_of(request->graph, request->function))
+    if (!rea__summary_of(request->graph, request->function))
         rea__fail(job, REA_ERROR_ARGUMENT, "no file holds the code of %.200s",
                   request->graph->functions.items[request->function].name);
-    rea__cfg_builder *builder = NULL;
+    rea__builder *builder = NULL;
     request->result = REA__NEW(&job->keep, rea__owned_locals, 1);
     request->result->locals =
         rea__find_locals(&job->keep, request->graph, request->function, &builder);

@@ -20,8 +20,8 @@ rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph, r
 const rea_source_place *rea__declaration_places(rea__job *job, const rea_graph *graph) {
     const rea_function *functions = graph->functions.items;
     rea_source_place *places = REA__NEW(&job->scratch, rea_source_place, graph->functions.count);
-    for (size_t first = 0, end = 0; first < graph->routine_count; first = end) {
-        while (end < graph->routine_count && functions[end].module == functions[first].module)
+    for (size_t first = 0, end = 0; first < graph->summary_count; first = end) {
+        while (end < graph->summary_count && functions[end].module == functions[first].module)
             end++;
         rea__places_of_functions(job, graph->program->debug, functions[first].module,
                                  functions + first, end - first, places + first);

@@ -19,7 +19,7 @@ REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
 /* What fills the frame of a function that has code, in `arena`. `builder` may be NULL at first, and
  * then gets one that serves again. */
 REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
-                                          rea_id function, rea__cfg_builder **builder);
+                                          rea_id function, rea__builder **builder);
 
 /* Appends the calls that some found code makes or may make. `rules` may be NULL. */
 REA__INTERNAL void rea__list_first_steps(rea__job *job, const rea_graph *graph,

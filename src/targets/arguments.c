@@ -26,7 +26,7 @@ typedef struct rea__forwarding {
 typedef struct rea__argument_worker {
     rea__arena *arena;
     const rea_graph *graph;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     REA__ARRAY(rea__forwarding) forwardings;
     /* Of the function in hand. */
     rea_id function;
@@ -103,10 +103,10 @@ static uint32_t rea__registers_needed(const rea__shape *shape) {
 static void rea__note_forwarding(rea__argument_worker *worker, const rea__cfg *cfg,
                                  const rea__cfg_insn *insn, uint32_t untouched) {
     enum { LONGEST_CALLEE = 2048 }; /* a longer one is not worth its CFG */
-    const rea__routine *routine = rea__routine_of(worker->graph, worker->function);
+    const rea__summary *summary = rea__summary_of(worker->graph, worker->function);
     size_t rank =
-        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), insn->insn.address);
-    const rea__site *site = rank ? &routine->sites[rank - 1] : NULL;
+        rea__rank(summary->sites, summary->site_count, sizeof(rea__site), insn->insn.address);
+    const rea__site *site = rank ? &summary->sites[rank - 1] : NULL;
     if (!site || site->address != insn->insn.address || site->kind != REA__SITE_DIRECT) return;
     rea__forwarding forwarding = {worker->function, rea__target_function(site->target),
                                   rea__argument_mask(cfg->abi, untouched)};
@@ -169,11 +169,11 @@ static bool rea__is_variadic(rea__argument_worker *worker) {
 static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     rea__argument_search *search = (rea__argument_search *)context;
     rea__argument_worker *worker = &search->workers[job->worker];
-    const rea__routine *routine = rea__routine_of(worker->graph, search->functions.items[index]);
-    const rea__image *image = routine ? rea__image_of(worker->graph, routine->module) : NULL;
+    const rea__summary *summary = rea__summary_of(worker->graph, search->functions.items[index]);
+    const rea__image *image = summary ? rea__image_of(worker->graph, summary->module) : NULL;
     if (!image || image->bits != 64 || image->is_go) return;
     if (!worker->builder)
-        worker->builder = rea__cfg_builder_new(job, worker->graph->program->flow->facts);
+        worker->builder = rea__builder_new(job, worker->graph->program->discovery->facts);
     worker->arena = &job->scratch;
     worker->function = search->functions.items[index];
     REA__ZERO(worker->found);
@@ -181,7 +181,7 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     worker->enters_kernel = worker->passes_count = false;
 
     const rea__cfg *cfg =
-        rea__build_cfg(worker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+        rea__build_cfg(worker->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
 
     rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
     for (unsigned i = 0; i < cfg->abi->argument_count; i++)

@@ -7,8 +7,8 @@
 enum { REA__HAS_CANDIDATE = 1, REA__HAS_CALLS = 2 };
 
 static bool rea__hands_out_callback(const rea_graph *graph, const bool *calls_back, rea_id f) {
-    const rea__routine *routine = rea__routine_of(graph, f);
-    if (!routine || !routine->calls_out) return false;
+    const rea__summary *summary = rea__summary_of(graph, f);
+    if (!summary || !summary->calls_out) return false;
     REA__EACH_CALL (each, graph, f)
         if (calls_back[each.call.to]) return true;
     return false;
@@ -24,7 +24,7 @@ static void rea__build_cache(rea__job *job, const rea_graph *graph) {
     cache->place_of = place_of;
     cache->known = REA__NEW(&job->keep, uint8_t, count);
     cache->slots = REA__NEW(&job->keep, const int32_t *, graph->modules.count);
-    for (size_t f = graph->routine_count; f < count; f++)
+    for (size_t f = graph->summary_count; f < count; f++)
         calls_back[f] = rea__must_call_back(&graph->functions.items[f]);
     for (rea_id f = 0; f < count; f++) {
         bool is_taken = (parts->outside.roles[f] & ~untaken ||

@@ -210,13 +210,13 @@ static void rea__find_live(rea__reach_search *search) {
     for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++)
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
-    for (rea_id f = 0; f < graph->routine_count; f++)
+    for (rea_id f = 0; f < graph->summary_count; f++)
         if (parts->outside.roles[f] & ~REA__IS_RESOLVER) rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
-        const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
-        for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+        const rea__summary *summary = rea__summary_of(graph, search->queue[search->widened]);
+        for (uint32_t i = 0; summary && i < summary->taking_count; i++)
             rea__reach_function(search,
-                                rea__function_of(graph->program, routine->takings[i].target), NULL);
+                                rea__function_of(graph->program, summary->takings[i].target), NULL);
         rea__follow_proven(search);
     }
 }
@@ -264,7 +264,7 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
     for (uint32_t i = parts->open_calls.first[from + 1]; i-- > parts->open_calls.first[from];)
         if (!rea__is_ruled_out(search, i)) call.site = parts->open_calls.items[i].site;
-    for (call.to = 0; call.to < graph->routine_count; call.to++) {
+    for (call.to = 0; call.to < graph->summary_count; call.to++) {
         unsigned own = parts->outside.roles[call.to];
         /* An image does not say which of its starts are constructors, but their references do. */
         REA__EACH (i, parts->references, call.to)

@@ -57,17 +57,17 @@ rea__breakpoint *rea__add_roles(rea__tracer *tracer, rea_id mapped, uint64_t add
 }
 
 /* A function that was only found in a gap, or by its address, may be a table that decodes. */
-static bool rea__is_surely_code(const rea_program *program, const rea__routine *routine) {
-    const rea__facts *facts = program->flow->facts;
-    uint32_t entry = rea__map_get(&facts->modules[0].entry_at, routine->address);
+static bool rea__is_surely_code(const rea_program *program, const rea__summary *summary) {
+    const rea__facts *facts = program->discovery->facts;
+    uint32_t entry = rea__map_get(&facts->modules[0].entry_at, summary->address);
     unsigned flags = entry == REA_NONE ? 0 : facts->entries.items[entry].flags;
     if (flags & (REA__SURE | REA__HAS_UNWIND)) return true;
-    if (routine->frame.kind == REA_FRAME_UNKNOWN) return false;
+    if (summary->frame.kind == REA_FRAME_UNKNOWN) return false;
     if (flags & REA__TAIL_CALLED) return true;
-    for (uint32_t i = 0; i < routine->site_count; i++)
-        if (routine->sites[i].kind != REA__SITE_OPEN) return true;
-    return routine->returns && routine->frame.size > program->images.items[0]->bits / 8 &&
-           routine->size > 8;
+    for (uint32_t i = 0; i < summary->site_count; i++)
+        if (summary->sites[i].kind != REA__SITE_OPEN) return true;
+    return summary->returns && summary->frame.size > program->images.items[0]->bits / 8 &&
+           summary->size > 8;
 }
 
 /* One read and one write, as a large program has very many functions. */
@@ -79,10 +79,10 @@ void rea__guard_entries(rea__tracer *tracer, rea_id id) {
         rea__live_bytes(tracer, tracer->space.memory, mapped->start, mapped->end - mapped->start)
             .size;
     uint8_t *bytes = tracer->buffer.items;
-    for (rea_id f = 0; f < program->flow->function_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        uint64_t address = routine->address + mapped->bias, offset = address - mapped->start;
-        if (routine->module != 0 || offset >= size || !rea__is_surely_code(program, routine))
+    for (rea_id f = 0; f < program->discovery->function_count; f++) {
+        const rea__summary *summary = &program->discovery->functions[f];
+        uint64_t address = summary->address + mapped->bias, offset = address - mapped->start;
+        if (summary->module != 0 || offset >= size || !rea__is_surely_code(program, summary))
             continue;
         rea__breakpoint *entry = rea__new_breakpoint(tracer, id, address, bytes[offset]);
         if (!entry) continue;
@@ -192,9 +192,9 @@ static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at)
     breakpoint->loses_height = after & REA__LOST;
 }
 
-static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
+static void rea__plan_calls(rea__planner *planner, const rea__summary *summary) {
+    for (uint32_t i = 0; i < summary->site_count; i++) {
+        const rea__site *site = &summary->sites[i];
         rea_id id = rea__cfg_insn_at(planner->cfg, site->address);
         if (site->kind == REA__SITE_DIRECT || id == REA_NONE) continue;
         const rea__cfg_insn *at = &planner->cfg->insns[id];
@@ -215,8 +215,8 @@ static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) 
 
 void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
     const rea__traced_file *file = tracer->mapped.items[entry->mapped].file;
-    const rea__routine *routine = &file->program->flow->functions[entry->function];
-    const rea__cfg *cfg = rea__build_cfg(file->builder, 0, routine->address, REA__WITH_HEIGHTS);
+    const rea__summary *summary = &file->program->discovery->functions[entry->function];
+    const rea__cfg *cfg = rea__build_cfg(file->builder, 0, summary->address, REA__WITH_HEIGHTS);
     rea__planner planner;
     REA__ZERO(planner);
     planner.tracer = tracer;
@@ -236,7 +236,7 @@ void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
         }
     }
     rea__end_group(&planner);
-    rea__plan_calls(&planner, routine);
+    rea__plan_calls(&planner, summary);
     rea__cfg_free(cfg);
 }
 

@@ -69,13 +69,13 @@ static rea_id rea__find_main(rea__job *job, const rea_program *program) {
     rea__ids named = rea__find_functions(job, program->graph, "main").functions;
     for (size_t i = 0; i < named.count; i++)
         if (program->functions[named.items[i]].module == 0) return named.items[i];
-    rea_id start =
-        rea__target_function(rea__flow_target(program->flow, 0, program->images.items[0]->entry));
+    rea_id start = rea__target_function(
+        rea__target_at(program->discovery, 0, program->images.items[0]->entry));
     /* A library that can be run, as the loader can, has no `main`. */
     if (program->images.items[0]->soname) return start;
-    const rea__routine *routine = rea__routine_of(program->graph, start);
-    for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
-        rea_id taken = rea__target_function(routine->takings[i].target);
+    const rea__summary *summary = rea__summary_of(program->graph, start);
+    for (uint32_t i = summary ? summary->taking_count : 0; i--;) {
+        rea_id taken = rea__target_function(summary->takings[i].target);
         if (taken != REA_NONE && program->functions[taken].module == 0) return taken;
     }
     return start;
@@ -111,7 +111,7 @@ static void rea__trace_mapped(rea__tracer *tracer, rea_id id) {
         return;
     }
     if (!file->builder)
-        file->builder = rea__cfg_builder_new(tracer->job, file->program->flow->facts);
+        file->builder = rea__builder_new(tracer->job, file->program->discovery->facts);
     rea_id module = rea__module_in_trace(tracer, file);
     tracer->lists.modules.items[module].is_traced = mapped->is_traced = true;
     if (file == tracer->executable) tracer->root = rea__find_main(tracer->job, file->program);
@@ -255,7 +255,7 @@ rea_place rea__place_in_function(rea__tracer *tracer, rea__traced_file *file, re
 static rea_place rea__place_by_analysis(rea__tracer *tracer, rea__traced_file *file,
                                         uint64_t address) {
     const rea_program *program = file->program;
-    rea__target target = rea__flow_target(program->flow, 0, address);
+    rea__target target = rea__target_at(program->discovery, 0, address);
     rea_id entered = rea__function_of(program, target);
     /* A stub goes by the name of what it leads to. */
     if (entered != REA_NONE)

@@ -199,11 +199,11 @@ static uint64_t rea__call_before(rea__tracer *tracer, uint64_t address) {
     const rea_graph *graph = mapped->file->program->graph;
     uint64_t own = address - mapped->bias;
     const rea_function *function = rea_graph_function_at(graph, 0, own - 1, NULL);
-    const rea__routine *routine = function ? rea__routine_of(graph, function->id) : NULL;
+    const rea__summary *summary = function ? rea__summary_of(graph, function->id) : NULL;
     size_t rank =
-        routine ? rea__rank(routine->sites, routine->site_count, sizeof(rea__site), own - 1) : 0;
-    if (!rank || routine->sites[rank - 1].is_tail) return 0;
-    uint64_t site = routine->sites[rank - 1].address;
+        summary ? rea__rank(summary->sites, summary->site_count, sizeof(rea__site), own - 1) : 0;
+    if (!rank || summary->sites[rank - 1].is_tail) return 0;
+    uint64_t site = summary->sites[rank - 1].address;
     rea__reader code = rea__reader_at(mapped->image, site);
     rea_effect effect;
     bool is_call = rea_stack_effect(code.bytes, code.size, tracer->bits, &effect) &&

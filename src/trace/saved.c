@@ -137,7 +137,7 @@ static void rea__add_saved_calls(rea__saved_trace *saved) {
     rea__names names;
     rea__ids imports = {NULL, 0, 0};
     REA__ZERO(names);
-    for (rea_id f = (rea_id)graph->routine_count; f < graph->functions.count; f++) {
+    for (rea_id f = (rea_id)graph->summary_count; f < graph->functions.count; f++) {
         const char *name = graph->functions.items[f].name;
         if (graph->functions.items[f].is_import &&
             rea__names_add(&job->scratch, &names, name, strlen(name)) == imports.count)
@@ -180,8 +180,8 @@ static void rea__read_saved_adjustments(rea__saved_trace *saved, const rea__json
                                         rea__saved_module(saved, item, "module_id")};
         rea_id f =
             one.module == REA_NONE ? REA_NONE : rea__saved_function(saved, one.module, one.site);
-        const rea__routine *routine = rea__routine_of(program->graph, f);
-        if (routine && routine->alloca_count) REA__PUSH(&job->keep, saved->adjustments, one);
+        const rea__summary *summary = rea__summary_of(program->graph, f);
+        if (summary && summary->alloca_count) REA__PUSH(&job->keep, saved->adjustments, one);
     }
     rea__sort(&job->scratch, saved->adjustments.items, saved->adjustments.count,
               sizeof *saved->adjustments.items);

@@ -60,11 +60,11 @@ typedef struct rea__breakpoint {
 typedef struct rea__traced_file {
     const char *path;
     uint64_t inode;
-    rea_program *program;      /* NULL when it cannot be read */
-    rea__cfg_builder *builder; /* once it is analysed */
-    rea_id module;             /* its index in the result, or REA_NONE until it is used */
-    rea__map names;            /* by the address of a function: its name in the tracer's `names` */
-    rea__map adjustments;      /* by address: the record */
+    rea_program *program;  /* NULL when it cannot be read */
+    rea__builder *builder; /* once it is analysed */
+    rea_id module;         /* its index in the result, or REA_NONE until it is used */
+    rea__map names;        /* by the address of a function: its name in the tracer's `names` */
+    rea__map adjustments;  /* by address: the record */
     bool is_opened;
 } rea__traced_file;
 

@@ -12,7 +12,7 @@
 #define REA__DECODE_WINDOW 24
 
 /* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
- * from bit 5, and what a walk must know before the template has come from memory. */
+ * from bit 5, and what the builder must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
 #define REA__MAX_TEMPLATES ((size_t)1 << 21)

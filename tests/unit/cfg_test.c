@@ -16,8 +16,8 @@ static void run_on(const char *path, rea__task *task) {
     rea_program *program = rea_open(path, NULL, NULL);
     assert_non_null(program);
     assert_true(rea_analyze(program, NULL));
-    assert_true(program->flow->function_count > 1000);
-    assert_true(rea__run(NULL, NULL, task, program->flow, NULL));
+    assert_true(program->discovery->function_count > 1000);
+    assert_true(rea__run(NULL, NULL, task, program->discovery, NULL));
     rea_close(program);
 }
 
@@ -31,9 +31,9 @@ static void run_on_libraries(rea__task *task) {
     run_on("/usr/lib32/libc.so.6", task);
 }
 
-static rea__result summarize(rea__builder *builder, const rea__routine *routine,
+static rea__result summarize(rea__builder *builder, const rea__summary *summary,
                              rea__cfg_detail detail) {
-    rea__request request = {routine->address, routine->module, detail, false, false, false, 0};
+    rea__request request = {summary->address, summary->module, detail, false, false, false, 0};
     rea__result result;
     REA__ZERO(result);
     assert_true(rea__summarize(builder, &request, &result, NULL));
@@ -41,12 +41,12 @@ static rea__result summarize(rea__builder *builder, const rea__routine *routine,
 }
 
 static void build_cold_and_warm(rea__job *job, void *context) {
-    const rea__flow *flow = (const rea__flow *)context;
-    rea__builder *builder = rea__cfg_builder_new(job, flow->facts);
-    for (size_t i = 0; i < flow->function_count; i++) {
-        summarize(builder, &flow->functions[i], REA__WITH_HEIGHTS);
+    const rea__discovery *discovery = (const rea__discovery *)context;
+    rea__builder *builder = rea__builder_new(job, discovery->facts);
+    for (size_t i = 0; i < discovery->function_count; i++) {
+        summarize(builder, &discovery->functions[i], REA__WITH_HEIGHTS);
         int64_t cold = rea__work_of(builder);
-        summarize(builder, &flow->functions[i], REA__WITH_HEIGHTS);
+        summarize(builder, &discovery->functions[i], REA__WITH_HEIGHTS);
         assert_int_equal(rea__work_of(builder), cold);
     }
 }
@@ -57,7 +57,7 @@ static void work_is_the_same_with_any_cache(void **state) {
     run_on_libraries(build_cold_and_warm);
 }
 
-static const char *difference_of(const rea__routine *fast, const rea__routine *full) {
+static const char *difference_of(const rea__summary *fast, const rea__summary *full) {
     if (fast->frame.kind != full->frame.kind || fast->frame.size != full->frame.size)
         return "frame";
     if (rea__counted_red_zone(&fast->frame) != rea__counted_red_zone(&full->frame))
@@ -75,14 +75,14 @@ static const char *difference_of(const rea__routine *fast, const rea__routine *f
 }
 
 static void compare_levels(rea__job *job, void *context) {
-    const rea__flow *flow = (const rea__flow *)context;
-    rea__builder *builder = rea__cfg_builder_new(job, flow->facts);
+    const rea__discovery *discovery = (const rea__discovery *)context;
+    rea__builder *builder = rea__builder_new(job, discovery->facts);
     size_t differing = 0;
-    for (const rea__routine *each = flow->functions; each < flow->functions + flow->function_count;
-         each++) {
+    for (const rea__summary *each = discovery->functions;
+         each < discovery->functions + discovery->function_count; each++) {
         rea__result fast = summarize(builder, each, REA__WITH_HEIGHTS),
                     full = summarize(builder, each, REA__WITH_VALUES);
-        const char *difference = difference_of(&fast.routine, &full.routine);
+        const char *difference = difference_of(&fast.summary, &full.summary);
         if (difference)
             print_error("%#llx: the %s differs\n", (unsigned long long)each->address, difference);
         differing += difference != NULL;
@@ -96,10 +96,10 @@ static void the_fast_path_agrees_with_the_evaluator(void **state) {
 }
 
 static void check_cfgs(rea__job *job, void *context) {
-    const rea__flow *flow = (const rea__flow *)context;
-    rea__builder *builder = rea__cfg_builder_new(job, flow->facts);
-    for (const rea__routine *each = flow->functions; each < flow->functions + flow->function_count;
-         each++) {
+    const rea__discovery *discovery = (const rea__discovery *)context;
+    rea__builder *builder = rea__builder_new(job, discovery->facts);
+    for (const rea__summary *each = discovery->functions;
+         each < discovery->functions + discovery->function_count; each++) {
         const rea__cfg *cfg =
             rea__build_cfg(builder, each->module, each->address, REA__WITH_HEIGHTS);
         assert_int_equal(cfg->insns[cfg->blocks[cfg->entry].first].insn.address, each->address);
@@ -129,9 +129,9 @@ static void blocks_and_edges_hold_together(void **state) {
 static const uint8_t loop[] = {0x53, 0x31, 0xc0, 0x01, 0xf0, 0xff, 0xcf, 0x75, 0xfa, 0x5b, 0xc3};
 
 static void solve_loop(rea__job *job, void *context) {
-    const rea__flow *flow = (const rea__flow *)context;
+    const rea__discovery *discovery = (const rea__discovery *)context;
     const rea__cfg *cfg =
-        rea__build_cfg(rea__cfg_builder_new(job, flow->facts), 0, 0x1000, REA__WITH_VALUES);
+        rea__build_cfg(rea__builder_new(job, discovery->facts), 0, 0x1000, REA__WITH_VALUES);
     rea__solution liveness = rea__solve_liveness(cfg);
     uint32_t in_loop = REA__BIT(REA__RSP) | REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
     assert_int_equal(rea__live_before(&liveness, 0), in_loop | REA__BIT(REA__RBX));
@@ -157,7 +157,7 @@ static void a_loop_is_solved_and_printed(void **state) {
     (void)state;
     rea_program *program = rea_open_code(loop, sizeof loop, 0x1000, 64, NULL, NULL);
     assert_true(program && rea_analyze(program, NULL));
-    assert_true(rea__run(NULL, NULL, solve_loop, program->flow, NULL));
+    assert_true(rea__run(NULL, NULL, solve_loop, program->discovery, NULL));
     rea_close(program);
 }
 
@@ -168,7 +168,7 @@ static void print_cfg(rea__job *job, void *context) {
     const rea_function *function = graph ? rea_graph_find(graph, words[2], &job->error) : NULL;
     if (!function) rea__rethrow(job);
     if (function->is_import) rea__fail(job, REA_ERROR_ARGUMENT, "%s is an import", words[2]);
-    rea__builder *builder = rea__cfg_builder_new(job, program->flow->facts);
+    rea__builder *builder = rea__builder_new(job, program->discovery->facts);
     fputs(rea__dump_cfg(&job->scratch, rea__build_cfg(builder, function->module, function->address,
                                                       REA__WITH_VALUES)),
           stdout);

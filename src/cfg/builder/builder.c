@@ -4,7 +4,7 @@
 
 #define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
-rea__builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts) {
+rea__builder *rea__builder_new(rea__job *job, const rea__facts *facts) {
     rea__builder *builder = REA__NEW(&job->scratch, rea__builder, 1);
     builder->job = job;
     builder->arena = &job->scratch;

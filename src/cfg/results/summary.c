@@ -101,7 +101,7 @@ static void rea__summarize_sites(rea__builder *builder, rea__result *result) {
         if (draft->kind == REA__SITE_HANDLER) {
             site->kind = REA__SITE_OPEN;
             site->is_tail = false;
-            site->height = (uint32_t)REA__MIN(result->routine.frame.size, (uint64_t)UINT32_MAX);
+            site->height = (uint32_t)REA__MIN(result->summary.frame.size, (uint64_t)UINT32_MAX);
         }
         result->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
         site->target = rea__target_for(REA_NONE, REA_NONE);
@@ -122,8 +122,8 @@ static void rea__summarize_sites(rea__builder *builder, rea__result *result) {
     result->unsettled_count = (uint32_t)builder->scratch.path.count;
     result->unsettled =
         REA__COPY(builder->arena, uint32_t, builder->scratch.path.items, result->unsettled_count);
-    result->routine.sites = sites;
-    result->routine.site_count = (uint32_t)builder->scratch.drafts.count;
+    result->summary.sites = sites;
+    result->summary.site_count = (uint32_t)builder->scratch.drafts.count;
 }
 
 /* In a fixed image, a number that an instruction holds may be just a number. */
@@ -154,8 +154,8 @@ static void rea__summarize_takings(rea__builder *builder, rea__result *result) {
                                                                                        : 0);
         count++;
     }
-    result->routine.takings = takings;
-    result->routine.taking_count = count;
+    result->summary.takings = takings;
+    result->summary.taking_count = count;
 }
 
 static void rea__note_way_out(const rea__builder *builder, rea_id instr, int32_t popped,
@@ -163,13 +163,13 @@ static void rea__note_way_out(const rea__builder *builder, rea_id instr, int32_t
     if (builder->pass.adopted == REA__DEAD_CODE &&
         !(builder->fn.instrs.items[instr].marks & REA__LIVE))
         return;
-    result->routine.returns = true;
+    result->summary.returns = true;
     if (result->popped == REA__UNKNOWN_POPPED && popped >= 0) result->popped = (uint16_t)popped;
 }
 
 static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
     const rea__instr *instrs = builder->fn.instrs.items;
-    result->routine.returns = false;
+    result->summary.returns = false;
     result->popped = REA__UNKNOWN_POPPED;
     for (size_t i = 0; i < builder->found.returns.count; i++) {
         const rea__instr *instr = &instrs[builder->found.returns.items[i]];
@@ -196,11 +196,11 @@ static void rea__summarize_returns(rea__builder *builder, rea__result *result) {
         if (!jump->is_resolved && instr->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(builder, jump->instr, -1, result);
     }
-    if (result->routine.frame.kind == REA_FRAME_UNKNOWN || builder->pass.may_resume ||
+    if (result->summary.frame.kind == REA_FRAME_UNKNOWN || builder->pass.may_resume ||
         (builder->pass.has_handler && builder->machine.word == 4))
         rea__note_way_out(builder, 0, -1, result);
-    if (builder->fn.entry.flags & REA__NAMED_NORETURN) result->routine.returns = false;
-    if (!result->routine.returns ||
+    if (builder->fn.entry.flags & REA__NAMED_NORETURN) result->summary.returns = false;
+    if (!result->summary.returns ||
         (builder->machine.word == 8 && result->popped == REA__UNKNOWN_POPPED))
         result->popped = 0;
 }
@@ -265,11 +265,11 @@ static const rea__findings *rea__findings_of(rea__builder *builder) {
 
 /* With no extents, most functions are summarized twice. */
 void rea__release_result(rea__builder *builder, rea__result *result) {
-    const rea__routine *routine = &result->routine;
+    const rea__summary *summary = &result->summary;
     const rea__findings *found = result->found;
-    REA__RECYCLE(&builder->job->keep, routine->sites, routine->site_count);
-    REA__RECYCLE(&builder->job->keep, routine->takings, routine->taking_count);
-    REA__RECYCLE(&builder->job->keep, routine->ranges, routine->range_count);
+    REA__RECYCLE(&builder->job->keep, summary->sites, summary->site_count);
+    REA__RECYCLE(&builder->job->keep, summary->takings, summary->taking_count);
+    REA__RECYCLE(&builder->job->keep, summary->ranges, summary->range_count);
     REA__RECYCLE(builder->arena, result->unsettled, result->unsettled_count);
     if (found && found != &rea__no_findings) {
         REA__RECYCLE(builder->arena, found->candidates, found->candidate_count);
@@ -285,19 +285,19 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     if (rea__is_too_far(builder) || (request->is_trial && builder->pass.doubt.reason)) return false;
     rea__release_result(builder, result);
     rea__arena *keep = &builder->job->keep;
-    rea__routine *routine = &result->routine;
-    routine->address = request->address;
-    routine->module = request->module;
-    routine->frame = rea__frame_of(builder);
-    routine->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
-    routine->range_count = (uint32_t)builder->found.ranges.count;
-    routine->ranges =
-        REA__COPY(keep, rea__range, builder->found.ranges.items, routine->range_count);
-    for (uint32_t i = 0; i < routine->range_count; i++)
-        routine->size += routine->ranges[i].end - routine->ranges[i].start;
-    routine->alloca_count = (uint32_t)builder->found.allocas.count;
-    routine->allocas =
-        REA__COPY(keep, uint64_t, builder->found.allocas.items, routine->alloca_count);
+    rea__summary *summary = &result->summary;
+    summary->address = request->address;
+    summary->module = request->module;
+    summary->frame = rea__frame_of(builder);
+    summary->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    summary->range_count = (uint32_t)builder->found.ranges.count;
+    summary->ranges =
+        REA__COPY(keep, rea__range, builder->found.ranges.items, summary->range_count);
+    for (uint32_t i = 0; i < summary->range_count; i++)
+        summary->size += summary->ranges[i].end - summary->ranges[i].start;
+    summary->alloca_count = (uint32_t)builder->found.allocas.count;
+    summary->allocas =
+        REA__COPY(keep, uint64_t, builder->found.allocas.items, summary->alloca_count);
     result->skips = builder->pass.skips;
     result->has_lost_jump = builder->pass.has_lost_jump;
     result->is_settled = rea__surely_returns(builder);

@@ -16,12 +16,12 @@ void rea__add_delay_loads(rea__job *job, rea_program *program) {
                 *rea__map_place(&job->scratch, &thunks, (uint64_t)m << 32 | target) = thunk;
         }
     }
-    for (rea_id f = 0; thunks.count && f < graph->routine_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        for (uint32_t i = 0; i < routine->site_count; i++) {
-            const rea__site *site = &routine->sites[i];
+    for (rea_id f = 0; thunks.count && f < graph->summary_count; f++) {
+        const rea__summary *summary = &program->discovery->functions[f];
+        for (uint32_t i = 0; i < summary->site_count; i++) {
+            const rea__site *site = &summary->sites[i];
             rea_id target = rea__function_of(program, site->target);
-            rea_id thunk = rea__map_get(&thunks, (uint64_t)routine->module << 32 | target);
+            rea_id thunk = rea__map_get(&thunks, (uint64_t)summary->module << 32 | target);
             rea_call call = {site->address, site->height,    f, thunk, REA_CALL_INDIRECT,
                              site->is_tail, site->is_dynamic};
             if (thunk != REA_NONE) REA__PUSH(&job->keep, graph->added, call);

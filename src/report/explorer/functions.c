@@ -4,17 +4,17 @@
 /* The site and size of each stretch of code, unless that is just the function's address and size.
  */
 static void rea__page_ranges(rea__page *page, const rea_function *function) {
-    const rea__routine *routine = rea__routine_of(page->graph, function->id);
-    uint32_t count = routine ? routine->range_count : 0;
-    if (!count || (count == 1 && routine->ranges->start == function->address &&
-                   routine->ranges->end == function->address + function->size)) {
+    const rea__summary *summary = rea__summary_of(page->graph, function->id);
+    uint32_t count = summary ? summary->range_count : 0;
+    if (!count || (count == 1 && summary->ranges->start == function->address &&
+                   summary->ranges->end == function->address + function->size)) {
         rea__page_number(page, 0);
         return;
     }
     rea__page_open(page);
     for (uint32_t i = 0; i < count; i++) {
-        rea__page_site(page, function->id, routine->ranges[i].start);
-        rea__page_number(page, routine->ranges[i].end - routine->ranges[i].start);
+        rea__page_site(page, function->id, summary->ranges[i].start);
+        rea__page_number(page, summary->ranges[i].end - summary->ranges[i].start);
     }
     rea__page_close(page);
 }

@@ -36,9 +36,9 @@ static const char *rea__page_local_note(rea__page *page, const rea_locals *local
 }
 
 /* The account of a frame that holds a variable. A row is its bytes, name, type, note and place. */
-static void rea__page_locals(rea__page *page, rea_id f, rea__cfg_builder **builder) {
+static void rea__page_locals(rea__page *page, rea_id f, rea__builder **builder) {
     rea_locals locals = {NULL, 0, f, false};
-    if (rea__routine_of(page->graph, f) && rea__page_has_source(page, f))
+    if (rea__summary_of(page->graph, f) && rea__page_has_source(page, f))
         locals = rea__find_locals(page->arena, page->graph, f, builder);
     rea__page_open(page);
     for (size_t i = 0; i < locals.count && locals.rows->kind == REA_LOCAL_VARIABLE; i++) {
@@ -60,7 +60,7 @@ void rea__page_source(rea__page *page) {
         has_source |= rea__image_of(page->graph, m)->debug != NULL;
     if (!has_source) return;
     const rea_source_place *places = rea__declaration_places(page->out->job, page->graph);
-    rea__cfg_builder *builder = NULL;
+    rea__builder *builder = NULL;
     REA__PAGE_COLUMN (page, "place", f) rea__page_place(page, places[f]);
     REA__PAGE_COLUMN (page, "locals", f) rea__page_locals(page, f, &builder);
     rea__page_inlined(page);

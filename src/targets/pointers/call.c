@@ -17,12 +17,12 @@ static bool rea__is_instrumentation(const char *name) {
 }
 
 /* Such a function keeps rdi and rsi, so it saves them before it calls one that does not. */
-bool rea__is_windows_function(const rea__image *image, const rea__routine *routine) {
+bool rea__is_windows_function(const rea__image *image, const rea__summary *cfg_summary) {
     enum { REACH = 24, SAVED_VECTOR_BYTES = 160 };
-    uint64_t address = routine->address;
+    uint64_t address = cfg_summary->address;
     uint32_t pushed = 0;
     for (unsigned i = 0; i < REACH && image->bits == 64 && !image->is_windows &&
-                         routine->frame.size > SAVED_VECTOR_BYTES;
+                         cfg_summary->frame.size > SAVED_VECTOR_BYTES;
          i++) {
         rea__reader code = rea__reader_at(image, address);
         rea__insn insn;
@@ -42,14 +42,15 @@ static bool rea__stays_in_module(const rea_graph *graph, rea_id start) {
     rea_id queue[MOST_FUNCTIONS] = {start};
     for (size_t next = 0, count = 1; next < count; next++) {
         rea_id f = queue[next];
-        const rea__routine *routine = rea__routine_of(graph, f);
-        if (rea__is_windows_function(rea__image_of(graph, routine->module), routine)) continue;
+        const rea__summary *cfg_summary = rea__summary_of(graph, f);
+        if (rea__is_windows_function(rea__image_of(graph, cfg_summary->module), cfg_summary))
+            continue;
         if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
             return false;
-        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
-            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
+        for (uint32_t i = 0; i < cfg_summary->site_count && i < MOST_SITES; i++) {
+            rea_id to = rea__function_of(graph->program, cfg_summary->sites[i].target);
             if (!functions[to].returns || rea__is_instrumentation(functions[to].name)) continue;
-            if (functions[to].module != routine->module) return false;
+            if (functions[to].module != cfg_summary->module) return false;
             size_t place = 0;
             while (place < count && queue[place] != to) place++;
             if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
@@ -497,17 +498,17 @@ static bool rea__sets_result(const rea__tracker *tracker, rea_id callee) {
 }
 
 void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address) {
-    const rea__routine *routine = tracker->routine;
+    const rea__summary *cfg_summary = tracker->cfg_summary;
     const rea__cfg_insn *insn = tracker->insn;
     rea__term *state = tracker->state, result = 0;
     uint32_t first = tracker->facts.items[insn - tracker->cfg->insns].site;
     bool keeps = first == REA_NONE, has_result = true;
-    for (uint32_t i = first; i < routine->site_count && routine->sites[i].address == tracker->site;
-         i++) {
+    for (uint32_t i = first;
+         i < cfg_summary->site_count && cfg_summary->sites[i].address == tracker->site; i++) {
         rea_id callee =
-            rea__function_of(tracker->context->graph->program, routine->sites[i].target);
-        result = rea__either_term(tracker, result,
-                                  rea__track_site(tracker, &routine->sites[i], target, address));
+            rea__function_of(tracker->context->graph->program, cfg_summary->sites[i].target);
+        result = rea__either_term(
+            tracker, result, rea__track_site(tracker, &cfg_summary->sites[i], target, address));
         keeps |= rea__may_keep_registers(tracker, callee);
         has_result &= rea__sets_result(tracker, callee);
     }

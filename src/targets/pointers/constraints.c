@@ -382,7 +382,7 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
         rea__add_flow(flows, node.term, rea__plain_term(REA__TERM_SIGNATURE, node.signature),
                       REA_NONE, 0);
     }
-    for (rea_id f = 0; f < context->graph->routine_count; f++) {
+    for (rea_id f = 0; f < context->graph->summary_count; f++) {
         rea_id result = flows->is_called_from_afar[f]
                             ? types->types.items[rea__signature_of(context, f)].target
                             : REA__NO_TYPE;

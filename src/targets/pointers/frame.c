@@ -232,7 +232,7 @@ static void rea__merge_slots(rea__tracker *tracker) {
 void rea__survey_function(rea__tracker *tracker) {
     rea__arena *arena = &tracker->job->scratch;
     const rea__cfg *cfg = tracker->cfg;
-    const rea__routine *routine = tracker->routine;
+    const rea__summary *cfg_summary = tracker->cfg_summary;
     tracker->slots.count = tracker->notes.count = tracker->locals.count = tracker->escapes.count =
         0;
     tracker->lanes = 0;
@@ -247,19 +247,20 @@ void rea__survey_function(rea__tracker *tracker) {
     bool has_tail_call = false;
     for (uint32_t i = 0, site = 0, taking = 0; i < cfg->insn_count; i++) {
         const rea__cfg_insn *insn = &cfg->insns[i];
-        while (site < routine->site_count && routine->sites[site].address < insn->insn.address)
+        while (site < cfg_summary->site_count &&
+               cfg_summary->sites[site].address < insn->insn.address)
             site++;
         facts[i].site =
-            site < routine->site_count && routine->sites[site].address == insn->insn.address
+            site < cfg_summary->site_count && cfg_summary->sites[site].address == insn->insn.address
                 ? site
                 : REA_NONE;
         has_tail_call |= facts[i].site != REA_NONE && insn->leaves;
-        for (; taking < routine->taking_count &&
-               routine->takings[taking].address <= insn->insn.address;
+        for (; taking < cfg_summary->taking_count &&
+               cfg_summary->takings[taking].address <= insn->insn.address;
              taking++) {
-            rea_id taken =
-                rea__function_of(tracker->context->graph->program, routine->takings[taking].target);
-            if (taken != REA_NONE && routine->takings[taking].address == insn->insn.address)
+            rea_id taken = rea__function_of(tracker->context->graph->program,
+                                            cfg_summary->takings[taking].target);
+            if (taken != REA_NONE && cfg_summary->takings[taking].address == insn->insn.address)
                 facts[i].taken = rea__either_term(tracker, facts[i].taken,
                                                   rea__plain_term(REA__TERM_FUNCTION, taken));
         }
@@ -279,7 +280,7 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->location_count = tracker->first_slot + tracker->slots.count;
 
     const rea__definition_type *own =
-        rea__definition_at(tracker->types, routine->module, routine->address);
+        rea__definition_at(tracker->types, cfg_summary->module, cfg_summary->address);
     for (uint32_t i = 0;
          own && !tracker->context->is_folded[tracker->summary->function] && i < own->count; i++)
         rea__place_variable(tracker, &tracker->types->variables.items[own->first + i], height,

@@ -88,7 +88,7 @@ static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *
     tracker->sets.arena = &job->scratch;
     tracker->keeps_registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
     if (place < REA__MAX_THREADS)
-        tracker->builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+        tracker->builder = rea__builder_new(job, graph->program->discovery->facts);
     return tracker;
 }
 
@@ -178,7 +178,7 @@ static void rea__add_typed_modules(rea__pointer_analysis *analysis) {
     const rea_graph *graph = context->graph;
     rea__flow_graph *flows = &analysis->flows;
     flows->meets_foreign = graph->parts->outside.has_unknown_code;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         rea_id module = graph->functions.items[f].module;
         if (!rea__has_types(context, module)) continue;
         REA__PUSH(&analysis->job->scratch, analysis->resolved, rea__want_function(analysis, f));
@@ -243,8 +243,8 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
         rea_id f = mention->kind == REA__POINTS_AT
                        ? REA_NONE
                        : rea__function_holding(graph, global->module, mention->place);
-        if (f < graph->routine_count) rea__want_function(analysis, f);
-        escapes = f >= graph->routine_count && is_inside;
+        if (f < graph->summary_count) rea__want_function(analysis, f);
+        escapes = f >= graph->summary_count && is_inside;
     }
     if (escapes)
         rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM, rea__plain_term(REA__TERM_VARIABLE, id),
@@ -263,7 +263,7 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
         return;
     REA__EACH (i, graph->parts->caller_ids, id) {
         rea_id caller = graph->parts->caller_ids.items[i];
-        if (caller < graph->routine_count &&
+        if (caller < graph->summary_count &&
             !rea__has_types(&analysis->context, graph->functions.items[caller].module))
             rea__want_function(analysis, caller);
     }
@@ -338,7 +338,7 @@ static void rea__drop_sparse_types(rea__job *job, rea__pointer_context *context)
     const rea_graph *graph = context->graph;
     size_t count = graph->program->images.count;
     uint64_t *typed = REA__NEW(&job->scratch, uint64_t, count);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         const rea_function *function = &graph->functions.items[f];
         if (rea__has_types(context, function->module) &&
             rea__definition_at(&context->types, function->module, function->address))
@@ -371,7 +371,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     rea__list_signatures(job, context);
     rea__classify_library(job, context);
     analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
-    analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
+    analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->summary_count);
     analysis->mentions = REA__NEW(&job->scratch, rea__mentions, images->count);
     flows->job = job;
     flows->context = context;
@@ -381,7 +381,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     /* A call between a module with types and one without is not followed, nor is one of a
      * function of the C library whose effect is known. */
     flows->is_called_from_afar = REA__NEW(&job->scratch, bool, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
+    for (rea_id f = 0; f < graph->summary_count; f++) {
         rea_id module = graph->functions.items[f].module;
         flows->is_called_from_afar[f] = context->library_kinds[f] != REA__LIBRARY_UNKNOWN;
         REA__EACH (i, graph->parts->caller_ids, f) {

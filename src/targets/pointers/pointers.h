@@ -159,7 +159,7 @@ typedef struct rea__tracker {
     rea__job *job;
     const rea__pointer_context *context;
     const rea__types *types;
-    rea__cfg_builder *builder;
+    rea__builder *builder;
     uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
     rea__term_sets sets;
     rea__map recorded; /* the flows of the summary, by hash */
@@ -167,7 +167,7 @@ typedef struct rea__tracker {
     /* The function in hand. */
     rea__pointer_summary *summary;
     const rea__image *image;
-    const rea__routine *routine;
+    const rea__summary *cfg_summary;
     const rea__cfg *cfg;
     unsigned word,
         lanes; /* bytes in an address, and words that a vector register has in the state */
@@ -198,7 +198,8 @@ REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
 REA__INTERNAL rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset);
 
 /* call.c. Whether a function of System V has the convention of Windows, and calls out of it. */
-REA__INTERNAL bool rea__is_windows_function(const rea__image *image, const rea__routine *routine);
+REA__INTERNAL bool rea__is_windows_function(const rea__image *image,
+                                            const rea__summary *cfg_summary);
 
 /* The call or the way out that the instruction in hand is. */
 REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address);

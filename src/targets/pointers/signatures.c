@@ -102,11 +102,11 @@ void rea__list_signatures(rea__job *job, rea__pointer_context *context) {
     const rea_graph *graph = context->graph;
     context->is_folded = REA__NEW(&job->scratch, bool, graph->functions.count);
     context->signatures = REA__NEW(&job->scratch, rea_id, graph->functions.count);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        if (!routine || !rea__has_types(context, routine->module)) continue;
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        const rea__summary *cfg_summary = rea__summary_of(graph, f);
+        if (!cfg_summary || !rea__has_types(context, cfg_summary->module)) continue;
         const rea__definition_type *own =
-            rea__definition_at(&context->types, routine->module, routine->address);
+            rea__definition_at(&context->types, cfg_summary->module, cfg_summary->address);
         context->is_folded[f] = rea__is_folded(graph, f);
         if (own && !context->is_folded[f] && rea__is_signature(&context->types, own->type))
             context->signatures[f] = own->type;
@@ -115,17 +115,18 @@ void rea__list_signatures(rea__job *job, rea__pointer_context *context) {
 
 bool rea__may_override(const rea__pointer_context *context, rea_id function, rea_id type) {
     const rea__types *types = &context->types;
-    const rea__routine *routine = rea__routine_of(context->graph, function);
+    const rea__summary *cfg_summary = rea__summary_of(context->graph, function);
     const rea__definition_type *own =
-        routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+        cfg_summary ? rea__definition_at(types, cfg_summary->module, cfg_summary->address) : NULL;
     /* A thunk that has no description of its own adjusts `this` and jumps. */
-    if (routine && (!own || !types->types.items[own->type].is_method) && routine->site_count == 1 &&
-        routine->sites->is_tail &&
+    if (cfg_summary && (!own || !types->types.items[own->type].is_method) &&
+        cfg_summary->site_count == 1 && cfg_summary->sites->is_tail &&
         !strncmp(context->graph->functions.items[function].name, "_ZT", 3) &&
         !context->is_folded[function]) {
-        function = rea__target_function(routine->sites->target);
-        routine = rea__routine_of(context->graph, function);
-        own = routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+        function = rea__target_function(cfg_summary->sites->target);
+        cfg_summary = rea__summary_of(context->graph, function);
+        own = cfg_summary ? rea__definition_at(types, cfg_summary->module, cfg_summary->address)
+                          : NULL;
     }
     if (!own || !types->types.items[own->type].is_method) return true;
     rea_id class_id =

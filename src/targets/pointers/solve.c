@@ -63,15 +63,15 @@ typedef struct rea__target_search {
 static void rea__add_found(rea__target_search *search, rea__found_targets *list, rea_id f,
                            bool is_seen, rea_id module, uint64_t site) {
     rea__found_target target = {(uint64_t)f << 1 | !is_seen, site, module};
-    const rea__routine *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
-                                       ? rea__routine_of(search->graph, f)
+    const rea__summary *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
+                                       ? rea__summary_of(search->graph, f)
                                        : NULL;
     if (!(search->graph->parts->outside.roles[f] & REA__IS_ABSENT))
         REA__PUSH(search->arena, *list, target);
     /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
     for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
-        const rea__routine *chooser =
-            next ? rea__routine_of(search->graph,
+        const rea__summary *chooser =
+            next ? rea__summary_of(search->graph,
                                    rea__target_function(resolver->sites[next - 1].target))
                  : resolver;
         for (uint32_t i = 0; chooser && i < chooser->taking_count; i++) {

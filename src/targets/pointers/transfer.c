@@ -478,19 +478,20 @@ static void rea__seed_entry_terms(rea__tracker *tracker, rea__term *state) {
 void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary) {
     rea__arena *arena = &tracker->job->scratch;
     const rea_graph *graph = tracker->context->graph;
-    const rea__routine *routine = tracker->routine = rea__routine_of(graph, summary->function);
+    const rea__summary *cfg_summary = tracker->cfg_summary =
+        rea__summary_of(graph, summary->function);
     tracker->summary = summary;
     tracker->image = rea__image_of(graph, summary->module);
     tracker->word = tracker->image->pointer_size;
     tracker->result_type =
         tracker->types->types.items[rea__signature_of(tracker->context, summary->function)].target;
-    tracker->is_windows_function = rea__is_windows_function(tracker->image, routine);
+    tracker->is_windows_function = rea__is_windows_function(tracker->image, cfg_summary);
     tracker->sets.lists.count = 0;
     rea__map_clear(arena, &tracker->sets.places);
     rea__map_clear(arena, &tracker->recorded);
     if (tracker->image->is_go) return;
-    const rea__cfg *cfg = tracker->cfg =
-        rea__build_cfg(tracker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    const rea__cfg *cfg = tracker->cfg = rea__build_cfg(tracker->builder, cfg_summary->module,
+                                                        cfg_summary->address, REA__WITH_HEIGHTS);
     if (cfg->insn_count >= REA__MOST_TERM_IDS)
         rea__fail(tracker->job, REA_ERROR_LIMIT, "a function has more than 2^26 instructions");
     tracker->insn = NULL;
