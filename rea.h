@@ -21610,11 +21610,12 @@ static void rea__draft_sites(rea__builder *builder) {
     }
     for (size_t i = 0; i < builder->found.indirects.count; i++) {
         const rea__indirect *indirect = &builder->found.indirects.items[i];
-        /* With no frame, a sum may as well be a tail call through a table of offsets. */
+        const rea__instr *jump = &builder->fn.instrs.items[indirect->instr];
+        /* With no frame, or none that is known, it may as well be a tail call. */
         bool may_leave =
             !indirect->is_local ||
             (indirect->target.kind != REA__TABLE && indirect->target.kind != REA__NUMBER &&
-             rea__is_balanced(builder, &builder->fn.instrs.items[indirect->instr]));
+             (jump->certainty & REA__LOST || rea__is_balanced(builder, jump)));
         if (indirect->is_resolved || !may_leave) continue;
         bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
         rea__draft(builder, indirect->instr, REA_NONE, REA__SITE_OPEN,
