@@ -12605,15 +12605,16 @@ rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *func
     rea_source_place whole = {NULL, rea__die_symbol(&function->die), NULL, 0, 0};
     owners[0] = &whole;
     uint32_t calls = 0;
-    rea__die_traversal traversal;
-    rea__start_traversal(&traversal, &function->die);
+    /* The search for a variable's type has another of these on the stack. */
+    rea__die_traversal *traversal = REA__NEW_RAW(&dwarf->job->scratch, rea__die_traversal, 1);
+    rea__start_traversal(traversal, &function->die);
     int tag = 0;
-    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, rea__is_inner_scope(tag)));) {
-        const rea_source_place *owner = owners[traversal.depth] = owners[traversal.depth - 1];
+    for (Dwarf_Die *die; (die = rea__next_die(dwarf, traversal, rea__is_inner_scope(tag)));) {
+        const rea_source_place *owner = owners[traversal->depth] = owners[traversal->depth - 1];
         rea__variable variable;
         tag = dwarf_tag(die);
         if (tag == DW_TAG_inlined_subroutine)
-            owners[traversal.depth] = rea__inlined_declaration(dwarf, function, calls++);
+            owners[traversal->depth] = rea__inlined_declaration(dwarf, function, calls++);
         if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) ||
             !rea__read_variable(dwarf, die, &frame, &variable))
             continue;
@@ -12621,6 +12622,7 @@ rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *func
         variable.place.inlined_at = owner->inlined_at;
         REA__PUSH(&dwarf->job->keep, variables, variable);
     }
+    REA__FREE(&dwarf->job->scratch, traversal, 1);
     return variables;
 }
 

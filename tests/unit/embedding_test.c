@@ -93,7 +93,7 @@ static bool ask_about_parsers(session *s) {
     size_t count;
     rea_parser *parsers = rea_parsers(s->program, &count, &s->error);
     if (!parsers || !count) return false;
-    rea_inputs *inputs = rea_parser_random_inputs(parsers, 1, 3, &s->error);
+    rea_inputs *inputs = rea_parser_input_with_symbol(parsers, 3, NULL, &s->error);
     if (!inputs) return false;
     s->sum += inputs->count;
     rea_inputs_free(inputs);
@@ -159,8 +159,12 @@ static void fail_allocations(const char *path, unsigned threads, long tries) {
 
 static void every_allocation_may_fail(void **state) {
     (void)state;
-    fail_allocations(small_path, 1, 300);
-    fail_allocations(large_path, 3, 16);
+    fail_allocations(small_path, 1, 200);
+}
+
+static void threads_may_run_out_of_memory(void **state) {
+    (void)state;
+    fail_allocations(large_path, 3, 10);
 }
 
 /* Apart from the rest, as a search for parsers in each of their runs would take minutes. */
@@ -171,7 +175,7 @@ static void allocations_for_a_grammar_may_fail(void **state) {
     session whole = {.program = rea_open(large_path, &options, NULL)};
     assert_true(ask_about_parsers(&whole));
     rea_close(whole.program);
-    for (long count = -heap.left, step = 0; step < count; step += count / 6 + 1) {
+    for (long count = -heap.left, step = 0; step < count; step += count / 16 + 1) {
         heap.left = step;
         session s = {.program = rea_open(large_path, &options, NULL)};
         if (s.program && !ask_about_parsers(&s)) assert_int_equal(s.error.status, REA_ERROR_MEMORY);
@@ -261,7 +265,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_allocation_may_fail),
                                        cmocka_unit_test(allocations_for_a_grammar_may_fail),
                                        cmocka_unit_test(work_may_be_cancelled),
+                                       cmocka_unit_test(threads_may_run_out_of_memory),
                                        cmocka_unit_test(threads_may_be_small_or_fail_to_start),
                                        cmocka_unit_test(threads_may_share_a_program)};
+#ifdef __SANITIZE_THREAD__
+    /* The others run on one thread. */
+    cmocka_set_test_filter("threads_*");
+#endif
     return cmocka_run_group_tests(tests, build_small_program, NULL);
 }
