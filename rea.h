@@ -30601,7 +30601,8 @@ typedef enum rea__term_kind {
     REA__TERM_VARIABLE,  /* all of the global variable `id` */
     REA__TERM_ELEMENT,   /* any other pointer to the signature `id`: in an array, or a local */
     REA__TERM_SIGNATURE, /* what had the signature `id`, and may be read with no type */
-    REA__TERM_LAYOUT,    /* the fields that records of like layout have at one offset */
+    REA__TERM_LAYOUT, /* the fields that records of like layout have at one offset; with a stride,
+                         of any signature */
     REA__TERM_SPECIAL
 } rea__term_kind;
 
@@ -31904,20 +31905,31 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
-/* Through a `void *`, a record may be taken for another whose members start out alike,
- * whatever the signatures of their function pointers. One that starts with nothing but those may
- * also serve as a vtable. */
+static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
+    const rea__type *all = types->types.items;
+    uint64_t shape = ~(uint64_t)all[all[id].target].kind;
+    REA__EACH_MEMBER(parameter, types, &all[id]) shape = shape * 11 + all[parameter->type].kind;
+    return shape;
+}
+
+/* Through a `void *`, a record may be taken for another whose members start out alike. If their
+ * signatures differ, only what is seen to be stored counts. One that starts with nothing but
+ * function pointers may also serve as a vtable. */
 static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
     const rea__types *types = flows->types;
     const rea__type *all = types->types.items;
-    uint64_t layout = 0;
+    uint64_t layout = 0, outline = 0; /* with the shapes of its signatures, and without */
     bool is_table = true;
     REA__EACH_MEMBER(member, types, &all[id]) {
         if (member->kind != REA__MEMBER_DATA) continue;
         rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
         bool is_code = rea__is_signature(types, signature);
-        uint64_t parts[3] = {layout, member->offset,
+        uint64_t parts[3] = {0, member->offset,
                              is_code ? 0 : all[member->type].size << 8 | all[member->type].kind};
+        parts[0] = outline;
+        outline = rea__hash(parts, sizeof parts);
+        parts[0] = layout;
+        if (is_code) parts[2] = rea__shape_of_signature(types, signature);
         layout = rea__hash(parts, sizeof parts);
         is_table &= is_code;
         if (!is_code) continue;
@@ -31929,7 +31941,12 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         rea__add_flow(flows, cell, pool, REA_NONE, 0);
         if (is_table)
             rea__add_flow(flows, cell, rea__table_slot_term((int64_t)member->offset), REA_NONE, 0);
-        if (flows->type_marks[id] & REA__IS_CAST_TO) rea__add_flow(flows, pool, cell, REA_NONE, 0);
+        rea__term unlike = rea__term_for(REA__TERM_LAYOUT, outline % REA__MOST_TERM_IDS,
+                                         (int64_t)(outline >> 46), 1);
+        if (all[id].kind == REA__TYPE_RECORD) rea__add_flow(flows, cell, unlike, REA_NONE, 0);
+        if (!(flows->type_marks[id] & REA__IS_CAST_TO)) continue;
+        rea__add_flow(flows, pool, cell, REA_NONE, 0);
+        rea__add_flow(flows, unlike, cell, REA_NONE, 0);
     }
 }
 
@@ -33797,6 +33814,7 @@ typedef struct rea__target_search {
     /* The search in hand. */
     uint32_t visit;
     rea__ids seen, unseen; /* nodes to go on from; the second were reached by a guess */
+    rea__ids cast;         /* and these through a field of another signature */
     rea__found_targets found;
     rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
     rea_id signature;       /* of the call, or REA__NO_TYPE */
@@ -34026,10 +34044,31 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     }
 }
 
+/* It draws on no pool, or one cast would mix the functions of all signatures. */
+static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
+    rea__flow_graph *flows = search->flows;
+    if (flows->nodes.items[id].visit == search->visit || search->filling != REA__POOL_COUNT) return;
+    flows->nodes.items[id].visit = search->visit;
+    for (rea_id i = flows->nodes.items[id].first; i != REA_NONE; i = flows->edges.items[i].next) {
+        rea__flow_edge edge = flows->edges.items[i];
+        rea__term from = flows->nodes.items[edge.from].term;
+        if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
+            rea__add_found(search, &search->found, rea__term_id(from), false, edge.module,
+                           edge.site);
+        else if (rea__is_cell(from) && rea__term_kind_of(from) < REA__TERM_SIGNATURE)
+            REA__PUSH(search->arena, search->cast, edge.from);
+        search->budget -= search->budget != 0;
+    }
+}
+
 static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen) {
     rea__flow_graph *flows = search->flows;
     rea__flow_node node = flows->nodes.items[id];
     if (node.visit == search->visit) return;
+    if (rea__term_kind_of(node.term) == REA__TERM_LAYOUT && rea__term_stride(node.term)) {
+        REA__PUSH(search->arena, search->cast, id);
+        return;
+    }
     flows->nodes.items[id].visit = search->visit;
     if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
          search->filling == REA__GIVEN_BARE_POOL) &&
@@ -34079,6 +34118,8 @@ static void rea__finish_search(rea__target_search *search) {
         search->is_wide |= is_spent;
         if (!is_spent) rea__visit_cell(search, node, is_seen);
     }
+    while (search->cast.count)
+        rea__visit_cast_cell(search, search->cast.items[--search->cast.count]);
     rea__found_target *found = search->found.items;
     size_t count = 0;
     rea__sort(search->arena, found, search->found.count, sizeof *found);

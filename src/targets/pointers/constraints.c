@@ -324,20 +324,31 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
-/* Through a `void *`, a record may be taken for another whose members start out alike,
- * whatever the signatures of their function pointers. One that starts with nothing but those may
- * also serve as a vtable. */
+static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
+    const rea__type *all = types->types.items;
+    uint64_t shape = ~(uint64_t)all[all[id].target].kind;
+    REA__EACH_MEMBER(parameter, types, &all[id]) shape = shape * 11 + all[parameter->type].kind;
+    return shape;
+}
+
+/* Through a `void *`, a record may be taken for another whose members start out alike. If their
+ * signatures differ, only what is seen to be stored counts. One that starts with nothing but
+ * function pointers may also serve as a vtable. */
 static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
     const rea__types *types = flows->types;
     const rea__type *all = types->types.items;
-    uint64_t layout = 0;
+    uint64_t layout = 0, outline = 0; /* with the shapes of its signatures, and without */
     bool is_table = true;
     REA__EACH_MEMBER(member, types, &all[id]) {
         if (member->kind != REA__MEMBER_DATA) continue;
         rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
         bool is_code = rea__is_signature(types, signature);
-        uint64_t parts[3] = {layout, member->offset,
+        uint64_t parts[3] = {0, member->offset,
                              is_code ? 0 : all[member->type].size << 8 | all[member->type].kind};
+        parts[0] = outline;
+        outline = rea__hash(parts, sizeof parts);
+        parts[0] = layout;
+        if (is_code) parts[2] = rea__shape_of_signature(types, signature);
         layout = rea__hash(parts, sizeof parts);
         is_table &= is_code;
         if (!is_code) continue;
@@ -349,7 +360,12 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         rea__add_flow(flows, cell, pool, REA_NONE, 0);
         if (is_table)
             rea__add_flow(flows, cell, rea__table_slot_term((int64_t)member->offset), REA_NONE, 0);
-        if (flows->type_marks[id] & REA__IS_CAST_TO) rea__add_flow(flows, pool, cell, REA_NONE, 0);
+        rea__term unlike = rea__term_for(REA__TERM_LAYOUT, outline % REA__MOST_TERM_IDS,
+                                         (int64_t)(outline >> 46), 1);
+        if (all[id].kind == REA__TYPE_RECORD) rea__add_flow(flows, cell, unlike, REA_NONE, 0);
+        if (!(flows->type_marks[id] & REA__IS_CAST_TO)) continue;
+        rea__add_flow(flows, pool, cell, REA_NONE, 0);
+        rea__add_flow(flows, unlike, cell, REA_NONE, 0);
     }
 }
 

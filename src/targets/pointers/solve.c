@@ -54,6 +54,7 @@ typedef struct rea__target_search {
     /* The search in hand. */
     uint32_t visit;
     rea__ids seen, unseen; /* nodes to go on from; the second were reached by a guess */
+    rea__ids cast;         /* and these through a field of another signature */
     rea__found_targets found;
     rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
     rea_id signature;       /* of the call, or REA__NO_TYPE */
@@ -283,10 +284,31 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     }
 }
 
+/* It draws on no pool, or one cast would mix the functions of all signatures. */
+static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
+    rea__flow_graph *flows = search->flows;
+    if (flows->nodes.items[id].visit == search->visit || search->filling != REA__POOL_COUNT) return;
+    flows->nodes.items[id].visit = search->visit;
+    for (rea_id i = flows->nodes.items[id].first; i != REA_NONE; i = flows->edges.items[i].next) {
+        rea__flow_edge edge = flows->edges.items[i];
+        rea__term from = flows->nodes.items[edge.from].term;
+        if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
+            rea__add_found(search, &search->found, rea__term_id(from), false, edge.module,
+                           edge.site);
+        else if (rea__is_cell(from) && rea__term_kind_of(from) < REA__TERM_SIGNATURE)
+            REA__PUSH(search->arena, search->cast, edge.from);
+        search->budget -= search->budget != 0;
+    }
+}
+
 static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen) {
     rea__flow_graph *flows = search->flows;
     rea__flow_node node = flows->nodes.items[id];
     if (node.visit == search->visit) return;
+    if (rea__term_kind_of(node.term) == REA__TERM_LAYOUT && rea__term_stride(node.term)) {
+        REA__PUSH(search->arena, search->cast, id);
+        return;
+    }
     flows->nodes.items[id].visit = search->visit;
     if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
          search->filling == REA__GIVEN_BARE_POOL) &&
@@ -336,6 +358,8 @@ static void rea__finish_search(rea__target_search *search) {
         search->is_wide |= is_spent;
         if (!is_spent) rea__visit_cell(search, node, is_seen);
     }
+    while (search->cast.count)
+        rea__visit_cast_cell(search, search->cast.items[--search->cast.count]);
     rea__found_target *found = search->found.items;
     size_t count = 0;
     rea__sort(search->arena, found, search->found.count, sizeof *found);

@@ -32,7 +32,8 @@ typedef enum rea__term_kind {
     REA__TERM_VARIABLE,  /* all of the global variable `id` */
     REA__TERM_ELEMENT,   /* any other pointer to the signature `id`: in an array, or a local */
     REA__TERM_SIGNATURE, /* what had the signature `id`, and may be read with no type */
-    REA__TERM_LAYOUT,    /* the fields that records of like layout have at one offset */
+    REA__TERM_LAYOUT, /* the fields that records of like layout have at one offset; with a stride,
+                         of any signature */
     REA__TERM_SPECIAL
 } rea__term_kind;
 
