@@ -29037,7 +29037,7 @@ const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return 
 
 /* ---- Questions ---- */
 
-/* Where a jump's targets are not known, any value may arrive. */
+/* Nothing is known of code that no edge reaches. */
 static rea__sets rea__sets_before(const rea__constants *constants, rea_id insn) {
     const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
     rea__sets state;
@@ -31913,7 +31913,7 @@ static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
 }
 
 /* Through a `void *`, a record may be taken for another whose members start out alike. If their
- * signatures differ, only what is seen to be stored counts. One that starts with nothing but
+ * signatures differ, only what is stored in that field counts. One that starts with nothing but
  * function pointers may also serve as a vtable. */
 static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
     const rea__types *types = flows->types;
@@ -34044,7 +34044,14 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     }
 }
 
-/* It draws on no pool, or one cast would mix the functions of all signatures. */
+/* An unknown value may be any function of its signature that escaped. With none, the set is open.
+ */
+static void rea__draw_for_cast(rea__target_search *search, rea_id signature) {
+    if (signature) rea__draw(search, REA__ESCAPED_POOL, signature, REA__FITS_EXACTLY);
+    search->is_open |= !signature;
+}
+
+/* It follows no guess on from here, or one cast would mix the functions of all signatures. */
 static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
     rea__flow_graph *flows = search->flows;
     if (flows->nodes.items[id].visit == search->visit || search->filling != REA__POOL_COUNT) return;
@@ -34057,6 +34064,12 @@ static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
                            edge.site);
         else if (rea__is_cell(from) && rea__term_kind_of(from) < REA__TERM_SIGNATURE)
             REA__PUSH(search->arena, search->cast, edge.from);
+        else if (from == REA__FOREIGN_TERM)
+            search->is_open = true;
+        else if (from == REA__UNKNOWN_TERM || from == REA__COPIED_TERM)
+            rea__draw_for_cast(search, flows->nodes.items[id].signature);
+        else if (rea__term_kind_of(from) == REA__TERM_CAST)
+            rea__draw_for_cast(search, rea__term_id(from));
         search->budget -= search->budget != 0;
     }
 }

@@ -358,7 +358,7 @@ const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return 
 
 /* ---- Questions ---- */
 
-/* Where a jump's targets are not known, any value may arrive. */
+/* Nothing is known of code that no edge reaches. */
 static rea__sets rea__sets_before(const rea__constants *constants, rea_id insn) {
     const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
     rea__sets state;

@@ -332,7 +332,7 @@ static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
 }
 
 /* Through a `void *`, a record may be taken for another whose members start out alike. If their
- * signatures differ, only what is seen to be stored counts. One that starts with nothing but
+ * signatures differ, only what is stored in that field counts. One that starts with nothing but
  * function pointers may also serve as a vtable. */
 static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
     const rea__types *types = flows->types;

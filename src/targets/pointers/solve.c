@@ -284,7 +284,14 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     }
 }
 
-/* It draws on no pool, or one cast would mix the functions of all signatures. */
+/* An unknown value may be any function of its signature that escaped. With none, the set is open.
+ */
+static void rea__draw_for_cast(rea__target_search *search, rea_id signature) {
+    if (signature) rea__draw(search, REA__ESCAPED_POOL, signature, REA__FITS_EXACTLY);
+    search->is_open |= !signature;
+}
+
+/* It follows no guess on from here, or one cast would mix the functions of all signatures. */
 static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
     rea__flow_graph *flows = search->flows;
     if (flows->nodes.items[id].visit == search->visit || search->filling != REA__POOL_COUNT) return;
@@ -297,6 +304,12 @@ static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
                            edge.site);
         else if (rea__is_cell(from) && rea__term_kind_of(from) < REA__TERM_SIGNATURE)
             REA__PUSH(search->arena, search->cast, edge.from);
+        else if (from == REA__FOREIGN_TERM)
+            search->is_open = true;
+        else if (from == REA__UNKNOWN_TERM || from == REA__COPIED_TERM)
+            rea__draw_for_cast(search, flows->nodes.items[id].signature);
+        else if (rea__term_kind_of(from) == REA__TERM_CAST)
+            rea__draw_for_cast(search, rea__term_id(from));
         search->budget -= search->budget != 0;
     }
 }
