@@ -322,6 +322,9 @@ typedef struct rea_case {
     uint64_t jump, target;
     int64_t value;   /* before the code subtracts the lowest case from it */
     bool is_default; /* it stands for every value that is not listed */
+    /* `value`, unless the selector has one or two bytes and the code is the same for either sign:
+     * then `value` is for an unsigned type, and this for a signed one. */
+    int64_t signed_value;
 } rea_case;
 
 /* The reachable code of one function, in address order. */
@@ -17022,14 +17025,23 @@ static uint8_t rea__certainty_of(const rea__state *state) {
     return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
 }
 
+/* clang works an alloca out in another register, and then moves that to the stack pointer. */
+static bool rea__moves_new_top(const rea__state *state, const rea__shape *shape) {
+    if (shape->op != REA__OP_MOVE || shape->to != REA__RSP || shape->from >= REA__GENERAL_COUNT)
+        return false;
+    rea__value moved = rea__register(state, shape->from), top = rea__register(state, REA__RSP);
+    return !(moved.flags & REA__WAS_RSP) && moved.addend != top.addend;
+}
+
 /* After an instruction has given the stack pointer a new unknown part, or lost it. */
-static void rea__note_inexact(rea__builder *builder, const rea__state *state, rea_id id) {
+static void rea__note_inexact(rea__builder *builder, const rea__state *state, rea_id id,
+                              bool has_new_top) {
     const rea__instr *instr = &builder->fn.instrs.items[id];
     const rea__shape *shape = &instr->insn.shape;
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
                          shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
                          shape->op != REA__OP_CALL;
-    bool is_new = !(instr->certainty & REA__DYNAMIC) ||
+    bool is_new = !(instr->certainty & REA__DYNAMIC) || has_new_top ||
                   (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
                    shape->op != REA__OP_LEAVE);
     if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
@@ -17146,6 +17158,7 @@ void rea__evaluate_run(rea__builder *builder, rea_id id) {
         length++;
         if (state.known >> shape->base & 1) rea__note_access(builder, &state, &instr->insn);
 
+        bool has_new_top = may_move && rea__moves_new_top(&state, shape);
         rea__note_handler(builder, &instr->insn);
         if (shape->immediate_size == 8) rea__note_got_offset(builder, id);
         if (rea__may_count_from_got(instr))
@@ -17160,7 +17173,8 @@ void rea__evaluate_run(rea__builder *builder, rea_id id) {
                 rea__spells_address(builder, &instr->insn))
                 rea__note_taken(builder, id, builder->machine.moved.low);
         }
-        if (may_move && rea__certainty_of(&state)) rea__note_inexact(builder, &state, id);
+        if (may_move && rea__certainty_of(&state))
+            rea__note_inexact(builder, &state, id, has_new_top);
         if (builder->pass.must_restart) break;
         if (run.end >= region_end) {
             if (!rea__runs_over(builder, &state, id, run.end)) break;
@@ -28419,7 +28433,10 @@ void rea_uses_free(rea_uses *uses) {
 typedef enum rea__possibility_kind {
     REA__PLAIN_NUMBER,
     REA__OWN_ADDRESS, /* a number that may point into the module */
-    REA__PARAMETER    /* what the function's caller passed as argument `value`, from 0 */
+    /* The rest are not known until it runs. */
+    REA__PARAMETER,      /* what the function's caller passed as argument `value`, from 0 */
+    REA__IMPORT_ADDRESS, /* `value` is the one that the image makes up for the import */
+    REA__LOCAL_ADDRESS   /* `value` is its offset */
 } rea__possibility_kind;
 
 typedef struct rea__possibility {
@@ -28449,6 +28466,11 @@ REA__INTERNAL rea__constant_set rea__constants_in(rea__constants *constants, rea
 REA__INTERNAL void rea__constant_arguments(rea__constants *constants, rea_id call,
                                            rea__constant_set *arguments, unsigned count);
 
+/* What the function itself stores in the word at a REA__LOCAL_ADDRESS, anywhere in its code. Wider
+ * stores are taken to clear a record before its fields are set. */
+REA__INTERNAL rea__constant_set rea__constants_stored_at(rea__constants *constants,
+                                                         uint64_t offset);
+
 #endif
 
 typedef struct rea__call_arguments {
@@ -28470,7 +28492,7 @@ typedef struct rea__arguments_request {
 
 static void rea__append_constants(rea__job *job, rea_arguments *result, rea__constant_set set) {
     for (size_t i = 0; i < set.count; i++)
-        if (set.members[i].kind == REA__PARAMETER) return;
+        if (set.members[i].kind >= REA__PARAMETER) return;
     for (size_t i = 0; i < set.count; i++) {
         rea_constant constant = {set.members[i].value, set.members[i].kind == REA__OWN_ADDRESS};
         if (!i || set.members[i - 1].value != constant.value)
@@ -28764,32 +28786,35 @@ static uint32_t rea__resize_set(rea__constants *constants, uint32_t set, unsigne
     uint64_t sign = is_signed ? (rea__mask(from) >> 1) + 1 : 0;
     for (size_t i = 0; i < old.count; i++) {
         members[i] = old.members[i];
-        if (members[i].kind == REA__PARAMETER && from < 4) return 0;
-        if (members[i].kind != REA__PARAMETER)
+        if (members[i].kind >= REA__PARAMETER && from < 4) return 0;
+        if (members[i].kind < REA__PARAMETER)
             members[i].value =
                 (((members[i].value & rea__mask(from)) ^ sign) - sign) & rea__mask(to);
     }
     return rea__number_set(constants, members, old.count);
 }
 
-/* A constant, or the entries of a table whose index is checked. */
+/* A constant, an address in the frame, or the entries of a table whose index is checked. */
 static uint32_t rea__set_of_value(rea__constants *constants, const rea__machine *machine,
                                   rea__value value, bool is_address) {
     rea__possibility members[REA__LARGEST_SET];
+    rea__location in_frame = rea__location_on_stack(&value);
+    if (value.kind == REA__STACK && in_frame.is_known && !(value.flags & REA__STALE)) {
+        rea__possibility address = {in_frame.offset, REA__LOCAL_ADDRESS};
+        return rea__number_set(constants, &address, 1);
+    }
     bool is_table = value.kind == REA__TABLE && value.span < REA__LARGEST_SET &&
                     !(value.flags & REA__SPARSE) && (value.flags & REA__CHECKED || value.span < 16);
     if (value.flags & REA__STALE || !(is_table || rea__is_constant(&value))) return 0;
     for (size_t i = 0; i <= value.span; i++) {
         members[i].value = value.low & rea__mask(machine->word);
         if (is_table && !rea__table_entry(machine, &value, i, &members[i].value)) return 0;
-        /* Only the loader knows the address of an import; the image's is made up. */
-        if (members[i].value - machine->image->import_address <
-                machine->image->imports.count * REA__IMPORT_STRIDE &&
-            is_address)
-            return 0;
-        members[i].kind = is_address && rea__segment_at(machine->image, members[i].value)
-                              ? REA__OWN_ADDRESS
-                              : REA__PLAIN_NUMBER;
+        bool is_import = members[i].value - machine->image->import_address <
+                         machine->image->imports.count * REA__IMPORT_STRIDE;
+        members[i].kind = !is_address                                         ? REA__PLAIN_NUMBER
+                          : is_import                                         ? REA__IMPORT_ADDRESS
+                          : rea__segment_at(machine->image, members[i].value) ? REA__OWN_ADDRESS
+                                                                              : REA__PLAIN_NUMBER;
     }
     return rea__number_set(constants, members, value.span + (size_t)1);
 }
@@ -29064,6 +29089,25 @@ void rea__constant_arguments(rea__constants *constants, rea_id call, rea__consta
                 ? state.registers[convention.registers[i]]
                 : rea__load_set(&state, rea__argument_location(cfg, &convention, base, i),
                                 cfg->abi->word == 8 ? 1 : 4));
+}
+
+rea__constant_set rea__constants_stored_at(rea__constants *constants, uint64_t offset) {
+    const rea__cfg *cfg = constants->cfg;
+    uint32_t all = REA_NONE;
+    for (rea_id i = 0; i < cfg->insn_count && all; i++) {
+        const rea__shape *shape = &cfg->insns[i].insn.shape;
+        const rea__evaluated *evaluated = &constants->evaluated[i];
+        if (!(shape->traits & REA__STORES) || shape->to != REA__MEMORY ||
+            shape->memory_width != cfg->abi->word || !evaluated->operand.is_known ||
+            !evaluated->operand.is_on_stack || evaluated->operand.offset != offset)
+            continue;
+        uint32_t set = shape->from < REA__GENERAL_COUNT
+                           ? rea__sets_before(constants, i).registers[shape->from]
+                           : 0;
+        set = shape->op != REA__OP_MOVE ? 0 : set ? set : evaluated->source;
+        all = all == REA_NONE ? set : rea__unite_sets(constants, all, set);
+    }
+    return rea__set_numbered(constants, all == REA_NONE ? 0 : all);
 }
 
 /* ---- src/inspect/conventions.c ---- */
@@ -29526,21 +29570,28 @@ void rea__find_cases(rea__arena *arena, const rea__cfg *cfg, rea_id id, rea__cas
     rea__table_load load;
     if (!rea__find_table_load(cfg, block, &load)) return;
     rea__affine affine = rea__slice_index(cfg, load.insn, load.index);
-    rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false};
+    rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false, 0};
     uint64_t otherwise = rea__default_target(cfg, id), mask = rea__mask(cfg->abi->word);
     /* A table whose index is not checked may be shorter than its span, so its end tells nothing. */
     uint64_t last = load.table.flags & REA__CHECKED ? load.table.span * affine.factor : 0;
+    bool may_be_signed = false;
     for (uint64_t k = 0; k <= load.table.span; k++) {
         uint64_t index =
             ((load.table.low + k * load.table.stride - load.fixed) & mask) / load.scale;
         found.target = rea__case_target(cfg, &load, block->end - 1, index);
         found.value = rea__selector_for(affine, index, last);
+        /* Cases that run on past the largest signed number are unsigned. */
+        rea__affine as_signed = affine;
+        as_signed.is_signed = true;
+        if (!k) may_be_signed = rea__selector_for(as_signed, index, last) < 0;
+        found.signed_value =
+            may_be_signed ? rea__selector_for(as_signed, index, last) : found.value;
         if (!found.target ||
             !(load.table.flags & REA__CHECKED || rea__jumps_to(cfg, id, found.target)))
             break;
         if (found.target != otherwise) REA__PUSH(arena, *cases, found);
     }
-    rea_case rest = {found.jump, otherwise, 0, true};
+    rea_case rest = {found.jump, otherwise, 0, true, 0};
     if (otherwise) REA__PUSH(arena, *cases, rest);
 }
 
@@ -29715,7 +29766,7 @@ static void rea__add_system_calls(rea__system_call_search *search, rea_id functi
             rea__wrapper wrapper = {function, (unsigned)number->value, bits};
             rea__add_wrapper(search, wrapper);
             found.call.is_forwarded = true;
-        } else if (number) {
+        } else if (number && number->kind < REA__PARAMETER) {
             found.call.number = (uint32_t)number->value;
             found.call.name = rea__system_call_name(search->arena, bits, (uint32_t)number->value);
         }
@@ -36275,6 +36326,18 @@ REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
                : NULL;
 }
 
+/* ---- entries.c ---- */
+
+typedef struct rea__entry_points {
+    uint8_t *kinds; /* by function, in job->keep: its rea_entry_kind */
+    /* By kind: a call that registers something that is not known; its `from` is REA_NONE if there
+     * is none. */
+    rea_call unknown[REA_ENTRY_EXIT + 1];
+} rea__entry_points;
+
+REA__INTERNAL rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
+                                                  const rea__hints *hints);
+
 /* ---- calls.c ---- */
 
 /* Every call that may count, before `depth`, `never` and `aborts` take any away. */
@@ -36290,14 +36353,8 @@ typedef struct rea__call_model {
 
 /* Adds to the assumptions in `hints`. With `roots`, pointers are followed only in their reach. */
 REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph,
-                                               rea__hints *hints, const uint8_t *entries,
+                                               rea__hints *hints, const rea__entry_points *entries,
                                                const rea__ids *roots);
-
-/* ---- entries.c ---- */
-
-/* The rea_entry_kind of each function, in job->keep. */
-REA__INTERNAL const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph,
-                                               const rea__hints *hints);
 
 /* ---- aborts.c ---- */
 
@@ -36564,6 +36621,148 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
     return search.cause;
 }
 
+/* ---- src/depth/allocas.c ---- */
+/* How many allocas of a function are live at once. A forward analysis gives each copy of the stack
+ * pointer the number of unknown amounts that were taken from it. Restoring a saved copy restores
+ * its number, so an array of variable length counts once, and an alloca in a loop without end. */
+
+/* ---- src/depth/allocas.h ---- */
+/* What the allocas of a function take beyond the bytes that they ask for. */
+#ifndef REA__ALLOCAS_H
+#define REA__ALLOCAS_H
+
+
+typedef struct rea__alloca_use {
+    uint64_t slack;     /* the most that rounding and alignment add to one alloca */
+    uint32_t most_live; /* at once; with `repeats`, for each round of the loop */
+    bool repeats;       /* one runs in a loop that does not give its bytes back */
+} rea__alloca_use;
+
+/* `builder` is made on first use. */
+REA__INTERNAL rea__alloca_use rea__alloca_use_of(rea__job *job, const rea_graph *graph,
+                                                 rea_id function, rea__builder **builder);
+
+#endif
+
+
+/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
+#define REA__ALLOCA_SLACK 32
+
+enum { REA__MOST_LIVE_ALLOCAS = 64, REA__HASHED_SLOTS = 64 };
+
+/* 1 above the number, or 0 for what is no copy. Slots that share an element keep the highest. */
+typedef struct rea__alloca_levels {
+    uint8_t of[REA__GENERAL_COUNT + REA__HASHED_SLOTS];
+} rea__alloca_levels;
+
+static bool rea__is_listed_alloca(const rea__summary *summary, uint64_t address) {
+    size_t rank = rea__rank(summary->allocas, summary->alloca_count, sizeof address, address);
+    return rank && summary->allocas[rank - 1] == address;
+}
+
+static void rea__transfer_levels(void *summary, const rea__cfg *cfg, const rea__cfg_insn *at,
+                                 void *state) {
+    uint8_t *levels = ((rea__alloca_levels *)state)->of, *top = &levels[REA__RSP], *slot = NULL;
+    const rea__shape *shape = &at->insn.shape;
+    int64_t offset;
+    if (!(at->certainty & (REA__DYNAMIC | REA__LOST))) *top = 1;
+    if (rea__cfg_frame_offset(at, &offset))
+        slot = &levels[REA__GENERAL_COUNT + (uint64_t)offset / cfg->abi->word % REA__HASHED_SLOTS];
+    if (shape->op == REA__OP_CALL)
+        *top += *top <= REA__MOST_LIVE_ALLOCAS &&
+                rea__is_listed_alloca((const rea__summary *)summary, at->insn.address);
+    if (shape->op >= REA__OP_COMPARE) return;
+
+    uint32_t reads = shape->reads;
+    if (shape->traits & (REA__LOADS | REA__STORES))
+        reads &= (shape->to < REA__GENERAL_COUNT ? REA__BIT(shape->to) : 0) |
+                 (shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) : 0);
+    unsigned level = shape->traits & REA__LOADS && slot ? *slot : 0;
+    for (; reads; reads &= reads - 1) level = REA__MAX(level, levels[rea__lowest_bit(reads)]);
+    bool adjusts = shape->op == REA__OP_LEA
+                       ? shape->index != REA__ABSENT
+                       : (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) &&
+                             shape->from != REA__IMMEDIATE;
+    if (level ? adjusts : shape->to == REA__RSP) level = (level ? level : *top) + 1;
+    level = REA__MIN(level, REA__MOST_LIVE_ALLOCAS + 1u);
+    if (shape->to < REA__GENERAL_COUNT) levels[shape->to] = (uint8_t)level;
+    if (shape->to == REA__MEMORY && slot && level > *slot) *slot = (uint8_t)level;
+}
+
+static bool rea__join_levels(void *context, void *into, const void *from) {
+    (void)context;
+    uint8_t *stored = (uint8_t *)into;
+    bool has_changed = false;
+    for (size_t i = 0; i < sizeof(rea__alloca_levels); i++) {
+        has_changed |= ((const uint8_t *)from)[i] > stored[i];
+        stored[i] = REA__MAX(stored[i], ((const uint8_t *)from)[i]);
+    }
+    return has_changed;
+}
+
+static void rea__note_level(void *most, const rea__cfg *cfg, const rea__cfg_insn *at,
+                            const void *state) {
+    (void)cfg;
+    if (at->certainty & REA__DYNAMIC)
+        *(uint32_t *)most =
+            REA__MAX(*(uint32_t *)most, ((const rea__alloca_levels *)state)->of[REA__RSP]);
+}
+
+/* An alloca of a constant size in a loop is listed as the head of that loop. */
+static bool rea__grows_in_a_loop(const rea__cfg *cfg, const rea__summary *summary) {
+    for (const rea__cfg_edge *edge = cfg->edges; edge < cfg->edges + cfg->edge_count; edge++) {
+        const rea__cfg_insn *head = &cfg->insns[cfg->blocks[edge->to].first],
+                            *last = &cfg->insns[cfg->blocks[edge->from].end - 1];
+        int64_t step =
+            last->insn.shape.traits & REA__STEPS_STACK ? rea__stack_step(&last->insn) : 0;
+        if (last->certainty & REA__DYNAMIC && last->height + step > head->height &&
+            rea__is_listed_alloca(summary, head->insn.address))
+            return true;
+    }
+    return false;
+}
+
+/* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
+ * shifting right and back, so this takes the largest of those in the function. */
+static uint64_t rea__extra_alignment(const rea__cfg *cfg) {
+    enum { USUAL_ALIGNMENT = 16, LARGEST_SHIFT = 21 };
+    uint64_t largest = 0, shifted_right = 0;
+    for (uint32_t i = 0; i < cfg->insn_count; i++) {
+        const rea__insn *insn = &cfg->insns[i].insn;
+        if (insn->shape.from != REA__IMMEDIATE) continue;
+        uint64_t unit = insn->shape.op == REA__OP_AND ? 0 - (uint64_t)insn->immediate
+                                                      : (uint64_t)1 << (insn->immediate & 63);
+        if (unit & (unit - 1) || unit >> LARGEST_SHIFT >> 1) continue;
+        if (insn->shape.op == REA__OP_SHR) shifted_right |= unit;
+        if (insn->shape.op == REA__OP_AND ||
+            (insn->shape.op == REA__OP_SHL && shifted_right & unit))
+            largest = REA__MAX(largest, unit);
+    }
+    return largest > USUAL_ALIGNMENT ? largest : 0;
+}
+
+rea__alloca_use rea__alloca_use_of(rea__job *job, const rea_graph *graph, rea_id function,
+                                   rea__builder **builder) {
+    const rea__summary *summary = rea__summary_of(graph, function);
+    rea__alloca_use use = {REA__ALLOCA_SLACK, 1, false};
+    if (!summary || !summary->alloca_count) return use;
+    if (!*builder) *builder = rea__builder_new(job, graph->program->discovery->facts);
+    const rea__cfg *cfg =
+        rea__build_cfg(*builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+    rea__alloca_levels at_entry = {{0}};
+    rea__domain domain = {sizeof at_entry,  false, rea__transfer_levels,
+                          rea__join_levels, NULL,  (void *)summary};
+    rea__solution solution = rea__solve(cfg, &domain, &at_entry);
+    uint32_t level = 1;
+    rea__visit_states(&solution, rea__note_level, &level);
+    rea__solution_free(&solution);
+    use.slack += rea__extra_alignment(cfg);
+    use.repeats = level > REA__MOST_LIVE_ALLOCAS || rea__grows_in_a_loop(cfg, summary);
+    use.most_live = REA__MAX(summary->alloca_count, level > REA__MOST_LIVE_ALLOCAS ? 1 : level - 1);
+    rea__cfg_free(cfg);
+    return use;
+}
+
 /* ---- src/depth/calls.c ---- */
 /* The calls that a depth counts: the proven ones, the targets of open calls, what imports call back
  * and what hints name; and the reasons that lie in each function. */
@@ -36574,6 +36773,14 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
 #ifndef REA__GUESSES_H
 #define REA__GUESSES_H
 
+
+/* Larger sets are not followed, so that the calls stay linear in the program. */
+enum { REA__LARGEST_CLOSED_SET = 512, REA__LARGEST_OPEN_SET = 64 };
+
+REA__INLINE bool rea__is_followed(const rea__pointer_targets *targets) {
+    return targets->count <=
+           (uint32_t)(targets->is_closed ? REA__LARGEST_CLOSED_SET : REA__LARGEST_OPEN_SET);
+}
 
 typedef struct rea__guesser {
     rea__job *job;
@@ -36588,10 +36795,10 @@ typedef struct rea__guesser {
 REA__INTERNAL rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints,
                                           uint32_t open_call);
 
-#endif
+/* What a module may have registered as a handler, where that is not known. */
+REA__INTERNAL rea__ids rea__guess_handlers(rea__guesser *guesser, rea_id module);
 
-/* Larger sets are not followed, so that the calls stay linear in the program. */
-enum { REA__LARGEST_CLOSED_SET = 512, REA__LARGEST_OPEN_SET = 64 };
+#endif
 
 typedef struct rea__modeller {
     rea__job *job;
@@ -36603,6 +36810,7 @@ typedef struct rea__modeller {
     uint32_t *call_to;              /* by callee: its last index among the calls */
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
+    const rea__entry_points *entries;
     rea__ids exit_handlers, signal_handlers;
     rea__guesser guesser;
 } rea__modeller;
@@ -36651,11 +36859,6 @@ static void rea__keep_other_call(rea__modeller *modeller, rea_call call) {
 
 /* ---- Through pointers ---- */
 
-static bool rea__is_followed(const rea__pointer_targets *targets) {
-    return targets->count <=
-           (uint32_t)(targets->is_closed ? REA__LARGEST_CLOSED_SET : REA__LARGEST_OPEN_SET);
-}
-
 static bool rea__has_facts(const rea__modeller *modeller, rea_id f) {
     return modeller->cache && modeller->is_in_scope[f];
 }
@@ -36702,17 +36905,13 @@ static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
     return targets->basis;
 }
 
-static void rea__keep_guesses(rea__modeller *modeller, uint32_t index, uint64_t height) {
-    const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
+/* Adds `call` for each target. */
+static void rea__keep_guesses(rea__modeller *modeller, rea_call call, rea__ids targets) {
     rea__call_model *model = &modeller->model;
-    rea__ids targets = rea__guess_targets(&modeller->guesser, modeller->hints, index);
-    for (size_t i = 0; i < targets.count; i++) {
-        rea_call call = {open->site,        height,        open->from,      targets.items[i],
-                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
-        if (!rea__is_dead_call(modeller->hints, call.from, call.to))
+    for (size_t i = 0; i < targets.count; i++)
+        if (!rea__is_dead_call(modeller->hints, call.from, call.to = targets.items[i]))
             REA__PUSH(&modeller->job->scratch, model->guesses,
                       rea__edge_for(&modeller->job->keep, &model->calls, &call, NULL));
-    }
 }
 
 static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__path_link *link) {
@@ -36722,9 +36921,9 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
     const rea__pointer_targets *targets =
         rea__has_facts(modeller, f) ? modeller->cache->calls[index].targets : NULL;
     bool is_known = false;
+    rea_call call = {open->site,    open->height,    f, REA_NONE, REA_CALL_POSSIBLE,
+                     open->is_tail, open->is_dynamic};
     if (!hint->is_closed && targets) {
-        rea_call call = {open->site,    open->height,    f, REA_NONE, REA_CALL_POSSIBLE,
-                         open->is_tail, open->is_dynamic};
         is_known = rea__keep_targets(modeller, call, targets,
                                      rea__shape_of_call(modeller->graph, index).lacks);
         if (is_known && targets->is_closed) return;
@@ -36737,7 +36936,10 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
         link->ending = REA__ENDS_OUTSIDE;
     }
     if (hint->has_bytes || hint->is_closed) return;
-    if (targets) rea__keep_guesses(modeller, index, height);
+    call.height = height;
+    if (targets)
+        rea__keep_guesses(modeller, call,
+                          rea__guess_targets(&modeller->guesser, modeller->hints, index));
     rea_reason *reason = rea__add_reason(modeller, REA_REASON_OPEN_CALL, f, open->site, REA_NONE);
     reason->is_callback = is_known;
     if (targets && targets->through)
@@ -36847,27 +37049,49 @@ static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
     }
 }
 
+/* What may have been registered unseen, as a kind of entry point. */
+static rea__ids rea__likely_handlers(rea__modeller *modeller, rea_entry_kind kind) {
+    rea_id from = modeller->entries->unknown[kind].from;
+    rea__ids none = {NULL, 0, 0};
+    return from == REA_NONE ? none
+                            : rea__guess_handlers(&modeller->guesser,
+                                                  modeller->graph->functions.items[from].module);
+}
+
 /* `exit` and `raise` run what the program has registered, on their caller's stack. */
-static void rea__keep_registered(rea__modeller *modeller, const rea_function *function) {
+static void rea__keep_registered(rea__modeller *modeller, const rea_function *function,
+                                 rea__path_link *link) {
+    const rea_graph *graph = modeller->graph;
     const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
     const rea__ids *handlers = &modeller->exit_handlers;
+    rea_entry_kind kind = REA_ENTRY_EXIT;
     rea_call call = {0, hint->bytes, function->id, REA_NONE, REA_CALL_CALLBACK, false, false};
-    if (hint->has_callbacks ||
-        !rea__is_in_c_library(modeller->hints, modeller->graph, function->id))
-        return;
-    if (modeller->signal_handlers.count &&
+    if (!rea__is_in_c_library(modeller->hints, graph, function->id)) return;
+    if ((modeller->signal_handlers.count ||
+         modeller->entries->unknown[REA_ENTRY_SIGNAL].from != REA_NONE) &&
         rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) {
-        const rea__system_costs *costs =
-            rea__costs_for(modeller->hints, modeller->graph, function->id);
+        const rea__system_costs *costs = rea__costs_for(modeller->hints, graph, function->id);
         handlers = &modeller->signal_handlers;
+        kind = REA_ENTRY_SIGNAL;
         call.height = REA__MAX(call.height, costs->raise) + costs->signal;
     } else if (!function->is_import || strcmp(function->name, "exit") != 0) {
         return;
     }
+    /* `calls` names all that it runs, and `callback` speaks of those that were not found. */
+    if (hint->has_callbacks && !hint->callback) return;
     for (size_t i = 0; i < handlers->count; i++) {
         call.to = handlers->items[i];
         rea__keep_other_call(modeller, call);
     }
+    const rea_call *unknown = &modeller->entries->unknown[kind];
+    if (hint->has_callbacks) link->depth = REA__MAX(link->depth, call.height + hint->callback);
+    if (hint->has_callbacks || unknown->from == REA_NONE) return;
+    rea__keep_guesses(modeller, call, rea__likely_handlers(modeller, kind));
+    rea__add_reason(modeller, REA_REASON_OPEN_CALL, function->id, function->address, REA_NONE)
+        ->through =
+        rea__format(&modeller->job->keep, "the handler that %.200s registers at 0x%llx",
+                    graph->functions.items[unknown->from].name,
+                    (unsigned long long)rea__shown_in(graph, unknown->from, unknown->site));
 }
 
 static void rea__model_function(rea__modeller *modeller, rea_id f) {
@@ -36905,7 +37129,7 @@ static void rea__model_function(rea__modeller *modeller, rea_id f) {
         call.is_dynamic = false; /* its height holds the allocas already */
         if (modeller->calls_back[call.to]) rea__keep_callbacks(modeller, call);
     }
-    rea__keep_registered(modeller, function);
+    rea__keep_registered(modeller, function, &link);
     rea__keep_resolvers(modeller, f);
     rea__add_frame_reasons(modeller, function, has_dynamic_call);
     modeller->model.links.items[f] = link;
@@ -36945,6 +37169,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
     for (size_t i = 0; i < modeller->signal_handlers.count; i++)
         rea__add_to_scope(&search, modeller->signal_handlers.items[i]);
+    static const rea_entry_kind run_kinds[] = {REA_ENTRY_SIGNAL, REA_ENTRY_EXIT};
+    for (size_t i = 0; i < REA__COUNT(run_kinds); i++)
+        for (rea__ids left = rea__likely_handlers(modeller, run_kinds[i]); left.count;)
+            rea__add_to_scope(&search, left.items[--left.count]);
     for (size_t next = 0; next < search.found.count;) {
         rea__ids callers = {NULL, 0, 0};
         for (; next < search.found.count; next++) {
@@ -37003,7 +37231,7 @@ static void rea__describe_targets(rea__modeller *modeller) {
 }
 
 rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hints *hints,
-                                 const uint8_t *entries, const rea__ids *roots) {
+                                 const rea__entry_points *entries, const rea__ids *roots) {
     rea__arena *arena = &job->scratch;
     size_t count = graph->functions.count;
     rea__require(job, graph, REA__PART_SITES | REA__PART_OUTSIDE);
@@ -37013,14 +37241,15 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     modeller.job = modeller.guesser.job = job;
     modeller.graph = modeller.guesser.graph = graph;
     modeller.hints = hints;
+    modeller.entries = entries;
     modeller.call_to = REA__NEW_RAW(arena, uint32_t, count);
     memset(modeller.call_to, 0xff, count * sizeof *modeller.call_to);
     modeller.calls_back = REA__NEW_RAW(arena, uint8_t, count);
     for (rea_id f = 0; f < count; f++) {
         modeller.calls_back[f] = (uint8_t)rea__habit_of(&modeller, f);
-        if (entries[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
+        if (entries->kinds[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
         /* One that a hint names lies on top of every depth already. */
-        bool is_unhinted = entries[f] == REA_ENTRY_SIGNAL;
+        bool is_unhinted = entries->kinds[f] == REA_ENTRY_SIGNAL;
         for (size_t i = 0; is_unhinted && i < hints->handlers.count; i++)
             is_unhinted = hints->handlers.items[i].function != f;
         if (is_unhinted) REA__PUSH(arena, modeller.signal_handlers, f);
@@ -37353,12 +37582,37 @@ void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
 
 /* ---- src/depth/entries.c ---- */
 /* The entry points that a program registers: threads, fibers, signal and exit handlers. A function
- * is one when its address is taken and the next call that can take a function registers it. That
- * only names and adds roots, so a miss costs no byte of any depth but that of `exit`. */
+ * is one when its address is taken and the next call that can take a function registers it.
+ *
+ * `raise` and `exit` run the handlers, so a bound needs them all. Constant propagation tells what
+ * each call of `signal` or its kin is given. Where that is a parameter, the caller is a wrapper,
+ * and its own calls are searched in turn. Anything else leaves the handlers unknown. */
+
+
+/* A function that registers one of its arguments. */
+typedef struct rea__registrar {
+    rea_id function;
+    uint8_t kind, argument;
+    bool takes_record; /* whose first word is the handler, as `sigaction` does */
+} rea__registrar;
+
+typedef struct rea__entry_search {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__hints *hints;
+    rea__builder *builder;
+    rea__entry_points found;
+    REA__ARRAY(rea__registrar) registrars;
+    rea__map is_listed;
+} rea__entry_search;
 
 const char *rea_entry_kind_name(rea_entry_kind kind) {
     static const char *const names[] = {"", "thread", "fiber", "signal", "interrupt", "exit"};
     return (size_t)kind < REA__COUNT(names) ? names[kind] : "";
+}
+
+static void rea__mark_entry(const rea_graph *graph, uint8_t *entries, rea_id f, uint8_t kind) {
+    if (kind && f < graph->summary_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
 }
 
 static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints,
@@ -37375,25 +37629,177 @@ static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints
                                  REA__LIBRARY_CALLS_BACK)
                 kind = REA_ENTRY_NONE;
         }
-        rea_id f = rea__function_of(graph->program, summary->takings[i].target);
-        if (kind && f < graph->summary_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
+        rea__mark_entry(graph, entries,
+                        rea__function_of(graph->program, summary->takings[i].target), kind);
     }
 }
 
-const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph, const rea__hints *hints) {
-    uint8_t *entries = REA__NEW(&job->keep, uint8_t, graph->functions.count);
-    for (rea_id f = 0; f < graph->summary_count; f++)
-        if (!rea__is_in_library(hints, graph, f))
+static void rea__add_registrar(rea__entry_search *search, rea__registrar one) {
+    uint32_t *is_listed =
+        rea__map_place(&search->job->scratch, &search->is_listed,
+                       (uint64_t)one.function << 32 |
+                           (unsigned)(one.kind << 16 | one.argument << 8 | one.takes_record));
+    if (*is_listed == REA_NONE) REA__PUSH(&search->job->scratch, search->registrars, one);
+    *is_listed = true;
+}
+
+/* Whether a record in the frame is handed to a function that may put a handler in it. */
+static bool rea__is_filled_elsewhere(const rea__entry_search *search, rea__constants *constants,
+                                     rea__registrar registrar, uint64_t offset) {
+    enum { ARGUMENTS = 2 };
+    const rea__cfg *cfg = rea__cfg_of_constants(constants);
+    for (rea_id i = 0; i < cfg->insn_count; i++) {
+        const rea__cfg_insn *at = &cfg->insns[i];
+        if (at->insn.shape.op != REA__OP_CALL || at->effects.kind != REA__ORDINARY_CALL) continue;
+        rea_id callee =
+            at->callee ? rea__function_entered_at(search->graph->program, cfg->module, at->callee)
+                       : REA_NONE;
+        const char *name = callee == REA_NONE ? "" : search->graph->functions.items[callee].name;
+        if (callee == registrar.function || strstr(name, "memset") ||
+            (!strncmp(name, "sig", 3) &&
+             rea__is_in_c_library(search->hints, search->graph, callee)))
+            continue;
+        rea__constant_set arguments[ARGUMENTS];
+        rea__constant_arguments(constants, i, arguments, ARGUMENTS);
+        for (const rea__constant_set *set = arguments; set < arguments + ARGUMENTS; set++)
+            for (size_t m = 0; m < set->count; m++)
+                if (set->members[m].kind == REA__LOCAL_ADDRESS && set->members[m].value == offset)
+                    return true;
+    }
+    return false;
+}
+
+/* Takes one thing that `caller` may hand to a registrar. Returns whether it is understood. */
+static bool rea__register_value(rea__entry_search *search, rea_id caller, rea__registrar registrar,
+                                rea__possibility value) {
+    const rea_graph *graph = search->graph;
+    if (value.kind == REA__PLAIN_NUMBER) return true; /* null, SIG_IGN or the like */
+    if (value.kind == REA__PARAMETER) {
+        registrar.function = caller;
+        registrar.argument = (uint8_t)value.value;
+        rea__add_registrar(search, registrar);
+        return rea__require_cache(search->job, graph)->place_of[caller] == REA_NONE;
+    }
+    if (value.kind == REA__LOCAL_ADDRESS || registrar.takes_record) return false;
+    rea_id f = rea__function_entered_at(graph->program, graph->functions.items[caller].module,
+                                        value.value);
+    rea__mark_entry(graph, search->found.kinds, f, registrar.kind);
+    return f != REA_NONE;
+}
+
+static bool rea__register_argument(rea__entry_search *search, rea__constants *constants,
+                                   const rea_call *call, rea__registrar registrar) {
+    rea__constant_set arguments[REA_MOST_ARGUMENTS];
+    rea_id insn = rea__cfg_insn_at(rea__cfg_of_constants(constants), call->site);
+    if (insn == REA_NONE) return false;
+    rea__constant_arguments(constants, insn, arguments, registrar.argument + 1u);
+    rea__constant_set given = arguments[registrar.argument];
+    bool is_known = given.count;
+    for (size_t i = 0; i < given.count; i++) {
+        rea__possibility value = given.members[i];
+        if (!registrar.takes_record || value.kind != REA__LOCAL_ADDRESS) {
+            is_known &= rea__register_value(search, call->from, registrar, value);
+            continue;
+        }
+        rea__constant_set stored = rea__constants_stored_at(constants, value.value);
+        rea__registrar of_word = registrar;
+        of_word.takes_record = false;
+        is_known &=
+            stored.count && !rea__is_filled_elsewhere(search, constants, registrar, value.value);
+        for (size_t j = 0; j < stored.count; j++)
+            is_known &= rea__register_value(search, call->from, of_word, stored.members[j]);
+    }
+    return is_known;
+}
+
+/* Searches the calls that one function makes of the registrars from `first` on. */
+static void rea__search_registering(rea__entry_search *search, rea_id f, const bool *is_registrar,
+                                    size_t first, size_t end) {
+    const rea_graph *graph = search->graph;
+    const rea__function_hint *hint = rea__hint_of(search->hints, f);
+    if (hint->registers || hint->aborts || hint->never_runs) return;
+    rea__constants *constants = NULL;
+    REA__EACH_CALL (each, graph, f) {
+        if (!is_registrar[each.call.to] ||
+            rea__is_dead_site(search->hints, graph, f, each.call.site))
+            continue;
+        /* A compiler names each destructor where it registers it, and there may be thousands. */
+        if (rea__summary_of(graph, f)->taking_count &&
+            !strcmp(graph->functions.items[each.call.to].name, "__cxa_atexit"))
+            continue;
+        if (!search->builder)
+            search->builder = rea__builder_new(search->job, graph->program->discovery->facts);
+        if (!constants)
+            constants = rea__propagate_constants(search->job, search->builder, graph->program, f);
+        for (size_t i = first; i < end; i++) {
+            rea__registrar registrar = search->registrars.items[i];
+            if (registrar.function == each.call.to &&
+                !rea__register_argument(search, constants, &each.call, registrar))
+                search->found.unknown[registrar.kind] = each.call;
+        }
+    }
+    if (constants) rea__constants_free(constants);
+}
+
+static void rea__follow_registrars(rea__entry_search *search) {
+    const rea_graph *graph = search->graph;
+    rea__arena *arena = &search->job->scratch;
+    bool *is_registrar = REA__NEW(arena, bool, graph->functions.count);
+    for (size_t first = 0, end; first < (end = search->registrars.count); first = end) {
+        const rea__caller_ids *callers =
+            &rea__require(search->job, graph, REA__PART_CALLER_IDS)->caller_ids;
+        rea__addresses ids = {NULL, 0, 0};
+        for (size_t i = first; i < end; i++) {
+            is_registrar[search->registrars.items[i].function] = true;
+            REA__EACH (c, *callers, search->registrars.items[i].function)
+                REA__PUSH(arena, ids, callers->items[c]);
+        }
+        ids.count = rea__sort_unique(arena, ids.items, ids.count);
+        for (const uint64_t *f = ids.items; f < REA__END(ids); f++)
+            if (*f < graph->summary_count && !rea__is_in_library(search->hints, graph, (rea_id)*f))
+                rea__search_registering(search, (rea_id)*f, is_registrar, first, end);
+        for (size_t i = first; i < end; i++)
+            is_registrar[search->registrars.items[i].function] = false;
+    }
+}
+
+/* Which argument it is, is known only of the C library's functions. */
+static void rea__list_registrar(rea__entry_search *search, rea_id f) {
+    const char *name = search->graph->functions.items[f].name;
+    uint8_t kind = rea__hint_of(search->hints, f)->registers;
+    if (!kind) return;
+    rea__registrar one = {f, kind, 1, strstr(name, "sigaction") != NULL};
+    if (rea__library_kind_of(name) == REA__LIBRARY_KEEPS_CODE)
+        one.argument = (uint8_t)rea__callback_argument(name);
+    else if (rea__kinds_hooked_by(name) != 1u << REA__LIBRARY_SIGNALS)
+        return;
+    rea__add_registrar(search, one);
+}
+
+rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
+                                    const rea__hints *hints) {
+    rea__entry_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.graph = graph;
+    search.hints = hints;
+    uint8_t *entries = search.found.kinds = REA__NEW(&job->keep, uint8_t, graph->functions.count);
+    for (size_t kind = 0; kind < REA__COUNT(search.found.unknown); kind++)
+        search.found.unknown[kind].from = REA_NONE;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        rea__list_registrar(&search, f);
+        if (f < graph->summary_count && !rea__is_in_library(hints, graph, f))
             rea__find_entries_in(graph, hints, rea__summary_of(graph, f), entries);
+    }
+    rea__follow_registrars(&search);
     for (const rea__handler *one = hints->handlers.items; one < REA__END(hints->handlers); one++)
         entries[one->function] = (uint8_t)one->kind;
-    return entries;
+    return search.found;
 }
 
 /* ---- src/depth/guesses.c ---- */
 /* A pointer is seldom called far from where it was made. So the likely targets of a call with a
  * wide set are those of the set whose address its own module takes, if they are few. */
-
 
 enum { REA__MOST_GUESSES = 32, REA__MOST_TAKEN_FOR_GUESSES = 1024 };
 
@@ -37414,18 +37820,48 @@ static void rea__list_taken_by_module(rea__guesser *guesser) {
     guesser->is_described = REA__NEW(arena, bool, graph->modules.count);
 }
 
+static rea__ids rea__taken_by(rea__guesser *guesser, rea_id module) {
+    if (!guesser->is_described) rea__list_taken_by_module(guesser);
+    size_t count = guesser->taken.first[module + 1] - guesser->taken.first[module];
+    rea__ids taken = {guesser->taken.items + guesser->taken.first[module], count, count};
+    return taken;
+}
+
+rea__ids rea__guess_handlers(rea__guesser *guesser, rea_id module) {
+    rea__require_cache(guesser->job, guesser->graph);
+    rea__ids taken = rea__taken_by(guesser, module);
+    if (taken.count > REA__MOST_GUESSES) taken.count = 0;
+    return taken;
+}
+
+/* Loading the libraries may make a set too large to follow. Its members in the program's own files
+ * still count, as they would without. */
+static void rea__guess_own_members(rea__guesser *guesser, const rea__pointer_targets *targets) {
+    const rea_graph *graph = guesser->graph;
+    for (uint32_t i = 0; i < targets->count && guesser->found.count <= REA__LARGEST_CLOSED_SET;
+         i++) {
+        const rea__image *image =
+            rea__image_of(graph, graph->functions.items[targets->members[i]].module);
+        if (!image || !image->linkage.is_needed)
+            REA__PUSH(&guesser->job->scratch, guesser->found, targets->members[i]);
+    }
+    if (guesser->found.count > REA__LARGEST_CLOSED_SET || guesser->found.count == targets->count)
+        guesser->found.count = 0;
+}
+
 rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints, uint32_t open_call) {
     const rea_graph *graph = guesser->graph;
     const rea__target_cache *cache = graph->parts->target_cache;
     const rea__open_call_hint *hint = &hints->open_calls[open_call];
     rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
     guesser->found.count = 0;
-    if (cache->calls[open_call].targets->basis || hint->is_closed || hint->has_bytes)
-        return guesser->found;
-    if (!guesser->is_described) rea__list_taken_by_module(guesser);
-    size_t count = guesser->taken.first[module + 1] - guesser->taken.first[module];
+    const rea__pointer_targets *targets = cache->calls[open_call].targets;
+    if (hint->is_closed || hint->has_bytes) return guesser->found;
+    if (targets->basis && !rea__is_followed(targets)) rea__guess_own_members(guesser, targets);
+    if (targets->basis) return guesser->found;
+    rea__ids taken = rea__taken_by(guesser, module);
+    size_t count = taken.count;
     if (!count || count > REA__MOST_TAKEN_FOR_GUESSES) return guesser->found;
-    rea__ids taken = {guesser->taken.items + guesser->taken.first[module], count, count};
     if (!guesser->is_described[module]) rea__fill_cache(guesser->job, graph, &taken, NULL);
     guesser->is_described[module] = true;
     rea__call_shape shape = rea__shape_of_call(graph, open_call);
@@ -37449,8 +37885,6 @@ rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints, uint
 #define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
 #define REA__MOST_HINTED_BYTES ((uint64_t)1 << 40)
 #define REA__MOST_HANDLERS 1024
-/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
-#define REA__ALLOCA_SLACK 32
 
 typedef struct rea__hint_reader {
     rea__job *job;
@@ -37462,7 +37896,7 @@ typedef struct rea__hint_reader {
     rea__builder *builder; /* or NULL */
     /* The hint in hand. */
     uint32_t assumption;
-    uint64_t number;
+    uint64_t number, times;
     rea__ids targets;
     size_t peer_count;
     bool has_targets;
@@ -37744,39 +38178,29 @@ static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subj
     return NULL;
 }
 
-/* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
- * shifting right and back, so this takes the largest of those in the function. */
-static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__summary *summary) {
-    enum { USUAL_ALIGNMENT = 16, LARGEST_SHIFT = 21 };
-    if (!summary || !summary->alloca_count) return REA__ALLOCA_SLACK;
-    if (!reader->builder)
-        reader->builder = rea__builder_new(reader->job, reader->graph->program->discovery->facts);
-    const rea__cfg *cfg =
-        rea__build_cfg(reader->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
-    uint64_t largest = 0, shifted_right = 0;
-    for (uint32_t i = 0; i < cfg->insn_count; i++) {
-        const rea__insn *insn = &cfg->insns[i].insn;
-        if (insn->shape.from != REA__IMMEDIATE) continue;
-        uint64_t unit = insn->shape.op == REA__OP_AND ? 0 - (uint64_t)insn->immediate
-                                                      : (uint64_t)1 << (insn->immediate & 63);
-        if (unit & (unit - 1) || unit >> LARGEST_SHIFT >> 1) continue;
-        if (insn->shape.op == REA__OP_SHR) shifted_right |= unit;
-        if (insn->shape.op == REA__OP_AND ||
-            (insn->shape.op == REA__OP_SHL && shifted_right & unit))
-            largest = REA__MAX(largest, unit);
+/* What so many allocas take when they ask for the bytes of the hint in hand. With no `times`, each
+ * round of a loop may ask for a single byte. */
+static uint64_t rea__bytes_of_allocas(rea__hint_reader *reader, rea__alloca_use use,
+                                      uint64_t count) {
+    if (use.repeats && reader->times) count *= reader->times;
+    if (use.repeats && !reader->times) {
+        count += reader->number;
+        reader->hints.assumptions.items[reader->assumption].comment =
+            "an alloca runs in a loop, so each byte counts as a round; add `times N`";
     }
-    rea__cfg_free(cfg);
-    return REA__ALLOCA_SLACK + (largest > USUAL_ALIGNMENT ? largest : 0);
+    return rea__add_saturating(reader->number,
+                               count > UINT64_MAX / use.slack ? UINT64_MAX : count * use.slack);
 }
 
 static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
     const rea__summary *summary = rea__summary_of(reader->graph, function->id);
     uint32_t count = summary ? summary->alloca_count : 0;
-    uint64_t slack = rea__alloca_slack(reader, summary);
+    rea__alloca_use use =
+        rea__alloca_use_of(reader->job, reader->graph, function->id, &reader->builder);
     if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
-        uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * slack;
+        uint64_t bytes = rea__bytes_of_allocas(reader, use, use.most_live);
         hint->bytes = REA__MAX(hint->bytes, bytes);
         hint->has_bytes = true;
         return NULL;
@@ -37790,7 +38214,7 @@ static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject
         if (hint->is_alloca_set[i])
             rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
         matches = hint->is_alloca_set[i] = true;
-        hint->bytes += reader->number + slack;
+        hint->bytes = rea__add_saturating(hint->bytes, rea__bytes_of_allocas(reader, use, 1));
     }
     return matches ? NULL : rea__lack_of(reader, subject, function, "alloca");
 }
@@ -37862,6 +38286,17 @@ static const char *rea__hint_handler(rea__hint_reader *reader, const rea__subjec
 static uint64_t rea__read_lone_number(rea__hint_reader *reader, const char *text) {
     return rea__take_hint_number(reader->job, rea__format(&reader->job->scratch, "of %s", text),
                                  REA__MOST_HINTED_BYTES);
+}
+
+/* FUNCTION, ... BYTES [times N]. A function may itself be named "times". */
+static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
+    char *word = strstr(text, " times ");
+    char *times = word && word[-1] != ',' ? rea__cut_at_word(text, "times") : NULL;
+    reader->times = times ? rea__read_lone_number(reader, times) : 0;
+    if (times && (!reader->times || reader->times > UINT32_MAX))
+        rea__fail(reader->job, REA_ERROR_FORMAT, "%.40s is not between 1 and 4294967295", times);
+    reader->number = rea__take_hint_number(reader->job, text, REA__MOST_HINTED_BYTES);
+    rea__apply_hint(reader, text, rea__hint_alloca, false);
 }
 
 /* FUNCTION, ... [level N] [frame BYTES], the last two in any order. */
@@ -37992,7 +38427,7 @@ static const rea__hint_kind *rea__hint_kind_of(rea__job *job, const char *text) 
         {"calls", rea__read_calls_hint, NULL, false},
         {"callback", NULL, rea__hint_open_calls, false},
         {"recursion", NULL, rea__hint_recursion, true},
-        {"alloca", NULL, rea__hint_alloca, false},
+        {"alloca", rea__read_alloca_hint, NULL, false},
         {"import", NULL, rea__hint_import, true},
         {"depth", NULL, rea__hint_depth, true},
         {"limit", NULL, rea__hint_limit, true},
@@ -39558,7 +39993,8 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->graph = graph;
     stack->options = *options;
     *hints = rea__read_hints(job, graph, options);
-    stack->entries = rea__find_entries(job, graph, hints);
+    rea__entry_points entries = rea__find_entries(job, graph, hints);
+    stack->entries = entries.kinds;
     stack->has_limits = options->has_limit || hints->limited.count;
 
     rea__ids scope = rea__given_roots(builder);
@@ -39566,7 +40002,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->has_given_roots = scope.count;
     for (size_t i = 0; i < hints->handlers.count; i++)
         REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
-    builder->model = rea__model_calls(job, graph, hints, stack->entries,
+    builder->model = rea__model_calls(job, graph, hints, &entries,
                                       options->only_roots && stack->root_count ? &scope : NULL);
     rea__check_recursions(builder);
     if (!stack->has_given_roots) rea__find_called(builder);
@@ -44477,6 +44913,7 @@ typedef struct rea__speller {
     rea__map known; /* indices into `labels` */
     rea__texts labels;
     const char **module_labels; /* or NULL until they are needed */
+    rea__builder *builder;      /* the same */
 } rea__speller;
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
@@ -46364,6 +46801,14 @@ typedef struct rea__case_label {
     const rea_case *found;
 } rea__case_label;
 
+static void rea__put_case_value(rea__writer *out, const rea_case *found) {
+    rea__put_signed(out, found->value);
+    if (found->signed_value == found->value) return;
+    rea__put(out, " (or ");
+    rea__put_signed(out, found->signed_value);
+    rea__put_char(out, ')');
+}
+
 /* "case 1 ... 3, 7" for the cases that start at one address. Returns the next label. */
 static const rea__case_label *rea__put_cases(rea__writer *out, const rea__case_label *label,
                                              const rea__case_label *end) {
@@ -46379,10 +46824,10 @@ static const rea__case_label *rea__put_cases(rea__writer *out, const rea__case_l
              label++)
             high++;
         rea__put(out, comma);
-        rea__put_signed(out, low->value);
+        rea__put_case_value(out, low);
         if (high == low) continue;
         rea__put(out, high == low + 1 ? ", " : " ... ");
-        rea__put_signed(out, high->value);
+        rea__put_case_value(out, high);
     }
     rea__put(out, ":\n");
     return label;
@@ -46926,6 +47371,7 @@ bool rea_write_violations(const rea_graph *graph, const rea_violations *violatio
 /* Questions as lines of a hints file. Each comment says where the question arises, and what rea or
  * a trace found there. */
 
+
 static void rea__put_plain_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
     const char *label = rea__label_of(speller, f);
     rea__put_escaped(speller->out, escaping, label, REA__MIN(strlen(label), (size_t)200));
@@ -47023,10 +47469,19 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
         rea__put(out, ", called");
         break;
     case REA__ASKS_ALLOCA:
-        rea__put(out, "bytes, with 32 for each round of a loop, of the dynamic frame");
+        rea__put(out,
+                 rea__alloca_use_of(out->job, speller->graph, question->function, &speller->builder)
+                         .repeats
+                     ? "bytes of all rounds (add `times N` for the rounds) of the alloca in a loop"
+                     : "bytes of the dynamic frame");
         break;
     case REA__ASKS_BINDING: rea__put(out, "bytes that the loader takes to bind a call"); break;
     case REA__ASKS_CALLBACK:
+        if (speller->graph->functions.items[reason->function].is_import) {
+            rea__put(out, "bytes of ");
+            rea__put_escaped(out, escaping, reason->through, strlen(reason->through));
+            return;
+        }
         rea__put(out, reason->import != REA_NONE ? "bytes of the function that it is given"
                       : reason->is_callback      ? "bytes of a function from outside, called"
                                                  : "bytes of the deepest target of the open call");
@@ -47237,7 +47692,6 @@ typedef struct rea__stack_report {
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget, step_budget;
-    rea__builder *builder;
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
@@ -47264,7 +47718,7 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
         !rea__image_of(graph, function->module)->debug)
         return NULL;
     if (rea__map_get(&report->locals_of, f) == REA_NONE) {
-        rea_locals locals = rea__find_locals(arena, graph, f, &report->builder);
+        rea_locals locals = rea__find_locals(arena, graph, f, &report->speller.builder);
         REA__PUSH(arena, report->locals, locals);
         *rea__map_place(arena, &report->locals_of, f) = (uint32_t)report->locals.count - 1;
     }
@@ -47315,8 +47769,10 @@ void rea__put_reason(rea__speller *speller, rea__escaping escaping, const rea_re
     }
     rea__put(out, " in ");
     rea__put_reason_label(speller, escaping, reason->function);
-    rea__put(out, " at ");
-    rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    if (!function->is_import) {
+        rea__put(out, " at ");
+        rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    }
     rea__put_source(speller, escaping, " (", rea__place_of_reason(speller, reason), ")");
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
     if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);

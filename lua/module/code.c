@@ -219,6 +219,8 @@ static int function_switches(lua_State *L) {
             }
             lua_createtable(L, 0, 2);
             LREA_SET(L, "value", integer, found->value);
+            if (found->signed_value != found->value)
+                LREA_SET(L, "signed_value", integer, found->signed_value);
             LREA_SET(L, "target", integer, (lua_Integer)found->target);
             lua_rawseti(L, -2, ++count);
         }

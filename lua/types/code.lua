@@ -30,10 +30,15 @@ function Function:blocks() end
 ---@return rea.Switch[]
 function Function:switches() end
 
+---@class rea.Case
+---@field value integer
+---@field signed_value integer? where the code is the same for a signed selector of one or two bytes
+---@field target integer
+
 ---A plain table.
 ---@class rea.Switch
 ---@field address integer of the jump
----@field cases { value: integer, target: integer }[] without those that go where the default does
+---@field cases rea.Case[] without those that go where the default does
 ---@field default? integer where the check of the range goes
 
 ---One machine instruction.

@@ -56,6 +56,9 @@ typedef struct rea_case {
     uint64_t jump, target;
     int64_t value;   /* before the code subtracts the lowest case from it */
     bool is_default; /* it stands for every value that is not listed */
+    /* `value`, unless the selector has one or two bytes and the code is the same for either sign:
+     * then `value` is for an unsigned type, and this for a signed one. */
+    int64_t signed_value;
 } rea_case;
 
 /* The reachable code of one function, in address order. */

@@ -4,9 +4,6 @@
 #include "depth/stack.h"
 #include "targets/targets.h"
 
-/* Larger sets are not followed, so that the calls stay linear in the program. */
-enum { REA__LARGEST_CLOSED_SET = 512, REA__LARGEST_OPEN_SET = 64 };
-
 typedef struct rea__modeller {
     rea__job *job;
     const rea_graph *graph;
@@ -17,6 +14,7 @@ typedef struct rea__modeller {
     uint32_t *call_to;              /* by callee: its last index among the calls */
     uint8_t *calls_back;            /* by function: a rea__callback_habit */
     rea__map assumption_of;         /* by the address of a rea__pointer_targets */
+    const rea__entry_points *entries;
     rea__ids exit_handlers, signal_handlers;
     rea__guesser guesser;
 } rea__modeller;
@@ -65,11 +63,6 @@ static void rea__keep_other_call(rea__modeller *modeller, rea_call call) {
 
 /* ---- Through pointers ---- */
 
-static bool rea__is_followed(const rea__pointer_targets *targets) {
-    return targets->count <=
-           (uint32_t)(targets->is_closed ? REA__LARGEST_CLOSED_SET : REA__LARGEST_OPEN_SET);
-}
-
 static bool rea__has_facts(const rea__modeller *modeller, rea_id f) {
     return modeller->cache && modeller->is_in_scope[f];
 }
@@ -116,17 +109,13 @@ static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
     return targets->basis;
 }
 
-static void rea__keep_guesses(rea__modeller *modeller, uint32_t index, uint64_t height) {
-    const rea_open_call *open = &modeller->graph->parts->open_calls.items[index];
+/* Adds `call` for each target. */
+static void rea__keep_guesses(rea__modeller *modeller, rea_call call, rea__ids targets) {
     rea__call_model *model = &modeller->model;
-    rea__ids targets = rea__guess_targets(&modeller->guesser, modeller->hints, index);
-    for (size_t i = 0; i < targets.count; i++) {
-        rea_call call = {open->site,        height,        open->from,      targets.items[i],
-                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
-        if (!rea__is_dead_call(modeller->hints, call.from, call.to))
+    for (size_t i = 0; i < targets.count; i++)
+        if (!rea__is_dead_call(modeller->hints, call.from, call.to = targets.items[i]))
             REA__PUSH(&modeller->job->scratch, model->guesses,
                       rea__edge_for(&modeller->job->keep, &model->calls, &call, NULL));
-    }
 }
 
 static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__path_link *link) {
@@ -136,9 +125,9 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
     const rea__pointer_targets *targets =
         rea__has_facts(modeller, f) ? modeller->cache->calls[index].targets : NULL;
     bool is_known = false;
+    rea_call call = {open->site,    open->height,    f, REA_NONE, REA_CALL_POSSIBLE,
+                     open->is_tail, open->is_dynamic};
     if (!hint->is_closed && targets) {
-        rea_call call = {open->site,    open->height,    f, REA_NONE, REA_CALL_POSSIBLE,
-                         open->is_tail, open->is_dynamic};
         is_known = rea__keep_targets(modeller, call, targets,
                                      rea__shape_of_call(modeller->graph, index).lacks);
         if (is_known && targets->is_closed) return;
@@ -151,7 +140,10 @@ static void rea__keep_open_call(rea__modeller *modeller, uint32_t index, rea__pa
         link->ending = REA__ENDS_OUTSIDE;
     }
     if (hint->has_bytes || hint->is_closed) return;
-    if (targets) rea__keep_guesses(modeller, index, height);
+    call.height = height;
+    if (targets)
+        rea__keep_guesses(modeller, call,
+                          rea__guess_targets(&modeller->guesser, modeller->hints, index));
     rea_reason *reason = rea__add_reason(modeller, REA_REASON_OPEN_CALL, f, open->site, REA_NONE);
     reason->is_callback = is_known;
     if (targets && targets->through)
@@ -261,27 +253,49 @@ static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
     }
 }
 
+/* What may have been registered unseen, as a kind of entry point. */
+static rea__ids rea__likely_handlers(rea__modeller *modeller, rea_entry_kind kind) {
+    rea_id from = modeller->entries->unknown[kind].from;
+    rea__ids none = {NULL, 0, 0};
+    return from == REA_NONE ? none
+                            : rea__guess_handlers(&modeller->guesser,
+                                                  modeller->graph->functions.items[from].module);
+}
+
 /* `exit` and `raise` run what the program has registered, on their caller's stack. */
-static void rea__keep_registered(rea__modeller *modeller, const rea_function *function) {
+static void rea__keep_registered(rea__modeller *modeller, const rea_function *function,
+                                 rea__path_link *link) {
+    const rea_graph *graph = modeller->graph;
     const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
     const rea__ids *handlers = &modeller->exit_handlers;
+    rea_entry_kind kind = REA_ENTRY_EXIT;
     rea_call call = {0, hint->bytes, function->id, REA_NONE, REA_CALL_CALLBACK, false, false};
-    if (hint->has_callbacks ||
-        !rea__is_in_c_library(modeller->hints, modeller->graph, function->id))
-        return;
-    if (modeller->signal_handlers.count &&
+    if (!rea__is_in_c_library(modeller->hints, graph, function->id)) return;
+    if ((modeller->signal_handlers.count ||
+         modeller->entries->unknown[REA_ENTRY_SIGNAL].from != REA_NONE) &&
         rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) {
-        const rea__system_costs *costs =
-            rea__costs_for(modeller->hints, modeller->graph, function->id);
+        const rea__system_costs *costs = rea__costs_for(modeller->hints, graph, function->id);
         handlers = &modeller->signal_handlers;
+        kind = REA_ENTRY_SIGNAL;
         call.height = REA__MAX(call.height, costs->raise) + costs->signal;
     } else if (!function->is_import || strcmp(function->name, "exit") != 0) {
         return;
     }
+    /* `calls` names all that it runs, and `callback` speaks of those that were not found. */
+    if (hint->has_callbacks && !hint->callback) return;
     for (size_t i = 0; i < handlers->count; i++) {
         call.to = handlers->items[i];
         rea__keep_other_call(modeller, call);
     }
+    const rea_call *unknown = &modeller->entries->unknown[kind];
+    if (hint->has_callbacks) link->depth = REA__MAX(link->depth, call.height + hint->callback);
+    if (hint->has_callbacks || unknown->from == REA_NONE) return;
+    rea__keep_guesses(modeller, call, rea__likely_handlers(modeller, kind));
+    rea__add_reason(modeller, REA_REASON_OPEN_CALL, function->id, function->address, REA_NONE)
+        ->through =
+        rea__format(&modeller->job->keep, "the handler that %.200s registers at 0x%llx",
+                    graph->functions.items[unknown->from].name,
+                    (unsigned long long)rea__shown_in(graph, unknown->from, unknown->site));
 }
 
 static void rea__model_function(rea__modeller *modeller, rea_id f) {
@@ -319,7 +333,7 @@ static void rea__model_function(rea__modeller *modeller, rea_id f) {
         call.is_dynamic = false; /* its height holds the allocas already */
         if (modeller->calls_back[call.to]) rea__keep_callbacks(modeller, call);
     }
-    rea__keep_registered(modeller, function);
+    rea__keep_registered(modeller, function, &link);
     rea__keep_resolvers(modeller, f);
     rea__add_frame_reasons(modeller, function, has_dynamic_call);
     modeller->model.links.items[f] = link;
@@ -359,6 +373,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
         rea__add_to_scope(&search, modeller->exit_handlers.items[i]);
     for (size_t i = 0; i < modeller->signal_handlers.count; i++)
         rea__add_to_scope(&search, modeller->signal_handlers.items[i]);
+    static const rea_entry_kind run_kinds[] = {REA_ENTRY_SIGNAL, REA_ENTRY_EXIT};
+    for (size_t i = 0; i < REA__COUNT(run_kinds); i++)
+        for (rea__ids left = rea__likely_handlers(modeller, run_kinds[i]); left.count;)
+            rea__add_to_scope(&search, left.items[--left.count]);
     for (size_t next = 0; next < search.found.count;) {
         rea__ids callers = {NULL, 0, 0};
         for (; next < search.found.count; next++) {
@@ -417,7 +435,7 @@ static void rea__describe_targets(rea__modeller *modeller) {
 }
 
 rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hints *hints,
-                                 const uint8_t *entries, const rea__ids *roots) {
+                                 const rea__entry_points *entries, const rea__ids *roots) {
     rea__arena *arena = &job->scratch;
     size_t count = graph->functions.count;
     rea__require(job, graph, REA__PART_SITES | REA__PART_OUTSIDE);
@@ -427,14 +445,15 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     modeller.job = modeller.guesser.job = job;
     modeller.graph = modeller.guesser.graph = graph;
     modeller.hints = hints;
+    modeller.entries = entries;
     modeller.call_to = REA__NEW_RAW(arena, uint32_t, count);
     memset(modeller.call_to, 0xff, count * sizeof *modeller.call_to);
     modeller.calls_back = REA__NEW_RAW(arena, uint8_t, count);
     for (rea_id f = 0; f < count; f++) {
         modeller.calls_back[f] = (uint8_t)rea__habit_of(&modeller, f);
-        if (entries[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
+        if (entries->kinds[f] == REA_ENTRY_EXIT) REA__PUSH(arena, modeller.exit_handlers, f);
         /* One that a hint names lies on top of every depth already. */
-        bool is_unhinted = entries[f] == REA_ENTRY_SIGNAL;
+        bool is_unhinted = entries->kinds[f] == REA_ENTRY_SIGNAL;
         for (size_t i = 0; is_unhinted && i < hints->handlers.count; i++)
             is_unhinted = hints->handlers.items[i].function != f;
         if (is_unhinted) REA__PUSH(arena, modeller.signal_handlers, f);

@@ -2,8 +2,6 @@
  * wide set are those of the set whose address its own module takes, if they are few. */
 #include "depth/guesses.h"
 
-#include "targets/targets.h"
-
 enum { REA__MOST_GUESSES = 32, REA__MOST_TAKEN_FOR_GUESSES = 1024 };
 
 static void rea__list_taken_by_module(rea__guesser *guesser) {
@@ -23,18 +21,48 @@ static void rea__list_taken_by_module(rea__guesser *guesser) {
     guesser->is_described = REA__NEW(arena, bool, graph->modules.count);
 }
 
+static rea__ids rea__taken_by(rea__guesser *guesser, rea_id module) {
+    if (!guesser->is_described) rea__list_taken_by_module(guesser);
+    size_t count = guesser->taken.first[module + 1] - guesser->taken.first[module];
+    rea__ids taken = {guesser->taken.items + guesser->taken.first[module], count, count};
+    return taken;
+}
+
+rea__ids rea__guess_handlers(rea__guesser *guesser, rea_id module) {
+    rea__require_cache(guesser->job, guesser->graph);
+    rea__ids taken = rea__taken_by(guesser, module);
+    if (taken.count > REA__MOST_GUESSES) taken.count = 0;
+    return taken;
+}
+
+/* Loading the libraries may make a set too large to follow. Its members in the program's own files
+ * still count, as they would without. */
+static void rea__guess_own_members(rea__guesser *guesser, const rea__pointer_targets *targets) {
+    const rea_graph *graph = guesser->graph;
+    for (uint32_t i = 0; i < targets->count && guesser->found.count <= REA__LARGEST_CLOSED_SET;
+         i++) {
+        const rea__image *image =
+            rea__image_of(graph, graph->functions.items[targets->members[i]].module);
+        if (!image || !image->linkage.is_needed)
+            REA__PUSH(&guesser->job->scratch, guesser->found, targets->members[i]);
+    }
+    if (guesser->found.count > REA__LARGEST_CLOSED_SET || guesser->found.count == targets->count)
+        guesser->found.count = 0;
+}
+
 rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints, uint32_t open_call) {
     const rea_graph *graph = guesser->graph;
     const rea__target_cache *cache = graph->parts->target_cache;
     const rea__open_call_hint *hint = &hints->open_calls[open_call];
     rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
     guesser->found.count = 0;
-    if (cache->calls[open_call].targets->basis || hint->is_closed || hint->has_bytes)
-        return guesser->found;
-    if (!guesser->is_described) rea__list_taken_by_module(guesser);
-    size_t count = guesser->taken.first[module + 1] - guesser->taken.first[module];
+    const rea__pointer_targets *targets = cache->calls[open_call].targets;
+    if (hint->is_closed || hint->has_bytes) return guesser->found;
+    if (targets->basis && !rea__is_followed(targets)) rea__guess_own_members(guesser, targets);
+    if (targets->basis) return guesser->found;
+    rea__ids taken = rea__taken_by(guesser, module);
+    size_t count = taken.count;
     if (!count || count > REA__MOST_TAKEN_FOR_GUESSES) return guesser->found;
-    rea__ids taken = {guesser->taken.items + guesser->taken.first[module], count, count};
     if (!guesser->is_described[module]) rea__fill_cache(guesser->job, graph, &taken, NULL);
     guesser->is_described[module] = true;
     rea__call_shape shape = rea__shape_of_call(graph, open_call);

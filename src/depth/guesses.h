@@ -4,6 +4,15 @@
 #define REA__GUESSES_H
 
 #include "depth/hints.h"
+#include "targets/targets.h"
+
+/* Larger sets are not followed, so that the calls stay linear in the program. */
+enum { REA__LARGEST_CLOSED_SET = 512, REA__LARGEST_OPEN_SET = 64 };
+
+REA__INLINE bool rea__is_followed(const rea__pointer_targets *targets) {
+    return targets->count <=
+           (uint32_t)(targets->is_closed ? REA__LARGEST_CLOSED_SET : REA__LARGEST_OPEN_SET);
+}
 
 typedef struct rea__guesser {
     rea__job *job;
@@ -17,5 +26,8 @@ typedef struct rea__guesser {
  * its job and graph. */
 REA__INTERNAL rea__ids rea__guess_targets(rea__guesser *guesser, const rea__hints *hints,
                                           uint32_t open_call);
+
+/* What a module may have registered as a handler, where that is not known. */
+REA__INTERNAL rea__ids rea__guess_handlers(rea__guesser *guesser, rea_id module);
 
 #endif

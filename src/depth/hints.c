@@ -4,6 +4,7 @@
  * so a slip never makes a bound smaller. A profile serves many libraries, so its hints need not. */
 #include "depth/hints.h"
 
+#include "depth/allocas.h"
 #include "targets/path.h"
 #include "targets/targets.h"
 
@@ -13,8 +14,6 @@
 #define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
 #define REA__MOST_HINTED_BYTES ((uint64_t)1 << 40)
 #define REA__MOST_HANDLERS 1024
-/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
-#define REA__ALLOCA_SLACK 32
 
 typedef struct rea__hint_reader {
     rea__job *job;
@@ -26,7 +25,7 @@ typedef struct rea__hint_reader {
     rea__builder *builder; /* or NULL */
     /* The hint in hand. */
     uint32_t assumption;
-    uint64_t number;
+    uint64_t number, times;
     rea__ids targets;
     size_t peer_count;
     bool has_targets;
@@ -308,39 +307,29 @@ static const char *rea__hint_recursion(rea__hint_reader *reader, const rea__subj
     return NULL;
 }
 
-/* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
- * shifting right and back, so this takes the largest of those in the function. */
-static uint64_t rea__alloca_slack(rea__hint_reader *reader, const rea__summary *summary) {
-    enum { USUAL_ALIGNMENT = 16, LARGEST_SHIFT = 21 };
-    if (!summary || !summary->alloca_count) return REA__ALLOCA_SLACK;
-    if (!reader->builder)
-        reader->builder = rea__builder_new(reader->job, reader->graph->program->discovery->facts);
-    const rea__cfg *cfg =
-        rea__build_cfg(reader->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
-    uint64_t largest = 0, shifted_right = 0;
-    for (uint32_t i = 0; i < cfg->insn_count; i++) {
-        const rea__insn *insn = &cfg->insns[i].insn;
-        if (insn->shape.from != REA__IMMEDIATE) continue;
-        uint64_t unit = insn->shape.op == REA__OP_AND ? 0 - (uint64_t)insn->immediate
-                                                      : (uint64_t)1 << (insn->immediate & 63);
-        if (unit & (unit - 1) || unit >> LARGEST_SHIFT >> 1) continue;
-        if (insn->shape.op == REA__OP_SHR) shifted_right |= unit;
-        if (insn->shape.op == REA__OP_AND ||
-            (insn->shape.op == REA__OP_SHL && shifted_right & unit))
-            largest = REA__MAX(largest, unit);
+/* What so many allocas take when they ask for the bytes of the hint in hand. With no `times`, each
+ * round of a loop may ask for a single byte. */
+static uint64_t rea__bytes_of_allocas(rea__hint_reader *reader, rea__alloca_use use,
+                                      uint64_t count) {
+    if (use.repeats && reader->times) count *= reader->times;
+    if (use.repeats && !reader->times) {
+        count += reader->number;
+        reader->hints.assumptions.items[reader->assumption].comment =
+            "an alloca runs in a loop, so each byte counts as a round; add `times N`";
     }
-    rea__cfg_free(cfg);
-    return REA__ALLOCA_SLACK + (largest > USUAL_ALIGNMENT ? largest : 0);
+    return rea__add_saturating(reader->number,
+                               count > UINT64_MAX / use.slack ? UINT64_MAX : count * use.slack);
 }
 
 static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
     const rea__summary *summary = rea__summary_of(reader->graph, function->id);
     uint32_t count = summary ? summary->alloca_count : 0;
-    uint64_t slack = rea__alloca_slack(reader, summary);
+    rea__alloca_use use =
+        rea__alloca_use_of(reader->job, reader->graph, function->id, &reader->builder);
     if (!subject->is_site && (count || function->frame.kind == REA_FRAME_DYNAMIC)) {
         rea__function_hint *hint = rea__assume_hint(reader, function->id);
-        uint64_t bytes = reader->number + (uint64_t)REA__MAX(count, 1u) * slack;
+        uint64_t bytes = rea__bytes_of_allocas(reader, use, use.most_live);
         hint->bytes = REA__MAX(hint->bytes, bytes);
         hint->has_bytes = true;
         return NULL;
@@ -354,7 +343,7 @@ static const char *rea__hint_alloca(rea__hint_reader *reader, const rea__subject
         if (hint->is_alloca_set[i])
             rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
         matches = hint->is_alloca_set[i] = true;
-        hint->bytes += reader->number + slack;
+        hint->bytes = rea__add_saturating(hint->bytes, rea__bytes_of_allocas(reader, use, 1));
     }
     return matches ? NULL : rea__lack_of(reader, subject, function, "alloca");
 }
@@ -426,6 +415,17 @@ static const char *rea__hint_handler(rea__hint_reader *reader, const rea__subjec
 static uint64_t rea__read_lone_number(rea__hint_reader *reader, const char *text) {
     return rea__take_hint_number(reader->job, rea__format(&reader->job->scratch, "of %s", text),
                                  REA__MOST_HINTED_BYTES);
+}
+
+/* FUNCTION, ... BYTES [times N]. A function may itself be named "times". */
+static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
+    char *word = strstr(text, " times ");
+    char *times = word && word[-1] != ',' ? rea__cut_at_word(text, "times") : NULL;
+    reader->times = times ? rea__read_lone_number(reader, times) : 0;
+    if (times && (!reader->times || reader->times > UINT32_MAX))
+        rea__fail(reader->job, REA_ERROR_FORMAT, "%.40s is not between 1 and 4294967295", times);
+    reader->number = rea__take_hint_number(reader->job, text, REA__MOST_HINTED_BYTES);
+    rea__apply_hint(reader, text, rea__hint_alloca, false);
 }
 
 /* FUNCTION, ... [level N] [frame BYTES], the last two in any order. */
@@ -556,7 +556,7 @@ static const rea__hint_kind *rea__hint_kind_of(rea__job *job, const char *text) 
         {"calls", rea__read_calls_hint, NULL, false},
         {"callback", NULL, rea__hint_open_calls, false},
         {"recursion", NULL, rea__hint_recursion, true},
-        {"alloca", NULL, rea__hint_alloca, false},
+        {"alloca", rea__read_alloca_hint, NULL, false},
         {"import", NULL, rea__hint_import, true},
         {"depth", NULL, rea__hint_depth, true},
         {"limit", NULL, rea__hint_limit, true},

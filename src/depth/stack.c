@@ -255,7 +255,8 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->graph = graph;
     stack->options = *options;
     *hints = rea__read_hints(job, graph, options);
-    stack->entries = rea__find_entries(job, graph, hints);
+    rea__entry_points entries = rea__find_entries(job, graph, hints);
+    stack->entries = entries.kinds;
     stack->has_limits = options->has_limit || hints->limited.count;
 
     rea__ids scope = rea__given_roots(builder);
@@ -263,7 +264,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->has_given_roots = scope.count;
     for (size_t i = 0; i < hints->handlers.count; i++)
         REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
-    builder->model = rea__model_calls(job, graph, hints, stack->entries,
+    builder->model = rea__model_calls(job, graph, hints, &entries,
                                       options->only_roots && stack->root_count ? &scope : NULL);
     rea__check_recursions(builder);
     if (!stack->has_given_roots) rea__find_called(builder);

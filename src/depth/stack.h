@@ -71,6 +71,18 @@ REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
                : NULL;
 }
 
+/* ---- entries.c ---- */
+
+typedef struct rea__entry_points {
+    uint8_t *kinds; /* by function, in job->keep: its rea_entry_kind */
+    /* By kind: a call that registers something that is not known; its `from` is REA_NONE if there
+     * is none. */
+    rea_call unknown[REA_ENTRY_EXIT + 1];
+} rea__entry_points;
+
+REA__INTERNAL rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
+                                                  const rea__hints *hints);
+
 /* ---- calls.c ---- */
 
 /* Every call that may count, before `depth`, `never` and `aborts` take any away. */
@@ -86,14 +98,8 @@ typedef struct rea__call_model {
 
 /* Adds to the assumptions in `hints`. With `roots`, pointers are followed only in their reach. */
 REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph,
-                                               rea__hints *hints, const uint8_t *entries,
+                                               rea__hints *hints, const rea__entry_points *entries,
                                                const rea__ids *roots);
-
-/* ---- entries.c ---- */
-
-/* The rea_entry_kind of each function, in job->keep. */
-REA__INTERNAL const uint8_t *rea__find_entries(rea__job *job, const rea_graph *graph,
-                                               const rea__hints *hints);
 
 /* ---- aborts.c ---- */
 

@@ -21,7 +21,7 @@ typedef struct rea__arguments_request {
 
 static void rea__append_constants(rea__job *job, rea_arguments *result, rea__constant_set set) {
     for (size_t i = 0; i < set.count; i++)
-        if (set.members[i].kind == REA__PARAMETER) return;
+        if (set.members[i].kind >= REA__PARAMETER) return;
     for (size_t i = 0; i < set.count; i++) {
         rea_constant constant = {set.members[i].value, set.members[i].kind == REA__OWN_ADDRESS};
         if (!i || set.members[i - 1].value != constant.value)

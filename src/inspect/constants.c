@@ -85,32 +85,35 @@ static uint32_t rea__resize_set(rea__constants *constants, uint32_t set, unsigne
     uint64_t sign = is_signed ? (rea__mask(from) >> 1) + 1 : 0;
     for (size_t i = 0; i < old.count; i++) {
         members[i] = old.members[i];
-        if (members[i].kind == REA__PARAMETER && from < 4) return 0;
-        if (members[i].kind != REA__PARAMETER)
+        if (members[i].kind >= REA__PARAMETER && from < 4) return 0;
+        if (members[i].kind < REA__PARAMETER)
             members[i].value =
                 (((members[i].value & rea__mask(from)) ^ sign) - sign) & rea__mask(to);
     }
     return rea__number_set(constants, members, old.count);
 }
 
-/* A constant, or the entries of a table whose index is checked. */
+/* A constant, an address in the frame, or the entries of a table whose index is checked. */
 static uint32_t rea__set_of_value(rea__constants *constants, const rea__machine *machine,
                                   rea__value value, bool is_address) {
     rea__possibility members[REA__LARGEST_SET];
+    rea__location in_frame = rea__location_on_stack(&value);
+    if (value.kind == REA__STACK && in_frame.is_known && !(value.flags & REA__STALE)) {
+        rea__possibility address = {in_frame.offset, REA__LOCAL_ADDRESS};
+        return rea__number_set(constants, &address, 1);
+    }
     bool is_table = value.kind == REA__TABLE && value.span < REA__LARGEST_SET &&
                     !(value.flags & REA__SPARSE) && (value.flags & REA__CHECKED || value.span < 16);
     if (value.flags & REA__STALE || !(is_table || rea__is_constant(&value))) return 0;
     for (size_t i = 0; i <= value.span; i++) {
         members[i].value = value.low & rea__mask(machine->word);
         if (is_table && !rea__table_entry(machine, &value, i, &members[i].value)) return 0;
-        /* Only the loader knows the address of an import; the image's is made up. */
-        if (members[i].value - machine->image->import_address <
-                machine->image->imports.count * REA__IMPORT_STRIDE &&
-            is_address)
-            return 0;
-        members[i].kind = is_address && rea__segment_at(machine->image, members[i].value)
-                              ? REA__OWN_ADDRESS
-                              : REA__PLAIN_NUMBER;
+        bool is_import = members[i].value - machine->image->import_address <
+                         machine->image->imports.count * REA__IMPORT_STRIDE;
+        members[i].kind = !is_address                                         ? REA__PLAIN_NUMBER
+                          : is_import                                         ? REA__IMPORT_ADDRESS
+                          : rea__segment_at(machine->image, members[i].value) ? REA__OWN_ADDRESS
+                                                                              : REA__PLAIN_NUMBER;
     }
     return rea__number_set(constants, members, value.span + (size_t)1);
 }
@@ -385,4 +388,23 @@ void rea__constant_arguments(rea__constants *constants, rea_id call, rea__consta
                 ? state.registers[convention.registers[i]]
                 : rea__load_set(&state, rea__argument_location(cfg, &convention, base, i),
                                 cfg->abi->word == 8 ? 1 : 4));
+}
+
+rea__constant_set rea__constants_stored_at(rea__constants *constants, uint64_t offset) {
+    const rea__cfg *cfg = constants->cfg;
+    uint32_t all = REA_NONE;
+    for (rea_id i = 0; i < cfg->insn_count && all; i++) {
+        const rea__shape *shape = &cfg->insns[i].insn.shape;
+        const rea__evaluated *evaluated = &constants->evaluated[i];
+        if (!(shape->traits & REA__STORES) || shape->to != REA__MEMORY ||
+            shape->memory_width != cfg->abi->word || !evaluated->operand.is_known ||
+            !evaluated->operand.is_on_stack || evaluated->operand.offset != offset)
+            continue;
+        uint32_t set = shape->from < REA__GENERAL_COUNT
+                           ? rea__sets_before(constants, i).registers[shape->from]
+                           : 0;
+        set = shape->op != REA__OP_MOVE ? 0 : set ? set : evaluated->source;
+        all = all == REA_NONE ? set : rea__unite_sets(constants, all, set);
+    }
+    return rea__set_numbered(constants, all == REA_NONE ? 0 : all);
 }

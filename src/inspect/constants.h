@@ -9,7 +9,10 @@
 typedef enum rea__possibility_kind {
     REA__PLAIN_NUMBER,
     REA__OWN_ADDRESS, /* a number that may point into the module */
-    REA__PARAMETER    /* what the function's caller passed as argument `value`, from 0 */
+    /* The rest are not known until it runs. */
+    REA__PARAMETER,      /* what the function's caller passed as argument `value`, from 0 */
+    REA__IMPORT_ADDRESS, /* `value` is the one that the image makes up for the import */
+    REA__LOCAL_ADDRESS   /* `value` is its offset */
 } rea__possibility_kind;
 
 typedef struct rea__possibility {
@@ -38,5 +41,10 @@ REA__INTERNAL rea__constant_set rea__constants_in(rea__constants *constants, rea
 /* The first `count` arguments of a call or a tail call. */
 REA__INTERNAL void rea__constant_arguments(rea__constants *constants, rea_id call,
                                            rea__constant_set *arguments, unsigned count);
+
+/* What the function itself stores in the word at a REA__LOCAL_ADDRESS, anywhere in its code. Wider
+ * stores are taken to clear a record before its fields are set. */
+REA__INTERNAL rea__constant_set rea__constants_stored_at(rea__constants *constants,
+                                                         uint64_t offset);
 
 #endif

@@ -187,20 +187,27 @@ void rea__find_cases(rea__arena *arena, const rea__cfg *cfg, rea_id id, rea__cas
     rea__table_load load;
     if (!rea__find_table_load(cfg, block, &load)) return;
     rea__affine affine = rea__slice_index(cfg, load.insn, load.index);
-    rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false};
+    rea_case found = {cfg->insns[block->end - 1].insn.address, 0, 0, false, 0};
     uint64_t otherwise = rea__default_target(cfg, id), mask = rea__mask(cfg->abi->word);
     /* A table whose index is not checked may be shorter than its span, so its end tells nothing. */
     uint64_t last = load.table.flags & REA__CHECKED ? load.table.span * affine.factor : 0;
+    bool may_be_signed = false;
     for (uint64_t k = 0; k <= load.table.span; k++) {
         uint64_t index =
             ((load.table.low + k * load.table.stride - load.fixed) & mask) / load.scale;
         found.target = rea__case_target(cfg, &load, block->end - 1, index);
         found.value = rea__selector_for(affine, index, last);
+        /* Cases that run on past the largest signed number are unsigned. */
+        rea__affine as_signed = affine;
+        as_signed.is_signed = true;
+        if (!k) may_be_signed = rea__selector_for(as_signed, index, last) < 0;
+        found.signed_value =
+            may_be_signed ? rea__selector_for(as_signed, index, last) : found.value;
         if (!found.target ||
             !(load.table.flags & REA__CHECKED || rea__jumps_to(cfg, id, found.target)))
             break;
         if (found.target != otherwise) REA__PUSH(arena, *cases, found);
     }
-    rea_case rest = {found.jump, otherwise, 0, true};
+    rea_case rest = {found.jump, otherwise, 0, true, 0};
     if (otherwise) REA__PUSH(arena, *cases, rest);
 }

@@ -53,7 +53,7 @@ static void rea__add_system_calls(rea__system_call_search *search, rea_id functi
             rea__wrapper wrapper = {function, (unsigned)number->value, bits};
             rea__add_wrapper(search, wrapper);
             found.call.is_forwarded = true;
-        } else if (number) {
+        } else if (number && number->kind < REA__PARAMETER) {
             found.call.number = (uint32_t)number->value;
             found.call.name = rea__system_call_name(search->arena, bits, (uint32_t)number->value);
         }

@@ -15,6 +15,7 @@ typedef struct rea__speller {
     rea__map known; /* indices into `labels` */
     rea__texts labels;
     const char **module_labels; /* or NULL until they are needed */
+    rea__builder *builder;      /* the same */
 } rea__speller;
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);

@@ -129,6 +129,14 @@ typedef struct rea__case_label {
     const rea_case *found;
 } rea__case_label;
 
+static void rea__put_case_value(rea__writer *out, const rea_case *found) {
+    rea__put_signed(out, found->value);
+    if (found->signed_value == found->value) return;
+    rea__put(out, " (or ");
+    rea__put_signed(out, found->signed_value);
+    rea__put_char(out, ')');
+}
+
 /* "case 1 ... 3, 7" for the cases that start at one address. Returns the next label. */
 static const rea__case_label *rea__put_cases(rea__writer *out, const rea__case_label *label,
                                              const rea__case_label *end) {
@@ -144,10 +152,10 @@ static const rea__case_label *rea__put_cases(rea__writer *out, const rea__case_l
              label++)
             high++;
         rea__put(out, comma);
-        rea__put_signed(out, low->value);
+        rea__put_case_value(out, low);
         if (high == low) continue;
         rea__put(out, high == low + 1 ? ", " : " ... ");
-        rea__put_signed(out, high->value);
+        rea__put_case_value(out, high);
     }
     rea__put(out, ":\n");
     return label;

@@ -2,6 +2,8 @@
  * a trace found there. */
 #include "report/questions.h"
 
+#include "depth/allocas.h"
+
 static void rea__put_plain_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
     const char *label = rea__label_of(speller, f);
     rea__put_escaped(speller->out, escaping, label, REA__MIN(strlen(label), (size_t)200));
@@ -99,10 +101,19 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
         rea__put(out, ", called");
         break;
     case REA__ASKS_ALLOCA:
-        rea__put(out, "bytes, with 32 for each round of a loop, of the dynamic frame");
+        rea__put(out,
+                 rea__alloca_use_of(out->job, speller->graph, question->function, &speller->builder)
+                         .repeats
+                     ? "bytes of all rounds (add `times N` for the rounds) of the alloca in a loop"
+                     : "bytes of the dynamic frame");
         break;
     case REA__ASKS_BINDING: rea__put(out, "bytes that the loader takes to bind a call"); break;
     case REA__ASKS_CALLBACK:
+        if (speller->graph->functions.items[reason->function].is_import) {
+            rea__put(out, "bytes of ");
+            rea__put_escaped(out, escaping, reason->through, strlen(reason->through));
+            return;
+        }
         rea__put(out, reason->import != REA_NONE ? "bytes of the function that it is given"
                       : reason->is_callback      ? "bytes of a function from outside, called"
                                                  : "bytes of the deepest target of the open call");

@@ -11,7 +11,6 @@ typedef struct rea__stack_report {
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget, step_budget;
-    rea__builder *builder;
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
@@ -38,7 +37,7 @@ static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, r
         !rea__image_of(graph, function->module)->debug)
         return NULL;
     if (rea__map_get(&report->locals_of, f) == REA_NONE) {
-        rea_locals locals = rea__find_locals(arena, graph, f, &report->builder);
+        rea_locals locals = rea__find_locals(arena, graph, f, &report->speller.builder);
         REA__PUSH(arena, report->locals, locals);
         *rea__map_place(arena, &report->locals_of, f) = (uint32_t)report->locals.count - 1;
     }
@@ -89,8 +88,10 @@ void rea__put_reason(rea__speller *speller, rea__escaping escaping, const rea_re
     }
     rea__put(out, " in ");
     rea__put_reason_label(speller, escaping, reason->function);
-    rea__put(out, " at ");
-    rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    if (!function->is_import) {
+        rea__put(out, " at ");
+        rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    }
     rea__put_source(speller, escaping, " (", rea__place_of_reason(speller, reason), ")");
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
     if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);

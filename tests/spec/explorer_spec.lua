@@ -176,6 +176,7 @@ describe("the explorer", function()
     assert.matches("An IFUNC", browser:first("article"))
     assert.is_true(#browser:all("#callees tbody tr") >= 2)
     for _, row in ipairs(browser:all("#callees tbody tr")) do assert.matches(" implementation", row) end
+    assert.matches("%[libc.so.6%].*%[libc.so.6%]", browser:first("#path .module") .. browser:first("#callees .module"))
     assert.same(path, browser:all("#path a"))
     assert.equal(root.depth, figure(browser:first("#path tr:last-child td:last-child")))
     assert.equal(#root.reasons, #browser:all("#reasons > details > div > ul > li"))

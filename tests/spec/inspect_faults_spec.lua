@@ -11,6 +11,8 @@ describe("the value of a case", function()
     high = { "unsigned char", 200, 1 },
     wide = { "unsigned short", 40000, 1 },
     around = { "signed char", -3, 1 },
+    below = { "signed char", -20, 1 },
+    far_below = { "short", -30000, 1 },
     large = { "long long", 1 << 32, 1 },
     spaced = { "int", 100, 16 },
   }
@@ -30,7 +32,9 @@ describe("the value of a case", function()
         if name ~= "spaced" or build:find "clang" then
           local cases = program:find(name):switches()[1].cases
           assert.equal(7, #cases, name)
-          for k, case in ipairs(cases) do assert.equal(switch[2] + (k - 1) * switch[3], case.value, name) end
+          for k, case in ipairs(cases) do
+            assert.equal(switch[2] + (k - 1) * switch[3], switch[2] < 0 and case.signed_value or case.value, name)
+          end
         end
       end
     end)

@@ -73,7 +73,7 @@ function listing(id, heading, titles, items, cells) {
 
 function pathTable(id) {
   return listing("path", "Deepest path", ["bytes", "total"], pathOf(id), step => [
-    step.beyond ?? [link(step.id), remark(isImport(step.id) && "import", step.note, place(step.place))],
+    step.beyond ?? [rowLink(step.id), remark(isImport(step.id) && "import", step.note, place(step.place))],
     number(step.bytes), number(step.start + step.bytes),
   ]);
 }
@@ -86,7 +86,7 @@ function localsTable(id) {
 // A call that seems deeper than its caller closes a cycle, which the depth does not go round.
 function calleesTable(id) {
   return listing("callees", "Callees", ["depth via"], callsOf(id).sort((a, b) => b.depth - a.depth), call => [
-    [link(call.to), remark(call.kind, call.count > 1 && "×" + call.count, place(call.place))],
+    [rowLink(call.to), remark(call.kind, call.count > 1 && "×" + call.count, place(call.place))],
     call.depth < 0 ? "not counted" : call.depth > ownDepth(id) ? "cycle" : depthText(call.to, call.depth),
   ]);
 }
@@ -97,7 +97,7 @@ function openCalls(id) {
     const targets = targetsOf(call).sort((a, b) => data.depth[b] - data.depth[a]);
     const summary = [`${siteText(id, call.site)} `, call.through && `through ${call.through}: `, counted(targets.length, "target"),
       remark(`by ${call.basis}, ${call.isClosed ? "and no other" : "or code from outside"}`, place(call.place))];
-    return disclosure(summary, () => table(["depth"], targets, target => [link(target), depthText(target)]), calls.length === 1 && targets.length <= FIRST_ROWS);
+    return disclosure(summary, () => table(["depth"], targets, target => [rowLink(target), depthText(target)]), calls.length === 1 && targets.length <= FIRST_ROWS);
   }));
 }
 
@@ -107,7 +107,7 @@ function inlinedList(id) {
 }
 
 function detailOf(id) {
-  const callersTable = listing("callers", "Callers", ["frame"], callers[id], from => [link(from), frameText(from)]);
+  const callersTable = listing("callers", "Callers", ["frame"], callers[id], from => [rowLink(from), frameText(from)]);
   const tables = isImport(id) ? callersTable : [pathTable(id), localsTable(id), calleesTable(id), callersTable, openCalls(id), inlinedList(id)];
   return element("article", {}, element("h1", {}, data.name[id]), identity(id),
     !isImport(id) && [facts(id), chart(id), whatItRestsOn(id)], element("div", { class: "columns" }, tables));

@@ -24,6 +24,9 @@ function link(id) {
   return element("a", { href: hashOf(id), title: data.name[id] + (module ? ` [${module}]` : "") }, data.name[id]);
 }
 
+// For a row of a table, which has room for the module.
+const rowLink = id => [link(id), data.modules.length > 1 && moduleLabel(id) && element("span", { class: "note module" }, ` [${moduleLabel(id)}]`)];
+
 function remark(...parts) {
   return parts.some(Boolean) && element("span", { class: "note" }, " ", joined(parts, " · "));
 }

@@ -79,14 +79,23 @@ static uint8_t rea__certainty_of(const rea__state *state) {
     return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
 }
 
+/* clang works an alloca out in another register, and then moves that to the stack pointer. */
+static bool rea__moves_new_top(const rea__state *state, const rea__shape *shape) {
+    if (shape->op != REA__OP_MOVE || shape->to != REA__RSP || shape->from >= REA__GENERAL_COUNT)
+        return false;
+    rea__value moved = rea__register(state, shape->from), top = rea__register(state, REA__RSP);
+    return !(moved.flags & REA__WAS_RSP) && moved.addend != top.addend;
+}
+
 /* After an instruction has given the stack pointer a new unknown part, or lost it. */
-static void rea__note_inexact(rea__builder *builder, const rea__state *state, rea_id id) {
+static void rea__note_inexact(rea__builder *builder, const rea__state *state, rea_id id,
+                              bool has_new_top) {
     const rea__instr *instr = &builder->fn.instrs.items[id];
     const rea__shape *shape = &instr->insn.shape;
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
                          shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
                          shape->op != REA__OP_CALL;
-    bool is_new = !(instr->certainty & REA__DYNAMIC) ||
+    bool is_new = !(instr->certainty & REA__DYNAMIC) || has_new_top ||
                   (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
                    shape->op != REA__OP_LEAVE);
     if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
@@ -203,6 +212,7 @@ void rea__evaluate_run(rea__builder *builder, rea_id id) {
         length++;
         if (state.known >> shape->base & 1) rea__note_access(builder, &state, &instr->insn);
 
+        bool has_new_top = may_move && rea__moves_new_top(&state, shape);
         rea__note_handler(builder, &instr->insn);
         if (shape->immediate_size == 8) rea__note_got_offset(builder, id);
         if (rea__may_count_from_got(instr))
@@ -217,7 +227,8 @@ void rea__evaluate_run(rea__builder *builder, rea_id id) {
                 rea__spells_address(builder, &instr->insn))
                 rea__note_taken(builder, id, builder->machine.moved.low);
         }
-        if (may_move && rea__certainty_of(&state)) rea__note_inexact(builder, &state, id);
+        if (may_move && rea__certainty_of(&state))
+            rea__note_inexact(builder, &state, id, has_new_top);
         if (builder->pass.must_restart) break;
         if (run.end >= region_end) {
             if (!rea__runs_over(builder, &state, id, run.end)) break;
