@@ -963,11 +963,12 @@ typedef struct rea_view {
     /* Functions to leave out, by name or demangled name; * and ? are wildcards. */
     const char *const *exclude;
     size_t exclude_count;
-    /* The most nodes in DOT, which says what it left out; other formats are never cut. Default: 60
-     * around a focus, and no limit otherwise. */
+    /* The most nodes in DOT, which says what it left out. Default: 60 around a focus, and no limit
+     * otherwise. */
     size_t max_nodes;
-    bool possible; /* also follow and draw the targets of open calls, and callbacks */
-    bool modules;  /* a node for each module, in place of its functions */
+    bool possible;  /* also follow and draw the targets of open calls, and callbacks */
+    bool modules;   /* a node for each module, in place of its functions */
+    bool cuts_text; /* `max_nodes`, if it is given, also holds for a table and JSON */
 } rea_view;
 
 /* A graph as a table, JSON or DOT. JSON numbers the functions that it lists from 0. */
@@ -44825,6 +44826,7 @@ typedef struct rea__writer {
     char *buffer;
     size_t used, capacity;
     size_t dropped; /* how many of the next bytes to leave out */
+    size_t flushed; /* the bytes so far, before those in the buffer */
 } rea__writer;
 
 typedef void rea__report(rea__writer *out, const void *context);
@@ -46257,7 +46259,8 @@ static void rea__put_place_json(rea__speller *speller, const rea_function *funct
 }
 
 void rea__put_identity_json(rea__speller *speller, rea_id function) {
-    rea__put_name_json(speller, function);
+    const char *name = speller->graph->functions.items[function].name;
+    rea__put_names(speller->out, name, rea__demangle(speller->out->job, &speller->buffer, name));
     rea__put_char(speller->out, ',');
     rea__put_place_json(speller, &speller->graph->functions.items[function], function);
 }
@@ -46560,6 +46563,10 @@ static void rea__put_graph_json(const rea__selection *selection) {
     rea__put(out, ",\"callbacks\":");
     rea__put_array(out, count, count + 1, rea__callbacks_json_part, selection);
     if (selection->view.focus) rea__put(out, ",\"focus\":0");
+    if (selection->left_out_count) {
+        rea__put(out, ",\"left_out\":");
+        rea__put_number(out, selection->left_out_count);
+    }
     rea__end_report_json(out, selection->graph);
 }
 
@@ -46629,6 +46636,10 @@ static void rea__put_graph_table(rea__selection *selection) {
             rea__put(out, targets ? "\n" : "?\n");
         }
     }
+    if (!selection->left_out_count) return;
+    rea__put(out, "Left out: ");
+    rea__put_count(out, selection->left_out_count, "function");
+    rea__put(out, selection->view.focus ? " next to these, and all beyond\n" : "\n");
 }
 
 typedef struct rea__graph_request {
@@ -46644,8 +46655,9 @@ static void rea__graph_report(rea__writer *out, const void *context) {
     const rea_view *view = &request->view;
     bool is_dot = request->format == REA_FORMAT_DOT;
     bool is_json = !is_dot && rea__is_json_or_table(out, request->format);
-    size_t most_nodes = view->max_nodes ? view->max_nodes : (size_t)DEFAULT_NODES;
-    if (!is_dot || view->modules || (!view->focus && !view->max_nodes)) most_nodes = SIZE_MAX;
+    size_t most_nodes = is_dot && view->focus ? (size_t)DEFAULT_NODES : SIZE_MAX;
+    if (view->max_nodes && (is_dot || view->cuts_text)) most_nodes = view->max_nodes;
+    if (view->modules) most_nodes = SIZE_MAX;
     if (view->focus && most_nodes > MOST_NODES && most_nodes < request->graph->functions.count)
         rea__fail(out->job, REA_ERROR_LIMIT,
                   "a picture that is cut is limited to 10000 nodes; ask for fewer, or for all");
@@ -47682,16 +47694,20 @@ bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_form
 
 /* ---- src/report/stack.c ---- */
 /* Depths as a table, JSON or questions. The paths and reasons of all roots together can be
- * quadratic in the graph, so ranked roots share a budget that is linear in it. Past that, a root
- * keeps the start of its path and one reason of each kind, and says so. Roots that were asked for
- * are never cut. */
+ * quadratic in the graph, so in a ranking the JSON of a root gets shorter as the output grows, and
+ * says so. Roots that were asked for are never cut. */
 
+
+/* Past the first, a root keeps the start of its path and one reason of each kind. Past the second,
+ * it keeps only its figures and the kinds of its reasons. */
+enum { REA__BYTES_OF_WHOLE_ROOTS = 6 << 20, REA__BYTES_BEFORE_BRIEF_ROOTS = 8 << 20 };
 
 typedef struct rea__stack_report {
     rea__speller speller;
     const rea_stack *stack;
     rea__reason_search search;
-    size_t reason_budget, step_budget;
+    size_t reason_budget;
+    size_t first_brief; /* among the roots */
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
@@ -47859,11 +47875,10 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put(out, "\"}");
 }
 
-static void rea__put_path_json(rea__stack_report *report, const rea_depth *root) {
+static void rea__put_path_json(rea__stack_report *report, const rea_depth *root, bool is_cut) {
     enum { STEPS_OF_A_CUT_PATH = 4 };
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
-    bool is_cut = !report->step_budget;
     size_t count = 0;
     uint64_t left = root->bytes;
     REA__EACH_STEP (each, stack, root->function) {
@@ -47904,13 +47919,12 @@ static void rea__put_path_json(rea__stack_report *report, const rea_depth *root)
         if (step.is_hinted) rea__put(out, ",\"hinted\":true");
         rea__put_char(out, '}');
     }
-    report->step_budget -= REA__MIN(report->step_budget, count);
 }
 
-static void rea__put_root_json(rea__stack_report *report, const rea_depth *root) {
-    rea__writer *out = report->speller.out;
+static void rea__open_root_json(rea__speller *speller, const rea_depth *root) {
+    rea__writer *out = speller->out;
     rea__put_char(out, '{');
-    rea__put_identity_json(&report->speller, root->function);
+    rea__put_identity_json(speller, root->function);
     rea__put(out, ",\"depth\":");
     rea__put_number(out, root->bytes);
     rea__put(out, ",\"bounded\":");
@@ -47931,6 +47945,12 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
         rea__put(out, ",\"fails\":");
         rea__put_bool(out, root->fails);
     }
+}
+
+static void rea__put_root_json(rea__stack_report *report, const rea_depth *root, bool is_cut) {
+    rea__writer *out = report->speller.out;
+    rea__open_root_json(&report->speller, root);
+    if (is_cut) report->reason_budget = 0;
     if (!rea__gather_reasons(out->job, report->stack, root->function, &report->search,
                              &report->reason_budget))
         rea__put(out, ",\"more_reasons\":true");
@@ -47943,19 +47963,51 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
         }
     }
     rea__put(out, "],\"path\":[");
-    rea__put_path_json(report, root);
+    rea__put_path_json(report, root, is_cut);
     rea__put(out, "]}");
+}
+
+static void rea__brief_roots_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__stack_report *report = (const rea__stack_report *)context;
+    const rea_stack *stack = report->stack;
+    const rea_depth *roots = stack->roots + report->first_brief;
+    rea__speller speller = rea__speller_of(out, stack->graph);
+    for (const rea_depth *root = roots + first; root < roots + end; root++) {
+        rea__put_char(out, ',');
+        rea__open_root_json(&speller, root);
+        rea__put(out, ",\"brief\":true,\"more_reasons\":true,\"assumptions\":[],\"reasons\":[");
+        rea__witnesses reached = rea__witnesses_of(stack, root->function);
+        for (size_t kind = 0, count = 0; kind < REA__REASON_KINDS; kind++) {
+            if (reached.of_kind[kind] == REA_NONE) continue;
+            rea__put(out, count++ ? ",{\"kind\":\"" : "{\"kind\":\"");
+            rea__put(out, rea__reason_kind_name(kind));
+            rea__put(out, "\"}");
+        }
+        rea__put(out, "],\"path\":[{\"name\":");
+        rea__put_json_text(out, stack->graph->functions.items[root->function].name);
+        rea__put(out, ",\"id\":");
+        rea__put_number(out, root->function);
+        rea__put(out, ",\"bytes\":");
+        rea__put_number(out, root->bytes);
+        rea__put(out, ",\"includes_rest\":true}]}");
+    }
 }
 
 static void rea__put_stack_json(rea__stack_report *report) {
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
+    size_t i = 0;
     rea__put(out, "{\"roots\":[");
-    for (size_t i = 0; i < stack->root_count; i++) {
+    for (; i < stack->root_count; i++) {
+        size_t written = stack->has_given_roots ? 0 : out->flushed + out->used;
+        if (written > REA__BYTES_BEFORE_BRIEF_ROOTS) break;
         rea__report_progress(out, i, stack->root_count);
         if (i) rea__put_char(out, ',');
-        rea__put_root_json(report, &stack->roots[i]);
+        rea__put_root_json(report, &stack->roots[i], written > REA__BYTES_OF_WHOLE_ROOTS);
     }
+    report->first_brief = i;
+    rea__put_parts(out, stack->root_count - i, REA__FUNCTIONS_IN_A_PART, rea__brief_roots_part,
+                   report);
     rea__put_char(out, ']');
     if (stack->options.has_limit) {
         rea__put(out, ",\"limit\":");
@@ -48227,8 +48279,7 @@ static void rea__write_stack_report(rea__writer *out, const void *context) {
     report.speller = rea__speller_of(out, stack->graph);
     report.stack = stack;
     report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
-    report.step_budget = ((size_t)1 << 15) + count;
-    if (stack->has_given_roots) report.reason_budget = report.step_budget = SIZE_MAX;
+    if (stack->has_given_roots) report.reason_budget = SIZE_MAX;
     if (request->format == REA_FORMAT_HINTS)
         rea__put_questions_file(&report.speller, stack);
     else if (rea__is_json_or_table(out, request->format))
@@ -48941,7 +48992,7 @@ static void rea__write_task(rea__job *job, void *context) {
     const rea__write_request *request = (const rea__write_request *)context;
     if (!request->output || !request->output->write)
         rea__fail(job, REA_ERROR_ARGUMENT, "no output was given");
-    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity, 0};
+    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity, 0, 0};
     if (!out.buffer) out.buffer = REA__NEW_RAW(&job->scratch, char, out.capacity);
     request->report(&out, request->context);
     rea__flush(&out);
@@ -48963,6 +49014,7 @@ void rea__flush(rea__writer *out) {
                      out->output.write(out->output.user, out->buffer + first, out->used - first);
     rea__unlock(lock);
     if (!succeeded) rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
+    out->flushed += out->used;
     out->used = 0;
 }
 
@@ -49011,7 +49063,7 @@ static void rea__spell_part(rea__job *worker, void *context, size_t index) {
     rea__batch *batch = (rea__batch *)context;
     rea__part_text *text = &batch->texts[worker->worker];
     char buffer[8192];
-    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0};
+    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0, 0};
     size_t first = batch->first + index * batch->grain;
     text->arena = &worker->scratch;
     batch->places[index].text = text;

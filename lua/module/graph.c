@@ -208,8 +208,9 @@ static int option_levels(lua_State *L, const char *name) {
 }
 
 static int graph_write_graph(lua_State *L) {
-    static const char *const names[] = {"format",  "to",        "focus",    "callers", "callees",
-                                        "exclude", "max_nodes", "possible", "modules", NULL};
+    static const char *const names[] = {"format",  "to",        "focus",     "callers",
+                                        "callees", "exclude",   "max_nodes", "possible",
+                                        "modules", "cuts_text", NULL};
     const rea_graph *graph = lrea_check_graph(L, 1);
     lua_settop(L, 2);
     lrea_check_options(L, 2, names);
@@ -219,6 +220,7 @@ static int graph_write_graph(lua_State *L) {
         .max_nodes = (size_t)lrea_option_count(L, 2, "max_nodes", 0, INT32_MAX),
         .possible = lrea_option_flag(L, 2, "possible"),
         .modules = lrea_option_flag(L, 2, "modules"),
+        .cuts_text = lrea_option_flag(L, 2, "cuts_text"),
     };
     if (lua_istable(L, 2) && lua_getfield(L, 2, "focus") != LUA_TNIL)
         view.focus = lrea_check_function(L, lua_gettop(L), 1);

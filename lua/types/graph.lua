@@ -93,6 +93,7 @@ function CallGraph:write_frames(options) end
 ---@field callees? integer levels below it; default: 4
 ---@field exclude? string[] names to leave out; * and ? are wildcards
 ---@field max_nodes? integer in DOT; default: 60 around a focus, and no limit otherwise
+---@field cuts_text? boolean `max_nodes`, if it is given, also holds for a table and JSON
 ---@field possible? boolean also follow the possible targets of open calls, and callbacks
 ---@field modules? boolean a node for each module, in place of its functions
 

@@ -49,11 +49,12 @@ typedef struct rea_view {
     /* Functions to leave out, by name or demangled name; * and ? are wildcards. */
     const char *const *exclude;
     size_t exclude_count;
-    /* The most nodes in DOT, which says what it left out; other formats are never cut. Default: 60
-     * around a focus, and no limit otherwise. */
+    /* The most nodes in DOT, which says what it left out. Default: 60 around a focus, and no limit
+     * otherwise. */
     size_t max_nodes;
-    bool possible; /* also follow and draw the targets of open calls, and callbacks */
-    bool modules;  /* a node for each module, in place of its functions */
+    bool possible;  /* also follow and draw the targets of open calls, and callbacks */
+    bool modules;   /* a node for each module, in place of its functions */
+    bool cuts_text; /* `max_nodes`, if it is given, also holds for a table and JSON */
 } rea_view;
 
 /* A graph as a table, JSON or DOT. JSON numbers the functions that it lists from 0. */

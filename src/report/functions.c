@@ -137,7 +137,8 @@ static void rea__put_place_json(rea__speller *speller, const rea_function *funct
 }
 
 void rea__put_identity_json(rea__speller *speller, rea_id function) {
-    rea__put_name_json(speller, function);
+    const char *name = speller->graph->functions.items[function].name;
+    rea__put_names(speller->out, name, rea__demangle(speller->out->job, &speller->buffer, name));
     rea__put_char(speller->out, ',');
     rea__put_place_json(speller, &speller->graph->functions.items[function], function);
 }

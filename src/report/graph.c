@@ -161,6 +161,10 @@ static void rea__put_graph_json(const rea__selection *selection) {
     rea__put(out, ",\"callbacks\":");
     rea__put_array(out, count, count + 1, rea__callbacks_json_part, selection);
     if (selection->view.focus) rea__put(out, ",\"focus\":0");
+    if (selection->left_out_count) {
+        rea__put(out, ",\"left_out\":");
+        rea__put_number(out, selection->left_out_count);
+    }
     rea__end_report_json(out, selection->graph);
 }
 
@@ -230,6 +234,10 @@ static void rea__put_graph_table(rea__selection *selection) {
             rea__put(out, targets ? "\n" : "?\n");
         }
     }
+    if (!selection->left_out_count) return;
+    rea__put(out, "Left out: ");
+    rea__put_count(out, selection->left_out_count, "function");
+    rea__put(out, selection->view.focus ? " next to these, and all beyond\n" : "\n");
 }
 
 typedef struct rea__graph_request {
@@ -245,8 +253,9 @@ static void rea__graph_report(rea__writer *out, const void *context) {
     const rea_view *view = &request->view;
     bool is_dot = request->format == REA_FORMAT_DOT;
     bool is_json = !is_dot && rea__is_json_or_table(out, request->format);
-    size_t most_nodes = view->max_nodes ? view->max_nodes : (size_t)DEFAULT_NODES;
-    if (!is_dot || view->modules || (!view->focus && !view->max_nodes)) most_nodes = SIZE_MAX;
+    size_t most_nodes = is_dot && view->focus ? (size_t)DEFAULT_NODES : SIZE_MAX;
+    if (view->max_nodes && (is_dot || view->cuts_text)) most_nodes = view->max_nodes;
+    if (view->modules) most_nodes = SIZE_MAX;
     if (view->focus && most_nodes > MOST_NODES && most_nodes < request->graph->functions.count)
         rea__fail(out->job, REA_ERROR_LIMIT,
                   "a picture that is cut is limited to 10000 nodes; ask for fewer, or for all");

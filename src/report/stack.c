@@ -1,16 +1,20 @@
 /* Depths as a table, JSON or questions. The paths and reasons of all roots together can be
- * quadratic in the graph, so ranked roots share a budget that is linear in it. Past that, a root
- * keeps the start of its path and one reason of each kind, and says so. Roots that were asked for
- * are never cut. */
+ * quadratic in the graph, so in a ranking the JSON of a root gets shorter as the output grows, and
+ * says so. Roots that were asked for are never cut. */
 #include "report/stack.h"
 
 #include "report/questions.h"
+
+/* Past the first, a root keeps the start of its path and one reason of each kind. Past the second,
+ * it keeps only its figures and the kinds of its reasons. */
+enum { REA__BYTES_OF_WHOLE_ROOTS = 6 << 20, REA__BYTES_BEFORE_BRIEF_ROOTS = 8 << 20 };
 
 typedef struct rea__stack_report {
     rea__speller speller;
     const rea_stack *stack;
     rea__reason_search search;
-    size_t reason_budget, step_budget;
+    size_t reason_budget;
+    size_t first_brief; /* among the roots */
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
@@ -178,11 +182,10 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put(out, "\"}");
 }
 
-static void rea__put_path_json(rea__stack_report *report, const rea_depth *root) {
+static void rea__put_path_json(rea__stack_report *report, const rea_depth *root, bool is_cut) {
     enum { STEPS_OF_A_CUT_PATH = 4 };
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
-    bool is_cut = !report->step_budget;
     size_t count = 0;
     uint64_t left = root->bytes;
     REA__EACH_STEP (each, stack, root->function) {
@@ -223,13 +226,12 @@ static void rea__put_path_json(rea__stack_report *report, const rea_depth *root)
         if (step.is_hinted) rea__put(out, ",\"hinted\":true");
         rea__put_char(out, '}');
     }
-    report->step_budget -= REA__MIN(report->step_budget, count);
 }
 
-static void rea__put_root_json(rea__stack_report *report, const rea_depth *root) {
-    rea__writer *out = report->speller.out;
+static void rea__open_root_json(rea__speller *speller, const rea_depth *root) {
+    rea__writer *out = speller->out;
     rea__put_char(out, '{');
-    rea__put_identity_json(&report->speller, root->function);
+    rea__put_identity_json(speller, root->function);
     rea__put(out, ",\"depth\":");
     rea__put_number(out, root->bytes);
     rea__put(out, ",\"bounded\":");
@@ -250,6 +252,12 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
         rea__put(out, ",\"fails\":");
         rea__put_bool(out, root->fails);
     }
+}
+
+static void rea__put_root_json(rea__stack_report *report, const rea_depth *root, bool is_cut) {
+    rea__writer *out = report->speller.out;
+    rea__open_root_json(&report->speller, root);
+    if (is_cut) report->reason_budget = 0;
     if (!rea__gather_reasons(out->job, report->stack, root->function, &report->search,
                              &report->reason_budget))
         rea__put(out, ",\"more_reasons\":true");
@@ -262,19 +270,51 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root)
         }
     }
     rea__put(out, "],\"path\":[");
-    rea__put_path_json(report, root);
+    rea__put_path_json(report, root, is_cut);
     rea__put(out, "]}");
+}
+
+static void rea__brief_roots_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__stack_report *report = (const rea__stack_report *)context;
+    const rea_stack *stack = report->stack;
+    const rea_depth *roots = stack->roots + report->first_brief;
+    rea__speller speller = rea__speller_of(out, stack->graph);
+    for (const rea_depth *root = roots + first; root < roots + end; root++) {
+        rea__put_char(out, ',');
+        rea__open_root_json(&speller, root);
+        rea__put(out, ",\"brief\":true,\"more_reasons\":true,\"assumptions\":[],\"reasons\":[");
+        rea__witnesses reached = rea__witnesses_of(stack, root->function);
+        for (size_t kind = 0, count = 0; kind < REA__REASON_KINDS; kind++) {
+            if (reached.of_kind[kind] == REA_NONE) continue;
+            rea__put(out, count++ ? ",{\"kind\":\"" : "{\"kind\":\"");
+            rea__put(out, rea__reason_kind_name(kind));
+            rea__put(out, "\"}");
+        }
+        rea__put(out, "],\"path\":[{\"name\":");
+        rea__put_json_text(out, stack->graph->functions.items[root->function].name);
+        rea__put(out, ",\"id\":");
+        rea__put_number(out, root->function);
+        rea__put(out, ",\"bytes\":");
+        rea__put_number(out, root->bytes);
+        rea__put(out, ",\"includes_rest\":true}]}");
+    }
 }
 
 static void rea__put_stack_json(rea__stack_report *report) {
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
+    size_t i = 0;
     rea__put(out, "{\"roots\":[");
-    for (size_t i = 0; i < stack->root_count; i++) {
+    for (; i < stack->root_count; i++) {
+        size_t written = stack->has_given_roots ? 0 : out->flushed + out->used;
+        if (written > REA__BYTES_BEFORE_BRIEF_ROOTS) break;
         rea__report_progress(out, i, stack->root_count);
         if (i) rea__put_char(out, ',');
-        rea__put_root_json(report, &stack->roots[i]);
+        rea__put_root_json(report, &stack->roots[i], written > REA__BYTES_OF_WHOLE_ROOTS);
     }
+    report->first_brief = i;
+    rea__put_parts(out, stack->root_count - i, REA__FUNCTIONS_IN_A_PART, rea__brief_roots_part,
+                   report);
     rea__put_char(out, ']');
     if (stack->options.has_limit) {
         rea__put(out, ",\"limit\":");
@@ -546,8 +586,7 @@ static void rea__write_stack_report(rea__writer *out, const void *context) {
     report.speller = rea__speller_of(out, stack->graph);
     report.stack = stack;
     report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
-    report.step_budget = ((size_t)1 << 15) + count;
-    if (stack->has_given_roots) report.reason_budget = report.step_budget = SIZE_MAX;
+    if (stack->has_given_roots) report.reason_budget = SIZE_MAX;
     if (request->format == REA_FORMAT_HINTS)
         rea__put_questions_file(&report.speller, stack);
     else if (rea__is_json_or_table(out, request->format))

@@ -22,7 +22,7 @@ static void rea__write_task(rea__job *job, void *context) {
     const rea__write_request *request = (const rea__write_request *)context;
     if (!request->output || !request->output->write)
         rea__fail(job, REA_ERROR_ARGUMENT, "no output was given");
-    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity, 0};
+    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity, 0, 0};
     if (!out.buffer) out.buffer = REA__NEW_RAW(&job->scratch, char, out.capacity);
     request->report(&out, request->context);
     rea__flush(&out);
@@ -44,6 +44,7 @@ void rea__flush(rea__writer *out) {
                      out->output.write(out->output.user, out->buffer + first, out->used - first);
     rea__unlock(lock);
     if (!succeeded) rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
+    out->flushed += out->used;
     out->used = 0;
 }
 
@@ -92,7 +93,7 @@ static void rea__spell_part(rea__job *worker, void *context, size_t index) {
     rea__batch *batch = (rea__batch *)context;
     rea__part_text *text = &batch->texts[worker->worker];
     char buffer[8192];
-    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0};
+    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0, 0};
     size_t first = batch->first + index * batch->grain;
     text->arena = &worker->scratch;
     batch->places[index].text = text;

@@ -12,6 +12,7 @@ typedef struct rea__writer {
     char *buffer;
     size_t used, capacity;
     size_t dropped; /* how many of the next bytes to leave out */
+    size_t flushed; /* the bytes so far, before those in the buffer */
 } rea__writer;
 
 typedef void rea__report(rea__writer *out, const void *context);

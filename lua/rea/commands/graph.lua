@@ -7,30 +7,59 @@ local terminal = require "rea.terminal"
 -- dot needs minutes for thousands of nodes, so a picture of the whole program has a budget too.
 local NODES_IN_WHOLE_PICTURE = 300
 
+local MOST_BYTES_OF_EACH = 10 ^ 9
+
+---@param program rea.Program
+---@param args table
+---@param focus? rea.Name
+---@return fun(how: rea.GraphOptions): any, string?
+local function view_writer(program, args, focus)
+  return function(how)
+    how.focus, how.callers, how.callees = focus, args.callers, args.callees
+    how.exclude, how.possible, how.modules = args.exclude, args.possible, args.modules
+    how.max_nodes = args.max_nodes or args.format == "svg" and not focus and NODES_IN_WHOLE_PICTURE or nil
+    how.cuts_text = args.each ~= nil
+    return program:write_graph(how)
+  end
+end
+
 ---@param program rea.Program
 ---@param args table
 ---@param focus? rea.Name
 local function write_view(program, args, focus)
-  ---@param how rea.GraphOptions
-  local function write(how)
-    how.focus, how.callers, how.callees = focus, args.callers, args.callees
-    how.exclude, how.possible, how.modules = args.exclude, args.possible, args.modules
-    how.max_nodes = args.max_nodes or args.format == "svg" and not focus and NODES_IN_WHOLE_PICTURE or nil
-    return program:write_graph(how)
-  end
+  local write = view_writer(program, args, focus)
   if args.format ~= "svg" then return options.report(args, write) end
   local svg = require("rea.graphviz").render(failure.check(write { format = "dot" }) --[[@as string]])
   output.write(args.output, function(file) return file:write(svg) end)
 end
 
+---A view with no budget can hold most of the program, so all of them can be quadratic in it. A sample tells.
+---@param program rea.Program
+---@param args table
+---@param functions rea.Function[]
+local function check_size_of_each(program, args, functions)
+  if args.max_nodes or args.format == "dot" or args.format == "svg" then return end
+  local stride, bytes = #functions // 64 + 1, 0
+  local function count(piece) bytes = bytes + #piece * stride end
+  for i = 1, #functions, stride do
+    failure.check(view_writer(program, args, functions[i]) { format = args.format, to = count })
+    if bytes > MOST_BYTES_OF_EACH then
+      local total = bytes * #functions / (i + stride - 1)
+      failure.raise(("--each would write about %.0f GB, past its limit of 1 GB; ask for fewer --callers and --callees, "
+        .. "or give --max-nodes N (%d for all)"):format(total / 10 ^ 9, #functions + #program:imports()))
+    end
+  end
+end
+
 ---@param program rea.Program
 ---@param args table
 local function write_each(program, args)
+  local functions, progress = program:functions(), terminal.progress()
+  check_size_of_each(program, args, functions)
   if system.stat(args.each) ~= "folder" then
     local ok, cause = system.mkdir(args.each)
     failure.check(ok, ("%s: %s"):format(args.each, cause))
   end
-  local functions, progress = program:functions(), terminal.progress()
   for i, f in ipairs(functions) do
     args.output = ("%s/%s.%s"):format(args.each, f:file_name(), args.format == "table" and "txt" or args.format)
     write_view(program, args, f)
@@ -74,7 +103,8 @@ return {
     parser:option("--callees", "N levels of callees (default: 4)"):argname("N"):convert(levels)
     parser:option("--exclude", "leave out functions by name, with * and ? as wildcards; may be repeated")
       :argname("PATTERN"):count("*")
-    parser:option("--max-nodes", "draw at most N nodes, and say what is left out (default: 60 around F)")
+    parser:option("--max-nodes", "draw at most N nodes, and say what is left out (default: 60 around F); with --each, "
+      .. "it also cuts tables and JSON")
       :argname("N"):convert(options.whole_number(1))
     parser:flag("--possible", "also follow the possible targets of indirect calls, and callbacks")
     parser:flag("--modules", "show modules in place of functions")
