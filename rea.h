@@ -13995,9 +13995,24 @@ REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *
 
 #define REA__NO_FRAME_POINTER INT32_MIN
 
-/* Nothing is known but rsp, by its height or a bound on that, and perhaps rbp, by its offset. */
-REA__INTERNAL void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
-                                       int32_t frame_pointer, rea__state *state);
+/* How well a height is known; 0 when it is exact. */
+enum {
+    REA__BOUNDED = 1, /* it is an upper bound, as after a realignment */
+    REA__DYNAMIC = 2, /* it leaves out an alloca */
+    REA__LOST = 4     /* it means nothing */
+};
+
+REA__HOT uint8_t rea__certainty_of(const rea__state *state) {
+    const rea__value *top = &state->registers[REA__RSP];
+    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
+    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
+}
+
+/* Nothing is known but rsp, by its height, and perhaps rbp, by its offset. The unknown part of a
+ * height that is not exact is named 1. */
+REA__INTERNAL void rea__state_of_frame(const rea__machine *machine, int64_t height,
+                                       unsigned certainty, int32_t frame_pointer,
+                                       rea__state *state);
 
 /* A state that takes only the room that it needs, in a store that many share. */
 typedef struct rea__packed_state {
@@ -15032,12 +15047,13 @@ void rea__state_at_entry(const rea__machine *machine, rea__state *state) {
     rea__set_register(state, REA__RSP, top);
 }
 
-void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
+void rea__state_of_frame(const rea__machine *machine, int64_t height, unsigned certainty,
                          int32_t frame_pointer, rea__state *state) {
     rea__state_at_entry(machine, state);
     state->registers[REA__RBP] = state->registers[REA__RSP];
     state->registers[REA__RSP].low = 0 - (uint64_t)height;
-    state->registers[REA__RSP].addend = is_bound;
+    state->registers[REA__RSP].addend = certainty != 0;
+    if (certainty & REA__DYNAMIC) state->registers[REA__RSP].flags |= REA__UNBOUNDED;
     state->registers[REA__RBP].low = (uint64_t)(int64_t)frame_pointer;
     state->known |= (uint32_t)(frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
 }
@@ -15531,13 +15547,6 @@ REA__HOT uint64_t rea__read_pointer(rea__pointer_reader *reader, uint64_t place)
 
 #endif
 
-/* How well a height is known; 0 when it is exact. */
-enum {
-    REA__BOUNDED = 1, /* it is an upper bound, as after a realignment */
-    REA__DYNAMIC = 2, /* it leaves out an alloca */
-    REA__LOST = 4     /* it means nothing */
-};
-
 typedef struct rea__cfg_insn {
     /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. The
      * registers that a call reads and writes leave out the callee's: see the CFG's `abi`. */
@@ -15553,7 +15562,7 @@ typedef struct rea__cfg_insn {
     rea__call_effects effects; /* of a call */
     int32_t frame_pointer;     /* rbp as such an offset, or REA__NO_FRAME_POINTER */
     rea_id block;
-    uint8_t certainty; /* of the height */
+    uint8_t certainty; /* of the height: 0, REA__BOUNDED, REA__DYNAMIC or REA__LOST */
     /* Control may leave the function here for good: by a return, a tail call, a jump whose targets
      * are not known, or by running on into the next function. */
     bool leaves;
@@ -15980,6 +15989,9 @@ typedef struct rea__pass {
     rea__level level;
     rea__adoption adopted; /* the most that it has taken in */
     bool must_restart;
+    /* At REA__HEIGHTS, some path needs the evaluator. The others are followed first, so that what
+     * they show to be wrong costs no pass at that level. */
+    bool needs_values;
     bool copies_top;        /* another register got an address on the stack */
     bool may_touch_return;  /* a quick sign that the code uses its return address */
     bool may_resume;        /* it may go on to return by a way that the builder cannot follow */
@@ -16095,6 +16107,16 @@ REA__INLINE bool rea__is_too_far(const rea__builder *builder) {
     return builder->request.most_far && builder->fn.distant.count > builder->request.most_far;
 }
 
+/* The budget of one function, in evaluated instructions. */
+#define REA__BASE_WORK ((int64_t)1 << 20)
+#define REA__WORK_PER_INSTR 512
+
+REA__INLINE bool rea__is_over_budget(const rea__builder *builder) {
+    return builder->fn.work >
+               REA__BASE_WORK + REA__WORK_PER_INSTR * (int64_t)builder->fn.instrs.count ||
+           rea__is_too_far(builder);
+}
+
 /* The reached instruction at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
     uint64_t offset = address - builder->fn.entry.address;
@@ -16178,7 +16200,7 @@ REA__INLINE void rea__doubt_at(rea__builder *builder, const char *reason, uint64
     if (builder->request.is_trial) rea__restart(builder);
 }
 
-/* Asks for a pass with the full evaluator. */
+/* Asks for a pass with the full evaluator at once, since this one may be going wrong. */
 REA__INLINE void rea__use_evaluator(rea__builder *builder) {
     if (builder->fn.next_level == REA__VALUES) return;
     builder->fn.next_level = REA__VALUES;
@@ -16390,6 +16412,12 @@ REA__INTERNAL size_t rea__find_path(rea__builder *builder, rea_id instr, size_t 
 REA__INTERNAL void rea__replay(rea__builder *builder, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__builder *builder, rea_id instr, rea_id ancestor);
 
+/* Whether `to` is the head of a loop that takes more stack each time round, now that an edge has
+ * made it deeper for the given number of times. */
+REA__INLINE bool rea__keeps_growing(rea__builder *builder, rea_id from, rea_id to, unsigned times) {
+    return times > 2 && (times > 64 || rea__descends_from(builder, from, to));
+}
+
 REA__INLINE void rea__add_edge(rea__builder *builder, const rea__state *state, rea_id from,
                                rea_id to) {
     if (rea__merge_state(builder, state, from, to)) rea__queue_instr(builder, to);
@@ -16576,6 +16604,9 @@ REA__INTERNAL rea__traits rea__traits_of(rea__builder *builder);
 REA__INTERNAL void rea__find_splits(rea__builder *builder, rea__addresses *splits);
 
 /* ---- loops.c ---- */
+
+/* Whether an instruction is in a loop that rea__finish_loop may be able to run. */
+REA__INTERNAL bool rea__may_count_rounds(const rea__builder *builder, rea_id instr);
 
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
@@ -17020,12 +17051,6 @@ static bool rea__spells_address(const rea__builder *builder, const rea__insn *in
            shape->from_width == builder->machine.word;
 }
 
-static uint8_t rea__certainty_of(const rea__state *state) {
-    const rea__value *top = &state->registers[REA__RSP];
-    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
-    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
-}
-
 /* clang works an alloca out in another register, and then moves that to the stack pointer. */
 static bool rea__moves_new_top(const rea__state *state, const rea__shape *shape) {
     if (shape->op != REA__OP_MOVE || shape->to != REA__RSP || shape->from >= REA__GENERAL_COUNT)
@@ -17336,14 +17361,14 @@ bool rea__got_holds_everywhere(rea__builder *builder) {
 
 /* ---- src/cfg/builder/heights.c ---- */
 /* The fast path, REA__HEIGHTS, which nearly all code takes. The state is two numbers, rsp and rbp,
- * and whether the first is only a bound. Each instruction stores them, so following an edge is a
+ * and how well the first is known. Each instruction stores them, so following an edge is a
  * comparison. This file runs the instructions that leave them alone or add a constant, and passes
  * any other to the evaluator. */
 
 typedef struct rea__heights {
     int64_t height;
     int32_t frame_pointer;
-    uint8_t certainty; /* 0 or REA__BOUNDED */
+    uint8_t certainty; /* never REA__LOST */
 } rea__heights;
 
 REA__HOT rea__heights rea__heights_of(const rea__instr *instr) {
@@ -17351,11 +17376,22 @@ REA__HOT rea__heights rea__heights_of(const rea__instr *instr) {
     return at;
 }
 
+static void rea__note_growth(rea__builder *builder, rea_id head) {
+    if (rea__may_count_rounds(builder, head)) {
+        rea__use_evaluator(builder);
+        return;
+    }
+    builder->fn.instrs.items[head].marks |= REA__GROWS;
+    rea__restart(builder);
+}
+
 /* Returns whether the heights of an instruction that has been reached before have changed. */
 static bool rea__join_heights(rea__builder *builder, rea__heights at, rea_id from, rea_id to) {
     rea__instr *instr = &builder->fn.instrs.items[to];
+    if (instr->marks & REA__GROWS) at.height = instr->height;
     bool is_level = instr->height == at.height;
     if (builder->pass.adopted == REA__UNPLACED) return false;
+    if (rea__is_over_budget(builder)) rea__restart(builder);
     if (!is_level && !builder->fn.joins_heights) {
         if (instr->certainty || at.certainty)
             rea__use_evaluator(builder);
@@ -17364,9 +17400,12 @@ static bool rea__join_heights(rea__builder *builder, rea__heights at, rea_id fro
         return false;
     }
     rea__heights old = rea__heights_of(instr);
-    if (at.height > instr->height && ++instr->deepenings > 2) rea__use_evaluator(builder);
+    if (at.height > instr->height && instr->marks & REA__JOIN &&
+        rea__keeps_growing(builder, from, to, ++instr->deepenings))
+        rea__note_growth(builder, to);
     instr->height = REA__MAX(instr->height, at.height);
-    if (!is_level || at.certainty) instr->certainty = REA__BOUNDED;
+    if (!is_level && !at.certainty) at.certainty = REA__BOUNDED;
+    instr->certainty = REA__MAX(instr->certainty, at.certainty);
     if (instr->frame_pointer != at.frame_pointer) instr->frame_pointer = REA__NO_FRAME_POINTER;
     builder->pass.has_inexact |= instr->certainty;
     if (instr->height == old.height && instr->frame_pointer == old.frame_pointer &&
@@ -17395,13 +17434,17 @@ REA__HOT bool rea__reach(rea__builder *builder, rea__heights at, rea_id from, re
     builder->todo.joins.count += from != instr->previous;
     bool is_same = instr->height == at.height && instr->frame_pointer == at.frame_pointer &&
                    instr->certainty == at.certainty;
-    return !is_same && !(instr->marks & REA__FOREIGN) && rea__join_heights(builder, at, from, to);
+    if (!is_same && !(instr->marks & REA__FOREIGN) && rea__join_heights(builder, at, from, to))
+        return true;
+    /* A replay further on may look back past it, to heights that did change. */
+    if (!builder->todo.replays.count || instr->marks & (REA__JOIN | REA__FOREIGN)) return false;
+    instr->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
 }
 
 static rea__heights rea__heights_in(const rea__state *state) {
     const rea__value *top = &state->registers[REA__RSP];
-    rea__heights at = {rea__height(top), rea__frame_pointer_in(state),
-                       (uint8_t)(top->addend ? REA__BOUNDED : 0)};
+    rea__heights at = {rea__height(top), rea__frame_pointer_in(state), rea__certainty_of(state)};
     return at;
 }
 
@@ -17422,26 +17465,64 @@ static void rea__lose_height(rea__builder *builder, const rea__insn *insn) {
                        (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
     if (builder->request.is_strict && is_epilogue && !rea__has_frame_pointer(builder))
         rea__doubt_at(builder, "it leaves a frame that it did not enter", insn->address);
-    rea__use_evaluator(builder);
+    builder->pass.needs_values = true;
 }
 
-/* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
+/* Whether an instruction that has just run has lost rsp, or given it a new unknown part. */
+static bool rea__has_new_part(const rea__state *state) {
+    return !(state->known >> REA__RSP & 1) || state->registers[REA__RSP].addend > 1;
+}
+
+/* How many instructions back rsp was copied to a register, on a path with no join; or 0. */
+static size_t rea__distance_to_copy(const rea__builder *builder, rea_id id) {
+    enum { FURTHEST = 64 };
+    const rea__instr *instrs = builder->fn.instrs.items;
+    for (size_t length = 1; length < FURTHEST && rea__follows_plainly(&instrs[id], instrs);
+         length++) {
+        id = instrs[id].previous;
+        const rea__shape *shape = &instrs[id].insn.shape;
+        if (shape->traits & REA__COPIES && shape->from == REA__RSP) return length;
+    }
+    return 0;
+}
+
+/* Code that realigns the stack for one call takes rsp back from where it has just saved it.
+ * Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
  * from one that it has just given to a probe. */
 static void rea__replay_stack_pointer(rea__builder *builder, rea_id id, rea__state *state) {
     enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
     const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
+    if (shape->traits & REA__TRANSFERS) return;
     rea__stretch stretch = rea__stretch_before(builder, id, LONGEST_EPILOGUE);
     bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
-    if (stretch.inherited || shape->traits & (REA__LOADS | REA__TRANSFERS)) return;
+    size_t reach = stretch.inherited || shape->traits & REA__LOADS
+                       ? rea__distance_to_copy(builder, id)
+                       : stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0);
     rea__state replayed;
-    rea__state_before(builder, id, stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0),
-                      &replayed);
+    rea__state_before(builder, id, reach, &replayed);
     rea__step(&builder->machine, &replayed, &builder->fn.instrs.items[id].insn);
-    rea__value top = rea__register(&replayed, REA__RSP);
-    if (!rea__is_exact_stack(&top)) return;
-    rea__set_register(state, REA__RSP, top);
+    if (rea__has_new_part(&replayed)) return;
+    rea__set_register(state, REA__RSP, replayed.registers[REA__RSP]);
     REA__PUSH(builder->arena, builder->todo.replays,
               rea__pair(id, (rea_id)builder->scratch.path.count - 1));
+}
+
+/* Deals with an instruction that the heights alone do not follow. Returns whether its path can go
+ * on. */
+static bool rea__follow_new_part(rea__builder *builder, rea_id id, rea__state *state) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    /* Rounding keeps the order of heights, so it turns a bound into a bound. */
+    if (instr->insn.shape.op == REA__OP_AND && state->known >> REA__RSP & 1) return true;
+    rea__replay_stack_pointer(builder, id, state);
+    if (!rea__has_new_part(state)) return true;
+    /* With its return address popped, a function removes as many arguments as it was given. */
+    bool pops_arguments = !instr->certainty && instr->height < (int64_t)builder->machine.word &&
+                          rea__certainty_of(state) == REA__DYNAMIC;
+    if (pops_arguments)
+        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+    else
+        rea__lose_height(builder, &instr->insn);
+    return pops_arguments;
 }
 
 /* Runs any instruction, and returns whether control goes on to the next. */
@@ -17462,14 +17543,7 @@ static bool rea__evaluate_heights(rea__builder *builder, rea_id id, rea__heights
             builder->fn.instrs.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&builder->machine, &state, &builder->fn.instrs.items[id].insn);
     }
-    const rea__value *top = &state.registers[REA__RSP];
-    if (!(state.known >> REA__RSP & 1) || top->flags & REA__UNBOUNDED)
-        rea__replay_stack_pointer(builder, id, &state);
-    /* One realignment needs no more than a bound on the height. */
-    bool realigns = builder->fn.instrs.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
-    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
-        (top->addend > at->certainty && !realigns))
-        rea__lose_height(builder, &builder->fn.instrs.items[id].insn);
+    if (rea__has_new_part(&state) && !rea__follow_new_part(builder, id, &state)) return false;
     *at = rea__heights_in(&state);
     builder->pass.has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES)
@@ -17751,6 +17825,11 @@ REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
     rea__range run = {instr->insn.address, 0};
     uint64_t region_end = rea__region_of(builder, run.start)->end;
     for (;; builder->fn.work++) {
+        if (REA__RARELY(instr->marks & REA__GROWS)) {
+            instr->certainty = REA__DYNAMIC;
+            builder->pass.has_inexact = true;
+            REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+        }
         rea__heights at = rea__heights_of(instr);
         const rea__insn *insn = &instr->insn;
         instr->marks |= REA__EVALUATED;
@@ -17961,6 +18040,17 @@ static bool rea__find_loop(const rea__builder *builder, rea_id branch, rea__stac
     return moves_stack;
 }
 
+bool rea__may_count_rounds(const rea__builder *builder, rea_id id) {
+    for (int steps = 0; id != REA_NONE && steps < REA__LONGEST_STACK_LOOP; steps++) {
+        const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+        rea__stack_loop loop;
+        if (insn->shape.op >= REA__OP_BRANCH)
+            return insn->shape.op == REA__OP_BRANCH && rea__find_loop(builder, id, &loop);
+        id = rea__reached_at(builder, rea__insn_end(insn));
+    }
+    return false;
+}
+
 static rea__verdict rea__run_round(rea__builder *builder, const rea__stack_loop *loop,
                                    rea__state *state, bool is_last) {
     for (size_t i = 0; i < loop->count; i++) {
@@ -18041,16 +18131,6 @@ bool rea__finish_loop(rea__builder *builder, rea__state *state, rea_id branch) {
  *
  * A pass is optimistic. It starts on the fast path for heights, and trusts tables and callees. When
  * it finds such an assumption wrong it changes that, and the function gets another pass. */
-
-/* The budget of one function, in evaluated instructions. */
-#define REA__BASE_WORK ((int64_t)1 << 20)
-#define REA__WORK_PER_INSTR 512
-
-static bool rea__is_over_budget(const rea__builder *builder) {
-    return builder->fn.work >
-               REA__BASE_WORK + REA__WORK_PER_INSTR * (int64_t)builder->fn.instrs.count ||
-           rea__is_too_far(builder);
-}
 
 static void rea__drain(rea__builder *builder) {
     if (builder->pass.level == REA__HEIGHTS) {
@@ -18193,13 +18273,30 @@ static bool rea__differs_by_alloca(const rea__builder *builder) {
            rea__has_frame_pointer(builder);
 }
 
+/* Goes on to the evaluator once the heights have no conflict left for it to find. */
+static void rea__prepare_for_values(rea__builder *builder, bool moves_return) {
+    if (builder->pass.level == REA__HEIGHTS && builder->machine.word == 8 &&
+        builder->found.conflicts.count && !builder->pass.adopted) {
+        builder->pass.needs_values = true;
+        if (!builder->fn.doubts_tables && builder->pass.has_trusted_table)
+            builder->fn.doubts_tables = rea__restart(builder);
+        else
+            rea__repair(builder);
+        if (!builder->pass.must_restart) builder->fn.joins_heights = rea__restart(builder);
+        return;
+    }
+    builder->fn.follows_return |= moves_return;
+    builder->fn.next_level = REA__VALUES;
+    rea__restart(builder);
+}
+
 /* Asks for a restart when a finished pass shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
-    if (!builder->fn.follows_return && builder->pass.may_touch_return &&
-        rea__handles_return_address(builder)) {
-        rea__use_evaluator(builder);
-        builder->fn.follows_return = rea__restart(builder);
+    bool moves_return = !builder->fn.follows_return && builder->pass.may_touch_return &&
+                        rea__handles_return_address(builder);
+    if (moves_return || builder->pass.needs_values) {
+        rea__prepare_for_values(builder, moves_return);
         return;
     }
     if (builder->machine.word == 4 && builder->pass.level == REA__HEIGHTS) {
@@ -18244,7 +18341,9 @@ static void rea__run_pass(rea__builder *builder) {
            rea__adopt_unplaced(builder))
         rea__settle(builder);
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (builder->pass.copies_top && rea__is_like_leaf(builder)) rea__use_evaluator(builder);
+    if ((builder->pass.copies_top && rea__is_like_leaf(builder)) ||
+        (builder->pass.needs_values && !builder->pass.must_restart))
+        rea__use_evaluator(builder);
     if (!builder->pass.must_restart && !rea__is_over_budget(builder)) rea__resolve_calls(builder);
     rea__check_assumptions(builder);
 }
@@ -18704,7 +18803,7 @@ static bool rea__blame_padding(rea__builder *builder) {
 void rea__repair(rea__builder *builder) {
     if (builder->fn.home.entry == REA_NONE && rea__blame_padding(builder)) return;
     if (builder->fn.trusts_alignment && rea__repair_alignment(builder)) return;
-    if (rea__repair_conflicts(builder)) return;
+    if (rea__repair_conflicts(builder) || builder->pass.needs_values) return;
     for (size_t i = 0; i < builder->found.returns.count; i++)
         if (rea__repair_exit(builder, builder->found.returns.items[i]) ||
             rea__repair_restores(builder, i))
@@ -18808,8 +18907,7 @@ static bool rea__join_stack_pointer(rea__builder *builder, rea__block_state *blo
         joined.stride == stored->stride && joined.kind == stored->kind)
         return false;
     *stored = joined;
-    if (has_moved && ++block->stack_changes > 2 &&
-        (block->stack_changes > 64 || rea__descends_from(builder, from, to))) {
+    if (has_moved && rea__keeps_growing(builder, from, to, ++block->stack_changes)) {
         instr->marks |= REA__GROWS;
         rea__restart(builder);
     }
@@ -20052,7 +20150,7 @@ void rea__resolve_jump(rea__builder *builder, rea_id index) {
     if (!is_resolved && (!rea__is_balanced(builder, &builder->fn.instrs.items[id]) ||
                          rea__is_computed(&value) || (value.kind == REA__TABLE && value.addend) ||
                          reaching == REA__SOME_CONSTANTS || rea__takes_own_label(builder)))
-        rea__use_evaluator(builder);
+        builder->pass.needs_values = builder->pass.level == REA__HEIGHTS;
 }
 
 /* Returns what the registers that the target depends on hold before the replay. */

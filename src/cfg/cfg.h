@@ -8,13 +8,6 @@
 #include "cfg/facts.h"
 #include "eval/eval.h"
 
-/* How well a height is known; 0 when it is exact. */
-enum {
-    REA__BOUNDED = 1, /* it is an upper bound, as after a realignment */
-    REA__DYNAMIC = 2, /* it leaves out an alloca */
-    REA__LOST = 4     /* it means nothing */
-};
-
 typedef struct rea__cfg_insn {
     /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. The
      * registers that a call reads and writes leave out the callee's: see the CFG's `abi`. */
@@ -30,7 +23,7 @@ typedef struct rea__cfg_insn {
     rea__call_effects effects; /* of a call */
     int32_t frame_pointer;     /* rbp as such an offset, or REA__NO_FRAME_POINTER */
     rea_id block;
-    uint8_t certainty; /* of the height */
+    uint8_t certainty; /* of the height: 0, REA__BOUNDED, REA__DYNAMIC or REA__LOST */
     /* Control may leave the function here for good: by a return, a tail call, a jump whose targets
      * are not known, or by running on into the next function. */
     bool leaves;

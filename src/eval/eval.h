@@ -71,9 +71,24 @@ REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *
 
 #define REA__NO_FRAME_POINTER INT32_MIN
 
-/* Nothing is known but rsp, by its height or a bound on that, and perhaps rbp, by its offset. */
-REA__INTERNAL void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
-                                       int32_t frame_pointer, rea__state *state);
+/* How well a height is known; 0 when it is exact. */
+enum {
+    REA__BOUNDED = 1, /* it is an upper bound, as after a realignment */
+    REA__DYNAMIC = 2, /* it leaves out an alloca */
+    REA__LOST = 4     /* it means nothing */
+};
+
+REA__HOT uint8_t rea__certainty_of(const rea__state *state) {
+    const rea__value *top = &state->registers[REA__RSP];
+    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
+    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
+}
+
+/* Nothing is known but rsp, by its height, and perhaps rbp, by its offset. The unknown part of a
+ * height that is not exact is named 1. */
+REA__INTERNAL void rea__state_of_frame(const rea__machine *machine, int64_t height,
+                                       unsigned certainty, int32_t frame_pointer,
+                                       rea__state *state);
 
 /* A state that takes only the room that it needs, in a store that many share. */
 typedef struct rea__packed_state {

@@ -9,12 +9,13 @@ void rea__state_at_entry(const rea__machine *machine, rea__state *state) {
     rea__set_register(state, REA__RSP, top);
 }
 
-void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
+void rea__state_of_frame(const rea__machine *machine, int64_t height, unsigned certainty,
                          int32_t frame_pointer, rea__state *state) {
     rea__state_at_entry(machine, state);
     state->registers[REA__RBP] = state->registers[REA__RSP];
     state->registers[REA__RSP].low = 0 - (uint64_t)height;
-    state->registers[REA__RSP].addend = is_bound;
+    state->registers[REA__RSP].addend = certainty != 0;
+    if (certainty & REA__DYNAMIC) state->registers[REA__RSP].flags |= REA__UNBOUNDED;
     state->registers[REA__RBP].low = (uint64_t)(int64_t)frame_pointer;
     state->known |= (uint32_t)(frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
 }

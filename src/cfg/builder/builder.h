@@ -17,6 +17,16 @@ REA__INLINE bool rea__is_too_far(const rea__builder *builder) {
     return builder->request.most_far && builder->fn.distant.count > builder->request.most_far;
 }
 
+/* The budget of one function, in evaluated instructions. */
+#define REA__BASE_WORK ((int64_t)1 << 20)
+#define REA__WORK_PER_INSTR 512
+
+REA__INLINE bool rea__is_over_budget(const rea__builder *builder) {
+    return builder->fn.work >
+               REA__BASE_WORK + REA__WORK_PER_INSTR * (int64_t)builder->fn.instrs.count ||
+           rea__is_too_far(builder);
+}
+
 /* The reached instruction at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
     uint64_t offset = address - builder->fn.entry.address;
@@ -100,7 +110,7 @@ REA__INLINE void rea__doubt_at(rea__builder *builder, const char *reason, uint64
     if (builder->request.is_trial) rea__restart(builder);
 }
 
-/* Asks for a pass with the full evaluator. */
+/* Asks for a pass with the full evaluator at once, since this one may be going wrong. */
 REA__INLINE void rea__use_evaluator(rea__builder *builder) {
     if (builder->fn.next_level == REA__VALUES) return;
     builder->fn.next_level = REA__VALUES;
@@ -312,6 +322,12 @@ REA__INTERNAL size_t rea__find_path(rea__builder *builder, rea_id instr, size_t 
 REA__INTERNAL void rea__replay(rea__builder *builder, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__builder *builder, rea_id instr, rea_id ancestor);
 
+/* Whether `to` is the head of a loop that takes more stack each time round, now that an edge has
+ * made it deeper for the given number of times. */
+REA__INLINE bool rea__keeps_growing(rea__builder *builder, rea_id from, rea_id to, unsigned times) {
+    return times > 2 && (times > 64 || rea__descends_from(builder, from, to));
+}
+
 REA__INLINE void rea__add_edge(rea__builder *builder, const rea__state *state, rea_id from,
                                rea_id to) {
     if (rea__merge_state(builder, state, from, to)) rea__queue_instr(builder, to);
@@ -498,6 +514,9 @@ REA__INTERNAL rea__traits rea__traits_of(rea__builder *builder);
 REA__INTERNAL void rea__find_splits(rea__builder *builder, rea__addresses *splits);
 
 /* ---- loops.c ---- */
+
+/* Whether an instruction is in a loop that rea__finish_loop may be able to run. */
+REA__INTERNAL bool rea__may_count_rounds(const rea__builder *builder, rea_id instr);
 
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */

@@ -73,12 +73,6 @@ static bool rea__spells_address(const rea__builder *builder, const rea__insn *in
            shape->from_width == builder->machine.word;
 }
 
-static uint8_t rea__certainty_of(const rea__state *state) {
-    const rea__value *top = &state->registers[REA__RSP];
-    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
-    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
-}
-
 /* clang works an alloca out in another register, and then moves that to the stack pointer. */
 static bool rea__moves_new_top(const rea__state *state, const rea__shape *shape) {
     if (shape->op != REA__OP_MOVE || shape->to != REA__RSP || shape->from >= REA__GENERAL_COUNT)

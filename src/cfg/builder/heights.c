@@ -1,5 +1,5 @@
 /* The fast path, REA__HEIGHTS, which nearly all code takes. The state is two numbers, rsp and rbp,
- * and whether the first is only a bound. Each instruction stores them, so following an edge is a
+ * and how well the first is known. Each instruction stores them, so following an edge is a
  * comparison. This file runs the instructions that leave them alone or add a constant, and passes
  * any other to the evaluator. */
 #include "cfg/builder/builder.h"
@@ -7,7 +7,7 @@
 typedef struct rea__heights {
     int64_t height;
     int32_t frame_pointer;
-    uint8_t certainty; /* 0 or REA__BOUNDED */
+    uint8_t certainty; /* never REA__LOST */
 } rea__heights;
 
 REA__HOT rea__heights rea__heights_of(const rea__instr *instr) {
@@ -15,11 +15,22 @@ REA__HOT rea__heights rea__heights_of(const rea__instr *instr) {
     return at;
 }
 
+static void rea__note_growth(rea__builder *builder, rea_id head) {
+    if (rea__may_count_rounds(builder, head)) {
+        rea__use_evaluator(builder);
+        return;
+    }
+    builder->fn.instrs.items[head].marks |= REA__GROWS;
+    rea__restart(builder);
+}
+
 /* Returns whether the heights of an instruction that has been reached before have changed. */
 static bool rea__join_heights(rea__builder *builder, rea__heights at, rea_id from, rea_id to) {
     rea__instr *instr = &builder->fn.instrs.items[to];
+    if (instr->marks & REA__GROWS) at.height = instr->height;
     bool is_level = instr->height == at.height;
     if (builder->pass.adopted == REA__UNPLACED) return false;
+    if (rea__is_over_budget(builder)) rea__restart(builder);
     if (!is_level && !builder->fn.joins_heights) {
         if (instr->certainty || at.certainty)
             rea__use_evaluator(builder);
@@ -28,9 +39,12 @@ static bool rea__join_heights(rea__builder *builder, rea__heights at, rea_id fro
         return false;
     }
     rea__heights old = rea__heights_of(instr);
-    if (at.height > instr->height && ++instr->deepenings > 2) rea__use_evaluator(builder);
+    if (at.height > instr->height && instr->marks & REA__JOIN &&
+        rea__keeps_growing(builder, from, to, ++instr->deepenings))
+        rea__note_growth(builder, to);
     instr->height = REA__MAX(instr->height, at.height);
-    if (!is_level || at.certainty) instr->certainty = REA__BOUNDED;
+    if (!is_level && !at.certainty) at.certainty = REA__BOUNDED;
+    instr->certainty = REA__MAX(instr->certainty, at.certainty);
     if (instr->frame_pointer != at.frame_pointer) instr->frame_pointer = REA__NO_FRAME_POINTER;
     builder->pass.has_inexact |= instr->certainty;
     if (instr->height == old.height && instr->frame_pointer == old.frame_pointer &&
@@ -59,13 +73,17 @@ REA__HOT bool rea__reach(rea__builder *builder, rea__heights at, rea_id from, re
     builder->todo.joins.count += from != instr->previous;
     bool is_same = instr->height == at.height && instr->frame_pointer == at.frame_pointer &&
                    instr->certainty == at.certainty;
-    return !is_same && !(instr->marks & REA__FOREIGN) && rea__join_heights(builder, at, from, to);
+    if (!is_same && !(instr->marks & REA__FOREIGN) && rea__join_heights(builder, at, from, to))
+        return true;
+    /* A replay further on may look back past it, to heights that did change. */
+    if (!builder->todo.replays.count || instr->marks & (REA__JOIN | REA__FOREIGN)) return false;
+    instr->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
 }
 
 static rea__heights rea__heights_in(const rea__state *state) {
     const rea__value *top = &state->registers[REA__RSP];
-    rea__heights at = {rea__height(top), rea__frame_pointer_in(state),
-                       (uint8_t)(top->addend ? REA__BOUNDED : 0)};
+    rea__heights at = {rea__height(top), rea__frame_pointer_in(state), rea__certainty_of(state)};
     return at;
 }
 
@@ -86,26 +104,64 @@ static void rea__lose_height(rea__builder *builder, const rea__insn *insn) {
                        (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
     if (builder->request.is_strict && is_epilogue && !rea__has_frame_pointer(builder))
         rea__doubt_at(builder, "it leaves a frame that it did not enter", insn->address);
-    rea__use_evaluator(builder);
+    builder->pass.needs_values = true;
 }
 
-/* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
+/* Whether an instruction that has just run has lost rsp, or given it a new unknown part. */
+static bool rea__has_new_part(const rea__state *state) {
+    return !(state->known >> REA__RSP & 1) || state->registers[REA__RSP].addend > 1;
+}
+
+/* How many instructions back rsp was copied to a register, on a path with no join; or 0. */
+static size_t rea__distance_to_copy(const rea__builder *builder, rea_id id) {
+    enum { FURTHEST = 64 };
+    const rea__instr *instrs = builder->fn.instrs.items;
+    for (size_t length = 1; length < FURTHEST && rea__follows_plainly(&instrs[id], instrs);
+         length++) {
+        id = instrs[id].previous;
+        const rea__shape *shape = &instrs[id].insn.shape;
+        if (shape->traits & REA__COPIES && shape->from == REA__RSP) return length;
+    }
+    return 0;
+}
+
+/* Code that realigns the stack for one call takes rsp back from where it has just saved it.
+ * Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
  * from one that it has just given to a probe. */
 static void rea__replay_stack_pointer(rea__builder *builder, rea_id id, rea__state *state) {
     enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
     const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
+    if (shape->traits & REA__TRANSFERS) return;
     rea__stretch stretch = rea__stretch_before(builder, id, LONGEST_EPILOGUE);
     bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
-    if (stretch.inherited || shape->traits & (REA__LOADS | REA__TRANSFERS)) return;
+    size_t reach = stretch.inherited || shape->traits & REA__LOADS
+                       ? rea__distance_to_copy(builder, id)
+                       : stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0);
     rea__state replayed;
-    rea__state_before(builder, id, stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0),
-                      &replayed);
+    rea__state_before(builder, id, reach, &replayed);
     rea__step(&builder->machine, &replayed, &builder->fn.instrs.items[id].insn);
-    rea__value top = rea__register(&replayed, REA__RSP);
-    if (!rea__is_exact_stack(&top)) return;
-    rea__set_register(state, REA__RSP, top);
+    if (rea__has_new_part(&replayed)) return;
+    rea__set_register(state, REA__RSP, replayed.registers[REA__RSP]);
     REA__PUSH(builder->arena, builder->todo.replays,
               rea__pair(id, (rea_id)builder->scratch.path.count - 1));
+}
+
+/* Deals with an instruction that the heights alone do not follow. Returns whether its path can go
+ * on. */
+static bool rea__follow_new_part(rea__builder *builder, rea_id id, rea__state *state) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    /* Rounding keeps the order of heights, so it turns a bound into a bound. */
+    if (instr->insn.shape.op == REA__OP_AND && state->known >> REA__RSP & 1) return true;
+    rea__replay_stack_pointer(builder, id, state);
+    if (!rea__has_new_part(state)) return true;
+    /* With its return address popped, a function removes as many arguments as it was given. */
+    bool pops_arguments = !instr->certainty && instr->height < (int64_t)builder->machine.word &&
+                          rea__certainty_of(state) == REA__DYNAMIC;
+    if (pops_arguments)
+        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+    else
+        rea__lose_height(builder, &instr->insn);
+    return pops_arguments;
 }
 
 /* Runs any instruction, and returns whether control goes on to the next. */
@@ -126,14 +182,7 @@ static bool rea__evaluate_heights(rea__builder *builder, rea_id id, rea__heights
             builder->fn.instrs.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&builder->machine, &state, &builder->fn.instrs.items[id].insn);
     }
-    const rea__value *top = &state.registers[REA__RSP];
-    if (!(state.known >> REA__RSP & 1) || top->flags & REA__UNBOUNDED)
-        rea__replay_stack_pointer(builder, id, &state);
-    /* One realignment needs no more than a bound on the height. */
-    bool realigns = builder->fn.instrs.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
-    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
-        (top->addend > at->certainty && !realigns))
-        rea__lose_height(builder, &builder->fn.instrs.items[id].insn);
+    if (rea__has_new_part(&state) && !rea__follow_new_part(builder, id, &state)) return false;
     *at = rea__heights_in(&state);
     builder->pass.has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES)
@@ -415,6 +464,11 @@ REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
     rea__range run = {instr->insn.address, 0};
     uint64_t region_end = rea__region_of(builder, run.start)->end;
     for (;; builder->fn.work++) {
+        if (REA__RARELY(instr->marks & REA__GROWS)) {
+            instr->certainty = REA__DYNAMIC;
+            builder->pass.has_inexact = true;
+            REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+        }
         rea__heights at = rea__heights_of(instr);
         const rea__insn *insn = &instr->insn;
         instr->marks |= REA__EVALUATED;

@@ -36,6 +36,17 @@ static bool rea__find_loop(const rea__builder *builder, rea_id branch, rea__stac
     return moves_stack;
 }
 
+bool rea__may_count_rounds(const rea__builder *builder, rea_id id) {
+    for (int steps = 0; id != REA_NONE && steps < REA__LONGEST_STACK_LOOP; steps++) {
+        const rea__insn *insn = &builder->fn.instrs.items[id].insn;
+        rea__stack_loop loop;
+        if (insn->shape.op >= REA__OP_BRANCH)
+            return insn->shape.op == REA__OP_BRANCH && rea__find_loop(builder, id, &loop);
+        id = rea__reached_at(builder, rea__insn_end(insn));
+    }
+    return false;
+}
+
 static rea__verdict rea__run_round(rea__builder *builder, const rea__stack_loop *loop,
                                    rea__state *state, bool is_last) {
     for (size_t i = 0; i < loop->count; i++) {

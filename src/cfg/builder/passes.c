@@ -5,16 +5,6 @@
  * it finds such an assumption wrong it changes that, and the function gets another pass. */
 #include "cfg/builder/builder.h"
 
-/* The budget of one function, in evaluated instructions. */
-#define REA__BASE_WORK ((int64_t)1 << 20)
-#define REA__WORK_PER_INSTR 512
-
-static bool rea__is_over_budget(const rea__builder *builder) {
-    return builder->fn.work >
-               REA__BASE_WORK + REA__WORK_PER_INSTR * (int64_t)builder->fn.instrs.count ||
-           rea__is_too_far(builder);
-}
-
 static void rea__drain(rea__builder *builder) {
     if (builder->pass.level == REA__HEIGHTS) {
         rea__drain_heights(builder);
@@ -156,13 +146,30 @@ static bool rea__differs_by_alloca(const rea__builder *builder) {
            rea__has_frame_pointer(builder);
 }
 
+/* Goes on to the evaluator once the heights have no conflict left for it to find. */
+static void rea__prepare_for_values(rea__builder *builder, bool moves_return) {
+    if (builder->pass.level == REA__HEIGHTS && builder->machine.word == 8 &&
+        builder->found.conflicts.count && !builder->pass.adopted) {
+        builder->pass.needs_values = true;
+        if (!builder->fn.doubts_tables && builder->pass.has_trusted_table)
+            builder->fn.doubts_tables = rea__restart(builder);
+        else
+            rea__repair(builder);
+        if (!builder->pass.must_restart) builder->fn.joins_heights = rea__restart(builder);
+        return;
+    }
+    builder->fn.follows_return |= moves_return;
+    builder->fn.next_level = REA__VALUES;
+    rea__restart(builder);
+}
+
 /* Asks for a restart when a finished pass shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound) {
-    if (!builder->fn.follows_return && builder->pass.may_touch_return &&
-        rea__handles_return_address(builder)) {
-        rea__use_evaluator(builder);
-        builder->fn.follows_return = rea__restart(builder);
+    bool moves_return = !builder->fn.follows_return && builder->pass.may_touch_return &&
+                        rea__handles_return_address(builder);
+    if (moves_return || builder->pass.needs_values) {
+        rea__prepare_for_values(builder, moves_return);
         return;
     }
     if (builder->machine.word == 4 && builder->pass.level == REA__HEIGHTS) {
@@ -207,7 +214,9 @@ static void rea__run_pass(rea__builder *builder) {
            rea__adopt_unplaced(builder))
         rea__settle(builder);
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (builder->pass.copies_top && rea__is_like_leaf(builder)) rea__use_evaluator(builder);
+    if ((builder->pass.copies_top && rea__is_like_leaf(builder)) ||
+        (builder->pass.needs_values && !builder->pass.must_restart))
+        rea__use_evaluator(builder);
     if (!builder->pass.must_restart && !rea__is_over_budget(builder)) rea__resolve_calls(builder);
     rea__check_assumptions(builder);
 }

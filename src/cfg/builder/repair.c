@@ -380,7 +380,7 @@ static bool rea__blame_padding(rea__builder *builder) {
 void rea__repair(rea__builder *builder) {
     if (builder->fn.home.entry == REA_NONE && rea__blame_padding(builder)) return;
     if (builder->fn.trusts_alignment && rea__repair_alignment(builder)) return;
-    if (rea__repair_conflicts(builder)) return;
+    if (rea__repair_conflicts(builder) || builder->pass.needs_values) return;
     for (size_t i = 0; i < builder->found.returns.count; i++)
         if (rea__repair_exit(builder, builder->found.returns.items[i]) ||
             rea__repair_restores(builder, i))

@@ -85,8 +85,7 @@ static bool rea__join_stack_pointer(rea__builder *builder, rea__block_state *blo
         joined.stride == stored->stride && joined.kind == stored->kind)
         return false;
     *stored = joined;
-    if (has_moved && ++block->stack_changes > 2 &&
-        (block->stack_changes > 64 || rea__descends_from(builder, from, to))) {
+    if (has_moved && rea__keeps_growing(builder, from, to, ++block->stack_changes)) {
         instr->marks |= REA__GROWS;
         rea__restart(builder);
     }

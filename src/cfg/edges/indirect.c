@@ -308,7 +308,7 @@ void rea__resolve_jump(rea__builder *builder, rea_id index) {
     if (!is_resolved && (!rea__is_balanced(builder, &builder->fn.instrs.items[id]) ||
                          rea__is_computed(&value) || (value.kind == REA__TABLE && value.addend) ||
                          reaching == REA__SOME_CONSTANTS || rea__takes_own_label(builder)))
-        rea__use_evaluator(builder);
+        builder->pass.needs_values = builder->pass.level == REA__HEIGHTS;
 }
 
 /* Returns what the registers that the target depends on hold before the replay. */
