@@ -8977,12 +8977,24 @@ static void rea__put_filtees_first(rea__job *job, const rea__images *images, rea
     }
 }
 
-/* A library's pointer to data that another module defines first no longer leads to its own. */
+/* Whether a symbol holds the address of a function. C++ makes its own such tables equal everywhere.
+ */
+static bool rea__is_function_table(const rea__image *image, const rea__symbol *symbol) {
+    const uint64_t *places = image->pointers.items;
+    size_t next = rea__rank_below(places, image->pointers.count, sizeof *places, symbol->address);
+    return next < image->pointers.count && places[next] - symbol->address < symbol->size &&
+           !rea__has_prefix(symbol->name, "_ZT");
+}
+
+/* A library's pointer to data that another module defines first no longer leads to its own. Nor
+ * does one to a table of functions, if the program that may define it too is not there. */
 static void rea__interpose_data(rea__job *job, const rea__images *images) {
     rea__arena *scratch = &job->scratch;
     rea__names names;
     REA__ZERO(names);
+    bool has_program = false;
     for (size_t m = 0; m < images->count; m++) {
+        has_program |= !images->items[m]->linkage.order;
         const rea__linkage *linkage = &images->items[m]->linkage;
         for (size_t i = 0; i < linkage->data_references.count; i++) {
             const char *name = linkage->data_references.items[i].name;
@@ -8990,6 +9002,7 @@ static void rea__interpose_data(rea__job *job, const rea__images *images) {
         }
     }
     const rea__image **firsts = REA__NEW(scratch, const rea__image *, names.count);
+    bool *is_open = REA__NEW(scratch, bool, names.count);
     for (size_t m = 0; names.count && m < images->count; m++) {
         const rea__image *image = images->items[m];
         for (size_t i = 0; !image->is_windows && i < image->symbols.count; i++) {
@@ -8998,8 +9011,9 @@ static void rea__interpose_data(rea__job *job, const rea__images *images) {
                 symbol->kind < REA__SYMBOL_DATA)
                 continue;
             uint32_t number = rea__names_find(&names, symbol->name, strlen(symbol->name));
-            if (number != REA_NONE &&
-                (!firsts[number] || image->linkage.order < firsts[number]->linkage.order))
+            if (number == REA_NONE) continue;
+            is_open[number] |= !has_program && rea__is_function_table(image, symbol);
+            if (!firsts[number] || image->linkage.order < firsts[number]->linkage.order)
                 firsts[number] = image;
         }
     }
@@ -9012,9 +9026,10 @@ static void rea__interpose_data(rea__job *job, const rea__images *images) {
         const rea__linkage *linkage = &loader.image->linkage;
         for (size_t i = 0; i < linkage->data_references.count; i++) {
             const rea__data_reference *reference = &linkage->data_references.items[i];
-            const rea__image *first =
-                firsts[rea__names_find(&names, reference->name, strlen(reference->name))];
-            if (!first || first == loader.image) continue;
+            uint32_t number = rea__names_find(&names, reference->name, strlen(reference->name));
+            if (!firsts[number] ||
+                (firsts[number] == loader.image && !(is_open[number] && reference->place)))
+                continue;
             rea__import import = rea__import_named(reference->name);
             import.version = reference->version;
             import.is_data = true;
@@ -9048,7 +9063,7 @@ void rea__order_modules(rea__job *job, rea__images *images) {
         rea__put_filtees_first(job, images, image, image->linkage.optional_filtees,
                                job->options.libraries);
     }
-    if (images->count > 1) rea__interpose_data(job, images);
+    if (linked) rea__interpose_data(job, images);
 }
 
 /* ---- src/image/search/search.c ---- */
@@ -30784,6 +30799,8 @@ typedef enum rea__number_kind {
 #define REA__UNSEEN_READ REA__SPECIAL_TERM(6)
 /* As a value: a word of unknown type that is copied along with others. */
 #define REA__COPIED_TERM REA__SPECIAL_TERM(7)
+/* As the destination of a stride: code indexes by it from an address that is no array's start. */
+#define REA__BIASED_INDEX REA__SPECIAL_TERM(8)
 
 /* Parameters on the stack: the first words each have a cell, and the rest share one. */
 #define REA__STACK_WORD REA__GENERAL_COUNT
@@ -30819,6 +30836,11 @@ REA__HOT bool rea__is_cell(rea__term term) {
 /* The fields at an offset of all records that may serve as a vtable. */
 REA__INLINE rea__term rea__table_slot_term(int64_t offset) {
     return rea__term_for(REA__TERM_LAYOUT, 0, offset, 1);
+}
+
+/* The cells with a signature that code may read without their type. */
+REA__INLINE rea__term rea__exposed_term(rea_id signature) {
+    return rea__term_for(REA__TERM_SIGNATURE, signature, 0, 1);
 }
 
 REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {
@@ -30876,6 +30898,8 @@ typedef enum rea__library_effect {
     REA__RESIZES,
     REA__MOVES_BYTES,  /* between one of its first two arguments and a file */
     REA__RETURNS_CODE, /* memory that the program may run */
+    REA__PRINTS,       /* perhaps an address, which can be parsed again */
+    REA__SCANS,
     REA__NO_EFFECT,
     REA__RETURNS_TWICE /* as setjmp does; this one may be of any kind */
 } rea__library_effect;
@@ -30945,6 +30969,9 @@ REA__INTERNAL size_t rea__leaves_at(const rea__types *types, rea__term pointer, 
 
 /* Whether a pointer points at an object of `type`: the whole, a member, a base or an element. */
 REA__INTERNAL bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type);
+
+/* Whether the members of two records have the same places and sizes, as far as both go. */
+REA__INTERNAL bool rea__start_alike(const rea__types *types, rea_id a, rea_id b);
 
 /* What a pointer type points to; otherwise REA__NO_TYPE. */
 REA__INLINE rea_id rea__pointee(const rea__types *types, rea_id type) {
@@ -31030,6 +31057,7 @@ typedef struct rea__tracker {
     const rea__cfg_insn *insn;
     rea__term *state;
     uint64_t site;
+    bool is_copying;   /* it moves several words at once */
     bool is_recording; /* the fixed point is known, so its flows count */
 } rea__tracker;
 
@@ -31116,13 +31144,15 @@ typedef struct rea__flow_edge {
 } rea__flow_edge;
 
 enum {
-    REA__IS_EXPOSED = 1,   /* code that does not know its type may read or write it */
-    REA__IS_CAST_TO = 2,   /* something of another type may be used as it */
-    REA__IS_SHARED = 4,    /* it was handed to or from code that is not followed */
-    REA__IS_USED = 8,      /* a parameter whose value matters */
-    REA__LOSES_TYPE = 16,  /* a parameter that is used before it gets a type */
-    REA__GOES_OUT = 32,    /* a parameter that is handed to code that is not followed */
-    REA__IS_REQUESTED = 64 /* all that can write to it is analysed */
+    REA__IS_EXPOSED = 1,    /* code that does not know its type may read or write it */
+    REA__IS_CAST_TO = 2,    /* something of another type may be used as it */
+    REA__IS_SHARED = 4,     /* it was handed to or from code that is not followed */
+    REA__IS_USED = 8,       /* a parameter whose value matters */
+    REA__LOSES_TYPE = 16,   /* a parameter that is used before it gets a type */
+    REA__GOES_OUT = 32,     /* a parameter that is handed to code that is not followed */
+    REA__IS_REQUESTED = 64, /* all that can write to it is analysed */
+    REA__IS_IN_UNION = 128,
+    REA__IS_COPIED_TO = 256 /* a cell that is filled, along with others, from memory of no type */
 };
 
 typedef struct rea__flow_node {
@@ -31173,7 +31203,8 @@ typedef enum rea__fit {
     REA__FITS_CLOSELY, /* its pointers are to the same records, their first members, or void; it may
                           ignore the last argument */
     REA__FITS_IN_SHAPE, /* it has as many parameters, of the same kinds */
-    REA__FITS_LOOSELY   /* it may also ignore arguments */
+    REA__FITS_IN_USE,   /* it may ignore arguments, but takes no record for one of another layout */
+    REA__FITS_LOOSELY   /* it may also take any pointer for any other */
 } rea__fit;
 
 /* Whether a function can be called through a signature. One that has none can. */
@@ -31605,6 +31636,18 @@ static rea_id rea__signature_called(const rea__tracker *tracker, rea__term targe
 
 /* ---- The C library ---- */
 
+/* A function may leave as text, and come back through any argument of scanf. */
+static void rea__convert_text(rea__tracker *tracker, bool scans) {
+    for (unsigned place = 1;
+         tracker->is_recording && place < rea__argument_words(tracker, REA__NO_TYPE); place++) {
+        rea__term value = rea__argument_term(tracker, place);
+        REA__EACH_TERM(term, &tracker->sets, value)
+        if (scans || !rea__points_to_data(term))
+            rea__record_flow(tracker, term, scans ? REA__UNTYPED_USE : REA__ESCAPED_TERM);
+    }
+    if (scans) rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
+}
+
 /* Returns the result. */
 static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
                                          rea__library_kind kind) {
@@ -31642,6 +31685,10 @@ static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
         rea__copy_memory(tracker, first, rea__known_argument(tracker, 1), REA__UNKNOWN_TERM);
         return result;
     case REA__RETURNS_CODE: return rea__either_term(tracker, result, REA__FOREIGN_TERM);
+    case REA__PRINTS:
+    case REA__SCANS:
+        rea__convert_text(tracker, tracker->context->library_effects[callee] == REA__SCANS);
+        return result;
     default: return result;
     }
 }
@@ -31788,7 +31835,7 @@ static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
     rea_id signature = rea__signature_of_term(flows, cell);
     if (signature)
         rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
-    rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
+    rea__add_flow(flows, cell, REA__UNTYPED_STORE, REA_NONE, 0);
     rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
 }
 
@@ -31903,7 +31950,6 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
         } else if (!(flows->nodes.items[node].marks & REA__IS_EXPOSED)) {
             flows->nodes.items[node].marks |= REA__IS_EXPOSED;
             rea__pun_cell(flows, variable);
-            if (!signature) rea__add_flow(flows, variable, REA__UNTYPED_STORE, REA_NONE, 0);
         }
         flows->nodes.items[node].marks |= marks;
         if (signature && !is_inside) return;
@@ -31980,6 +32026,8 @@ static void rea__apply_edge(rea__flow_graph *flows, rea__flow_edge edge) {
         from.term == REA__FOREIGN_TERM || to.term == REA__FOREIGN_TERM || to.marks & REA__GOES_OUT
             ? REA__IS_SHARED
             : 0;
+    if (from.term == REA__COPIED_TERM && to_kind != REA__TERM_PARAMETER)
+        flows->nodes.items[edge.to].marks |= REA__IS_COPIED_TO;
     if (to_kind == REA__TERM_PARAMETER && !(to.marks & REA__IS_USED)) return;
     if (to_kind == REA__TERM_POINTER) {
         if (kind == REA__TERM_PARAMETER)
@@ -32051,7 +32099,7 @@ static void rea__spread_exposure(rea__flow_graph *flows, unsigned word) {
 static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned marks) {
     rea_id node = rea__flow_node_for(flows, cell), signature = flows->nodes.items[node].signature;
     flows->nodes.items[node].marks |= marks;
-    rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
+    rea__add_flow(flows, cell, rea__exposed_term(signature), REA_NONE, 0);
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
@@ -32065,7 +32113,7 @@ static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
 /* Through a `void *`, a record may be taken for another whose members start out alike. If their
  * signatures differ, only what is stored in that field counts. One that starts with nothing but
  * function pointers may also serve as a vtable. */
-static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
+static void rea__link_fields(rea__flow_graph *flows, rea_id id, bool is_in_union) {
     const rea__types *types = flows->types;
     const rea__type *all = types->types.items;
     uint64_t layout = 0, outline = 0; /* with the shapes of its signatures, and without */
@@ -32086,17 +32134,54 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
         rea__term pool = rea__term_for(REA__TERM_LAYOUT, layout % REA__MOST_TERM_IDS,
                                        (int64_t)(layout >> 46), 0);
-        rea__expose_cell(flows, cell, flows->type_marks[id]);
+        rea__term unlike = rea__term_for(REA__TERM_LAYOUT, outline % REA__MOST_TERM_IDS,
+                                         (int64_t)(outline >> 46), 1);
+        rea_id node = rea__flow_node_for(flows, cell);
+        if (is_in_union) flows->nodes.items[node].marks |= REA__IS_IN_UNION;
+        if (flows->type_marks[id]) rea__expose_cell(flows, cell, flows->type_marks[id]);
         if (all[id].is_template) continue;
+        rea__add_flow(flows, pool, cell, REA_NONE, 0);
+        rea__add_flow(flows, unlike, cell, REA_NONE, 0);
+        if (!flows->type_marks[id]) continue;
         rea__add_flow(flows, cell, pool, REA_NONE, 0);
         if (is_table)
             rea__add_flow(flows, cell, rea__table_slot_term((int64_t)member->offset), REA_NONE, 0);
-        rea__term unlike = rea__term_for(REA__TERM_LAYOUT, outline % REA__MOST_TERM_IDS,
-                                         (int64_t)(outline >> 46), 1);
         if (all[id].kind == REA__TYPE_RECORD) rea__add_flow(flows, cell, unlike, REA_NONE, 0);
-        if (!(flows->type_marks[id] & REA__IS_CAST_TO)) continue;
-        rea__add_flow(flows, pool, cell, REA_NONE, 0);
-        rea__add_flow(flows, unlike, cell, REA_NONE, 0);
+    }
+}
+
+/* A union, or a record with no name that only unions hold. */
+static bool rea__is_in_union(const rea__pointer_context *context, rea_id id) {
+    const rea__type *type = &context->types.types.items[id];
+    return type->kind == REA__TYPE_UNION ||
+           (type->is_embedded && !type->name &&
+            context->containers.first[id] == context->containers.first[id + 1]);
+}
+
+/* An index that counts from no array may have had any bias folded into its address. So it may be
+ * one into any array whose elements its stride fits. */
+static void rea__expose_indexed_arrays(rea__flow_graph *flows) {
+    const rea__pointer_context *context = flows->context;
+    const rea__type *types = flows->types->types.items;
+    rea_id indexed = rea__flow_node_for(flows, REA__BIASED_INDEX);
+    rea__addresses uses = {NULL, 0, 0}; /* a module, above a stride */
+    for (rea_id i = flows->nodes.items[indexed].first; i != REA_NONE;
+         i = flows->edges.items[i].next)
+        REA__PUSH(&flows->job->scratch, uses,
+                  (uint64_t)flows->edges.items[i].module << 32 |
+                      rea__term_stride(flows->nodes.items[flows->edges.items[i].from].term));
+    uses.count = rea__sort_unique(&flows->job->scratch, uses.items, uses.count);
+    for (const uint64_t *use = uses.items; use < REA__END(uses); use++) {
+        rea_id module = (rea_id)(*use >> 32);
+        for (rea_id id = context->first_global[module]; id < context->first_global[module + 1];
+             id++) {
+            rea_id type = context->globals.items[id].type;
+            uint64_t size = types[types[type].target].size, stride = (uint32_t)*use;
+            if (types[type].kind == REA__TYPE_ARRAY && size &&
+                (size % stride == 0 || stride % size == 0) &&
+                types[rea__element_type(flows->types, type)].kind >= REA__TYPE_POINTER)
+                rea__convert(flows, rea__plain_term(REA__TERM_GLOBAL, id), REA__NO_TYPE, 0, module);
+        }
     }
 }
 
@@ -32118,6 +32203,7 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
                    : word;
         rea__apply_edge(flows, flows->edges.items[i]);
     }
+    rea__expose_indexed_arrays(flows);
     /* What a function returns to a caller that is not seen is out of sight. */
     for (size_t i = 0, count = flows->nodes.count; i < count; i++) {
         rea__flow_node node = flows->nodes.items[i];
@@ -32138,10 +32224,9 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
     rea__spread_exposure(flows, word ? word : 8);
     for (rea_id id = 1; id < types->types.count; id++) {
         const rea__type *type = &types->types.items[id];
-        if (!flows->type_marks[id]) continue;
         if (type->kind == REA__TYPE_RECORD || type->kind == REA__TYPE_UNION)
-            rea__expose_fields(flows, id);
-        if (rea__is_signature(types, rea__pointee(types, id)))
+            rea__link_fields(flows, id, rea__is_in_union(context, id));
+        if (flows->type_marks[id] && rea__is_signature(types, rea__pointee(types, id)))
             rea__expose_cell(flows, rea__plain_term(REA__TERM_ELEMENT, type->target),
                              flows->type_marks[id]);
     }
@@ -32700,6 +32785,18 @@ bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
     return descent.has_wanted;
 }
 
+bool rea__start_alike(const rea__types *types, rea_id a, rea_id b) {
+    const rea__type *all = types->types.items;
+    if (all[a].kind != REA__TYPE_RECORD || all[b].kind != REA__TYPE_RECORD) return false;
+    for (uint32_t i = 0; i < all[a].count && i < all[b].count; i++) {
+        const rea__type_member *left = &types->members.items[all[a].first + i],
+                               *right = &types->members.items[all[b].first + i];
+        if (left->offset != right->offset || all[left->type].size != all[right->type].size)
+            return false;
+    }
+    return true;
+}
+
 rea_id rea__element_type(const rea__types *types, rea_id type) {
     for (unsigned depth = 0;
          depth < REA__DEEPEST_TYPE && types->types.items[type].kind == REA__TYPE_ARRAY; depth++)
@@ -32857,20 +32954,6 @@ static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
            tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
 }
 
-/* Whether a record is larger than another, and starts with members of the same places and sizes. */
-static bool rea__starts_like(const rea__types *types, rea_id large_id, rea_id small_id) {
-    const rea__type *all = types->types.items, *large = &all[large_id], *small = &all[small_id];
-    if (large->kind != REA__TYPE_RECORD || small->kind != REA__TYPE_RECORD ||
-        large->size <= small->size)
-        return false;
-    for (uint32_t i = 0; i < small->count && i < large->count; i++) {
-        const rea__type_member *a = &types->members.items[large->first + i],
-                               *b = &types->members.items[small->first + i];
-        if (a->offset != b->offset || all[a->type].size != all[b->type].size) return false;
-    }
-    return true;
-}
-
 static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
     rea__term_kind kind = rea__term_kind_of(term);
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
@@ -32884,7 +32967,9 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
     /* A handle and the record behind it are often in one register. */
     bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
-                     rea__starts_like(tracker->types, rea__term_id(term), type);
+                     tracker->types->types.items[rea__term_id(term)].size >
+                         tracker->types->types.items[type].size &&
+                     rea__start_alike(tracker->types, rea__term_id(term), type);
     return is_handle ? rea__either_term(tracker, term, plain) : plain;
 }
 
@@ -32924,16 +33009,37 @@ void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term 
 typedef struct rea__word_access {
     rea__tracker *tracker;
     bool is_store;
-    rea__term value; /* that is stored, or has been loaded so far */
+    rea__term value;      /* that is stored, or has been loaded so far */
+    bool keeps_signature; /* it is stored with the rest of its record, or only set aside */
 } rea__word_access;
 
 static void rea__access_loads(rea__word_access *access, rea__term term) {
     if (!access->is_store) access->value = rea__either_term(access->tracker, access->value, term);
 }
 
+/* A field keeps its signature if it is only one of the things that the word may be, as in a union.
+ */
 static void rea__access_untyped(rea__word_access *access) {
-    if (access->is_store) rea__record_flow(access->tracker, access->value, REA__UNTYPED_STORE);
-    rea__access_loads(access, rea__opaque_result(access->tracker));
+    rea__tracker *tracker = access->tracker;
+    rea__term stored = access->is_store && tracker->is_recording ? access->value : 0;
+    bool keeps_signature = access->keeps_signature;
+    REA__EACH_TERM(term, &tracker->sets, stored)
+    keeps_signature |= term == REA__UNKNOWN_TERM || (rea__term_kind_of(term) >= REA__TERM_POINTER &&
+                                                     rea__term_kind_of(term) <= REA__TERM_OPAQUE);
+    REA__EACH_TERM(term, &tracker->sets, stored) {
+        if (keeps_signature && rea__term_kind_of(term) == REA__TERM_FIELD) {
+            rea__record_term(tracker, term, REA__ESCAPED_TERM);
+            term = REA__UNKNOWN_TERM;
+        }
+        rea__record_term(tracker, term, REA__UNTYPED_STORE);
+    }
+    rea__access_loads(access, rea__opaque_result(tracker));
+}
+
+static void rea__access_biased(rea__word_access *access, uint64_t stride) {
+    if (stride && access->tracker->is_recording)
+        rea__push_flow(access->tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
+    rea__access_untyped(access);
 }
 
 /* `variable` is the cell of a global that is no record, or 0. Returns false if the place is not
@@ -33038,12 +33144,13 @@ static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t
 /* An address that lies outside the variable that it counts from is in another; with an index, in
  * any near it. */
 static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address,
-                             bool is_indexed) {
+                             uint64_t stride) {
+    bool is_indexed = stride;
     uint64_t reach = is_indexed ? REA__LARGEST_BIAS : access->tracker->word - 1;
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *globals = context->globals.items;
     uint32_t first = context->first_global[module], end = context->first_global[module + 1];
-    rea__access_untyped(access);
+    rea__access_biased(access, stride);
     if (!access->tracker->is_recording || first == end) return;
     size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
     for (rea_id id = first + (rea_id)rank - (rank != 0);
@@ -33085,13 +33192,28 @@ static void rea__access_later_tables(rea__word_access *access, rea__term term) {
     }
 }
 
+/* The program that loads a library may define its exported data too. C++ makes such tables equal.
+ */
+static bool rea__may_be_replaced(const rea__pointer_context *context, const rea__global *global) {
+    const rea__image *image = rea__image_of(context->graph, global->module);
+    return global->symbol->is_exported && context->graph->parts->outside.has_unknown_code &&
+           !image->is_executable && !image->is_object && !image->is_windows &&
+           strncmp(global->symbol->name, "_ZT", 3) != 0;
+}
+
 static void rea__access_global(rea__word_access *access, rea__term term) {
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *global = &context->globals.items[rea__term_id(term)];
     uint64_t offset = (uint64_t)rea__term_offset(term), stride = rea__term_stride(term),
              size = global->end - global->start;
     rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
-    if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
+    if (!stride && !rea__may_be_replaced(context, global) &&
+        rea__load_constant(access, global->module, global->start + offset))
+        return;
+    const rea__type *type = &context->types.types.items[global->type];
+    if (stride && offset >= stride && type->kind == REA__TYPE_ARRAY &&
+        offset >= context->types.types.items[type->target].size)
+        rea__access_biased(access, stride);
     if (stride && offset < size) rea__access_later_tables(access, term);
     if (offset >= size || stride >= size ||
         (stride && !global->type && (offset >= stride || stride % access->tracker->word))) {
@@ -33140,6 +33262,7 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
     }
     /* Whatever a callee stores over a typed pointer has the same type. */
     if (kept && !is_typed) rea__access_loads(access, *kept);
+    access->keeps_signature |= slot && slot->is_loaded;
     if (!is_typed && (access->is_store || !kept || rea__term_kind_of(*kept) != REA__TERM_POINTER))
         rea__access_untyped(access);
     for (const rea__binding_note *local = tracker->locals.items;
@@ -33242,7 +33365,10 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
                                      rea__term_id(term) <= REA__NARROW)))
                 break;
             rea__record_flow(tracker, term, REA__UNTYPED_USE);
-            rea__access_untyped(access);
+            rea__access_biased(access, rea__term_kind_of(term) == REA__TERM_NUMBER &&
+                                               rea__term_stride(term) > 1
+                                           ? rea__term_stride(term)
+                                           : 0);
             if (term != REA__FOREIGN_TERM) break;
             if (access->is_store) rea__record_flow(tracker, access->value, term);
             rea__access_loads(access, term);
@@ -33251,13 +33377,13 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
 }
 
 rea__term rea__load_word(rea__tracker *tracker, rea__term address) {
-    rea__word_access access = {tracker, false, 0};
+    rea__word_access access = {tracker, false, 0, false};
     rea__access_memory(&access, address);
     return access.value ? access.value : rea__opaque_result(tracker);
 }
 
 void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value) {
-    rea__word_access access = {tracker, true, value};
+    rea__word_access access = {tracker, true, value, tracker->is_copying};
     rea__access_memory(&access, address);
 }
 
@@ -33301,14 +33427,17 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
     /* The slots that it may write are aliased, so the state need not change. */
     size_t slot_count = tracker->slots.count;
     tracker->slots.count = 0;
+    tracker->is_copying = bytes > tracker->word;
     for (uint64_t at = 0; at + tracker->word <= REA__MIN(bytes, (uint64_t)MOST_BYTES);
          at += tracker->word) {
         rea__term step = rea__literal_term((int64_t)at);
-        rea__store_word(
-            tracker, rea__moved_by(tracker, to, step),
-            rea__as_copied(tracker, rea__load_word(tracker, rea__moved_by(tracker, from, step))));
+        rea__term value = rea__load_word(tracker, rea__moved_by(tracker, from, step));
+        rea__store_word(tracker, rea__moved_by(tracker, to, step),
+                        is_whole && bytes == tracker->word ? value
+                                                           : rea__as_copied(tracker, value));
     }
     tracker->slots.count = slot_count;
+    tracker->is_copying = false;
 }
 
 /* ---- src/targets/pointers/pointers.c ---- */
@@ -33337,7 +33466,9 @@ static void rea__classify_function(rea__pointer_context *context, rea_id f, cons
         " calloc cxa_allocate_exception malloc Znaj Znam Znwj Znwm ",
         " realloc ",
         " fread fwrite read write ",
-        " mmap "};
+        " mmap ",
+        " fprintf printf snprintf sprintf ",
+        " fscanf scanf sscanf "};
     rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
     size_t effect = 0;
     while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
@@ -33527,6 +33658,10 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
          alias < REA__END(image->symbols) && alias->address < global->end; alias++)
         escapes |= alias->is_exported && (!image->is_object || graph->modules.count > 1 ||
                                           graph->parts->outside.has_unknown_code);
+    /* Code that spells addresses out folds any bias of an index into them. */
+    escapes |= (image->is_fixed || image->bits == 32) &&
+               global->end - global->start > image->pointer_size &&
+               !REA__RANGE_AT(rea__range, image->constants, global->start);
     rea__add_data(analysis, global->module, NULL, global->start, global->end);
     rea__mentions *mentions = &analysis->mentions[global->module];
     if (!escapes && !mentions->capacity) {
@@ -33754,6 +33889,12 @@ static bool rea__fits_argument(const rea__types *types, rea_id taken_id, rea_id 
                                rea__fit fit) {
     const rea__type *taken = &types->types.items[taken_id], *given = &types->types.items[given_id];
     if (fit <= REA__FITS_CLOSELY) return rea__are_related(types, taken_id, given_id);
+    if (fit == REA__FITS_IN_USE && taken->kind == REA__TYPE_POINTER &&
+        given->kind == REA__TYPE_POINTER &&
+        types->types.items[taken->target].kind == REA__TYPE_RECORD &&
+        types->types.items[given->target].kind == REA__TYPE_RECORD)
+        return rea__are_related(types, taken_id, given_id) ||
+               rea__start_alike(types, taken->target, given->target);
     if (fit == REA__FITS_IN_SHAPE)
         return taken->kind == given->kind ||
                (taken->size == given->size && taken->kind != REA__TYPE_FLOAT &&
@@ -33764,7 +33905,7 @@ static bool rea__fits_argument(const rea__types *types, rea_id taken_id, rea_id 
 
 bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, rea__fit fit) {
     const rea__type *all = types->types.items, *own = &all[own_id], *called = &all[called_id];
-    bool is_loose = fit == REA__FITS_LOOSELY;
+    bool is_loose = fit >= REA__FITS_IN_USE;
     if (own_id == called_id || !called_id) return true;
     if (!own_id) return fit != REA__FITS_EXACTLY;
     if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
@@ -33911,16 +34052,15 @@ const rea__type_member *rea__method_of(const rea__types *types, rea__term method
 /* ---- src/targets/pointers/solve.c ---- */
 /* The targets of a call: a search back through the graph of flows, from its terms to functions.
  *
- * Where a value comes from a place with no type, the search draws on pools of functions instead,
- * and takes those that fit the signature at that point. A function that was in a cell with a
- * signature comes back with that signature, or with its own. One that never had a cell's may be
- * cast freely.
+ * Where a value comes from a place with no type, the search draws on pools of functions instead.
  *
- *     an unknown value   what else had that signature; what escaped with that of its own; and
- * loosely, what escaped with no signature an exposed cell    what was stored with no type, loosely;
- * and if untyped code copies words at all, the same as an unknown value, but none of it loosely
- *     foreign code       also what that takes the address of or is given, and the exports; the set
- *                        is then open
+ * - An unknown value may be what else had that signature, or has one close to it. If the rest of
+ *   the way is seen, it may be any function that escaped and can be called so.
+ * - An exposed cell may hold what was seen to be stored with no type, under any signature. If code
+ *   of no type copies words at all, it may also hold what else had its own.
+ * - A field of a record that is cast or copied may hold what like records have at that offset.
+ * - Foreign code adds what it takes the address of or is given, and the exports. The set is then
+ *   open.
  *
  * With no signature, and in a module without types, the call gets a wide set instead. */
 
@@ -33934,8 +34074,9 @@ typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
     REA__ESCAPED_POOL,    /* all that went to a place of another type, or may be read unseen */
-    REA__BARE_POOL,       /* those of them that did so with no signature */
-    REA__STORED_POOL,     /* and to a place of unknown type */
+    REA__LOOSE_POOL,      /* those of them that did not do so from a union */
+    REA__BARE_POOL,       /* those that did so with no signature */
+    REA__STORED_POOL,     /* what went to a place of unknown type, and not from a union */
     REA__GIVEN_POOL,      /* what foreign code is given */
     REA__GIVEN_BARE_POOL, /* with no signature */
     REA__FOREIGN_POOL,    /* what it has of its own */
@@ -33946,6 +34087,15 @@ typedef struct rea__target_pool {
     rea__found_targets targets;
     bool has_foreign, has_copies;
 } rea__target_pool;
+
+/* How the search came to a cell. It takes one step at most from a record to another. */
+typedef enum rea__evidence {
+    REA__SEEN_FLOW, /* every step was seen */
+    REA__GUESSED_FLOW,
+    REA__SEEN_CAST, /* the same two, after that step */
+    REA__GUESSED_CAST,
+    REA__EVIDENCE_COUNT
+} rea__evidence;
 
 typedef struct rea__target_search {
     rea__flow_graph *flows;
@@ -33963,8 +34113,8 @@ typedef struct rea__target_search {
 
     /* The search in hand. */
     uint32_t visit;
-    rea__ids seen, unseen; /* nodes to go on from; the second were reached by a guess */
-    rea__ids cast;         /* and these through a field of another signature */
+    rea__ids queues[REA__EVIDENCE_COUNT]; /* nodes to go on from */
+    rea__evidence evidence;               /* of the node in hand */
     rea__found_targets found;
     rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
     rea_id signature;       /* of the call, or REA__NO_TYPE */
@@ -33993,10 +34143,13 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
     }
 }
 
-static void rea__queue_term(rea__target_search *search, rea__term term, bool is_seen) {
+static rea__evidence rea__after_guess(const rea__target_search *search) {
+    return search->evidence < REA__SEEN_CAST ? REA__GUESSED_FLOW : REA__GUESSED_CAST;
+}
+
+static void rea__queue_term(rea__target_search *search, rea__term term, rea__evidence evidence) {
     rea_id node = rea__map_get(&search->flows->node_of, term);
-    if (node != REA_NONE)
-        REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen), node);
+    if (node != REA_NONE) REA__PUSH(search->arena, search->queues[evidence], node);
 }
 
 /* The selection with a key, which is made empty if it `is_new`; or NULL if this search has had it.
@@ -34026,7 +34179,7 @@ static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id si
     const rea__target_pool *pool = &search->pools[kind];
     bool is_new;
     rea__target_pool *selection = rea__selection_for(
-        search, (uint64_t)signature << 8 | (unsigned)kind << 2 | (unsigned)fit, &is_new);
+        search, (uint64_t)signature << 8 | (unsigned)kind << 3 | (unsigned)fit, &is_new);
     for (size_t i = 0; is_new && i < pool->targets.count; i++) {
         rea__found_target target = pool->targets.items[i];
         target.order |= 1;
@@ -34051,7 +34204,9 @@ static void rea__draw_escaped(rea__target_search *search, rea_id signature, rea_
               : is_generic             ? fit
                                        : REA__FITS_CLOSELY);
     rea__draw(search, REA__BARE_POOL, signature, fit);
-    rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+    rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature),
+                    rea__after_guess(search));
+    rea__queue_term(search, rea__exposed_term(signature), rea__after_guess(search));
 }
 
 /* If the runtime is all the foreign code there is, and the value is not seen to come from it, the
@@ -34070,6 +34225,7 @@ static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea_
 static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign,
                               rea__fit fit) {
     if (!signature) signature = search->signature;
+    if (search->evidence >= REA__SEEN_CAST) fit = REA__FITS_IN_SHAPE;
     if (search->filling != REA__POOL_COUNT) {
         search->pools[search->filling].has_foreign |= is_foreign;
         search->pools[search->filling].has_copies = true;
@@ -34157,15 +34313,28 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
     if (selection) rea__take_selection(search, selection);
     /* As in COM, an object that was cast to the class may have a table that C code made. */
     if (search->flows->type_marks[rea__term_id(method)] & REA__IS_CAST_TO && !type->is_standard)
-        rea__queue_term(search, rea__table_slot_term(rea__term_offset(method)), false);
+        rea__queue_term(search, rea__table_slot_term(rea__term_offset(method)),
+                        rea__after_guess(search));
     search->has_methods_drawn = true;
     search->is_open |= search->graph->parts->outside.has_unknown_code || type->is_standard;
     search->is_wide |= !search->methods.count;
 }
 
-/* `signature` is that of where the term goes. */
-static void rea__meet_term(rea__target_search *search, rea__term term, rea_id signature,
-                           bool is_seen, rea_id module, uint64_t site) {
+/* A value that was read with no type may have had any signature. After a guess, it is left to keep
+ * the one that it had, or every set would hold all that escaped. */
+static void rea__draw_retyped(rea__target_search *search, rea_id signature) {
+    if (search->filling != REA__POOL_COUNT || search->evidence == rea__after_guess(search)) return;
+    rea__fit fit = search->evidence == REA__SEEN_FLOW ? REA__FITS_LOOSELY : REA__FITS_IN_USE;
+    if (search->signature) rea__draw(search, REA__LOOSE_POOL, search->signature, fit);
+    if (signature && (search->evidence == REA__SEEN_FLOW || !search->signature))
+        rea__draw(search, REA__LOOSE_POOL, signature, fit);
+}
+
+/* `into` is where the term goes, or NULL for the call itself. */
+static void rea__meet_term(rea__target_search *search, rea__term term, const rea__flow_node *into,
+                           rea_id module, uint64_t site) {
+    bool is_seen = search->evidence == REA__SEEN_FLOW;
+    rea_id signature = into ? into->signature : REA__NO_TYPE;
     if (rea__term_kind_of(term) == REA__TERM_CAST) signature = rea__term_id(term);
     /* A generic signature fits all, which two guesses in a row would spread to every such cell. */
     bool is_faint = !is_seen && signature && rea__is_generic(search->flows->types, signature);
@@ -34177,66 +34346,76 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     case REA__TERM_METHOD:
         if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
         break;
-
+    case REA__TERM_POINTER:
+    case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
     case REA__TERM_NUMBER:
         if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
             search->is_open = true;
-        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false, fit);
-        break;
-    case REA__TERM_POINTER:
-    case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
+        if (rea__term_id(term) != REA__WIDE) break;
+        /* fall through */
     default:
-        if (rea__is_cell(term) || term == REA__UNTYPED_STORE)
-            REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
+        if (rea__is_cell(term) || term == REA__UNTYPED_STORE) {
+            REA__PUSH(search->arena, search->queues[search->evidence],
                       rea__flow_node_for(search->flows, term));
-        else
-            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
+            break;
+        }
+        rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
+        if (fit == REA__FITS_LOOSELY && !(into && into->marks & REA__IS_IN_UNION))
+            rea__draw_retyped(search, signature);
     }
 }
 
-/* An unknown value may be any function of its signature that escaped. With none, the set is open.
- */
-static void rea__draw_for_cast(rea__target_search *search, rea_id signature) {
-    if (signature) rea__draw(search, REA__ESCAPED_POOL, signature, REA__FITS_EXACTLY);
-    search->is_open |= !signature;
-}
-
-/* It follows no guess on from here, or one cast would mix the functions of all signatures. */
-static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
-    rea__flow_graph *flows = search->flows;
-    if (flows->nodes.items[id].visit == search->visit || search->filling != REA__POOL_COUNT) return;
-    flows->nodes.items[id].visit = search->visit;
-    for (rea_id i = flows->nodes.items[id].first; i != REA_NONE; i = flows->edges.items[i].next) {
+static void rea__meet_sources(rea__target_search *search, rea_id id) {
+    const rea__flow_graph *flows = search->flows;
+    rea__flow_node node = flows->nodes.items[id];
+    for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next) {
         rea__flow_edge edge = flows->edges.items[i];
         rea__term from = flows->nodes.items[edge.from].term;
-        if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
-            rea__add_found(search, &search->found, rea__term_id(from), false, edge.module,
-                           edge.site);
-        else if (rea__is_cell(from) && rea__term_kind_of(from) < REA__TERM_SIGNATURE)
-            REA__PUSH(search->arena, search->cast, edge.from);
-        else if (from == REA__FOREIGN_TERM)
-            search->is_open = true;
-        else if (from == REA__UNKNOWN_TERM || from == REA__COPIED_TERM)
-            rea__draw_for_cast(search, flows->nodes.items[id].signature);
-        else if (rea__term_kind_of(from) == REA__TERM_CAST)
-            rea__draw_for_cast(search, rea__term_id(from));
+        if (rea__term_kind_of(from) != REA__TERM_LAYOUT)
+            rea__meet_term(search, from, &node, edge.module, edge.site);
         search->budget -= search->budget != 0;
     }
 }
 
-static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen) {
+/* Whether the pool in hand leaves out what passes through a cell, as keeping its signature. */
+static bool rea__keeps_signature(const rea__target_search *search, const rea__flow_node *node) {
+    if (rea__is_generic(search->flows->types, node->signature)) return false;
+    if (search->filling == REA__LOOSE_POOL || search->filling == REA__STORED_POOL)
+        return node->marks & REA__IS_IN_UNION;
+    return search->filling == REA__BARE_POOL || search->filling == REA__GIVEN_BARE_POOL;
+}
+
+/* A field may hold what a record of like layout has there, if its own is cast or copied to. */
+static void rea__meet_layouts(rea__target_search *search, const rea__flow_node *node) {
+    const rea__flow_graph *flows = search->flows;
+    unsigned marks = REA__IS_CAST_TO | REA__IS_COPIED_TO |
+                     (search->pools[REA__STORED_POOL].has_copies ? REA__IS_EXPOSED : 0);
+    if (search->filling != REA__POOL_COUNT || search->evidence >= REA__SEEN_CAST ||
+        !(node->marks & marks))
+        return;
+    rea__ids *queue = &search->queues[search->evidence + REA__SEEN_CAST];
+    for (rea_id i = node->first; i != REA_NONE; i = flows->edges.items[i].next) {
+        rea_id from = flows->edges.items[i].from;
+        if (rea__term_kind_of(flows->nodes.items[from].term) == REA__TERM_LAYOUT)
+            REA__PUSH(search->arena, *queue, from);
+    }
+}
+
+static void rea__visit_cell(rea__target_search *search, rea_id id) {
     rea__flow_graph *flows = search->flows;
     rea__flow_node node = flows->nodes.items[id];
-    if (node.visit == search->visit) return;
-    if (rea__term_kind_of(node.term) == REA__TERM_LAYOUT && rea__term_stride(node.term)) {
-        REA__PUSH(search->arena, search->cast, id);
-        return;
-    }
-    flows->nodes.items[id].visit = search->visit;
-    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
-         search->filling == REA__GIVEN_BARE_POOL) &&
-        !rea__is_generic(flows->types, node.signature)) {
+    uint32_t visit = 2 * search->visit + (search->evidence >= REA__SEEN_CAST);
+    if (node.visit == visit) return;
+    flows->nodes.items[id].visit = visit;
+    if (search->filling != REA__POOL_COUNT && !rea__is_generic(flows->types, node.signature))
         search->pools[search->filling].has_copies = true;
+    if (rea__keeps_signature(search, &node)) return;
+    /* These cells are read as bytes, so only what is seen to be stored in them counts. Whatever
+     * else may be there may as well be in the cell that the search came from. */
+    if (rea__term_kind_of(node.term) == REA__TERM_LAYOUT ||
+        node.term == rea__exposed_term(rea__term_id(node.term))) {
+        for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next)
+            rea__meet_sources(search, flows->edges.items[i].from);
         return;
     }
     if (rea__term_kind_of(node.term) == REA__TERM_PARAMETER) {
@@ -34254,35 +34433,30 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
         /* Without types its callers are not analysed, unless for another call. */
         if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
     }
-    if (node.marks & REA__IS_EXPOSED) rea__meet_exposed(search, &node);
-    for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next) {
-        rea__flow_edge edge = flows->edges.items[i];
-        bool is_guess = rea__term_kind_of(flows->nodes.items[edge.from].term) == REA__TERM_LAYOUT;
-        rea__meet_term(search, flows->nodes.items[edge.from].term, node.signature,
-                       is_seen && !is_guess, edge.module, edge.site);
-        search->budget -= search->budget != 0;
-    }
+    if (node.marks & (REA__IS_EXPOSED | REA__IS_COPIED_TO)) rea__meet_exposed(search, &node);
+    if (rea__term_kind_of(node.term) == REA__TERM_FIELD) rea__meet_layouts(search, &node);
+    rea__meet_sources(search, id);
 }
 
 static void rea__start_search(rea__target_search *search, rea__pool_kind filling) {
     search->visit++;
     search->filling = filling;
+    search->evidence = REA__SEEN_FLOW;
     search->found.count = 0;
     search->is_wide = search->is_open = search->has_draws = search->has_methods_drawn = false;
 }
 
 /* Leaves what it found sorted, each function once. */
 static void rea__finish_search(rea__target_search *search) {
-    while (search->seen.count || search->unseen.count) {
-        bool is_seen = search->seen.count;
-        rea__ids *queue = is_seen ? &search->seen : &search->unseen;
-        rea_id node = queue->items[--queue->count];
-        bool is_spent = !search->budget && search->filling == REA__POOL_COUNT;
-        search->is_wide |= is_spent;
-        if (!is_spent) rea__visit_cell(search, node, is_seen);
+    for (unsigned evidence = 0; evidence < REA__EVIDENCE_COUNT; evidence++) {
+        search->evidence = (rea__evidence)evidence;
+        for (rea__ids *queue = &search->queues[evidence]; queue->count;) {
+            rea_id node = queue->items[--queue->count];
+            bool is_spent = !search->budget && search->filling == REA__POOL_COUNT;
+            search->is_wide |= is_spent;
+            if (!is_spent) rea__visit_cell(search, node);
+        }
     }
-    while (search->cast.count)
-        rea__visit_cast_cell(search, search->cast.items[--search->cast.count]);
     rea__found_target *found = search->found.items;
     size_t count = 0;
     rea__sort(search->arena, found, search->found.count, sizeof *found);
@@ -34295,12 +34469,12 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea_graph *graph = search->graph;
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
-    static const rea__term ends[] = {REA__ESCAPED_TERM, REA__ESCAPED_TERM, REA__UNTYPED_STORE,
-                                     REA__FOREIGN_TERM, REA__FOREIGN_TERM};
+    static const rea__term ends[] = {REA__ESCAPED_TERM,  REA__ESCAPED_TERM, REA__ESCAPED_TERM,
+                                     REA__UNTYPED_STORE, REA__FOREIGN_TERM, REA__FOREIGN_TERM};
     for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
-        rea__queue_term(search, ends[kind], true);
-        if (kind == REA__ESCAPED_POOL) rea__queue_term(search, REA__UNSEEN_READ, true);
+        rea__queue_term(search, ends[kind], REA__SEEN_FLOW);
+        if (kind <= REA__LOOSE_POOL) rea__queue_term(search, REA__UNSEEN_READ, REA__SEEN_FLOW);
         rea__finish_search(search);
         for (size_t i = 0; i < search->found.count; i++)
             REA__PUSH(search->arena, search->pools[kind].targets, search->found.items[i]);
@@ -34387,7 +34561,7 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
         has_code = true;
     }
     for (uint32_t i = 0; i < call->count; i++)
-        rea__meet_term(search, call->terms[i], REA__NO_TYPE, true, REA_NONE, 0);
+        rea__meet_term(search, call->terms[i], NULL, REA_NONE, 0);
     /* Outside a union, a target that seems to point to data had the wrong type. */
     if (has_data && !has_field) rea__meet_unknown(search, REA__NO_TYPE, false, REA__FITS_LOOSELY);
     rea__finish_search(search);
@@ -34730,6 +34904,7 @@ static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *mov
                 rea__either_term(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
         mixed = rea__either_term(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
     }
+    tracker->is_copying = to_bytes > word;
     if (move->computes) mixed = rea__moved_by(tracker, mixed, rea__number_term(REA__WIDE, 1));
     for (unsigned at = 0; at + word <= REA__MIN(to_bytes, 16 * word); at += word) {
         bool is_moved =
@@ -34742,6 +34917,7 @@ static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *mov
             rea__store_word(tracker, rea__moved_by(tracker, address, rea__literal_term(at)),
                             result[at / word] ? result[at / word] : rea__literal_term(0));
     }
+    tracker->is_copying = false;
     if (lanes) memcpy(lanes, result, tracker->lanes * sizeof *lanes);
     for (uint32_t left = shape->writes & 0xffff; left; left &= left - 1)
         tracker->state[rea__lowest_bit(left)] =

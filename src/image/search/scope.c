@@ -45,12 +45,24 @@ static void rea__put_filtees_first(rea__job *job, const rea__images *images, rea
     }
 }
 
-/* A library's pointer to data that another module defines first no longer leads to its own. */
+/* Whether a symbol holds the address of a function. C++ makes its own such tables equal everywhere.
+ */
+static bool rea__is_function_table(const rea__image *image, const rea__symbol *symbol) {
+    const uint64_t *places = image->pointers.items;
+    size_t next = rea__rank_below(places, image->pointers.count, sizeof *places, symbol->address);
+    return next < image->pointers.count && places[next] - symbol->address < symbol->size &&
+           !rea__has_prefix(symbol->name, "_ZT");
+}
+
+/* A library's pointer to data that another module defines first no longer leads to its own. Nor
+ * does one to a table of functions, if the program that may define it too is not there. */
 static void rea__interpose_data(rea__job *job, const rea__images *images) {
     rea__arena *scratch = &job->scratch;
     rea__names names;
     REA__ZERO(names);
+    bool has_program = false;
     for (size_t m = 0; m < images->count; m++) {
+        has_program |= !images->items[m]->linkage.order;
         const rea__linkage *linkage = &images->items[m]->linkage;
         for (size_t i = 0; i < linkage->data_references.count; i++) {
             const char *name = linkage->data_references.items[i].name;
@@ -58,6 +70,7 @@ static void rea__interpose_data(rea__job *job, const rea__images *images) {
         }
     }
     const rea__image **firsts = REA__NEW(scratch, const rea__image *, names.count);
+    bool *is_open = REA__NEW(scratch, bool, names.count);
     for (size_t m = 0; names.count && m < images->count; m++) {
         const rea__image *image = images->items[m];
         for (size_t i = 0; !image->is_windows && i < image->symbols.count; i++) {
@@ -66,8 +79,9 @@ static void rea__interpose_data(rea__job *job, const rea__images *images) {
                 symbol->kind < REA__SYMBOL_DATA)
                 continue;
             uint32_t number = rea__names_find(&names, symbol->name, strlen(symbol->name));
-            if (number != REA_NONE &&
-                (!firsts[number] || image->linkage.order < firsts[number]->linkage.order))
+            if (number == REA_NONE) continue;
+            is_open[number] |= !has_program && rea__is_function_table(image, symbol);
+            if (!firsts[number] || image->linkage.order < firsts[number]->linkage.order)
                 firsts[number] = image;
         }
     }
@@ -80,9 +94,10 @@ static void rea__interpose_data(rea__job *job, const rea__images *images) {
         const rea__linkage *linkage = &loader.image->linkage;
         for (size_t i = 0; i < linkage->data_references.count; i++) {
             const rea__data_reference *reference = &linkage->data_references.items[i];
-            const rea__image *first =
-                firsts[rea__names_find(&names, reference->name, strlen(reference->name))];
-            if (!first || first == loader.image) continue;
+            uint32_t number = rea__names_find(&names, reference->name, strlen(reference->name));
+            if (!firsts[number] ||
+                (firsts[number] == loader.image && !(is_open[number] && reference->place)))
+                continue;
             rea__import import = rea__import_named(reference->name);
             import.version = reference->version;
             import.is_data = true;
@@ -116,5 +131,5 @@ void rea__order_modules(rea__job *job, rea__images *images) {
         rea__put_filtees_first(job, images, image, image->linkage.optional_filtees,
                                job->options.libraries);
     }
-    if (images->count > 1) rea__interpose_data(job, images);
+    if (linked) rea__interpose_data(job, images);
 }

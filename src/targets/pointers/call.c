@@ -416,6 +416,18 @@ static rea_id rea__signature_called(const rea__tracker *tracker, rea__term targe
 
 /* ---- The C library ---- */
 
+/* A function may leave as text, and come back through any argument of scanf. */
+static void rea__convert_text(rea__tracker *tracker, bool scans) {
+    for (unsigned place = 1;
+         tracker->is_recording && place < rea__argument_words(tracker, REA__NO_TYPE); place++) {
+        rea__term value = rea__argument_term(tracker, place);
+        REA__EACH_TERM(term, &tracker->sets, value)
+        if (scans || !rea__points_to_data(term))
+            rea__record_flow(tracker, term, scans ? REA__UNTYPED_USE : REA__ESCAPED_TERM);
+    }
+    if (scans) rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
+}
+
 /* Returns the result. */
 static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
                                          rea__library_kind kind) {
@@ -453,6 +465,10 @@ static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
         rea__copy_memory(tracker, first, rea__known_argument(tracker, 1), REA__UNKNOWN_TERM);
         return result;
     case REA__RETURNS_CODE: return rea__either_term(tracker, result, REA__FOREIGN_TERM);
+    case REA__PRINTS:
+    case REA__SCANS:
+        rea__convert_text(tracker, tracker->context->library_effects[callee] == REA__SCANS);
+        return result;
     default: return result;
     }
 }

@@ -57,7 +57,7 @@ static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
     rea_id signature = rea__signature_of_term(flows, cell);
     if (signature)
         rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
-    rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
+    rea__add_flow(flows, cell, REA__UNTYPED_STORE, REA_NONE, 0);
     rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
 }
 
@@ -172,7 +172,6 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
         } else if (!(flows->nodes.items[node].marks & REA__IS_EXPOSED)) {
             flows->nodes.items[node].marks |= REA__IS_EXPOSED;
             rea__pun_cell(flows, variable);
-            if (!signature) rea__add_flow(flows, variable, REA__UNTYPED_STORE, REA_NONE, 0);
         }
         flows->nodes.items[node].marks |= marks;
         if (signature && !is_inside) return;
@@ -249,6 +248,8 @@ static void rea__apply_edge(rea__flow_graph *flows, rea__flow_edge edge) {
         from.term == REA__FOREIGN_TERM || to.term == REA__FOREIGN_TERM || to.marks & REA__GOES_OUT
             ? REA__IS_SHARED
             : 0;
+    if (from.term == REA__COPIED_TERM && to_kind != REA__TERM_PARAMETER)
+        flows->nodes.items[edge.to].marks |= REA__IS_COPIED_TO;
     if (to_kind == REA__TERM_PARAMETER && !(to.marks & REA__IS_USED)) return;
     if (to_kind == REA__TERM_POINTER) {
         if (kind == REA__TERM_PARAMETER)
@@ -320,7 +321,7 @@ static void rea__spread_exposure(rea__flow_graph *flows, unsigned word) {
 static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned marks) {
     rea_id node = rea__flow_node_for(flows, cell), signature = flows->nodes.items[node].signature;
     flows->nodes.items[node].marks |= marks;
-    rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
+    rea__add_flow(flows, cell, rea__exposed_term(signature), REA_NONE, 0);
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
@@ -334,7 +335,7 @@ static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
 /* Through a `void *`, a record may be taken for another whose members start out alike. If their
  * signatures differ, only what is stored in that field counts. One that starts with nothing but
  * function pointers may also serve as a vtable. */
-static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
+static void rea__link_fields(rea__flow_graph *flows, rea_id id, bool is_in_union) {
     const rea__types *types = flows->types;
     const rea__type *all = types->types.items;
     uint64_t layout = 0, outline = 0; /* with the shapes of its signatures, and without */
@@ -355,17 +356,54 @@ static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
         rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
         rea__term pool = rea__term_for(REA__TERM_LAYOUT, layout % REA__MOST_TERM_IDS,
                                        (int64_t)(layout >> 46), 0);
-        rea__expose_cell(flows, cell, flows->type_marks[id]);
+        rea__term unlike = rea__term_for(REA__TERM_LAYOUT, outline % REA__MOST_TERM_IDS,
+                                         (int64_t)(outline >> 46), 1);
+        rea_id node = rea__flow_node_for(flows, cell);
+        if (is_in_union) flows->nodes.items[node].marks |= REA__IS_IN_UNION;
+        if (flows->type_marks[id]) rea__expose_cell(flows, cell, flows->type_marks[id]);
         if (all[id].is_template) continue;
+        rea__add_flow(flows, pool, cell, REA_NONE, 0);
+        rea__add_flow(flows, unlike, cell, REA_NONE, 0);
+        if (!flows->type_marks[id]) continue;
         rea__add_flow(flows, cell, pool, REA_NONE, 0);
         if (is_table)
             rea__add_flow(flows, cell, rea__table_slot_term((int64_t)member->offset), REA_NONE, 0);
-        rea__term unlike = rea__term_for(REA__TERM_LAYOUT, outline % REA__MOST_TERM_IDS,
-                                         (int64_t)(outline >> 46), 1);
         if (all[id].kind == REA__TYPE_RECORD) rea__add_flow(flows, cell, unlike, REA_NONE, 0);
-        if (!(flows->type_marks[id] & REA__IS_CAST_TO)) continue;
-        rea__add_flow(flows, pool, cell, REA_NONE, 0);
-        rea__add_flow(flows, unlike, cell, REA_NONE, 0);
+    }
+}
+
+/* A union, or a record with no name that only unions hold. */
+static bool rea__is_in_union(const rea__pointer_context *context, rea_id id) {
+    const rea__type *type = &context->types.types.items[id];
+    return type->kind == REA__TYPE_UNION ||
+           (type->is_embedded && !type->name &&
+            context->containers.first[id] == context->containers.first[id + 1]);
+}
+
+/* An index that counts from no array may have had any bias folded into its address. So it may be
+ * one into any array whose elements its stride fits. */
+static void rea__expose_indexed_arrays(rea__flow_graph *flows) {
+    const rea__pointer_context *context = flows->context;
+    const rea__type *types = flows->types->types.items;
+    rea_id indexed = rea__flow_node_for(flows, REA__BIASED_INDEX);
+    rea__addresses uses = {NULL, 0, 0}; /* a module, above a stride */
+    for (rea_id i = flows->nodes.items[indexed].first; i != REA_NONE;
+         i = flows->edges.items[i].next)
+        REA__PUSH(&flows->job->scratch, uses,
+                  (uint64_t)flows->edges.items[i].module << 32 |
+                      rea__term_stride(flows->nodes.items[flows->edges.items[i].from].term));
+    uses.count = rea__sort_unique(&flows->job->scratch, uses.items, uses.count);
+    for (const uint64_t *use = uses.items; use < REA__END(uses); use++) {
+        rea_id module = (rea_id)(*use >> 32);
+        for (rea_id id = context->first_global[module]; id < context->first_global[module + 1];
+             id++) {
+            rea_id type = context->globals.items[id].type;
+            uint64_t size = types[types[type].target].size, stride = (uint32_t)*use;
+            if (types[type].kind == REA__TYPE_ARRAY && size &&
+                (size % stride == 0 || stride % size == 0) &&
+                types[rea__element_type(flows->types, type)].kind >= REA__TYPE_POINTER)
+                rea__convert(flows, rea__plain_term(REA__TERM_GLOBAL, id), REA__NO_TYPE, 0, module);
+        }
     }
 }
 
@@ -387,6 +425,7 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
                    : word;
         rea__apply_edge(flows, flows->edges.items[i]);
     }
+    rea__expose_indexed_arrays(flows);
     /* What a function returns to a caller that is not seen is out of sight. */
     for (size_t i = 0, count = flows->nodes.count; i < count; i++) {
         rea__flow_node node = flows->nodes.items[i];
@@ -407,10 +446,9 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
     rea__spread_exposure(flows, word ? word : 8);
     for (rea_id id = 1; id < types->types.count; id++) {
         const rea__type *type = &types->types.items[id];
-        if (!flows->type_marks[id]) continue;
         if (type->kind == REA__TYPE_RECORD || type->kind == REA__TYPE_UNION)
-            rea__expose_fields(flows, id);
-        if (rea__is_signature(types, rea__pointee(types, id)))
+            rea__link_fields(flows, id, rea__is_in_union(context, id));
+        if (flows->type_marks[id] && rea__is_signature(types, rea__pointee(types, id)))
             rea__expose_cell(flows, rea__plain_term(REA__TERM_ELEMENT, type->target),
                              flows->type_marks[id]);
     }

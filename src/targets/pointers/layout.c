@@ -134,6 +134,18 @@ bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
     return descent.has_wanted;
 }
 
+bool rea__start_alike(const rea__types *types, rea_id a, rea_id b) {
+    const rea__type *all = types->types.items;
+    if (all[a].kind != REA__TYPE_RECORD || all[b].kind != REA__TYPE_RECORD) return false;
+    for (uint32_t i = 0; i < all[a].count && i < all[b].count; i++) {
+        const rea__type_member *left = &types->members.items[all[a].first + i],
+                               *right = &types->members.items[all[b].first + i];
+        if (left->offset != right->offset || all[left->type].size != all[right->type].size)
+            return false;
+    }
+    return true;
+}
+
 rea_id rea__element_type(const rea__types *types, rea_id type) {
     for (unsigned depth = 0;
          depth < REA__DEEPEST_TYPE && types->types.items[type].kind == REA__TYPE_ARRAY; depth++)

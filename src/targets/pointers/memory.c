@@ -141,20 +141,6 @@ static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
            tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
 }
 
-/* Whether a record is larger than another, and starts with members of the same places and sizes. */
-static bool rea__starts_like(const rea__types *types, rea_id large_id, rea_id small_id) {
-    const rea__type *all = types->types.items, *large = &all[large_id], *small = &all[small_id];
-    if (large->kind != REA__TYPE_RECORD || small->kind != REA__TYPE_RECORD ||
-        large->size <= small->size)
-        return false;
-    for (uint32_t i = 0; i < small->count && i < large->count; i++) {
-        const rea__type_member *a = &types->members.items[large->first + i],
-                               *b = &types->members.items[small->first + i];
-        if (a->offset != b->offset || all[a->type].size != all[b->type].size) return false;
-    }
-    return true;
-}
-
 static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
     rea__term_kind kind = rea__term_kind_of(term);
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
@@ -168,7 +154,9 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
     /* A handle and the record behind it are often in one register. */
     bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
-                     rea__starts_like(tracker->types, rea__term_id(term), type);
+                     tracker->types->types.items[rea__term_id(term)].size >
+                         tracker->types->types.items[type].size &&
+                     rea__start_alike(tracker->types, rea__term_id(term), type);
     return is_handle ? rea__either_term(tracker, term, plain) : plain;
 }
 
@@ -208,16 +196,37 @@ void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term 
 typedef struct rea__word_access {
     rea__tracker *tracker;
     bool is_store;
-    rea__term value; /* that is stored, or has been loaded so far */
+    rea__term value;      /* that is stored, or has been loaded so far */
+    bool keeps_signature; /* it is stored with the rest of its record, or only set aside */
 } rea__word_access;
 
 static void rea__access_loads(rea__word_access *access, rea__term term) {
     if (!access->is_store) access->value = rea__either_term(access->tracker, access->value, term);
 }
 
+/* A field keeps its signature if it is only one of the things that the word may be, as in a union.
+ */
 static void rea__access_untyped(rea__word_access *access) {
-    if (access->is_store) rea__record_flow(access->tracker, access->value, REA__UNTYPED_STORE);
-    rea__access_loads(access, rea__opaque_result(access->tracker));
+    rea__tracker *tracker = access->tracker;
+    rea__term stored = access->is_store && tracker->is_recording ? access->value : 0;
+    bool keeps_signature = access->keeps_signature;
+    REA__EACH_TERM(term, &tracker->sets, stored)
+    keeps_signature |= term == REA__UNKNOWN_TERM || (rea__term_kind_of(term) >= REA__TERM_POINTER &&
+                                                     rea__term_kind_of(term) <= REA__TERM_OPAQUE);
+    REA__EACH_TERM(term, &tracker->sets, stored) {
+        if (keeps_signature && rea__term_kind_of(term) == REA__TERM_FIELD) {
+            rea__record_term(tracker, term, REA__ESCAPED_TERM);
+            term = REA__UNKNOWN_TERM;
+        }
+        rea__record_term(tracker, term, REA__UNTYPED_STORE);
+    }
+    rea__access_loads(access, rea__opaque_result(tracker));
+}
+
+static void rea__access_biased(rea__word_access *access, uint64_t stride) {
+    if (stride && access->tracker->is_recording)
+        rea__push_flow(access->tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
+    rea__access_untyped(access);
 }
 
 /* `variable` is the cell of a global that is no record, or 0. Returns false if the place is not
@@ -322,12 +331,13 @@ static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t
 /* An address that lies outside the variable that it counts from is in another; with an index, in
  * any near it. */
 static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address,
-                             bool is_indexed) {
+                             uint64_t stride) {
+    bool is_indexed = stride;
     uint64_t reach = is_indexed ? REA__LARGEST_BIAS : access->tracker->word - 1;
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *globals = context->globals.items;
     uint32_t first = context->first_global[module], end = context->first_global[module + 1];
-    rea__access_untyped(access);
+    rea__access_biased(access, stride);
     if (!access->tracker->is_recording || first == end) return;
     size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
     for (rea_id id = first + (rea_id)rank - (rank != 0);
@@ -369,13 +379,28 @@ static void rea__access_later_tables(rea__word_access *access, rea__term term) {
     }
 }
 
+/* The program that loads a library may define its exported data too. C++ makes such tables equal.
+ */
+static bool rea__may_be_replaced(const rea__pointer_context *context, const rea__global *global) {
+    const rea__image *image = rea__image_of(context->graph, global->module);
+    return global->symbol->is_exported && context->graph->parts->outside.has_unknown_code &&
+           !image->is_executable && !image->is_object && !image->is_windows &&
+           strncmp(global->symbol->name, "_ZT", 3) != 0;
+}
+
 static void rea__access_global(rea__word_access *access, rea__term term) {
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *global = &context->globals.items[rea__term_id(term)];
     uint64_t offset = (uint64_t)rea__term_offset(term), stride = rea__term_stride(term),
              size = global->end - global->start;
     rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
-    if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
+    if (!stride && !rea__may_be_replaced(context, global) &&
+        rea__load_constant(access, global->module, global->start + offset))
+        return;
+    const rea__type *type = &context->types.types.items[global->type];
+    if (stride && offset >= stride && type->kind == REA__TYPE_ARRAY &&
+        offset >= context->types.types.items[type->target].size)
+        rea__access_biased(access, stride);
     if (stride && offset < size) rea__access_later_tables(access, term);
     if (offset >= size || stride >= size ||
         (stride && !global->type && (offset >= stride || stride % access->tracker->word))) {
@@ -424,6 +449,7 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
     }
     /* Whatever a callee stores over a typed pointer has the same type. */
     if (kept && !is_typed) rea__access_loads(access, *kept);
+    access->keeps_signature |= slot && slot->is_loaded;
     if (!is_typed && (access->is_store || !kept || rea__term_kind_of(*kept) != REA__TERM_POINTER))
         rea__access_untyped(access);
     for (const rea__binding_note *local = tracker->locals.items;
@@ -526,7 +552,10 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
                                      rea__term_id(term) <= REA__NARROW)))
                 break;
             rea__record_flow(tracker, term, REA__UNTYPED_USE);
-            rea__access_untyped(access);
+            rea__access_biased(access, rea__term_kind_of(term) == REA__TERM_NUMBER &&
+                                               rea__term_stride(term) > 1
+                                           ? rea__term_stride(term)
+                                           : 0);
             if (term != REA__FOREIGN_TERM) break;
             if (access->is_store) rea__record_flow(tracker, access->value, term);
             rea__access_loads(access, term);
@@ -535,13 +564,13 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
 }
 
 rea__term rea__load_word(rea__tracker *tracker, rea__term address) {
-    rea__word_access access = {tracker, false, 0};
+    rea__word_access access = {tracker, false, 0, false};
     rea__access_memory(&access, address);
     return access.value ? access.value : rea__opaque_result(tracker);
 }
 
 void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value) {
-    rea__word_access access = {tracker, true, value};
+    rea__word_access access = {tracker, true, value, tracker->is_copying};
     rea__access_memory(&access, address);
 }
 
@@ -585,12 +614,15 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
     /* The slots that it may write are aliased, so the state need not change. */
     size_t slot_count = tracker->slots.count;
     tracker->slots.count = 0;
+    tracker->is_copying = bytes > tracker->word;
     for (uint64_t at = 0; at + tracker->word <= REA__MIN(bytes, (uint64_t)MOST_BYTES);
          at += tracker->word) {
         rea__term step = rea__literal_term((int64_t)at);
-        rea__store_word(
-            tracker, rea__moved_by(tracker, to, step),
-            rea__as_copied(tracker, rea__load_word(tracker, rea__moved_by(tracker, from, step))));
+        rea__term value = rea__load_word(tracker, rea__moved_by(tracker, from, step));
+        rea__store_word(tracker, rea__moved_by(tracker, to, step),
+                        is_whole && bytes == tracker->word ? value
+                                                           : rea__as_copied(tracker, value));
     }
     tracker->slots.count = slot_count;
+    tracker->is_copying = false;
 }

@@ -25,7 +25,9 @@ static void rea__classify_function(rea__pointer_context *context, rea_id f, cons
         " calloc cxa_allocate_exception malloc Znaj Znam Znwj Znwm ",
         " realloc ",
         " fread fwrite read write ",
-        " mmap "};
+        " mmap ",
+        " fprintf printf snprintf sprintf ",
+        " fscanf scanf sscanf "};
     rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
     size_t effect = 0;
     while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
@@ -215,6 +217,10 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
          alias < REA__END(image->symbols) && alias->address < global->end; alias++)
         escapes |= alias->is_exported && (!image->is_object || graph->modules.count > 1 ||
                                           graph->parts->outside.has_unknown_code);
+    /* Code that spells addresses out folds any bias of an index into them. */
+    escapes |= (image->is_fixed || image->bits == 32) &&
+               global->end - global->start > image->pointer_size &&
+               !REA__RANGE_AT(rea__range, image->constants, global->start);
     rea__add_data(analysis, global->module, NULL, global->start, global->end);
     rea__mentions *mentions = &analysis->mentions[global->module];
     if (!escapes && !mentions->capacity) {

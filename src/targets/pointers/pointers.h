@@ -30,6 +30,8 @@ typedef enum rea__library_effect {
     REA__RESIZES,
     REA__MOVES_BYTES,  /* between one of its first two arguments and a file */
     REA__RETURNS_CODE, /* memory that the program may run */
+    REA__PRINTS,       /* perhaps an address, which can be parsed again */
+    REA__SCANS,
     REA__NO_EFFECT,
     REA__RETURNS_TWICE /* as setjmp does; this one may be of any kind */
 } rea__library_effect;
@@ -99,6 +101,9 @@ REA__INTERNAL size_t rea__leaves_at(const rea__types *types, rea__term pointer, 
 
 /* Whether a pointer points at an object of `type`: the whole, a member, a base or an element. */
 REA__INTERNAL bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type);
+
+/* Whether the members of two records have the same places and sizes, as far as both go. */
+REA__INTERNAL bool rea__start_alike(const rea__types *types, rea_id a, rea_id b);
 
 /* What a pointer type points to; otherwise REA__NO_TYPE. */
 REA__INLINE rea_id rea__pointee(const rea__types *types, rea_id type) {
@@ -184,6 +189,7 @@ typedef struct rea__tracker {
     const rea__cfg_insn *insn;
     rea__term *state;
     uint64_t site;
+    bool is_copying;   /* it moves several words at once */
     bool is_recording; /* the fixed point is known, so its flows count */
 } rea__tracker;
 
@@ -270,13 +276,15 @@ typedef struct rea__flow_edge {
 } rea__flow_edge;
 
 enum {
-    REA__IS_EXPOSED = 1,   /* code that does not know its type may read or write it */
-    REA__IS_CAST_TO = 2,   /* something of another type may be used as it */
-    REA__IS_SHARED = 4,    /* it was handed to or from code that is not followed */
-    REA__IS_USED = 8,      /* a parameter whose value matters */
-    REA__LOSES_TYPE = 16,  /* a parameter that is used before it gets a type */
-    REA__GOES_OUT = 32,    /* a parameter that is handed to code that is not followed */
-    REA__IS_REQUESTED = 64 /* all that can write to it is analysed */
+    REA__IS_EXPOSED = 1,    /* code that does not know its type may read or write it */
+    REA__IS_CAST_TO = 2,    /* something of another type may be used as it */
+    REA__IS_SHARED = 4,     /* it was handed to or from code that is not followed */
+    REA__IS_USED = 8,       /* a parameter whose value matters */
+    REA__LOSES_TYPE = 16,   /* a parameter that is used before it gets a type */
+    REA__GOES_OUT = 32,     /* a parameter that is handed to code that is not followed */
+    REA__IS_REQUESTED = 64, /* all that can write to it is analysed */
+    REA__IS_IN_UNION = 128,
+    REA__IS_COPIED_TO = 256 /* a cell that is filled, along with others, from memory of no type */
 };
 
 typedef struct rea__flow_node {
@@ -327,7 +335,8 @@ typedef enum rea__fit {
     REA__FITS_CLOSELY, /* its pointers are to the same records, their first members, or void; it may
                           ignore the last argument */
     REA__FITS_IN_SHAPE, /* it has as many parameters, of the same kinds */
-    REA__FITS_LOOSELY   /* it may also ignore arguments */
+    REA__FITS_IN_USE,   /* it may ignore arguments, but takes no record for one of another layout */
+    REA__FITS_LOOSELY   /* it may also take any pointer for any other */
 } rea__fit;
 
 /* Whether a function can be called through a signature. One that has none can. */

@@ -19,6 +19,12 @@ static bool rea__fits_argument(const rea__types *types, rea_id taken_id, rea_id 
                                rea__fit fit) {
     const rea__type *taken = &types->types.items[taken_id], *given = &types->types.items[given_id];
     if (fit <= REA__FITS_CLOSELY) return rea__are_related(types, taken_id, given_id);
+    if (fit == REA__FITS_IN_USE && taken->kind == REA__TYPE_POINTER &&
+        given->kind == REA__TYPE_POINTER &&
+        types->types.items[taken->target].kind == REA__TYPE_RECORD &&
+        types->types.items[given->target].kind == REA__TYPE_RECORD)
+        return rea__are_related(types, taken_id, given_id) ||
+               rea__start_alike(types, taken->target, given->target);
     if (fit == REA__FITS_IN_SHAPE)
         return taken->kind == given->kind ||
                (taken->size == given->size && taken->kind != REA__TYPE_FLOAT &&
@@ -29,7 +35,7 @@ static bool rea__fits_argument(const rea__types *types, rea_id taken_id, rea_id 
 
 bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, rea__fit fit) {
     const rea__type *all = types->types.items, *own = &all[own_id], *called = &all[called_id];
-    bool is_loose = fit == REA__FITS_LOOSELY;
+    bool is_loose = fit >= REA__FITS_IN_USE;
     if (own_id == called_id || !called_id) return true;
     if (!own_id) return fit != REA__FITS_EXACTLY;
     if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;

@@ -1,15 +1,14 @@
 /* The targets of a call: a search back through the graph of flows, from its terms to functions.
  *
- * Where a value comes from a place with no type, the search draws on pools of functions instead,
- * and takes those that fit the signature at that point. A function that was in a cell with a
- * signature comes back with that signature, or with its own. One that never had a cell's may be
- * cast freely.
+ * Where a value comes from a place with no type, the search draws on pools of functions instead.
  *
- *     an unknown value   what else had that signature; what escaped with that of its own; and
- * loosely, what escaped with no signature an exposed cell    what was stored with no type, loosely;
- * and if untyped code copies words at all, the same as an unknown value, but none of it loosely
- *     foreign code       also what that takes the address of or is given, and the exports; the set
- *                        is then open
+ * - An unknown value may be what else had that signature, or has one close to it. If the rest of
+ *   the way is seen, it may be any function that escaped and can be called so.
+ * - An exposed cell may hold what was seen to be stored with no type, under any signature. If code
+ *   of no type copies words at all, it may also hold what else had its own.
+ * - A field of a record that is cast or copied may hold what like records have at that offset.
+ * - Foreign code adds what it takes the address of or is given, and the exports. The set is then
+ *   open.
  *
  * With no signature, and in a module without types, the call gets a wide set instead. */
 #include "targets/pointers/pointers.h"
@@ -24,8 +23,9 @@ typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
     REA__ESCAPED_POOL,    /* all that went to a place of another type, or may be read unseen */
-    REA__BARE_POOL,       /* those of them that did so with no signature */
-    REA__STORED_POOL,     /* and to a place of unknown type */
+    REA__LOOSE_POOL,      /* those of them that did not do so from a union */
+    REA__BARE_POOL,       /* those that did so with no signature */
+    REA__STORED_POOL,     /* what went to a place of unknown type, and not from a union */
     REA__GIVEN_POOL,      /* what foreign code is given */
     REA__GIVEN_BARE_POOL, /* with no signature */
     REA__FOREIGN_POOL,    /* what it has of its own */
@@ -36,6 +36,15 @@ typedef struct rea__target_pool {
     rea__found_targets targets;
     bool has_foreign, has_copies;
 } rea__target_pool;
+
+/* How the search came to a cell. It takes one step at most from a record to another. */
+typedef enum rea__evidence {
+    REA__SEEN_FLOW, /* every step was seen */
+    REA__GUESSED_FLOW,
+    REA__SEEN_CAST, /* the same two, after that step */
+    REA__GUESSED_CAST,
+    REA__EVIDENCE_COUNT
+} rea__evidence;
 
 typedef struct rea__target_search {
     rea__flow_graph *flows;
@@ -53,8 +62,8 @@ typedef struct rea__target_search {
 
     /* The search in hand. */
     uint32_t visit;
-    rea__ids seen, unseen; /* nodes to go on from; the second were reached by a guess */
-    rea__ids cast;         /* and these through a field of another signature */
+    rea__ids queues[REA__EVIDENCE_COUNT]; /* nodes to go on from */
+    rea__evidence evidence;               /* of the node in hand */
     rea__found_targets found;
     rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
     rea_id signature;       /* of the call, or REA__NO_TYPE */
@@ -83,10 +92,13 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
     }
 }
 
-static void rea__queue_term(rea__target_search *search, rea__term term, bool is_seen) {
+static rea__evidence rea__after_guess(const rea__target_search *search) {
+    return search->evidence < REA__SEEN_CAST ? REA__GUESSED_FLOW : REA__GUESSED_CAST;
+}
+
+static void rea__queue_term(rea__target_search *search, rea__term term, rea__evidence evidence) {
     rea_id node = rea__map_get(&search->flows->node_of, term);
-    if (node != REA_NONE)
-        REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen), node);
+    if (node != REA_NONE) REA__PUSH(search->arena, search->queues[evidence], node);
 }
 
 /* The selection with a key, which is made empty if it `is_new`; or NULL if this search has had it.
@@ -116,7 +128,7 @@ static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id si
     const rea__target_pool *pool = &search->pools[kind];
     bool is_new;
     rea__target_pool *selection = rea__selection_for(
-        search, (uint64_t)signature << 8 | (unsigned)kind << 2 | (unsigned)fit, &is_new);
+        search, (uint64_t)signature << 8 | (unsigned)kind << 3 | (unsigned)fit, &is_new);
     for (size_t i = 0; is_new && i < pool->targets.count; i++) {
         rea__found_target target = pool->targets.items[i];
         target.order |= 1;
@@ -141,7 +153,9 @@ static void rea__draw_escaped(rea__target_search *search, rea_id signature, rea_
               : is_generic             ? fit
                                        : REA__FITS_CLOSELY);
     rea__draw(search, REA__BARE_POOL, signature, fit);
-    rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+    rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature),
+                    rea__after_guess(search));
+    rea__queue_term(search, rea__exposed_term(signature), rea__after_guess(search));
 }
 
 /* If the runtime is all the foreign code there is, and the value is not seen to come from it, the
@@ -160,6 +174,7 @@ static void rea__draw_foreign(rea__target_search *search, rea_id signature, rea_
 static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign,
                               rea__fit fit) {
     if (!signature) signature = search->signature;
+    if (search->evidence >= REA__SEEN_CAST) fit = REA__FITS_IN_SHAPE;
     if (search->filling != REA__POOL_COUNT) {
         search->pools[search->filling].has_foreign |= is_foreign;
         search->pools[search->filling].has_copies = true;
@@ -247,15 +262,28 @@ static void rea__meet_method(rea__target_search *search, rea__term method) {
     if (selection) rea__take_selection(search, selection);
     /* As in COM, an object that was cast to the class may have a table that C code made. */
     if (search->flows->type_marks[rea__term_id(method)] & REA__IS_CAST_TO && !type->is_standard)
-        rea__queue_term(search, rea__table_slot_term(rea__term_offset(method)), false);
+        rea__queue_term(search, rea__table_slot_term(rea__term_offset(method)),
+                        rea__after_guess(search));
     search->has_methods_drawn = true;
     search->is_open |= search->graph->parts->outside.has_unknown_code || type->is_standard;
     search->is_wide |= !search->methods.count;
 }
 
-/* `signature` is that of where the term goes. */
-static void rea__meet_term(rea__target_search *search, rea__term term, rea_id signature,
-                           bool is_seen, rea_id module, uint64_t site) {
+/* A value that was read with no type may have had any signature. After a guess, it is left to keep
+ * the one that it had, or every set would hold all that escaped. */
+static void rea__draw_retyped(rea__target_search *search, rea_id signature) {
+    if (search->filling != REA__POOL_COUNT || search->evidence == rea__after_guess(search)) return;
+    rea__fit fit = search->evidence == REA__SEEN_FLOW ? REA__FITS_LOOSELY : REA__FITS_IN_USE;
+    if (search->signature) rea__draw(search, REA__LOOSE_POOL, search->signature, fit);
+    if (signature && (search->evidence == REA__SEEN_FLOW || !search->signature))
+        rea__draw(search, REA__LOOSE_POOL, signature, fit);
+}
+
+/* `into` is where the term goes, or NULL for the call itself. */
+static void rea__meet_term(rea__target_search *search, rea__term term, const rea__flow_node *into,
+                           rea_id module, uint64_t site) {
+    bool is_seen = search->evidence == REA__SEEN_FLOW;
+    rea_id signature = into ? into->signature : REA__NO_TYPE;
     if (rea__term_kind_of(term) == REA__TERM_CAST) signature = rea__term_id(term);
     /* A generic signature fits all, which two guesses in a row would spread to every such cell. */
     bool is_faint = !is_seen && signature && rea__is_generic(search->flows->types, signature);
@@ -267,66 +295,76 @@ static void rea__meet_term(rea__target_search *search, rea__term term, rea_id si
     case REA__TERM_METHOD:
         if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
         break;
-
+    case REA__TERM_POINTER:
+    case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
     case REA__TERM_NUMBER:
         if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
             search->is_open = true;
-        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false, fit);
-        break;
-    case REA__TERM_POINTER:
-    case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
+        if (rea__term_id(term) != REA__WIDE) break;
+        /* fall through */
     default:
-        if (rea__is_cell(term) || term == REA__UNTYPED_STORE)
-            REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
+        if (rea__is_cell(term) || term == REA__UNTYPED_STORE) {
+            REA__PUSH(search->arena, search->queues[search->evidence],
                       rea__flow_node_for(search->flows, term));
-        else
-            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
+            break;
+        }
+        rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
+        if (fit == REA__FITS_LOOSELY && !(into && into->marks & REA__IS_IN_UNION))
+            rea__draw_retyped(search, signature);
     }
 }
 
-/* An unknown value may be any function of its signature that escaped. With none, the set is open.
- */
-static void rea__draw_for_cast(rea__target_search *search, rea_id signature) {
-    if (signature) rea__draw(search, REA__ESCAPED_POOL, signature, REA__FITS_EXACTLY);
-    search->is_open |= !signature;
-}
-
-/* It follows no guess on from here, or one cast would mix the functions of all signatures. */
-static void rea__visit_cast_cell(rea__target_search *search, rea_id id) {
-    rea__flow_graph *flows = search->flows;
-    if (flows->nodes.items[id].visit == search->visit || search->filling != REA__POOL_COUNT) return;
-    flows->nodes.items[id].visit = search->visit;
-    for (rea_id i = flows->nodes.items[id].first; i != REA_NONE; i = flows->edges.items[i].next) {
+static void rea__meet_sources(rea__target_search *search, rea_id id) {
+    const rea__flow_graph *flows = search->flows;
+    rea__flow_node node = flows->nodes.items[id];
+    for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next) {
         rea__flow_edge edge = flows->edges.items[i];
         rea__term from = flows->nodes.items[edge.from].term;
-        if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
-            rea__add_found(search, &search->found, rea__term_id(from), false, edge.module,
-                           edge.site);
-        else if (rea__is_cell(from) && rea__term_kind_of(from) < REA__TERM_SIGNATURE)
-            REA__PUSH(search->arena, search->cast, edge.from);
-        else if (from == REA__FOREIGN_TERM)
-            search->is_open = true;
-        else if (from == REA__UNKNOWN_TERM || from == REA__COPIED_TERM)
-            rea__draw_for_cast(search, flows->nodes.items[id].signature);
-        else if (rea__term_kind_of(from) == REA__TERM_CAST)
-            rea__draw_for_cast(search, rea__term_id(from));
+        if (rea__term_kind_of(from) != REA__TERM_LAYOUT)
+            rea__meet_term(search, from, &node, edge.module, edge.site);
         search->budget -= search->budget != 0;
     }
 }
 
-static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen) {
+/* Whether the pool in hand leaves out what passes through a cell, as keeping its signature. */
+static bool rea__keeps_signature(const rea__target_search *search, const rea__flow_node *node) {
+    if (rea__is_generic(search->flows->types, node->signature)) return false;
+    if (search->filling == REA__LOOSE_POOL || search->filling == REA__STORED_POOL)
+        return node->marks & REA__IS_IN_UNION;
+    return search->filling == REA__BARE_POOL || search->filling == REA__GIVEN_BARE_POOL;
+}
+
+/* A field may hold what a record of like layout has there, if its own is cast or copied to. */
+static void rea__meet_layouts(rea__target_search *search, const rea__flow_node *node) {
+    const rea__flow_graph *flows = search->flows;
+    unsigned marks = REA__IS_CAST_TO | REA__IS_COPIED_TO |
+                     (search->pools[REA__STORED_POOL].has_copies ? REA__IS_EXPOSED : 0);
+    if (search->filling != REA__POOL_COUNT || search->evidence >= REA__SEEN_CAST ||
+        !(node->marks & marks))
+        return;
+    rea__ids *queue = &search->queues[search->evidence + REA__SEEN_CAST];
+    for (rea_id i = node->first; i != REA_NONE; i = flows->edges.items[i].next) {
+        rea_id from = flows->edges.items[i].from;
+        if (rea__term_kind_of(flows->nodes.items[from].term) == REA__TERM_LAYOUT)
+            REA__PUSH(search->arena, *queue, from);
+    }
+}
+
+static void rea__visit_cell(rea__target_search *search, rea_id id) {
     rea__flow_graph *flows = search->flows;
     rea__flow_node node = flows->nodes.items[id];
-    if (node.visit == search->visit) return;
-    if (rea__term_kind_of(node.term) == REA__TERM_LAYOUT && rea__term_stride(node.term)) {
-        REA__PUSH(search->arena, search->cast, id);
-        return;
-    }
-    flows->nodes.items[id].visit = search->visit;
-    if ((search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
-         search->filling == REA__GIVEN_BARE_POOL) &&
-        !rea__is_generic(flows->types, node.signature)) {
+    uint32_t visit = 2 * search->visit + (search->evidence >= REA__SEEN_CAST);
+    if (node.visit == visit) return;
+    flows->nodes.items[id].visit = visit;
+    if (search->filling != REA__POOL_COUNT && !rea__is_generic(flows->types, node.signature))
         search->pools[search->filling].has_copies = true;
+    if (rea__keeps_signature(search, &node)) return;
+    /* These cells are read as bytes, so only what is seen to be stored in them counts. Whatever
+     * else may be there may as well be in the cell that the search came from. */
+    if (rea__term_kind_of(node.term) == REA__TERM_LAYOUT ||
+        node.term == rea__exposed_term(rea__term_id(node.term))) {
+        for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next)
+            rea__meet_sources(search, flows->edges.items[i].from);
         return;
     }
     if (rea__term_kind_of(node.term) == REA__TERM_PARAMETER) {
@@ -344,35 +382,30 @@ static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen)
         /* Without types its callers are not analysed, unless for another call. */
         if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
     }
-    if (node.marks & REA__IS_EXPOSED) rea__meet_exposed(search, &node);
-    for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next) {
-        rea__flow_edge edge = flows->edges.items[i];
-        bool is_guess = rea__term_kind_of(flows->nodes.items[edge.from].term) == REA__TERM_LAYOUT;
-        rea__meet_term(search, flows->nodes.items[edge.from].term, node.signature,
-                       is_seen && !is_guess, edge.module, edge.site);
-        search->budget -= search->budget != 0;
-    }
+    if (node.marks & (REA__IS_EXPOSED | REA__IS_COPIED_TO)) rea__meet_exposed(search, &node);
+    if (rea__term_kind_of(node.term) == REA__TERM_FIELD) rea__meet_layouts(search, &node);
+    rea__meet_sources(search, id);
 }
 
 static void rea__start_search(rea__target_search *search, rea__pool_kind filling) {
     search->visit++;
     search->filling = filling;
+    search->evidence = REA__SEEN_FLOW;
     search->found.count = 0;
     search->is_wide = search->is_open = search->has_draws = search->has_methods_drawn = false;
 }
 
 /* Leaves what it found sorted, each function once. */
 static void rea__finish_search(rea__target_search *search) {
-    while (search->seen.count || search->unseen.count) {
-        bool is_seen = search->seen.count;
-        rea__ids *queue = is_seen ? &search->seen : &search->unseen;
-        rea_id node = queue->items[--queue->count];
-        bool is_spent = !search->budget && search->filling == REA__POOL_COUNT;
-        search->is_wide |= is_spent;
-        if (!is_spent) rea__visit_cell(search, node, is_seen);
+    for (unsigned evidence = 0; evidence < REA__EVIDENCE_COUNT; evidence++) {
+        search->evidence = (rea__evidence)evidence;
+        for (rea__ids *queue = &search->queues[evidence]; queue->count;) {
+            rea_id node = queue->items[--queue->count];
+            bool is_spent = !search->budget && search->filling == REA__POOL_COUNT;
+            search->is_wide |= is_spent;
+            if (!is_spent) rea__visit_cell(search, node);
+        }
     }
-    while (search->cast.count)
-        rea__visit_cast_cell(search, search->cast.items[--search->cast.count]);
     rea__found_target *found = search->found.items;
     size_t count = 0;
     rea__sort(search->arena, found, search->found.count, sizeof *found);
@@ -385,12 +418,12 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea_graph *graph = search->graph;
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
-    static const rea__term ends[] = {REA__ESCAPED_TERM, REA__ESCAPED_TERM, REA__UNTYPED_STORE,
-                                     REA__FOREIGN_TERM, REA__FOREIGN_TERM};
+    static const rea__term ends[] = {REA__ESCAPED_TERM,  REA__ESCAPED_TERM, REA__ESCAPED_TERM,
+                                     REA__UNTYPED_STORE, REA__FOREIGN_TERM, REA__FOREIGN_TERM};
     for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
-        rea__queue_term(search, ends[kind], true);
-        if (kind == REA__ESCAPED_POOL) rea__queue_term(search, REA__UNSEEN_READ, true);
+        rea__queue_term(search, ends[kind], REA__SEEN_FLOW);
+        if (kind <= REA__LOOSE_POOL) rea__queue_term(search, REA__UNSEEN_READ, REA__SEEN_FLOW);
         rea__finish_search(search);
         for (size_t i = 0; i < search->found.count; i++)
             REA__PUSH(search->arena, search->pools[kind].targets, search->found.items[i]);
@@ -477,7 +510,7 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
         has_code = true;
     }
     for (uint32_t i = 0; i < call->count; i++)
-        rea__meet_term(search, call->terms[i], REA__NO_TYPE, true, REA_NONE, 0);
+        rea__meet_term(search, call->terms[i], NULL, REA_NONE, 0);
     /* Outside a union, a target that seems to point to data had the wrong type. */
     if (has_data && !has_field) rea__meet_unknown(search, REA__NO_TYPE, false, REA__FITS_LOOSELY);
     rea__finish_search(search);

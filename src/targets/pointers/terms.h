@@ -65,6 +65,8 @@ typedef enum rea__number_kind {
 #define REA__UNSEEN_READ REA__SPECIAL_TERM(6)
 /* As a value: a word of unknown type that is copied along with others. */
 #define REA__COPIED_TERM REA__SPECIAL_TERM(7)
+/* As the destination of a stride: code indexes by it from an address that is no array's start. */
+#define REA__BIASED_INDEX REA__SPECIAL_TERM(8)
 
 /* Parameters on the stack: the first words each have a cell, and the rest share one. */
 #define REA__STACK_WORD REA__GENERAL_COUNT
@@ -100,6 +102,11 @@ REA__HOT bool rea__is_cell(rea__term term) {
 /* The fields at an offset of all records that may serve as a vtable. */
 REA__INLINE rea__term rea__table_slot_term(int64_t offset) {
     return rea__term_for(REA__TERM_LAYOUT, 0, offset, 1);
+}
+
+/* The cells with a signature that code may read without their type. */
+REA__INLINE rea__term rea__exposed_term(rea_id signature) {
+    return rea__term_for(REA__TERM_SIGNATURE, signature, 0, 1);
 }
 
 REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {

@@ -206,6 +206,7 @@ static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *mov
                 rea__either_term(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
         mixed = rea__either_term(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
     }
+    tracker->is_copying = to_bytes > word;
     if (move->computes) mixed = rea__moved_by(tracker, mixed, rea__number_term(REA__WIDE, 1));
     for (unsigned at = 0; at + word <= REA__MIN(to_bytes, 16 * word); at += word) {
         bool is_moved =
@@ -218,6 +219,7 @@ static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *mov
             rea__store_word(tracker, rea__moved_by(tracker, address, rea__literal_term(at)),
                             result[at / word] ? result[at / word] : rea__literal_term(0));
     }
+    tracker->is_copying = false;
     if (lanes) memcpy(lanes, result, tracker->lanes * sizeof *lanes);
     for (uint32_t left = shape->writes & 0xffff; left; left &= left - 1)
         tracker->state[rea__lowest_bit(left)] =
