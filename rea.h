@@ -15988,6 +15988,7 @@ typedef struct rea__function_state {
     rea__adoption adopts; /* the orphans that are taken to fit */
     bool
         trusts_alignment; /* i386 calls are made at multiples of 16, which tells what callees pop */
+    bool is_in_order;     /* the run with the lowest address goes first, as always at REA__VALUES */
     bool follows_return;  /* the return address is tracked as a value, since the code moves it */
     bool doubts_tables;   /* tables are measured, since a tested bound may not be theirs */
     bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
@@ -16030,7 +16031,7 @@ typedef struct rea__pass {
 
 /* What a pass has yet to do or to check. Emptied for each. */
 typedef struct rea__agenda {
-    /* Instructions: a heap of rank << 32 | id, or a plain queue at REA__HEIGHTS. */
+    /* Instructions: a heap of rank << 32 | id if the pass is in order, else a plain queue. */
     rea__addresses queue;
     rea__ids stale; /* indirect jumps whose state has changed */
 
@@ -16629,10 +16630,6 @@ REA__INTERNAL bool rea__finish_loop(rea__builder *builder, rea__state *state, re
 
 /* ---- repair.c ---- */
 
-/* On i386, finds the callee that leaves the stack a word off its alignment, and asks for a restart.
- */
-REA__INTERNAL bool rea__repair_alignment(rea__builder *builder);
-
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
 REA__INTERNAL void rea__repair(rea__builder *builder);
 
@@ -16686,7 +16683,7 @@ void rea__release_builder(rea__builder *builder, rea__facts *facts) {
 }
 
 void rea__queue_instr(rea__builder *builder, rea_id instr) {
-    if (builder->pass.level == REA__HEIGHTS) {
+    if (!builder->fn.is_in_order) {
         REA__PUSH(builder->arena, builder->todo.queue, instr);
         return;
     }
@@ -17676,30 +17673,7 @@ static void rea__follow_throw(rea__builder *builder, rea_id id) {
     rea_id pad = rea__region_of(builder, landing->pad)->segment
                      ? rea__note_hidden_edge(builder, id, landing->pad)
                      : REA_NONE;
-    if (pad != REA_NONE && rea__reach(builder, at, id, pad))
-        REA__PUSH(builder->arena, builder->todo.queue, pad);
-}
-
-/* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__transfer_heights(rea__builder *builder, rea_id id, rea__heights *at) {
-    rea__instr *instr = &builder->fn.instrs.items[id];
-    const rea__insn *insn = &instr->insn;
-    unsigned op = insn->shape.op;
-    if (op == REA__OP_CALL) {
-        rea__meet_callee(builder, insn);
-        REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + 1);
-        if (instr->marks & REA__DEAD_END || !rea__pass_call(builder, instr, id))
-            return rea__evaluate_heights(builder, id, at);
-        if (builder->image->landings.count) REA__PUSH(builder->arena, builder->todo.deferred, id);
-        return true;
-    }
-    if (op == REA__OP_RETURN) {
-        rea__list_instr(builder, &builder->found.returns, id);
-        return false;
-    }
-    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(builder, id, at);
-    REA__PUSH(builder->arena, builder->todo.deferred, id);
-    return op == REA__OP_BRANCH;
+    if (pad != REA_NONE && rea__reach(builder, at, id, pad)) rea__queue_instr(builder, pad);
 }
 
 /* Carries the heights along a direct jump, or to the landing pad of a call. Returns its target if
@@ -17721,6 +17695,40 @@ REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
     instr->marks |= REA__BRANCHES;
     rea_id to = rea__instr_at(builder, target);
     return rea__reach(builder, at, id, to) ? to : REA_NONE;
+}
+
+static void rea__follow_jump_now(rea__builder *builder, rea_id id) {
+    rea_id to = rea__follow_jump(builder, id);
+    if (to != REA_NONE) rea__queue_instr(builder, to);
+}
+
+REA__HOT void rea__defer_jump(rea__builder *builder, rea_id id) {
+    if (REA__RARELY(builder->fn.is_in_order))
+        rea__follow_jump_now(builder, id);
+    else
+        REA__PUSH(builder->arena, builder->todo.deferred, id);
+}
+
+/* Returns whether control goes on to the next instruction. */
+REA__HOT bool rea__transfer_heights(rea__builder *builder, rea_id id, rea__heights *at) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__insn *insn = &instr->insn;
+    unsigned op = insn->shape.op;
+    if (op == REA__OP_CALL) {
+        rea__meet_callee(builder, insn);
+        REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + 1);
+        if (instr->marks & REA__DEAD_END || !rea__pass_call(builder, instr, id))
+            return rea__evaluate_heights(builder, id, at);
+        if (builder->image->landings.count) rea__defer_jump(builder, id);
+        return true;
+    }
+    if (op == REA__OP_RETURN) {
+        rea__list_instr(builder, &builder->found.returns, id);
+        return false;
+    }
+    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(builder, id, at);
+    rea__defer_jump(builder, id);
+    return op == REA__OP_BRANCH;
 }
 
 /* Sets builder->floors for rbp. Returns the bits of a trie leaf that rea__decode_straight must look
@@ -17866,7 +17874,9 @@ REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
             region_end = rea__region_of(builder, run.end)->end;
         }
         builder->fn.instrs.items[id].marks |= REA__GOES_ON;
-        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ? id
+        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ||
+                              builder->fn.is_in_order
+                          ? id
                       : builder->machine.word == 8 ? rea__decode_straight(builder, id, at, 8)
                                                    : rea__decode_straight(builder, id, at, 4);
         if (next != id) {
@@ -17901,14 +17911,16 @@ REA__HOT void rea__sort_deferred(rea__builder *builder) {
     builder->todo.spellers.count = spellers;
 }
 
-/* Jumps are followed first in, first out, which visits their targets roughly by address. */
+/* Unless the pass is in order, jumps are followed first in, first out, which visits their targets
+ * roughly by address. */
 void rea__drain_heights(rea__builder *builder) {
     size_t followed = 0, taken = 0;
     while (!builder->pass.must_restart &&
            (followed < builder->todo.jumps.count || taken < builder->todo.queue.count)) {
         rea_id id = followed < builder->todo.jumps.count
                         ? rea__follow_jump(builder, builder->todo.jumps.items[followed++])
-                        : (rea_id)builder->todo.queue.items[taken++];
+                    : builder->fn.is_in_order ? (rea_id)rea__heap_pop(&builder->todo.queue)
+                                              : (rea_id)builder->todo.queue.items[taken++];
         if (id == REA_NONE || builder->fn.instrs.items[id].marks & REA__EVALUATED) continue;
         rea__note_range(builder, rea__run_heights(builder, id));
         rea__sort_deferred(builder);
@@ -18189,6 +18201,7 @@ static void rea__start_pass(rea__builder *builder) {
     found->conflicts.count = found->allocas.count = found->absorbed.count = 0;
     REA__ZERO(builder->pass);
     builder->pass.level = builder->fn.next_level;
+    builder->fn.is_in_order |= builder->pass.level == REA__VALUES;
     builder->pass.may_touch_return = builder->pass.level == REA__VALUES;
     builder->pass.may_resume = builder->fn.entry.flags & REA__RESUMES;
     builder->pass.has_handler = builder->fn.entry.flags & REA__HAS_FUNCLETS;
@@ -18242,40 +18255,13 @@ static bool rea__is_sound(const rea__builder *builder) {
            !rea__has_unbalanced_return(builder);
 }
 
-static bool rea__is_at_pad(rea__builder *builder, const rea__conflict *conflict) {
-    const rea__instr *instrs = builder->fn.instrs.items;
-    rea_id source = conflict->sources[1];
-    const rea__landing *landing =
-        source == REA_NONE ? NULL : rea__landing_of(builder, &instrs[source].insn);
-    return landing && landing->pad == instrs[conflict->instr].insn.address;
-}
-
-/* Whether heights differ at a landing pad, and everywhere by whole aligned blocks, which is no
- * callee's fault. */
-static bool rea__differs_by_throws(rea__builder *builder) {
-    bool has_pad = false;
-    for (const rea__conflict *conflict = builder->found.conflicts.items;
-         conflict < REA__END(builder->found.conflicts); conflict++) {
-        if ((conflict->heights[0] - conflict->heights[1]) % 16) return false;
-        has_pad |= rea__is_at_pad(builder, conflict);
-    }
-    return has_pad;
-}
-
-/* At REA__HEIGHTS, only the repairs that the alignment proves are made to i386 code. Any other
- * depends on the order of evaluation, and is left to the full evaluator. */
-static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
-    if (builder->fn.trusts_alignment && rea__repair_alignment(builder) &&
-        builder->fn.trusts_alignment)
-        return;
-    if (!builder->pass.must_restart) rea__repair(builder);
-    bool may_join = builder->found.conflicts.count && builder->fn.trusts_alignment &&
-                    !builder->pass.doubt.reason && !builder->pass.adopted &&
-                    rea__differs_by_throws(builder);
-    if (builder->pass.must_restart || (!is_sound && !may_join) || rea__restores_amiss(builder))
-        rea__use_evaluator(builder);
-    else if (may_join)
-        builder->fn.joins_heights = rea__restart(builder);
+/* Which callee is blamed for i386 heights depends on the edge that first reaches each instruction.
+ * So repairs wait for a pass that goes by address, as the evaluator does. */
+static void rea__try_in_order(rea__builder *builder, bool is_sound) {
+    if (is_sound) rea__repair(builder);
+    if (is_sound && !builder->pass.must_restart && !rea__restores_amiss(builder)) return;
+    rea__forget_blame(builder);
+    builder->fn.is_in_order = rea__restart(builder);
 }
 
 /* Whether heights differ only as they do when an alloca follows the label of a computed goto. */
@@ -18314,8 +18300,8 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         rea__prepare_for_values(builder, moves_return);
         return;
     }
-    if (builder->machine.word == 4 && builder->pass.level == REA__HEIGHTS) {
-        rea__reconsider_i386(builder, is_sound);
+    if (builder->machine.word == 4 && !builder->fn.is_in_order) {
+        rea__try_in_order(builder, is_sound);
         return;
     }
     /* What a bound on the height does not explain, the full evaluator may. */
@@ -18337,6 +18323,8 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         rea__restart(builder);
     } else if (builder->found.conflicts.count) {
         builder->fn.joins_heights = rea__restart(builder);
+    } else if (!is_sound && builder->machine.word == 4) {
+        rea__use_evaluator(builder);
     }
 }
 
@@ -18389,7 +18377,7 @@ static void rea__begin_function(rea__builder *builder) {
     builder->fn.work = 0;
     builder->fn.swept = 0;
     builder->fn.follows_return = builder->fn.has_thunks = builder->fn.joins_heights =
-        builder->fn.doubts_tables = false;
+        builder->fn.doubts_tables = builder->fn.is_in_order = false;
     if (builder->request.ignores_reach) builder->fn.entry.reach = 0;
     builder->fn.adopts = REA__DEAD_CODE;
     rea__forget_blame(builder);
@@ -18760,7 +18748,7 @@ static bool rea__cleans_up_short(rea__builder *builder, const rea__instr *call) 
 /* Linux code aligns the stack at every call to an unknown callee, and at most other calls. A call
  * that is off by a word follows a callee that popped the pointer to its result. All such callees
  * are blamed in one pass; other misalignments may only follow from them. */
-bool rea__repair_alignment(rea__builder *builder) {
+static bool rea__repair_alignment(rea__builder *builder) {
     bool has_blamed = false;
     rea__instr *instrs = builder->fn.instrs.items;
     for (size_t i = 0; i < builder->found.calls.count; i++) {

@@ -47,7 +47,7 @@ void rea__release_builder(rea__builder *builder, rea__facts *facts) {
 }
 
 void rea__queue_instr(rea__builder *builder, rea_id instr) {
-    if (builder->pass.level == REA__HEIGHTS) {
+    if (!builder->fn.is_in_order) {
         REA__PUSH(builder->arena, builder->todo.queue, instr);
         return;
     }

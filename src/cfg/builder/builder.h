@@ -524,10 +524,6 @@ REA__INTERNAL bool rea__finish_loop(rea__builder *builder, rea__state *state, re
 
 /* ---- repair.c ---- */
 
-/* On i386, finds the callee that leaves the stack a word off its alignment, and asks for a restart.
- */
-REA__INTERNAL bool rea__repair_alignment(rea__builder *builder);
-
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
 REA__INTERNAL void rea__repair(rea__builder *builder);
 

@@ -300,30 +300,7 @@ static void rea__follow_throw(rea__builder *builder, rea_id id) {
     rea_id pad = rea__region_of(builder, landing->pad)->segment
                      ? rea__note_hidden_edge(builder, id, landing->pad)
                      : REA_NONE;
-    if (pad != REA_NONE && rea__reach(builder, at, id, pad))
-        REA__PUSH(builder->arena, builder->todo.queue, pad);
-}
-
-/* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__transfer_heights(rea__builder *builder, rea_id id, rea__heights *at) {
-    rea__instr *instr = &builder->fn.instrs.items[id];
-    const rea__insn *insn = &instr->insn;
-    unsigned op = insn->shape.op;
-    if (op == REA__OP_CALL) {
-        rea__meet_callee(builder, insn);
-        REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + 1);
-        if (instr->marks & REA__DEAD_END || !rea__pass_call(builder, instr, id))
-            return rea__evaluate_heights(builder, id, at);
-        if (builder->image->landings.count) REA__PUSH(builder->arena, builder->todo.deferred, id);
-        return true;
-    }
-    if (op == REA__OP_RETURN) {
-        rea__list_instr(builder, &builder->found.returns, id);
-        return false;
-    }
-    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(builder, id, at);
-    REA__PUSH(builder->arena, builder->todo.deferred, id);
-    return op == REA__OP_BRANCH;
+    if (pad != REA_NONE && rea__reach(builder, at, id, pad)) rea__queue_instr(builder, pad);
 }
 
 /* Carries the heights along a direct jump, or to the landing pad of a call. Returns its target if
@@ -345,6 +322,40 @@ REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
     instr->marks |= REA__BRANCHES;
     rea_id to = rea__instr_at(builder, target);
     return rea__reach(builder, at, id, to) ? to : REA_NONE;
+}
+
+static void rea__follow_jump_now(rea__builder *builder, rea_id id) {
+    rea_id to = rea__follow_jump(builder, id);
+    if (to != REA_NONE) rea__queue_instr(builder, to);
+}
+
+REA__HOT void rea__defer_jump(rea__builder *builder, rea_id id) {
+    if (REA__RARELY(builder->fn.is_in_order))
+        rea__follow_jump_now(builder, id);
+    else
+        REA__PUSH(builder->arena, builder->todo.deferred, id);
+}
+
+/* Returns whether control goes on to the next instruction. */
+REA__HOT bool rea__transfer_heights(rea__builder *builder, rea_id id, rea__heights *at) {
+    rea__instr *instr = &builder->fn.instrs.items[id];
+    const rea__insn *insn = &instr->insn;
+    unsigned op = insn->shape.op;
+    if (op == REA__OP_CALL) {
+        rea__meet_callee(builder, insn);
+        REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + 1);
+        if (instr->marks & REA__DEAD_END || !rea__pass_call(builder, instr, id))
+            return rea__evaluate_heights(builder, id, at);
+        if (builder->image->landings.count) rea__defer_jump(builder, id);
+        return true;
+    }
+    if (op == REA__OP_RETURN) {
+        rea__list_instr(builder, &builder->found.returns, id);
+        return false;
+    }
+    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(builder, id, at);
+    rea__defer_jump(builder, id);
+    return op == REA__OP_BRANCH;
 }
 
 /* Sets builder->floors for rbp. Returns the bits of a trie leaf that rea__decode_straight must look
@@ -490,7 +501,9 @@ REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
             region_end = rea__region_of(builder, run.end)->end;
         }
         builder->fn.instrs.items[id].marks |= REA__GOES_ON;
-        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ? id
+        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ||
+                              builder->fn.is_in_order
+                          ? id
                       : builder->machine.word == 8 ? rea__decode_straight(builder, id, at, 8)
                                                    : rea__decode_straight(builder, id, at, 4);
         if (next != id) {
@@ -525,14 +538,16 @@ REA__HOT void rea__sort_deferred(rea__builder *builder) {
     builder->todo.spellers.count = spellers;
 }
 
-/* Jumps are followed first in, first out, which visits their targets roughly by address. */
+/* Unless the pass is in order, jumps are followed first in, first out, which visits their targets
+ * roughly by address. */
 void rea__drain_heights(rea__builder *builder) {
     size_t followed = 0, taken = 0;
     while (!builder->pass.must_restart &&
            (followed < builder->todo.jumps.count || taken < builder->todo.queue.count)) {
         rea_id id = followed < builder->todo.jumps.count
                         ? rea__follow_jump(builder, builder->todo.jumps.items[followed++])
-                        : (rea_id)builder->todo.queue.items[taken++];
+                    : builder->fn.is_in_order ? (rea_id)rea__heap_pop(&builder->todo.queue)
+                                              : (rea_id)builder->todo.queue.items[taken++];
         if (id == REA_NONE || builder->fn.instrs.items[id].marks & REA__EVALUATED) continue;
         rea__note_range(builder, rea__run_heights(builder, id));
         rea__sort_deferred(builder);

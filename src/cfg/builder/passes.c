@@ -47,6 +47,7 @@ static void rea__start_pass(rea__builder *builder) {
     found->conflicts.count = found->allocas.count = found->absorbed.count = 0;
     REA__ZERO(builder->pass);
     builder->pass.level = builder->fn.next_level;
+    builder->fn.is_in_order |= builder->pass.level == REA__VALUES;
     builder->pass.may_touch_return = builder->pass.level == REA__VALUES;
     builder->pass.may_resume = builder->fn.entry.flags & REA__RESUMES;
     builder->pass.has_handler = builder->fn.entry.flags & REA__HAS_FUNCLETS;
@@ -100,40 +101,13 @@ static bool rea__is_sound(const rea__builder *builder) {
            !rea__has_unbalanced_return(builder);
 }
 
-static bool rea__is_at_pad(rea__builder *builder, const rea__conflict *conflict) {
-    const rea__instr *instrs = builder->fn.instrs.items;
-    rea_id source = conflict->sources[1];
-    const rea__landing *landing =
-        source == REA_NONE ? NULL : rea__landing_of(builder, &instrs[source].insn);
-    return landing && landing->pad == instrs[conflict->instr].insn.address;
-}
-
-/* Whether heights differ at a landing pad, and everywhere by whole aligned blocks, which is no
- * callee's fault. */
-static bool rea__differs_by_throws(rea__builder *builder) {
-    bool has_pad = false;
-    for (const rea__conflict *conflict = builder->found.conflicts.items;
-         conflict < REA__END(builder->found.conflicts); conflict++) {
-        if ((conflict->heights[0] - conflict->heights[1]) % 16) return false;
-        has_pad |= rea__is_at_pad(builder, conflict);
-    }
-    return has_pad;
-}
-
-/* At REA__HEIGHTS, only the repairs that the alignment proves are made to i386 code. Any other
- * depends on the order of evaluation, and is left to the full evaluator. */
-static void rea__reconsider_i386(rea__builder *builder, bool is_sound) {
-    if (builder->fn.trusts_alignment && rea__repair_alignment(builder) &&
-        builder->fn.trusts_alignment)
-        return;
-    if (!builder->pass.must_restart) rea__repair(builder);
-    bool may_join = builder->found.conflicts.count && builder->fn.trusts_alignment &&
-                    !builder->pass.doubt.reason && !builder->pass.adopted &&
-                    rea__differs_by_throws(builder);
-    if (builder->pass.must_restart || (!is_sound && !may_join) || rea__restores_amiss(builder))
-        rea__use_evaluator(builder);
-    else if (may_join)
-        builder->fn.joins_heights = rea__restart(builder);
+/* Which callee is blamed for i386 heights depends on the edge that first reaches each instruction.
+ * So repairs wait for a pass that goes by address, as the evaluator does. */
+static void rea__try_in_order(rea__builder *builder, bool is_sound) {
+    if (is_sound) rea__repair(builder);
+    if (is_sound && !builder->pass.must_restart && !rea__restores_amiss(builder)) return;
+    rea__forget_blame(builder);
+    builder->fn.is_in_order = rea__restart(builder);
 }
 
 /* Whether heights differ only as they do when an alloca follows the label of a computed goto. */
@@ -172,8 +146,8 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         rea__prepare_for_values(builder, moves_return);
         return;
     }
-    if (builder->machine.word == 4 && builder->pass.level == REA__HEIGHTS) {
-        rea__reconsider_i386(builder, is_sound);
+    if (builder->machine.word == 4 && !builder->fn.is_in_order) {
+        rea__try_in_order(builder, is_sound);
         return;
     }
     /* What a bound on the height does not explain, the full evaluator may. */
@@ -195,6 +169,8 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         rea__restart(builder);
     } else if (builder->found.conflicts.count) {
         builder->fn.joins_heights = rea__restart(builder);
+    } else if (!is_sound && builder->machine.word == 4) {
+        rea__use_evaluator(builder);
     }
 }
 
@@ -247,7 +223,7 @@ static void rea__begin_function(rea__builder *builder) {
     builder->fn.work = 0;
     builder->fn.swept = 0;
     builder->fn.follows_return = builder->fn.has_thunks = builder->fn.joins_heights =
-        builder->fn.doubts_tables = false;
+        builder->fn.doubts_tables = builder->fn.is_in_order = false;
     if (builder->request.ignores_reach) builder->fn.entry.reach = 0;
     builder->fn.adopts = REA__DEAD_CODE;
     rea__forget_blame(builder);

@@ -322,7 +322,7 @@ static bool rea__cleans_up_short(rea__builder *builder, const rea__instr *call) 
 /* Linux code aligns the stack at every call to an unknown callee, and at most other calls. A call
  * that is off by a word follows a callee that popped the pointer to its result. All such callees
  * are blamed in one pass; other misalignments may only follow from them. */
-bool rea__repair_alignment(rea__builder *builder) {
+static bool rea__repair_alignment(rea__builder *builder) {
     bool has_blamed = false;
     rea__instr *instrs = builder->fn.instrs.items;
     for (size_t i = 0; i < builder->found.calls.count; i++) {

@@ -166,6 +166,7 @@ typedef struct rea__function_state {
     rea__adoption adopts; /* the orphans that are taken to fit */
     bool
         trusts_alignment; /* i386 calls are made at multiples of 16, which tells what callees pop */
+    bool is_in_order;     /* the run with the lowest address goes first, as always at REA__VALUES */
     bool follows_return;  /* the return address is tracked as a value, since the code moves it */
     bool doubts_tables;   /* tables are measured, since a tested bound may not be theirs */
     bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
@@ -208,7 +209,7 @@ typedef struct rea__pass {
 
 /* What a pass has yet to do or to check. Emptied for each. */
 typedef struct rea__agenda {
-    /* Instructions: a heap of rank << 32 | id, or a plain queue at REA__HEIGHTS. */
+    /* Instructions: a heap of rank << 32 | id if the pass is in order, else a plain queue. */
     rea__addresses queue;
     rea__ids stale; /* indirect jumps whose state has changed */
 
