@@ -9,6 +9,37 @@ static bool rea__cut_off(rea__builder *builder, rea_id call) {
     return rea__restart(builder);
 }
 
+/* Whether it gives rsp a value that does not just count from the last one. */
+static bool rea__sets_top(const rea__shape *shape) {
+    return shape->writes >> REA__RSP & 1 && shape->op < REA__OP_BRANCH &&
+           !(shape->traits & REA__STEPS_STACK);
+}
+
+static rea__shift *rea__shift_of(rea__builder *builder, rea_id id) {
+    size_t count = builder->fn.instrs.count;
+    if (!builder->scratch.shifts.count) {
+        REA__RESERVE(builder->arena, builder->scratch.shifts, count);
+        memset(builder->scratch.shifts.items, 0, count * sizeof(rea__shift));
+        builder->scratch.shifts.count = count;
+    }
+    return &builder->scratch.shifts.items[id];
+}
+
+/* What the repairs so far add to the height along an edge. With that, one pass serves for many
+ * repairs. */
+static int64_t rea__shift_along(rea__builder *builder, rea_id from, rea_id to) {
+    const rea__instr *instrs = builder->fn.instrs.items;
+    const rea__shift *shifts = builder->scratch.shifts.items;
+    int64_t sum = 0;
+    for (; builder->scratch.shifts.count && from != REA_NONE;
+         to = from, from = instrs[from].previous, builder->fn.work++) {
+        if (rea__sets_top(&instrs[from].insn.shape)) break;
+        sum += shifts[from].before;
+        if (rea__insn_end(&instrs[from].insn) == instrs[to].insn.address) sum += shifts[from].after;
+    }
+    return sum;
+}
+
 /* Whether an addition to esp may remove the frame, and not arguments. */
 static bool rea__opens_epilogue(rea__builder *builder, const rea__insn *insn) {
     rea__insn next;
@@ -67,9 +98,7 @@ static bool rea__restores_from_frame_pointer(const rea__builder *builder) {
     for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
          instr++) {
         const rea__shape *shape = &instr->insn.shape;
-        if (shape->writes >> REA__RSP & 1 && shape->op < REA__OP_BRANCH &&
-            !(shape->traits & REA__STEPS_STACK) && shape->op != REA__OP_AND)
-            return true;
+        if (rea__sets_top(shape) && shape->op != REA__OP_AND) return true;
     }
     return false;
 }
@@ -99,7 +128,9 @@ static bool rea__blame_callees(rea__builder *builder, rea_id last, rea_id other,
             int64_t share = REA__MIN(rest, rea__removable_bytes(builder, id) - instrs[id].popped);
             if (share <= 0) continue;
             rest -= share;
-            if (commit) instrs[id].popped = (uint16_t)(instrs[id].popped + share);
+            if (!commit) continue;
+            instrs[id].popped = (uint16_t)(instrs[id].popped + share);
+            rea__shift_of(builder, id)->after -= share;
         }
     }
     for (rea_id id = other; id != REA_NONE; id = instrs[id].previous)
@@ -138,35 +169,50 @@ static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict
     if (call == REA_NONE ||
         (other != REA_NONE && rea__descends_from(builder, other, call) && other != call))
         return false;
+    int64_t shift = rea__shift_along(builder, source, conflict->instr);
     if (may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
-        !rea__only_arguments_above(builder, call, conflict->heights[!side]))
+        !rea__only_arguments_above(builder, call, conflict->heights[!side] - shift))
         return false;
-    return rea__cut_off(builder, call);
+    if (!rea__cut_off(builder, call)) return false;
+    if (builder->machine.word == 4 && other != REA_NONE &&
+        instrs[conflict->instr].previous == source) {
+        builder->fn.instrs.items[conflict->instr].previous = other;
+        rea__shift_of(builder, conflict->instr)->before =
+            conflict->heights[!side] - instrs[conflict->instr].height -
+            rea__shift_along(builder, other, conflict->instr);
+    }
+    return true;
+}
+
+static bool rea__is_cut_off(const rea__builder *builder, rea_id source) {
+    rea_id call = rea__call_behind(builder, source);
+    return call != REA_NONE && builder->fn.instrs.items[call].marks & REA__DEAD_END;
+}
+
+static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict, bool may_alloca) {
+    for (int side = 0; side < 2; side++) {
+        if (builder->machine.word == 4 && builder->pass.must_restart &&
+            rea__is_cut_off(builder, conflict.sources[side]))
+            return;
+        conflict.heights[side] += rea__shift_along(builder, conflict.sources[side], conflict.instr);
+    }
+    int deeper = conflict.heights[1] > conflict.heights[0];
+    int64_t excess = conflict.heights[deeper] - conflict.heights[!deeper];
+    rea_id last = conflict.sources[deeper], other = conflict.sources[!deeper];
+    bool prefers_callees = excess == 4 || builder->image->is_windows;
+    if (!excess || (prefers_callees && rea__blame_callees(builder, last, other, excess)) ||
+        rea__blame_fall(builder, &conflict, deeper, may_alloca) ||
+        rea__blame_fall(builder, &conflict, !deeper, may_alloca))
+        return;
+    if (!prefers_callees) rea__blame_callees(builder, last, other, excess);
 }
 
 static bool rea__repair_conflicts(rea__builder *builder) {
     bool may_alloca =
         builder->found.conflicts.count && !builder->image->is_go && rea__has_frame_pointer(builder);
-    for (size_t i = 0; i < builder->found.conflicts.count; i++) {
-        const rea__conflict *conflict = &builder->found.conflicts.items[i];
-        int deeper = conflict->heights[1] > conflict->heights[0];
-        int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
-        /* Blaming a callee changes every later height, so the other conflicts wait for the next
-         * pass. */
-        bool prefers_callees = excess == 4 || builder->image->is_windows;
-        if (prefers_callees && !builder->pass.must_restart &&
-            rea__blame_callees(builder, conflict->sources[deeper], conflict->sources[!deeper],
-                               excess))
-            return true;
-        if (rea__blame_fall(builder, conflict, deeper, may_alloca) ||
-            rea__blame_fall(builder, conflict, !deeper, may_alloca)) {
-            if (builder->machine.word == 4) return true;
-        } else if (!builder->pass.must_restart &&
-                   rea__blame_callees(builder, conflict->sources[deeper],
-                                      conflict->sources[!deeper], excess)) {
-            return true;
-        }
-    }
+    builder->scratch.shifts.count = 0;
+    for (size_t i = 0; i < builder->found.conflicts.count && !rea__is_over_budget(builder); i++)
+        rea__repair_conflict(builder, builder->found.conflicts.items[i], may_alloca);
     return builder->pass.must_restart;
 }
 

@@ -242,6 +242,11 @@ typedef struct rea__pass_findings {
     rea__addresses absorbed; /* entries that it went through */
 } rea__pass_findings;
 
+/* What the repairs since the last pass have added to the heights from an instruction on. */
+typedef struct rea__shift {
+    int64_t before, after; /* it runs */
+} rea__shift;
+
 /* Room that one step fills and uses. */
 typedef struct rea__builder_scratch {
     rea__addresses worklist, splits;
@@ -252,6 +257,7 @@ typedef struct rea__builder_scratch {
     REA__ARRAY(rea__draft_site) drafts;
     REA__ARRAY(rea__candidate_start) candidates;
     REA__ARRAY(int32_t) crossings;
+    REA__ARRAY(rea__shift) shifts; /* by instruction; empty until a repair moves a height */
 } rea__builder_scratch;
 
 /* Far below any displacement, but a difference from it does not overflow. */
