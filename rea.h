@@ -442,6 +442,15 @@ typedef struct rea_reference {
  * function ids are the program's. Returns NULL on failure. */
 REA_API rea_graph *rea_program_graph(rea_program *program, rea_error *error);
 
+/* Asks a question of a graph that lives only during the call, and returns whether it succeeded. */
+typedef bool rea_question(void *user, const rea_graph *graph);
+
+/* rea_analyze for a program that is opened to answer one question: depths with `only_roots`, a
+ * path, or rea_graph_forbid. It calls `ask` with more and more modules analysed, until the rest
+ * cannot change the answer; then ask again, of the program's graph. That has no functions of the
+ * skipped modules, and a later question of those kinds fails if they could change its answer. */
+REA_API bool rea_analyze_for(rea_program *program, rea_question *ask, void *user, rea_error *error);
+
 /* ---- Building ---- */
 
 /* An empty graph, to be freed with rea_graph_free. Returns NULL on failure. */
@@ -24479,6 +24488,19 @@ REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
 
 #endif
 
+/* ---- src/graph/narrow/narrow.h ---- */
+/* Analysing only the modules that one question needs.
+ *
+ * Every module is loaded and linked. The analysis then gets a list of images in which each skipped
+ * module keeps only its imports, and a reference to one is unbound. Such an import is a stand-in.
+ *
+ * A question lists what its answer rests on. If a skipped module is among that, it notes the module
+ * and fails, and rea_analyze_for starts again with more. So soundness rests on these checks alone,
+ * and not on the guess at which modules to start with. With nothing skipped they do nothing. */
+#ifndef REA__NARROW_H
+#define REA__NARROW_H
+
+
 /* ---- src/graph/names.h ---- */
 /* Names of functions: making them up, demangling, matching and looking them up. */
 #ifndef REA__GRAPH_NAMES_H
@@ -24507,21 +24529,25 @@ typedef struct rea__observed_adjustment {
 } rea__observed_adjustment;
 
 struct rea_program {
-    rea__store store; /* owns this struct, and what discovery_store does not */
+    rea__store store; /* owns this struct, and what analysis_store does not */
     rea_options options;
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
     rea__inputs *inputs;
     rea__debug *debug;
 
-    /* These are filled in by rea_analyze. */
-    rea__store discovery_store;       /* owns `discovery` and `standings` */
+    bool is_linked;
     uint8_t **standings;              /* as linking gives them */
+    struct rea__narrowing *narrowing; /* or NULL; with one, `images` are made from its own */
+
+    /* These are filled in by rea_analyze. */
+    rea__store analysis_store;
     struct rea__discovery *discovery; /* its function ids are the public ones */
     rea_function *functions;          /* those of `discovery`, then the imports */
     size_t function_count;
     size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
+    bool *is_stand_in;         /* by function, with a narrowing: a skipped module defines it */
     const char **doubts; /* by function: why other code may run in its place, or NULL; or NULL */
     rea_graph *graph;
     const rea__observed_adjustment *adjustments; /* of saved traces, by site */
@@ -24541,6 +24567,12 @@ REA__INLINE uint64_t rea__observed_bytes(const rea_program *program, rea_id modu
         if (all[i].module == module) bytes = REA__MAX(bytes, all[i].bytes);
     return bytes;
 }
+
+/* Binds the imports, unless that is done. Returns false on failure. */
+REA__INTERNAL bool rea__link_program(rea_program *program, rea_error *error);
+
+/* Frees what rea_analyze made. */
+REA__INTERNAL void rea__drop_analysis(rea_program *program);
 
 /* Adds to the new graph a call of the thunk that loads a DLL, wherever a delay import is called. */
 REA__INTERNAL void rea__add_delay_loads(rea__job *job, rea_program *program);
@@ -24932,6 +24964,16 @@ typedef struct rea__name_index {
     const uint32_t *first;
 } rea__name_index;
 
+typedef REA__ARRAY(rea__named) rea__named_list;
+
+/* Numbers a name in `index`, in job->keep, and appends its entry to `list`, in job->scratch. */
+REA__INTERNAL void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
+                                   const char *name, rea_id function, bool is_second_choice);
+
+REA__INLINE bool rea__is_second_choice(const rea__image *image, const rea__symbol *symbol) {
+    return symbol->is_old_version || (image->linkage.is_needed && !symbol->is_exported);
+}
+
 /* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
 typedef struct rea__found {
     rea__ids functions;
@@ -24969,6 +25011,10 @@ REA__INTERNAL void rea__name_main(rea__job *job, rea_program *program);
 REA__INTERNAL rea__found rea__find_functions(rea__job *job, const rea_graph *graph,
                                              const char *text);
 
+/* Whether a text surely stands for one function and no other. */
+REA__INTERNAL bool rea__names_only(rea__job *job, const rea_graph *graph, const char *text,
+                                   rea_id function);
+
 /* Fails the job unless the text stands for one function, or for some `code`, which may lie in
  * several. */
 REA__INTERNAL rea__found rea__find_one_subject(rea__job *job, const rea_graph *graph,
@@ -24977,6 +25023,88 @@ REA__INTERNAL rea__found rea__find_one_subject(rea__job *job, const rea_graph *g
 /* Fails the job, with the candidates or the nearest names, unless there is exactly one. */
 REA__INTERNAL rea__found rea__find_one_function(rea__job *job, const rea_graph *graph,
                                                 const char *text);
+
+#endif
+
+typedef struct rea__code_address {
+    uint64_t address;
+    rea_id module;
+} rea__code_address;
+
+typedef REA__ARRAY(rea__code_address) rea__code_addresses;
+
+typedef struct rea__narrowing {
+    rea__store store;
+    rea__images loaded;         /* all of them, whole */
+    bool *is_skipped;           /* by module */
+    bool *is_wanted;            /* by module: a question lacked it; under the graph's lock */
+    rea__name_index symbols;    /* of code, in all modules; `function` is an index into: */
+    rea__code_addresses places; /* of those symbols */
+} rea__narrowing;
+
+/* NULL when every module is analysed. */
+REA__INLINE const rea__narrowing *rea__narrowing_of(const rea_graph *graph) {
+    return graph->program ? graph->program->narrowing : NULL;
+}
+
+REA__INLINE bool rea__is_skipped(const rea_program *program, rea_id module) {
+    return program && program->narrowing && module < program->images.count &&
+           program->narrowing->is_skipped[module];
+}
+
+REA__INLINE bool rea__is_stand_in(const rea_graph *graph, rea_id f) {
+    return rea__narrowing_of(graph) && f >= graph->summary_count &&
+           f < graph->program->function_count && graph->program->is_stand_in[f];
+}
+
+/* Fills in program->is_stand_in, once the imports have their functions. */
+REA__INTERNAL void rea__find_stand_ins(rea__job *job, rea_program *program);
+
+/* ---- needs.c ---- */
+
+/* What an answer rests on, in job->scratch. The graph must be narrowed. */
+typedef struct rea__needs {
+    rea__job *job;
+    const rea_graph *graph;
+    uint8_t *of_function;       /* rea__need bits */
+    bool *has_neighbours;       /* by module: all its functions with no extent are needed */
+    bool *lacks;                /* by module */
+    rea__ids queue;             /* functions whose callees are yet to be needed */
+    rea__code_addresses starts; /* skipped code that will be followed */
+} rea__needs;
+
+typedef enum rea__need {
+    /* Its code as the whole analysis reads it, which depends on whether its callees return. */
+    REA__NEEDS_CODE = 1,
+    REA__NEEDS_USERS = 2,       /* every module that imports it */
+    REA__NEEDS_NAMED_USERS = 4, /* those of them that the user named */
+    REA__NEEDS_TAKERS = 8       /* every module that holds its address */
+} rea__need;
+
+REA__INTERNAL rea__needs rea__start_needs(rea__job *job, const rea_graph *graph);
+
+/* `needed` has rea__need bits. */
+REA__INTERNAL void rea__need_function(rea__needs *needs, rea_id f, unsigned needed);
+
+/* Fails the job if any of that is skipped. Otherwise more can be added. */
+REA__INTERNAL void rea__check_needs(rea__needs *needs);
+
+/* Each of these is a whole check, of any graph. */
+REA__INTERNAL void rea__need_all(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functions,
+                                  size_t count);
+/* The modules that have a symbol of some name, or one that matches a pattern. */
+REA__INTERNAL void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text,
+                                     bool is_pattern);
+
+/* ---- predict.c ---- */
+
+/* Marks in `modules` those that the code at `starts` likely reaches by direct calls. */
+REA__INTERNAL void rea__predict_modules(rea__job *job, const rea__images *images,
+                                        const rea__code_addresses *starts, bool *modules);
+
+/* Whether the code of some modules, and `more` bytes, come to half of all the code. */
+REA__INTERNAL bool rea__is_most_code(const rea__images *images, const bool *modules, uint64_t more);
 
 #endif
 
@@ -25066,6 +25194,9 @@ static void rea__list_imports(rea__job *job, void *context) {
     }
     for (rea_id m = 0; m < program->images.count; m++) {
         const rea__image *image = program->images.items[m];
+        /* Which of them a skipped module uses is not known. */
+        for (rea_id i = 0; rea__is_skipped(program, m) && i < image->imports.count; i++)
+            rea__note_import(list, rea__target_for(i, m), false);
         rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
         for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
             uint64_t address = rea__read_pointer(&pointers, image->pointers.items[i]);
@@ -25131,12 +25262,24 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
     }
 }
 
-static void rea__discovery_task(rea__job *job, void *context) {
+static void rea__link_task(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
     rea__check_for_code(job, images);
     if (images->count == 1) job->subject = images->items[0]->name;
     program->standings = rea__link(job, images);
+    program->is_linked = true;
+}
+
+bool rea__link_program(rea_program *program, rea_error *error) {
+    return program->is_linked ||
+           rea__run(&program->options, &program->store, rea__link_task, program, error);
+}
+
+static void rea__discovery_task(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    if (images->count == 1) job->subject = images->items[0]->name;
     program->discovery = rea__discover_functions(job, images->items, images->count);
 }
 
@@ -25170,9 +25313,20 @@ static void rea__graph_task(rea__job *job, void *context) {
                                     program->function_count * sizeof(rea_function));
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
+    if (program->narrowing) rea__find_stand_ins(job, program);
     rea__add_delay_loads(job, program);
     rea__name_main(job, program);
     rea__give_names(program);
+}
+
+void rea__drop_analysis(rea_program *program) {
+    if (program->graph) rea__graph_end(program->graph);
+    rea__store_free(&program->analysis_store);
+    program->graph = NULL;
+    program->discovery = NULL;
+    program->functions = NULL;
+    program->doubts = NULL;
+    program->function_count = program->open_site_count = 0;
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {
@@ -25182,11 +25336,13 @@ bool rea_analyze(rea_program *program, rea_error *error) {
     }
     /* The tasks fill in a copy. They are two, so that the first's scratch is gone for the second.
      */
+    if (!rea__link_program(program, error)) return false;
     rea_program analysed = *program;
-    if (!rea__run(&program->options, &analysed.discovery_store, rea__discovery_task, &analysed,
-                  error) ||
-        !rea__run(&program->options, &analysed.store, rea__graph_task, &analysed, error)) {
-        rea__store_free(&analysed.discovery_store);
+    rea__store *store = &analysed.analysis_store;
+    if (!rea__run(&program->options, store, rea__discovery_task, &analysed, error) ||
+        !rea__run(&program->options, store, rea__graph_task, &analysed, error)) {
+        program->analysis_store = *store;
+        rea__drop_analysis(program);
         return false;
     }
     *program = analysed;
@@ -25937,8 +26093,6 @@ static rea_id rea__behind_stub(const rea_graph *graph, rea_id module, uint64_t a
 
 /* ---- By name ---- */
 
-typedef REA__ARRAY(rea__named) rea__named_list;
-
 /* Reads hex digits to the end of `text`. */
 static bool rea__parse_hex(const char *text, uint64_t *value) {
     size_t digits = strspn(text, "0123456789abcdefABCDEF");
@@ -25950,8 +26104,8 @@ static bool rea__parse_address(const char *text, uint64_t *address) {
     return text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, address);
 }
 
-static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
-                            const char *name, rea_id function, bool is_second_choice) {
+void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list, const char *name,
+                     rea_id function, bool is_second_choice) {
     rea__named named = {rea__names_add(&job->keep, &index->names, name, strlen(name)), function,
                         is_second_choice};
     REA__PUSH(&job->scratch, *list, named);
@@ -25977,8 +26131,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
             while (i-- && symbols[i].address == function->address) {
                 rea__prefetch_name(symbols, image->symbols.count, i);
                 rea__index_name(job, index, &list, symbols[i].name, f,
-                                symbols[i].is_old_version ||
-                                    (image->linkage.is_needed && !symbols[i].is_exported));
+                                rea__is_second_choice(image, &symbols[i]));
             }
         }
         if (list.count == before || rea__is_renamed(graph, function))
@@ -25989,7 +26142,8 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
     graph->parts->names = index;
 }
 
-/* One search. It keeps only the matches of the lowest cost. */
+/* One search. It keeps only the matches of the lowest cost. A place in a skipped module that may be
+ * a match competes with them, under an id past the graph's functions. */
 typedef struct rea__search {
     rea__job *job;
     const rea_graph *graph;
@@ -25997,6 +26151,7 @@ typedef struct rea__search {
     rea__found found;
     unsigned cost;
     rea__name_buffer buffer;
+    rea__code_addresses skipped;
 } rea__search;
 
 /* "libz.a", "crc32.o" and "libz.a(crc32.o)" all name "/lib/libz.a(crc32.o)". */
@@ -26021,20 +26176,56 @@ static bool rea__allow_modules(rea__search *search, const char *text, size_t siz
     return exists;
 }
 
-static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
-    const rea_function *function = &search->graph->functions.items[id];
-    if (search->is_allowed &&
-        !search->is_allowed[REA__MIN(function->module, search->graph->modules.count)])
+static void rea__offer_match(rea__search *search, rea_id id, rea_id module, unsigned cost) {
+    if (search->is_allowed && !search->is_allowed[REA__MIN(module, search->graph->modules.count)])
         return;
-    const rea__image *image = rea__image_of(search->graph, function->module);
+    const rea__image *image = rea__image_of(search->graph, module);
     /* The files that the user named come before the libraries that they brought in. */
-    unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
-                    (image && image->linkage.is_needed);
+    cost += image && image->linkage.is_needed;
     rea__ids *ids = &search->found.functions;
     if (ids->count && cost > search->cost) return;
     if (cost < search->cost) ids->count = 0;
     search->cost = cost;
     if (!ids->count || ids->items[ids->count - 1] != id) REA__PUSH(&search->job->scratch, *ids, id);
+}
+
+static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
+    const rea_function *function = &search->graph->functions.items[id];
+    if (!rea__is_stand_in(search->graph, id))
+        rea__offer_match(search, id, function->module,
+                         looseness * 8 + function->is_import * 4u + function->is_replaced * 2u);
+}
+
+static void rea__offer_skipped(rea__search *search, rea__code_address place, unsigned looseness) {
+    if (!rea__is_skipped(search->graph->program, place.module)) return;
+    rea__offer_match(search, (rea_id)(search->graph->functions.count + search->skipped.count),
+                     place.module, looseness * 8);
+    REA__PUSH(&search->job->scratch, search->skipped, place);
+}
+
+/* The graph's names, and then those that a skipped module may have; NULL after the last. */
+static const rea__name_index *rea__next_index(rea__search *search, const rea__name_index *last) {
+    const rea__narrowing *narrowing = rea__narrowing_of(search->graph);
+    if (!last) return rea__require(search->job, search->graph, REA__PART_NAMES)->names;
+    return narrowing && last != &narrowing->symbols ? &narrowing->symbols : NULL;
+}
+
+static void rea__offer_named(rea__search *search, const rea__name_index *index, uint32_t entry,
+                             unsigned looseness) {
+    rea_id id = index->items[entry].function;
+    if (index == search->graph->parts->names)
+        rea__offer_function(search, id, looseness);
+    else
+        rea__offer_skipped(search, rea__narrowing_of(search->graph)->places.items[id], looseness);
+}
+
+static void rea__search_skipped_address(rea__search *search, rea__code_address place) {
+    const rea__image *image = rea__narrowing_of(search->graph)->loaded.items[place.module];
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, place.address);
+    if (rea__code_at(image, place.address) || rea__import_at(image, place.address) != REA_NONE)
+        rea__offer_skipped(search, place,
+                           range && range->start != place.address &&
+                               !rea__symbol_starting_at(image, place.address));
 }
 
 static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
@@ -26045,6 +26236,11 @@ static void rea__search_address(rea__search *search, uint64_t address, bool is_s
         const rea__address_space *space = &index->spaces.items[i];
         uint64_t inside = space->origin + address;
         if (search->is_allowed && !search->is_allowed[space->module]) continue;
+        if (rea__is_skipped(graph->program, space->module)) {
+            rea__code_address place = {inside, space->module};
+            rea__search_skipped_address(search, place);
+            continue;
+        }
         rea_id f = rea__function_holding(graph, space->module, inside);
         if (f == REA_NONE && !is_start) {
             f = rea__behind_stub(graph, space->module, inside);
@@ -26095,34 +26291,38 @@ static const char *rea__last_word(rea__job *job, const char *text) {
     return rea__copy_text(&job->scratch, text + start, end - start);
 }
 
-static void rea__search_demangled(rea__search *search, const rea__name_index *index,
-                                  const char *text) {
+/* Tries the names that hold `word` if they must, and otherwise the rest. */
+static void rea__search_demangled_in(rea__search *search, const rea__name_index *index,
+                                     const char *text, const char *word, bool must_hold) {
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        const char *name = index->names.items[n].bytes;
+        if (n + 8 < index->names.count) rea__prefetch_text(index->names.items[n + 8].bytes);
+        if ((strstr(name, word) != NULL) != must_hold) continue;
+        name = rea__demangle(search->job, &search->buffer, name);
+        unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
+        if (looseness == REA_NONE) continue;
+        REA__EACH (i, *index, n) rea__offer_named(search, index, i, looseness);
+    }
+}
+
+static void rea__search_demangled(rea__search *search, const char *text) {
     if (!search->job->options.demangler.demangle) return;
     const char *word = rea__last_word(search->job, text);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
-    for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
-        for (uint32_t n = 0; n < index->names.count; n++) {
-            const char *name = index->names.items[n].bytes;
-            if (n + 8 < index->names.count) rea__prefetch_text(index->names.items[n + 8].bytes);
-            if ((strstr(name, word) != NULL) == (pass == 1)) continue;
-            name = rea__demangle(search->job, &search->buffer, name);
-            unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
-            if (looseness == REA_NONE) continue;
-            REA__EACH (i, *index, n)
-                rea__offer_function(search, index->items[i].function, looseness);
-        }
-    }
+    for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++)
+        for (const rea__name_index *index = NULL; (index = rea__next_index(search, index));)
+            rea__search_demangled_in(search, index, text, word, pass == 0);
 }
 
 static void rea__search_exactly(rea__search *search, const char *text) {
     uint64_t address;
     if (rea__parse_address(text, &address)) rea__search_address(search, address, false);
     if (search->found.functions.count) return;
-    const rea__name_index *index = rea__require(search->job, search->graph, REA__PART_NAMES)->names;
-    uint32_t name = rea__names_find(&index->names, text, strlen(text));
-    if (name != REA_NONE) {
+    for (const rea__name_index *index = NULL; (index = rea__next_index(search, index));) {
+        uint32_t name = rea__names_find(&index->names, text, strlen(text));
+        if (name == REA_NONE) continue;
         REA__EACH (i, *index, name)
-            rea__offer_function(search, index->items[i].function, index->items[i].is_second_choice);
+            rea__offer_named(search, index, i, index->items[i].is_second_choice);
     }
     if (!search->found.functions.count && !strncmp(text, "sub_", 4) &&
         rea__parse_hex(text + 4, &address))
@@ -26136,6 +26336,7 @@ static void rea__search_decorated(rea__search *search, const char *text) {
     const char *version = text[size] == '@' ? text + size + strspn(text + size, "@") : NULL;
     while (size > 1 && text[size - 1] == ' ') size--;
     const char *name = rea__copy_text(&search->job->scratch, text, size);
+    if (version) rea__need_symbols(search->job, search->graph, name, false);
     for (rea_id m = 0; version && rea__image_of(search->graph, m); m++) {
         const rea__image *image = rea__image_of(search->graph, m);
         for (const rea__symbol *s = image->symbols.items; s < REA__END(image->symbols); s++) {
@@ -26147,7 +26348,7 @@ static void rea__search_decorated(rea__search *search, const char *text) {
     }
     if (!search->found.functions.count) rea__search_exactly(search, name);
     if (!search->found.functions.count && !strcmp(text + size, "()"))
-        rea__search_demangled(search, search->graph->parts->names, name);
+        rea__search_demangled(search, name);
 }
 
 /* ---- By source ---- */
@@ -26209,7 +26410,9 @@ static void rea__search_source(rea__search *search, const char *text) {
     bool is_part = colon != NULL;
     for (size_t i = 0; i < code->count; i++) {
         rea_id f = rea__function_holding(graph, code->items[i].module, code->items[i].start);
+        rea__code_address place = {code->items[i].start, code->items[i].module};
         if (f != REA_NONE) rea__offer_function(search, f, 0);
+        rea__offer_skipped(search, place, 0);
         is_part |= code->items[i].inlined != NULL;
     }
     /* A clone, such as f.isra.0, is a whole function. */
@@ -26218,7 +26421,7 @@ static void rea__search_source(rea__search *search, const char *text) {
 
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
-    rea__search_demangled(search, search->graph->parts->names, text);
+    rea__search_demangled(search, text);
     if (!search->found.functions.count) rea__search_decorated(search, text);
     /* A word such as "add" is more likely a name than an address. */
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
@@ -26228,13 +26431,13 @@ static void rea__search_loosely(rea__search *search, const char *text) {
         rea__search_source(search, text);
 }
 
-rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
+static rea__search rea__search_text(rea__job *job, const rea_graph *graph, const char *text) {
     rea__search search;
     REA__ZERO(search);
     search.job = job;
     search.graph = graph;
     const rea__ids *ids = &search.found.functions;
-    if (!text || !*text) return search.found;
+    if (!text || !*text) return search;
     rea__search_exactly(&search, text);
     /* The module ends at the last colon that stands alone and leaves a module's name before it. */
     for (size_t at = strlen(text) - 1; !ids->count && at-- > 1;) {
@@ -26250,7 +26453,24 @@ rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char
     for (size_t i = 0; i < ids->count; i++) sorted[i] = ids->items[i];
     search.found.functions.count = rea__sort_unique(&job->scratch, sorted, ids->count);
     for (size_t i = 0; i < ids->count; i++) ids->items[i] = (rea_id)sorted[i];
+    return search;
+}
+
+rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__search search = rea__search_text(job, graph, text);
+    const rea__ids *ids = &search.found.functions;
+    size_t count = graph->functions.count;
+    if (!ids->count || REA__END(*ids)[-1] < count) return search.found;
+    rea__needs needs = rea__start_needs(job, graph);
+    for (const rea_id *id = ids->items; id < REA__END(*ids); id++)
+        if (*id >= count) REA__PUSH(&job->scratch, needs.starts, search.skipped.items[*id - count]);
+    rea__check_needs(&needs);
     return search.found;
+}
+
+bool rea__names_only(rea__job *job, const rea_graph *graph, const char *text, rea_id function) {
+    rea__ids found = rea__search_text(job, graph, text).found.functions;
+    return found.count == 1 && found.items[0] == function;
 }
 
 /* ---- When there is not exactly one ---- */
@@ -27590,7 +27810,8 @@ const char *const *rea_input_files(const rea_program *program, size_t *count) {
 }
 
 static const rea__image *rea__image_of_module(const rea_program *program, rea_id module) {
-    return module < program->images.count ? program->images.items[module] : NULL;
+    const rea__images *images = program->narrowing ? &program->narrowing->loaded : &program->images;
+    return module < images->count ? images->items[module] : NULL;
 }
 
 bool rea_module_segment(const rea_program *program, rea_id module, size_t index,
@@ -27730,6 +27951,407 @@ bool rea__matches_pattern(const char *pattern, const char *text, size_t size) {
     return !pattern[strspn(pattern, "*")];
 }
 
+/* ---- src/graph/narrow/narrow.c ---- */
+/* The rounds of an analysis for one question. The first skips every module, and so only learns
+ * where the names in the question lie. Each later one starts afresh with what the last lacked. If
+ * the rounds would together analyse half of the code, all of it is analysed instead. */
+
+
+static void rea__index_symbol(rea__job *job, rea__narrowing *narrowing, rea__named_list *list,
+                              const char *name, rea__code_address place, bool is_second_choice) {
+    rea__index_name(job, &narrowing->symbols, list, name, (rea_id)narrowing->places.count,
+                    is_second_choice);
+    REA__PUSH(&job->keep, narrowing->places, place);
+}
+
+/* Every name that the analysis could give a function, but for the made-up ones. */
+static void rea__index_symbols(rea__job *job, const rea_program *program,
+                               rea__narrowing *narrowing) {
+    rea__name_index *index = &narrowing->symbols;
+    rea__named_list list = {NULL, 0, 0};
+    size_t expected = 1;
+    for (rea_id m = 0; m < program->images.count; m++)
+        expected += program->images.items[m]->symbols.count;
+    rea__map_reserve(&job->keep, &index->names.ids, expected);
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; i < image->symbols.count; i++) {
+            const rea__symbol *symbol = &image->symbols.items[i];
+            rea__code_address place = {symbol->address, m};
+            rea__prefetch_name(image->symbols.items, image->symbols.count, i);
+            if (rea__code_at(image, symbol->address))
+                rea__index_symbol(job, narrowing, &list, symbol->name, place,
+                                  rea__is_second_choice(image, symbol));
+        }
+        if (!image->is_executable || image->linkage.is_needed) continue;
+        rea__code_address entry = {image->entry, m};
+        rea__index_symbol(job, narrowing, &list, "main", entry, false);
+        rea__index_symbol(job, narrowing, &list, "WinMain", entry, false);
+    }
+    const rea__names_file *file = program->inputs->names;
+    for (size_t b = 0; file && b < file->builds.count; b++) {
+        const rea__named_build *build = &file->builds.items[b];
+        for (size_t i = 0; build->module != REA_NONE && i < build->names.count; i++) {
+            rea__code_address place = {build->names.items[i].address, build->module};
+            rea__index_symbol(job, narrowing, &list, build->names.items[i].name, place, false);
+        }
+    }
+    index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
+                                 index->names.count, &index->first);
+}
+
+/* Nearly every question needs the runtime, and most need the executable, which is worth a guess if
+ * it is no larger. Objects are linked into one module, so a program with any is not narrowed. */
+static void rea__start_narrowing(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    bool *is_wanted = REA__NEW(&job->keep, bool, images->count);
+    uint64_t runtime = 0;
+    for (size_t m = 0; m < images->count; m++) {
+        if (images->items[m]->is_object || !images->items[m]->bits) return;
+        is_wanted[m] = rea__is_runtime_library(images->items[m]->soname);
+        if (is_wanted[m]) runtime += rea__code_size(images->items[m]);
+    }
+    is_wanted[0] |= images->items[0]->is_executable && rea__code_size(images->items[0]) <= runtime;
+    if (images->count < 2 || rea__is_most_code(images, is_wanted, 0)) return;
+    rea__narrowing *narrowing = REA__NEW(&job->keep, rea__narrowing, 1);
+    narrowing->loaded = *images;
+    narrowing->is_wanted = is_wanted;
+    narrowing->is_skipped = REA__NEW_RAW(&job->keep, bool, images->count);
+    memset(narrowing->is_skipped, true, images->count);
+    rea__index_symbols(job, program, narrowing);
+    program->narrowing = narrowing;
+}
+
+static void rea__empty_image(rea__image *image) {
+    REA__ZERO(image->segments);
+    REA__ZERO(image->constants);
+    REA__ZERO(image->symbols);
+    REA__ZERO(image->unwind);
+    REA__ZERO(image->landings);
+    REA__ZERO(image->starts);
+    REA__ZERO(image->personalities);
+    REA__ZERO(image->pointers);
+    image->entry = image->file_size = 0;
+    image->debug = NULL;
+}
+
+static void rea__derive_images(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *loaded = &program->narrowing->loaded;
+    rea__image **images = REA__NEW_RAW(&job->keep, rea__image *, loaded->count);
+    for (rea_id m = 0; m < loaded->count; m++) {
+        rea__image *image = images[m] = REA__COPY(&job->keep, rea__image, loaded->items[m], 1);
+        if (rea__is_skipped(program, m)) {
+            rea__empty_image(image);
+            continue;
+        }
+        image->imports.items =
+            REA__COPY(&job->keep, rea__import, image->imports.items, image->imports.count);
+        for (rea__import *import = image->imports.items; import < REA__END(image->imports);
+             import++) {
+            if (!rea__is_skipped(program, import->module)) continue;
+            import->module = REA_NONE;
+            import->is_ifunc = false;
+        }
+    }
+    program->images.items = images;
+}
+
+void rea__find_stand_ins(rea__job *job, rea_program *program) {
+    program->is_stand_in = REA__NEW(&job->keep, bool, program->function_count);
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->narrowing->loaded.items[m];
+        for (size_t i = 0; i < image->imports.count; i++)
+            if (program->import_functions[m][i] != REA_NONE &&
+                image->imports.items[i].module != REA_NONE)
+                program->is_stand_in[program->import_functions[m][i]] = true;
+    }
+}
+
+/* Chooses the modules of the next round, and returns whether it skips any. `spent` is the code that
+ * the rounds have analysed. */
+static bool rea__choose_modules(rea__narrowing *narrowing, uint64_t *spent, unsigned round) {
+    enum { MOST_ROUNDS = 16 };
+    const rea__images *images = &narrowing->loaded;
+    bool is_cheap = round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, *spent);
+    bool has_more = false;
+    for (size_t m = 0; m < images->count; m++) {
+        has_more |= narrowing->is_wanted[m] && narrowing->is_skipped[m];
+        narrowing->is_skipped[m] = !narrowing->is_wanted[m];
+        if (narrowing->is_wanted[m]) *spent += rea__code_size(images->items[m]);
+    }
+    return has_more && is_cheap;
+}
+
+static void rea__end_narrowing(rea_program *program) {
+    rea__narrowing *narrowing = program->narrowing;
+    program->images = narrowing->loaded;
+    program->narrowing = NULL;
+    rea__store_free(&narrowing->store);
+}
+
+bool rea_analyze_for(rea_program *program, rea_question *ask, void *user, rea_error *error) {
+    if (program->graph) return rea_analyze(program, error);
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__link_program(program, error) ||
+        !rea__run(&program->options, &store, rea__start_narrowing, program, error))
+        return false;
+    if (program->narrowing)
+        program->narrowing->store = store;
+    else
+        rea__store_free(&store);
+    uint64_t spent = 0;
+    for (unsigned round = 0; program->narrowing; round++) {
+        bool is_analysed = rea__run(&program->options, &program->analysis_store, rea__derive_images,
+                                    program, error) &&
+                           rea_analyze(program, error);
+        if (is_analysed && ask(user, program->graph)) return true;
+        rea__drop_analysis(program);
+        if (!is_analysed || !rea__choose_modules(program->narrowing, &spent, round))
+            rea__end_narrowing(program);
+        if (!is_analysed) return false;
+    }
+    return rea_analyze(program, error);
+}
+
+/* ---- src/graph/narrow/needs.c ---- */
+/* The check that no skipped module can change an answer. A function's code needs that of all that
+ * it calls, so that part is a search of the call graph. */
+
+rea__needs rea__start_needs(rea__job *job, const rea_graph *graph) {
+    rea__needs needs;
+    REA__ZERO(needs);
+    needs.job = job;
+    needs.graph = graph;
+    needs.of_function = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    needs.has_neighbours = REA__NEW(&job->scratch, bool, graph->program->images.count);
+    needs.lacks = REA__NEW(&job->scratch, bool, graph->program->images.count);
+    return needs;
+}
+
+void rea__need_function(rea__needs *needs, rea_id f, unsigned needed) {
+    if (f == REA_NONE) return;
+    if (needed & ~needs->of_function[f] & REA__NEEDS_CODE)
+        REA__PUSH(&needs->job->scratch, needs->queue, f);
+    needs->of_function[f] |= (uint8_t)needed;
+}
+
+static bool rea__has_extent(const rea__discovery *discovery, rea_id f) {
+    const rea__summary *summary = &discovery->functions[f];
+    const rea__facts *facts = discovery->facts;
+    rea_id entry = rea__map_get(&facts->modules[summary->module].entry_at, summary->address);
+    return facts->entries.items[entry].end;
+}
+
+/* Where a function with no extent ends depends on how the others of its kind are read. */
+static void rea__need_neighbours(rea__needs *needs, rea_id f) {
+    const rea__discovery *discovery = needs->graph->program->discovery;
+    rea_id module = discovery->functions[f].module;
+    if (needs->has_neighbours[module] || rea__has_extent(discovery, f)) return;
+    needs->has_neighbours[module] = true;
+    for (rea_id other = 0; other < discovery->function_count; other++)
+        if (discovery->functions[other].module == module && !rea__has_extent(discovery, other))
+            rea__need_function(needs, other, REA__NEEDS_CODE);
+}
+
+static void rea__need_callees(rea__needs *needs) {
+    const rea_graph *graph = needs->graph;
+    if (needs->queue.count) rea__require(needs->job, graph, REA__PART_SITES);
+    while (needs->queue.count) {
+        rea_id f = needs->queue.items[--needs->queue.count];
+        REA__EACH_CALL (each, graph, f) rea__need_function(needs, each.call.to, REA__NEEDS_CODE);
+        if (f < graph->summary_count) rea__need_neighbours(needs, f);
+    }
+}
+
+static void rea__find_lacking_callees(rea__needs *needs, rea_id module) {
+    const rea_program *program = needs->graph->program;
+    const rea__image *image = program->narrowing->loaded.items[module];
+    for (size_t i = 0; i < image->imports.count; i++) {
+        rea_id f = program->import_functions[module][i];
+        rea__code_address start = {image->imports.items[i].address, image->imports.items[i].module};
+        if (f != REA_NONE && needs->of_function[f] & REA__NEEDS_CODE &&
+            rea__is_skipped(program, start.module))
+            REA__PUSH(&needs->job->scratch, needs->starts, start);
+    }
+}
+
+static bool rea__holds_pointer(const rea__image *image, uint64_t address) {
+    rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
+    for (size_t i = 0; i < image->pointers.count; i++)
+        if (rea__read_pointer(&pointers, image->pointers.items[i]) == address) return true;
+    return false;
+}
+
+static bool rea__is_needed_user(const rea__needs *needs, rea_id module) {
+    const rea_program *program = needs->graph->program;
+    const rea__image *image = program->narrowing->loaded.items[module];
+    for (size_t i = 0; i < image->imports.count; i++) {
+        const rea__import *import = &image->imports.items[i];
+        if (rea__is_skipped(program, import->module)) continue;
+        rea_id f = rea__function_entered_at(program, module, rea__import_address(image, i));
+        unsigned needed = f == REA_NONE ? 0 : needs->of_function[f];
+        if (needed & REA__NEEDS_USERS ||
+            (needed & REA__NEEDS_NAMED_USERS && !image->linkage.is_needed) ||
+            (needed & REA__NEEDS_TAKERS &&
+             (import->is_canonical || rea__holds_pointer(image, rea__import_address(image, i)))))
+            return true;
+    }
+    return false;
+}
+
+static void rea__fail_if_lacking(rea__needs *needs) {
+    const rea_graph *graph = needs->graph;
+    const rea__narrowing *narrowing = graph->program->narrowing;
+    for (size_t i = 0; i < needs->starts.count; i++)
+        needs->lacks[needs->starts.items[i].module] = true;
+    size_t first = 0, count = narrowing->loaded.count;
+    while (first < count && !(needs->lacks[first] && narrowing->is_skipped[first])) first++;
+    if (first == count) return;
+    rea__predict_modules(needs->job, &narrowing->loaded, &needs->starts, needs->lacks);
+    rea__lock(rea__graph_lock(graph));
+    for (size_t m = 0; m < count; m++) narrowing->is_wanted[m] |= needs->lacks[m];
+    rea__unlock(rea__graph_lock(graph));
+    needs->job->subject = narrowing->loaded.items[first]->name;
+    rea__fail(needs->job, REA_ERROR_ARGUMENT,
+              "the answer may depend on it, but the program was analysed for another question");
+}
+
+void rea__check_needs(rea__needs *needs) {
+    const rea_program *program = needs->graph->program;
+    rea__need_callees(needs);
+    unsigned any = 0;
+    for (size_t f = 0; f < needs->graph->functions.count; f++) any |= needs->of_function[f];
+    for (rea_id m = 0; m < program->images.count; m++) {
+        if (!rea__is_skipped(program, m))
+            rea__find_lacking_callees(needs, m);
+        else if (any & ~(unsigned)REA__NEEDS_CODE)
+            needs->lacks[m] |= rea__is_needed_user(needs, m);
+    }
+    rea__fail_if_lacking(needs);
+}
+
+void rea__need_all(rea__job *job, const rea_graph *graph) {
+    if (!rea__narrowing_of(graph)) return;
+    rea__needs needs = rea__start_needs(job, graph);
+    memset(needs.lacks, true, graph->program->images.count);
+    rea__fail_if_lacking(&needs);
+}
+
+void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functions, size_t count) {
+    if (!rea__narrowing_of(graph)) return;
+    rea__needs needs = rea__start_needs(job, graph);
+    for (size_t i = 0; i < count; i++) rea__need_function(&needs, functions[i], REA__NEEDS_CODE);
+    rea__check_needs(&needs);
+}
+
+void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, bool is_pattern) {
+    const rea__narrowing *narrowing = rea__narrowing_of(graph);
+    if (!narrowing) return;
+    const rea__name_index *index = &narrowing->symbols;
+    uint32_t first = is_pattern ? 0 : rea__names_find(&index->names, text, strlen(text));
+    if (first == REA_NONE) return;
+    rea__needs needs = rea__start_needs(job, graph);
+    rea__name_buffer buffer = {NULL, 0, 0};
+    for (uint32_t n = first; n < (is_pattern ? index->names.count : first + 1); n++) {
+        const char *name = index->names.items[n].bytes;
+        REA__EACH (i, *index, n) {
+            rea_id module = narrowing->places.items[index->items[i].function].module;
+            if (needs.lacks[module] || !narrowing->is_skipped[module]) continue;
+            needs.lacks[module] =
+                !is_pattern || rea__matches_name(text, name, rea__demangle(job, &buffer, name));
+        }
+    }
+    rea__fail_if_lacking(&needs);
+}
+
+/* ---- src/graph/narrow/predict.c ---- */
+/* A guess at the modules that some code reaches, so that a chain of libraries does not cost one
+ * analysis for each link. It is a search of the call graph with no decoding: any bytes of an unwind
+ * entry that look like a call or a jump count, if they lead to the start of an entry, to a stub, or
+ * through a slot to an import. A wrong guess only costs time. */
+
+typedef struct rea__prediction {
+    rea__arena *arena;
+    const rea__images *images;
+    rea__map *seen; /* by module, then address */
+    rea__code_addresses queue;
+} rea__prediction;
+
+bool rea__is_most_code(const rea__images *images, const bool *modules, uint64_t more) {
+    uint64_t sizes[2] = {0, 0};
+    for (size_t m = 0; m < images->count; m++)
+        sizes[modules[m]] += rea__code_size(images->items[m]);
+    return sizes[true] + 2 * more >= sizes[false];
+}
+
+static void rea__predict_code(rea__prediction *prediction, rea_id module, uint64_t address) {
+    uint32_t *is_seen = rea__map_place(prediction->arena, &prediction->seen[module], address);
+    rea__code_address place = {address, module};
+    if (*is_seen == REA_NONE) REA__PUSH(prediction->arena, prediction->queue, place);
+    *is_seen = true;
+}
+
+static void rea__predict_direct(rea__prediction *prediction, rea_id module, uint64_t target) {
+    const rea__image *image = prediction->images->items[module];
+    const rea__segment *segment = rea__code_at(image, target);
+    if (!segment) return;
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, target);
+    if (segment->is_stubs ? target % 2 == 0 : range && range->start == target)
+        rea__predict_code(prediction, module, target);
+}
+
+static void rea__predict_slot(rea__prediction *prediction, const rea__image *image, uint64_t slot) {
+    rea__reader reader = rea__reader_at(image, slot);
+    rea_id index = rea__import_at(image, rea__read(&reader, image->pointer_size));
+    const rea__import *import = index == REA_NONE ? NULL : &image->imports.items[index];
+    if (import && import->module != REA_NONE && !import->is_data)
+        rea__predict_code(prediction, import->module, import->address);
+}
+
+static void rea__predict_callees(rea__prediction *prediction, rea__code_address place) {
+    enum { STUB = 16 };
+    const rea__image *image = prediction->images->items[place.module];
+    const rea__segment *segment = rea__code_at(image, place.address);
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, place.address);
+    if (!segment || (!range && !segment->is_stubs)) return;
+    uint64_t start = segment->is_stubs ? place.address : range->start;
+    rea__reader code = rea__reader_at(image, start);
+    size_t size =
+        (size_t)REA__MIN(code.size, segment->is_stubs ? (uint64_t)STUB : range->end - start);
+    /* `at` is the last byte before a 32-bit operand. */
+    for (size_t at = 0; at + 5 <= size; at++) {
+        unsigned byte = code.bytes[at], before = at ? code.bytes[at - 1] : 0;
+        uint64_t operand = (uint64_t)rea__signed(rea__load(code.bytes + at + 1, 4), 4);
+        uint64_t next = start + at + 5;
+        if (byte == 0xe8 || byte == 0xe9 || (before == 0x0f && byte >> 4 == 8))
+            rea__predict_direct(prediction, place.module, next + operand);
+        if (before != 0xff || (byte != 0x15 && byte != 0x25 && byte != 0xa3)) continue;
+        rea__predict_slot(prediction, image,
+                          byte == 0xa3        ? image->got + operand
+                          : image->bits == 64 ? next + operand
+                                              : (uint32_t)operand);
+        if (segment->is_stubs) break;
+    }
+}
+
+void rea__predict_modules(rea__job *job, const rea__images *images,
+                          const rea__code_addresses *starts, bool *modules) {
+    rea__prediction prediction = {
+        &job->scratch, images, REA__NEW(&job->scratch, rea__map, images->count), {NULL, 0, 0}};
+    for (size_t i = 0; i < starts->count; i++)
+        rea__predict_code(&prediction, starts->items[i].module, starts->items[i].address);
+    for (size_t next = 0; next < prediction.queue.count; next++) {
+        rea__code_address place = prediction.queue.items[next];
+        bool is_new = !modules[place.module];
+        modules[place.module] = true;
+        if ((is_new || !next) && rea__is_most_code(images, modules, 0)) return;
+        rea__predict_callees(&prediction, place);
+    }
+}
+
 /* ---- src/graph/open.c ---- */
 /* Opening and closing a program. Opening loads the images and analyses nothing. */
 
@@ -27814,10 +28436,10 @@ rea_program *rea_open_raw(const void *bytes, size_t size, const char *name,
 
 void rea_close(rea_program *program) {
     if (!program) return;
-    if (program->graph) rea__graph_end(program->graph);
+    rea__drop_analysis(program);
+    if (program->narrowing) rea__store_free(&program->narrowing->store);
     rea__debug_close(program->debug);
     rea__close_inputs(program->inputs);
-    rea__store_free(&program->discovery_store);
     rea__store_free(&program->store);
 }
 
@@ -28010,8 +28632,8 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
 
     const rea__images *images = &graph->program->images;
     search.looks_up = REA__NEW(&job->scratch, bool, images->count);
-    for (size_t f = graph->summary_count; f < graph->program->function_count; f++)
-        search.roles[f] = REA__IS_ABSENT;
+    for (rea_id f = (rea_id)graph->summary_count; f < graph->program->function_count; f++)
+        search.roles[f] = rea__is_stand_in(graph, f) ? 0 : REA__IS_ABSENT;
     for (rea_id m = 0; m < images->count; m++) {
         if (!images->items[m]->bits) continue;
         rea__survey_imports(&search, m);
@@ -30113,6 +30735,9 @@ REA__INTERNAL const rea__call_facts *rea__facts_of_calls(rea__job *job, const re
 REA__INTERNAL const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id caller,
                                                            uint64_t site);
 
+/* Adds what the targets of the calls of `callers`, which have no types, rest on. */
+REA__INTERNAL void rea__need_pointer_sources(rea__needs *needs, const rea__ids *callers);
+
 typedef struct rea__set {
     const rea_id *members; /* sorted */
     size_t count;
@@ -31223,13 +31848,17 @@ REA__INTERNAL void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__te
 /* Once all flows of the modules with types are in: draws what follows from those between types. */
 REA__INTERNAL void rea__close_flow_graph(rea__flow_graph *flows);
 
+/* Whether the outside or a pointer may call a function. More modules cannot undo that. */
+REA__INLINE bool rea__is_called_unseen(const rea_graph *graph, rea_id f) {
+    const rea__parts *parts = graph->parts;
+    return parts->outside.roles[f] || parts->references.first[f] != parts->references.first[f + 1];
+}
+
 /* Whether anything else than the calls in the graph may call a function. A question about one that
  * nothing calls supposes that something does. */
 REA__INLINE bool rea__has_unseen_callers(const rea_graph *graph, rea_id f) {
-    const rea__parts *parts = graph->parts;
-    return parts->outside.roles[f] ||
-           parts->references.first[f] != parts->references.first[f + 1] ||
-           parts->caller_ids.first[f] == parts->caller_ids.first[f + 1];
+    const uint32_t *first = graph->parts->caller_ids.first;
+    return rea__is_called_unseen(graph, f) || first[f] == first[f + 1];
 }
 
 /* solve.c: fills in the targets of the calls of some summaries. */
@@ -33756,8 +34385,13 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
     }
 }
 
-static void rea__add_untyped_sources(rea__pointer_analysis *analysis, size_t first) {
+static void rea__add_untyped_callers(rea__pointer_analysis *analysis, const rea__ids *callers) {
     const rea__flow_graph *flows = &analysis->flows;
+    size_t first = analysis->resolved.count;
+    for (size_t i = 0; i < callers->count; i++)
+        if (!analysis->summaries[callers->items[i]])
+            REA__PUSH(&analysis->job->scratch, analysis->resolved,
+                      rea__want_function(analysis, callers->items[i]));
     rea__run_pending(analysis);
     for (size_t i = first; i < analysis->resolved.count; i++) {
         const rea__pointer_summary *summary = analysis->resolved.items[i];
@@ -33893,12 +34527,7 @@ rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *gra
     for (rea_id m = 0; has_types && m < graph->program->images.count; m++)
         has_types[m] = rea__has_types(&analysis->context, m);
     rea__add_typed_modules(analysis);
-    size_t first = analysis->resolved.count;
-    for (size_t i = 0; i < callers->count; i++)
-        if (!analysis->summaries[callers->items[i]])
-            REA__PUSH(&job->scratch, analysis->resolved,
-                      rea__want_function(analysis, callers->items[i]));
-    rea__add_untyped_sources(analysis, first);
+    rea__add_untyped_callers(analysis, callers);
     rea__solve_calls(&analysis->flows, analysis->resolved.items, analysis->resolved.count);
     for (size_t i = 0; i < analysis->resolved.count; i++) {
         rea__resolved_function resolved =
@@ -33906,6 +34535,25 @@ rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *gra
         REA__PUSH(&job->scratch, results, resolved);
     }
     return results;
+}
+
+void rea__need_pointer_sources(rea__needs *needs, const rea__ids *callers) {
+    if (!callers->count) return;
+    rea__job *job = needs->job;
+    const rea_graph *graph = needs->graph;
+    rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
+    analysis->job = job;
+    analysis->context.graph = graph;
+    rea__start_analysis(analysis, false);
+    rea__add_untyped_callers(analysis, callers);
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (analysis->summaries[f]) rea__need_function(needs, f, REA__NEEDS_CODE);
+    for (size_t i = 0; i < analysis->requests.count; i++) {
+        rea__term cell = analysis->flows.nodes.items[analysis->requests.items[i]].term;
+        if (rea__term_kind_of(cell) == REA__TERM_PARAMETER &&
+            !rea__is_called_unseen(graph, rea__term_id(cell)))
+            rea__need_function(needs, rea__term_id(cell), REA__NEEDS_USERS);
+    }
 }
 
 /* ---- src/targets/pointers/signatures.c ---- */
@@ -35437,6 +36085,7 @@ static void rea__follow_all(rea__reach_search *search) {
  * pointer leads to any that does, so that no possible step can. */
 static bool rea__find_near_goal(rea__reach_search *search, rea__ids found, rea__ids *near_goal) {
     enum { MOST_CALLERS = 1 << 12 };
+    rea__need_all(search->job, search->graph);
     rea__arena *arena = &search->job->scratch;
     const rea__target_cache *cache = rea__require_cache(search->job, search->graph);
     const rea__parts *parts = search->parts;
@@ -35502,6 +36151,7 @@ static void rea__try_one_step(rea__reach_search *search, rea__ids near_goal) {
 
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
+    rea__need_all(search->job, graph);
     const rea__parts *parts = rea__require(search->job, graph,
                                            graph->program ? REA__PART_REFERENCES | REA__PART_OUTSIDE
                                                           : REA__PART_CALLER_IDS);
@@ -35569,6 +36219,7 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     const rea_graph *graph = search->graph;
     const rea__parts *parts = search->parts;
     rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
+    rea__need_all(search->job, graph);
     for (uint32_t i = parts->open_calls.first[from + 1]; i-- > parts->open_calls.first[from];)
         if (!rea__is_ruled_out(search, i)) call.site = parts->open_calls.items[i].site;
     for (call.to = 0; call.to < graph->summary_count; call.to++) {
@@ -35617,6 +36268,7 @@ static bool rea__follow_arguments(rea__reach_search *search, rea_id f) {
         rea_call call = each.call;
         if (!rea__must_call_back(&graph->functions.items[call.to]) || !search->reach[call.to])
             continue;
+        rea__need_all(search->job, graph);
         rea__facts_of_calls(search->job, graph, &caller);
         const rea__pointer_targets *given = rea__callback_at(graph, f, call.site);
         is_known &= given && given->basis;
@@ -35635,6 +36287,7 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
     for (size_t i = 0; rules && i < rules->starts.count; i++)
         rea__reach_function(search, rules->starts.items[i], NULL);
     rea__take_first_steps(search, question);
+    rea__need_code(search->job, graph, search->queue, search->queued);
     if (rules && rules->only_proven) return;
     search->now = REA_REACH_POSSIBLE;
     rea__take_first_steps(search, question);
@@ -35646,6 +36299,7 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
         if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
     }
     rea__follow_all(search);
+    rea__need_code(search->job, graph, search->queue, search->queued);
     if (rea__goal_reached(search) || !graph->program) return;
 
     rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
@@ -36076,6 +36730,7 @@ static void rea__build_targets(rea__job *job, const rea_graph *graph) {
 
 const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph) {
     if (!rea__has_parts(graph, REA__PART_TARGETS)) {
+        rea__need_all(job, graph);
         const rea__target_cache *cache = rea__require_cache(job, graph);
         rea__fill_cache(job, graph, &cache->taken, &cache->callers);
     }
@@ -36083,6 +36738,7 @@ const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph) 
 }
 
 rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
+    rea__need_all(job, graph);
     const rea__target_cache *cache = rea__require_cache(job, graph);
     rea__ids callees = {NULL, 0, 0}, callers = {NULL, 0, 0};
     for (size_t i = 0; i < scope->count; i++) {
@@ -36641,10 +37297,30 @@ REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
                : NULL;
 }
 
+/* A set of functions, in the order in which they were found. */
+typedef struct rea__scope_search {
+    rea__arena *arena;
+    bool *is_found;
+    rea__ids found;
+} rea__scope_search;
+
+REA__INLINE rea__scope_search rea__start_scope(rea__job *job, const rea_graph *graph) {
+    rea__scope_search search = {
+        &job->scratch, REA__NEW(&job->scratch, bool, graph->functions.count), {NULL, 0, 0}};
+    return search;
+}
+
+REA__INLINE void rea__add_to_scope(rea__scope_search *search, rea_id f) {
+    if (f == REA_NONE || search->is_found[f]) return;
+    search->is_found[f] = true;
+    REA__PUSH(search->arena, search->found, f);
+}
+
 /* ---- entries.c ---- */
 
 typedef struct rea__entry_points {
-    uint8_t *kinds; /* by function, in job->keep: its rea_entry_kind */
+    uint8_t *kinds;     /* by function, in job->keep: its rea_entry_kind */
+    uint8_t *registers; /* by function: a bit for each kind that it registers, as a wrapper too */
     /* By kind: a call that registers something that is not known; its `from` is REA_NONE if there
      * is none. */
     rea_call unknown[REA_ENTRY_EXIT + 1];
@@ -36662,6 +37338,7 @@ typedef struct rea__call_model {
     rea__path_links links; /* each function's depth with no call that the graph shows */
     uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
     bool *calls_unknown;   /* by function: it may run code that the graph does not show */
+    const bool *has_facts; /* by function: its pointers were followed; or NULL */
     rea__lazy_calls lazy;
     REA__ARRAY(rea__edge) guesses; /* by caller; their sources are those of `calls` */
 } rea__call_model;
@@ -36671,6 +37348,19 @@ REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *g
                                                rea__hints *hints, const rea__entry_points *entries,
                                                const rea__ids *roots);
 
+/* The kind of the registered handlers that a function runs, as `exit` and `raise` do. */
+REA__INTERNAL rea_entry_kind rea__handlers_run_by(const rea__hints *hints, const rea_graph *graph,
+                                                  rea_id f);
+
+/* ---- needs.c ---- */
+
+/* For a narrowed graph: fails the job if a skipped module could change the depth of a root. The
+ * model has all its calls, and `aborting` may be NULL. */
+REA__INTERNAL void rea__check_depth_needs(rea__job *job, rea_stack *stack,
+                                          const rea__call_model *model,
+                                          const rea__entry_points *entries,
+                                          const uint32_t *aborting, const rea__ids *roots);
+
 /* ---- aborts.c ---- */
 
 #define REA__TRAPS (REA_NONE - 1)
@@ -36679,6 +37369,9 @@ REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *g
  * assumption that says so, or REA__TRAPS. */
 REA__INTERNAL const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                                                  const rea__call_model *model);
+
+REA__INTERNAL bool rea__is_known_not_to_escape(const rea__hints *hints, const rea_graph *graph,
+                                               rea_id f);
 
 /* Whether a call is where an aborting path starts. The depth of a function that aborts itself
  * leaves out only what a hint names. */
@@ -36827,13 +37520,13 @@ static uint32_t rea__cause_by_shape(rea__abort_search *search, rea_id f) {
 }
 
 /* What the C library's common functions do inside is not looked at. */
-static bool rea__is_known_not_to_escape(const rea__abort_search *search, rea_id f) {
-    const rea_function *function = &search->graph->functions.items[f];
-    const rea__function_hint *hint = rea__hint_of(search->hints, f);
+bool rea__is_known_not_to_escape(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    const rea__function_hint *hint = rea__hint_of(hints, f);
     if (hint->aborts || hint->never_runs) return true;
-    if (!function->returns || !rea__is_in_c_library(search->hints, search->graph, f)) return false;
+    if (!function->returns || !rea__is_in_c_library(hints, graph, f)) return false;
     rea__library_kind kind = rea__library_kind_of(function->name);
-    if (search->graph->parts->outside.hooked_kinds >> kind & 1) return false;
+    if (graph->parts->outside.hooked_kinds >> kind & 1) return false;
     return kind <= REA__LIBRARY_STREAMS || kind == REA__LIBRARY_SIGNALS ||
            rea__is_library_name(" dprintf syslog vsyslog warn warnx writev ", function->name);
 }
@@ -36845,7 +37538,7 @@ static bool rea__may_not_come_back(const rea_function *function) {
 }
 
 static void rea__mark_escape(rea__abort_search *search, rea_id f) {
-    if (search->escapes[f] || rea__is_known_not_to_escape(search, f)) return;
+    if (search->escapes[f] || rea__is_known_not_to_escape(search->hints, search->graph, f)) return;
     search->escapes[f] = true;
     REA__PUSH(&search->job->scratch, search->queue, f);
 }
@@ -37373,24 +38066,28 @@ static rea__ids rea__likely_handlers(rea__modeller *modeller, rea_entry_kind kin
                                                   modeller->graph->functions.items[from].module);
 }
 
+rea_entry_kind rea__handlers_run_by(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    if (!rea__is_in_c_library(hints, graph, f)) return REA_ENTRY_NONE;
+    if (rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) return REA_ENTRY_SIGNAL;
+    return function->is_import && !strcmp(function->name, "exit") ? REA_ENTRY_EXIT : REA_ENTRY_NONE;
+}
+
 /* `exit` and `raise` run what the program has registered, on their caller's stack. */
 static void rea__keep_registered(rea__modeller *modeller, const rea_function *function,
                                  rea__path_link *link) {
     const rea_graph *graph = modeller->graph;
     const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
     const rea__ids *handlers = &modeller->exit_handlers;
-    rea_entry_kind kind = REA_ENTRY_EXIT;
+    rea_entry_kind kind = rea__handlers_run_by(modeller->hints, graph, function->id);
     rea_call call = {0, hint->bytes, function->id, REA_NONE, REA_CALL_CALLBACK, false, false};
-    if (!rea__is_in_c_library(modeller->hints, graph, function->id)) return;
-    if ((modeller->signal_handlers.count ||
-         modeller->entries->unknown[REA_ENTRY_SIGNAL].from != REA_NONE) &&
-        rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) {
+    if (!kind) return;
+    if (kind == REA_ENTRY_SIGNAL) {
+        if (!modeller->signal_handlers.count && modeller->entries->unknown[kind].from == REA_NONE)
+            return;
         const rea__system_costs *costs = rea__costs_for(modeller->hints, graph, function->id);
         handlers = &modeller->signal_handlers;
-        kind = REA_ENTRY_SIGNAL;
         call.height = REA__MAX(call.height, costs->raise) + costs->signal;
-    } else if (!function->is_import || strcmp(function->name, "exit") != 0) {
-        return;
     }
     /* `calls` names all that it runs, and `callback` speaks of those that were not found. */
     if (hint->has_callbacks && !hint->callback) return;
@@ -37452,18 +38149,6 @@ static void rea__model_function(rea__modeller *modeller, rea_id f) {
 
 /* ---- Which pointers to follow ---- */
 
-typedef struct rea__scope_search {
-    rea__arena *arena;
-    bool *is_found;
-    rea__ids found;
-} rea__scope_search;
-
-static void rea__add_to_scope(rea__scope_search *search, rea_id f) {
-    if (f == REA_NONE || search->is_found[f]) return;
-    search->is_found[f] = true;
-    REA__PUSH(search->arena, search->found, f);
-}
-
 static void rea__add_targets_to_scope(rea__scope_search *search,
                                       const rea__pointer_targets *targets) {
     for (uint32_t i = 0; rea__is_followed(targets) && i < targets->count; i++)
@@ -37475,7 +38160,7 @@ static void rea__add_targets_to_scope(rea__scope_search *search,
 static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *roots) {
     const rea_graph *graph = modeller->graph;
     rea__arena *arena = &modeller->job->scratch;
-    rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    rea__scope_search search = rea__start_scope(modeller->job, graph);
     const bool *is_vast = rea__find_vast_modules(modeller->job, graph);
     rea__ids skipped = {NULL, 0, 0};
     for (rea_id i = 0; i < (roots ? roots->count : graph->functions.count); i++)
@@ -37534,8 +38219,7 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
 /* Finds out which arguments the targets of the sets that are followed need. */
 static void rea__describe_targets(rea__modeller *modeller) {
     const rea_graph *graph = modeller->graph;
-    rea__arena *arena = &modeller->job->scratch;
-    rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    rea__scope_search search = rea__start_scope(modeller->job, graph);
     for (rea_id f = 0; f < graph->functions.count; f++)
         search.is_found[f] = modeller->cache->place_of[f] == REA_NONE;
     for (rea_id f = 0; f < graph->summary_count; f++)
@@ -37577,6 +38261,7 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     model->links.count = count;
     if (graph->program) modeller.is_in_scope = rea__find_scope(&modeller, roots);
     if (modeller.cache) rea__describe_targets(&modeller);
+    if (modeller.cache) model->has_facts = modeller.is_in_scope;
     for (rea_id f = 0; f < count; f++) {
         rea__prefetch_sites(graph, f + 4);
         rea__model_function(&modeller, f);
@@ -37927,7 +38612,9 @@ const char *rea_entry_kind_name(rea_entry_kind kind) {
 }
 
 static void rea__mark_entry(const rea_graph *graph, uint8_t *entries, rea_id f, uint8_t kind) {
-    if (kind && f < graph->summary_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
+    if (kind && (f < graph->summary_count || rea__is_stand_in(graph, f)) &&
+        entries[f] != REA_ENTRY_EXIT)
+        entries[f] = kind;
 }
 
 static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints,
@@ -37956,6 +38643,7 @@ static void rea__add_registrar(rea__entry_search *search, rea__registrar one) {
                            (unsigned)(one.kind << 16 | one.argument << 8 | one.takes_record));
     if (*is_listed == REA_NONE) REA__PUSH(&search->job->scratch, search->registrars, one);
     *is_listed = true;
+    search->found.registers[one.function] |= (uint8_t)(1u << one.kind);
 }
 
 /* Whether a record in the frame is handed to a function that may put a handler in it. */
@@ -38083,6 +38771,7 @@ static void rea__list_registrar(rea__entry_search *search, rea_id f) {
     const char *name = search->graph->functions.items[f].name;
     uint8_t kind = rea__hint_of(search->hints, f)->registers;
     if (!kind) return;
+    search->found.registers[f] = (uint8_t)(1u << kind);
     rea__registrar one = {f, kind, 1, strstr(name, "sigaction") != NULL};
     if (rea__library_kind_of(name) == REA__LIBRARY_KEEPS_CODE)
         one.argument = (uint8_t)rea__callback_argument(name);
@@ -38099,6 +38788,7 @@ rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
     search.graph = graph;
     search.hints = hints;
     uint8_t *entries = search.found.kinds = REA__NEW(&job->keep, uint8_t, graph->functions.count);
+    search.found.registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
     for (size_t kind = 0; kind < REA__COUNT(search.found.unknown); kind++)
         search.found.unknown[kind].from = REA_NONE;
     for (rea_id f = 0; f < graph->functions.count; f++) {
@@ -38908,6 +39598,162 @@ rea_id rea__bound_lazily(const rea_graph *graph, const rea__lazy_calls *lazy, re
     return bound != REA_NONE ? bound : rea__map_get(&lazy->bound, (uint64_t)REA_NONE << 32 | to);
 }
 
+/* ---- src/depth/needs.c ---- */
+/* What the depths of some roots rest on, when modules may have been skipped: the code that they
+ * reach, the code that the targets of their pointers were read from, and the modules that register
+ * handlers. One search follows the calls that count, and another what decides whether a function
+ * aborts. Of the rest, which only the figure with aborting paths counts, the direct calls are
+ * needed and no more. */
+
+typedef struct rea__depth_needs {
+    rea__needs needs;
+    const rea_stack *stack;
+    const rea__call_model *model;
+    rea__ids untyped_callers;
+    bool has_typed_call;
+    /* A bit for each rea_entry_kind whose handlers may run: where they can change a bound, and
+     * anywhere. */
+    unsigned handlers_in_bounds, handlers;
+} rea__depth_needs;
+
+/* With types, a set that is not wide draws on what any module takes the address of, unless it is
+ * closed by flow. One that is too large to follow only grows with more modules. */
+static void rea__note_pointer(rea__depth_needs *search, rea_id f,
+                              const rea__pointer_targets *targets) {
+    const rea_graph *graph = search->needs.graph;
+    if (!targets) return;
+    if (!graph->parts->target_cache->has_types[graph->functions.items[f].module]) {
+        REA__PUSH(&search->needs.job->scratch, search->untyped_callers, f);
+        return;
+    }
+    search->has_typed_call = true;
+    if (targets->basis && rea__is_followed(targets) &&
+        !(targets->is_closed && targets->basis == REA_BASIS_FLOW))
+        memset(search->needs.lacks, true, graph->program->images.count);
+}
+
+static void rea__need_calls_of(rea__depth_needs *search, rea_id f) {
+    const rea_graph *graph = search->needs.graph;
+    rea__need_function(&search->needs, f, REA__NEEDS_CODE);
+    if (!search->model->has_facts || !search->model->has_facts[f]) return;
+    const rea__target_cache *cache = graph->parts->target_cache;
+    REA__EACH (i, graph->parts->open_calls, f)
+        if (!search->stack->hints.open_calls[i].is_closed)
+            rea__note_pointer(search, f, cache->calls[i].targets);
+    for (size_t i = 0; i < cache->callbacks[f].count; i++)
+        rea__note_pointer(search, f, cache->callbacks[f].items[i].targets);
+}
+
+static unsigned rea__handler_bit(const rea_stack *stack, rea_id f) {
+    rea_entry_kind kind = rea__handlers_run_by(&stack->hints, stack->graph, f);
+    return kind ? 1u << kind : 0;
+}
+
+/* glibc's `printf` reaches `raise`, but from a function that has no bound whatever the handlers. */
+static void rea__follow_counted(rea__depth_needs *search, rea__scope_search *counted) {
+    const rea_stack *stack = search->stack;
+    for (size_t next = 0, roots = counted->found.count; next < counted->found.count; next++) {
+        rea_id f = counted->found.items[next];
+        rea__need_function(&search->needs, f, REA__NEEDS_CODE);
+        if (rea__hint_of(&stack->hints, f)->depth) continue;
+        rea__need_calls_of(search, f);
+        unsigned own = rea__handler_bit(stack, f), run = next < roots ? own : 0;
+        REA__EACH (i, stack->path_calls, f) {
+            rea__add_to_scope(counted, stack->path_calls.items[i].to);
+            run |= rea__handler_bit(stack, stack->path_calls.items[i].to) & ~own;
+        }
+        search->handlers |= run;
+        if (own || !stack->witnesses[f].needs_more ||
+            !rea__is_in_library(&stack->hints, stack->graph, f))
+            search->handlers_in_bounds |= run;
+    }
+}
+
+/* Whether a function that never returns aborts depends on all that it calls. More handlers can only
+ * show that it does not. */
+static void rea__follow_endings(rea__depth_needs *search, const rea__ids *counted,
+                                const uint32_t *aborting, bool are_aborting) {
+    const rea_stack *stack = search->stack;
+    const rea__edges *calls = &search->model->calls;
+    const rea_function *functions = stack->graph->functions.items;
+    rea__scope_search under = rea__start_scope(search->needs.job, stack->graph);
+    for (const rea_id *f = counted->items; f < REA__END(*counted); f++)
+        for (uint32_t i = calls->first[*f], end = calls->first[*f + 1]; i <= end; i++) {
+            rea_id ending = i < end ? calls->items[i].to : *f;
+            if (!functions[ending].returns && (aborting[ending] != REA_NONE) == are_aborting)
+                rea__add_to_scope(&under, ending);
+        }
+    for (size_t next = 0; next < under.found.count; next++) {
+        rea_id f = under.found.items[next];
+        if (rea__is_known_not_to_escape(&stack->hints, stack->graph, f)) continue;
+        rea__need_calls_of(search, f);
+        if (are_aborting) search->handlers_in_bounds |= rea__handler_bit(stack, f);
+        REA__EACH (i, *calls, f) rea__add_to_scope(&under, calls->items[i].to);
+    }
+}
+
+/* Types join the flows of all modules that have them. */
+static void rea__need_typed_modules(rea__needs *needs) {
+    const rea_graph *graph = needs->graph;
+    const rea__images *loaded = &graph->program->narrowing->loaded;
+    for (size_t m = 0; m < loaded->count; m++) needs->lacks[m] |= loaded->items[m]->debug != NULL;
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (graph->parts->target_cache->has_types[graph->functions.items[f].module])
+            rea__need_function(needs, f, REA__NEEDS_CODE | REA__NEEDS_USERS);
+}
+
+/* For an estimate, the handlers that the named files register are enough. */
+static void rea__need_handlers(rea__depth_needs *search, const uint8_t *registers) {
+    const rea_graph *graph = search->needs.graph;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        if (registers[f] & search->handlers)
+            rea__need_function(&search->needs, f, REA__NEEDS_NAMED_USERS);
+        if (!(registers[f] & search->handlers_in_bounds)) continue;
+        rea__need_function(&search->needs, f, REA__NEEDS_USERS);
+        const rea__caller_ids *callers =
+            &rea__require(search->needs.job, graph, REA__PART_CALLER_IDS)->caller_ids;
+        REA__EACH (i, *callers, f)
+            rea__need_function(&search->needs, callers->items[i], REA__NEEDS_CODE);
+    }
+}
+
+/* Whatever has the address of a root may register it, as a thread or a handler. Nearly every
+ * module has that of some function of the runtime. */
+static void rea__need_takers(rea__needs *needs, rea_id root) {
+    const rea__image *image =
+        rea__image_of(needs->graph, needs->graph->functions.items[root].module);
+    if (image && !rea__is_runtime_library(image->soname))
+        rea__need_function(needs, root, REA__NEEDS_TAKERS);
+}
+
+void rea__check_depth_needs(rea__job *job, rea_stack *stack, const rea__call_model *model,
+                            const rea__entry_points *entries, const uint32_t *aborting,
+                            const rea__ids *roots) {
+    const rea_graph *graph = stack->graph;
+    rea__depth_needs search;
+    REA__ZERO(search);
+    search.needs = rea__start_needs(job, graph);
+    search.stack = stack;
+    search.model = model;
+    rea__scope_search counted = rea__start_scope(job, graph);
+    for (const rea_id *root = roots->items; root < REA__END(*roots); root++) {
+        rea__add_to_scope(&counted, *root);
+        rea__need_takers(&search.needs, *root);
+    }
+    rea__follow_counted(&search, &counted);
+    for (int pass = 0; aborting && pass < 2; pass++)
+        rea__follow_endings(&search, &counted.found, aborting, pass);
+    if (search.has_typed_call) rea__need_typed_modules(&search.needs);
+    rea__need_handlers(&search, entries->registers);
+    rea__need_pointer_sources(&search.needs, &search.untyped_callers);
+    rea__check_needs(&search.needs);
+
+    /* No other function was checked, so none has a bound. */
+    for (rea_id f = 0; f < graph->functions.count; f++)
+        if (!counted.is_found[f])
+            stack->witnesses[f].has_reasons = stack->witnesses[f].needs_more = true;
+}
+
 /* ---- src/depth/paths.c ---- */
 /* The depth and the deepest path of one function, with the handlers that may run on top of it.
  * Handlers of one level do not nest, so each level adds its deepest. */
@@ -39497,8 +40343,7 @@ static const char *rea__subject_for(rea__job *job, const rea_graph *graph, rea_i
             if (p && (!module || !rea__is_one_word(prefixes[p], "#,"))) continue;
             const char *text =
                 rea__format(&job->scratch, "%s%s%s", prefixes[p], p ? ":" : "", names[n]);
-            rea__ids found = rea__find_functions(job, graph, text).functions;
-            if (found.count == 1 && found.items[0] == f) return text;
+            if (rea__names_only(job, graph, text, f)) return text;
         }
     }
     return address;
@@ -40317,8 +41162,15 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->has_given_roots = scope.count;
     for (size_t i = 0; i < hints->handlers.count; i++)
         REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
-    builder->model = rea__model_calls(job, graph, hints, &entries,
-                                      options->only_roots && stack->root_count ? &scope : NULL);
+    bool is_narrow = options->only_roots && stack->root_count;
+    if (!is_narrow) rea__need_all(job, graph);
+    rea__need_code(job, graph, scope.items, scope.count);
+    builder->model = rea__model_calls(job, graph, hints, &entries, is_narrow ? &scope : NULL);
+    /* The calls that count are selected in place. */
+    rea__call_model whole = builder->model;
+    if (rea__narrowing_of(graph))
+        whole.calls.items =
+            REA__COPY(&job->scratch, rea__edge, whole.calls.items, whole.calls.count);
     rea__check_recursions(builder);
     if (!stack->has_given_roots) rea__find_called(builder);
     if (!options->with_aborts) {
@@ -40337,6 +41189,8 @@ static void rea__stack_task(rea__job *job, void *context) {
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
     stack->assumptions = rea__group_pairs(&job->keep, &hints->uses, count);
     rea__find_witnesses(job, stack, &components);
+    if (rea__narrowing_of(graph))
+        rea__check_depth_needs(job, stack, &whole, &entries, builder->aborting, &scope);
     rea__choose_layers(job, stack);
 
     if (!stack->has_given_roots) {
@@ -40380,6 +41234,7 @@ const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count) {
 rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
                               const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    if (!is_allowed) rea__need_symbols(job, graph, name, false);
     uint32_t number = rea__names_find(&index->names, name, strlen(name));
     rea__ids found = {NULL, 0, 0};
     if (number == REA_NONE) return found;
@@ -40394,6 +41249,7 @@ rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char 
 static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, const char *pattern,
                                         const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    if (!is_allowed) rea__need_symbols(job, graph, pattern, true);
     rea__addresses matches = {NULL, 0, 0};
     rea__name_buffer buffer = {NULL, 0, 0};
     for (uint32_t n = 0; n < index->names.count; n++) {
@@ -41324,6 +42180,7 @@ static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea_
 
 void rea__list_first_steps(rea__job *job, const rea_graph *graph, const rea__found *found,
                            rea__path_rules *rules, rea__path_question *question) {
+    rea__need_code(job, graph, found->functions.items, found->functions.count);
     rea__list_calls_in(job, graph, found, !rules || !rules->only_proven, rules, question);
     for (const rea_id *f = found->functions.items; rules && f < REA__END(found->functions); f++) {
         REA__EACH (i, *rules->added, *f) {

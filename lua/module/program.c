@@ -133,6 +133,45 @@ static int program_analyze(lua_State *L) {
     return lrea_end(&call, rea_analyze(program, &call.error)) ? 1 : 2;
 }
 
+typedef struct question {
+    lrea_call call;
+    const rea_graph *graph;
+    bool is_answered;
+} question;
+
+/* The graph is closed afterwards, and with it all that the function made of it. An error means that
+ * the question needs more, unless it is the interpreter's for Ctrl-C. */
+static int run_question(lua_State *L) {
+    question *asked = lua_touserdata(L, 2);
+    lrea_object *graph = lrea_new(L, &lrea_graph_class, 0);
+    lua_pushvalue(L, 1);
+    lua_pushvalue(L, -2);
+    graph->item = (void *)asked->graph;
+    bool has_raised = lua_pcall(L, 1, 1, 0) != LUA_OK;
+    graph->item = NULL;
+    if (has_raised && lua_type(L, -1) == LUA_TSTRING && strstr(lua_tostring(L, -1), "interrupted!"))
+        return lua_error(L);
+    asked->is_answered = !has_raised && lua_toboolean(L, -1);
+    return 0;
+}
+
+static bool ask(void *user, const rea_graph *graph) {
+    question *asked = user;
+    asked->graph = graph;
+    return !lrea_protect(&asked->call, run_question, 2, asked) || asked->is_answered;
+}
+
+static int program_analyze_for(lua_State *L) {
+    rea_program *program = lrea_check(L, 1, &lrea_program_class);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    lua_settop(L, 2);
+    question asked = {0};
+    lrea_begin(L, &asked.call, 1);
+    if (!lrea_end(&asked.call, rea_analyze_for(program, ask, &asked, &asked.call.error))) return 2;
+    lua_settop(L, 1);
+    return 1;
+}
+
 /* Printing a program must not start its analysis. */
 static int program_tostring(lua_State *L) {
     size_t module_count, function_count;
@@ -152,6 +191,7 @@ static void release(void *program) { rea_close(program); }
 
 static const luaL_Reg methods[] = {
     {"analyze", program_analyze},
+    {"analyze_for", program_analyze_for},
     {"__tostring", program_tostring},
     {NULL, NULL},
 };

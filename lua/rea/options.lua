@@ -224,4 +224,19 @@ function options.analyze(args)
   return program
 end
 
+---The answer to one question about some functions, for which only the modules that matter are analysed.
+---@generic T
+---@param args table
+---@param names string[] what the question names, so that their modules are found in one round
+---@param ask fun(graph: rea.Graph): T?, string?
+---@return T
+function options.answer(args, names, ask)
+  if not names[1] or args.trace[1] then return failure.check(ask(options.analyze(args))) end
+  return failure.check(ask(failure.check(options.open(args.files, args):analyze_for(function(graph)
+    local are_found = true
+    for _, name in ipairs(names) do are_found = pcall(graph.find_all, graph, name) and are_found end
+    return are_found and ask(graph)
+  end))))
+end
+
 return options

@@ -82,6 +82,14 @@ local Program = {}
 ---@return string? message
 function Program:analyze() end
 
+---The same for a program that is opened to answer one question: `stack` with `only_roots`, `path` or `forbid`. It calls
+---`ask` with more and more modules analysed, until that returns a result; then ask the program itself. The program has
+---no functions of the skipped modules, and a later question of those kinds fails if they could change its answer.
+---@param ask fun(graph: rea.Graph): any the graph is closed after the call
+---@return rea.Program? self
+---@return string? message
+function Program:analyze_for(ask) end
+
 ---Frees the program. Its objects raise an error from then on. `<close>` and the collector do the same.
 function Program:close() end
 

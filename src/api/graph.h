@@ -51,6 +51,15 @@ typedef struct rea_reference {
  * function ids are the program's. Returns NULL on failure. */
 REA_API rea_graph *rea_program_graph(rea_program *program, rea_error *error);
 
+/* Asks a question of a graph that lives only during the call, and returns whether it succeeded. */
+typedef bool rea_question(void *user, const rea_graph *graph);
+
+/* rea_analyze for a program that is opened to answer one question: depths with `only_roots`, a
+ * path, or rea_graph_forbid. It calls `ask` with more and more modules analysed, until the rest
+ * cannot change the answer; then ask again, of the program's graph. That has no functions of the
+ * skipped modules, and a later question of those kinds fails if they could change its answer. */
+REA_API bool rea_analyze_for(rea_program *program, rea_question *ask, void *user, rea_error *error);
+
 /* ---- Building ---- */
 
 /* An empty graph, to be freed with rea_graph_free. Returns NULL on failure. */

@@ -85,13 +85,13 @@ static uint32_t rea__cause_by_shape(rea__abort_search *search, rea_id f) {
 }
 
 /* What the C library's common functions do inside is not looked at. */
-static bool rea__is_known_not_to_escape(const rea__abort_search *search, rea_id f) {
-    const rea_function *function = &search->graph->functions.items[f];
-    const rea__function_hint *hint = rea__hint_of(search->hints, f);
+bool rea__is_known_not_to_escape(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    const rea__function_hint *hint = rea__hint_of(hints, f);
     if (hint->aborts || hint->never_runs) return true;
-    if (!function->returns || !rea__is_in_c_library(search->hints, search->graph, f)) return false;
+    if (!function->returns || !rea__is_in_c_library(hints, graph, f)) return false;
     rea__library_kind kind = rea__library_kind_of(function->name);
-    if (search->graph->parts->outside.hooked_kinds >> kind & 1) return false;
+    if (graph->parts->outside.hooked_kinds >> kind & 1) return false;
     return kind <= REA__LIBRARY_STREAMS || kind == REA__LIBRARY_SIGNALS ||
            rea__is_library_name(" dprintf syslog vsyslog warn warnx writev ", function->name);
 }
@@ -103,7 +103,7 @@ static bool rea__may_not_come_back(const rea_function *function) {
 }
 
 static void rea__mark_escape(rea__abort_search *search, rea_id f) {
-    if (search->escapes[f] || rea__is_known_not_to_escape(search, f)) return;
+    if (search->escapes[f] || rea__is_known_not_to_escape(search->hints, search->graph, f)) return;
     search->escapes[f] = true;
     REA__PUSH(&search->job->scratch, search->queue, f);
 }

@@ -262,24 +262,28 @@ static rea__ids rea__likely_handlers(rea__modeller *modeller, rea_entry_kind kin
                                                   modeller->graph->functions.items[from].module);
 }
 
+rea_entry_kind rea__handlers_run_by(const rea__hints *hints, const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    if (!rea__is_in_c_library(hints, graph, f)) return REA_ENTRY_NONE;
+    if (rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) return REA_ENTRY_SIGNAL;
+    return function->is_import && !strcmp(function->name, "exit") ? REA_ENTRY_EXIT : REA_ENTRY_NONE;
+}
+
 /* `exit` and `raise` run what the program has registered, on their caller's stack. */
 static void rea__keep_registered(rea__modeller *modeller, const rea_function *function,
                                  rea__path_link *link) {
     const rea_graph *graph = modeller->graph;
     const rea__function_hint *hint = rea__hint_of(modeller->hints, function->id);
     const rea__ids *handlers = &modeller->exit_handlers;
-    rea_entry_kind kind = REA_ENTRY_EXIT;
+    rea_entry_kind kind = rea__handlers_run_by(modeller->hints, graph, function->id);
     rea_call call = {0, hint->bytes, function->id, REA_NONE, REA_CALL_CALLBACK, false, false};
-    if (!rea__is_in_c_library(modeller->hints, graph, function->id)) return;
-    if ((modeller->signal_handlers.count ||
-         modeller->entries->unknown[REA_ENTRY_SIGNAL].from != REA_NONE) &&
-        rea__library_kind_of(function->name) == REA__LIBRARY_SIGNALS) {
+    if (!kind) return;
+    if (kind == REA_ENTRY_SIGNAL) {
+        if (!modeller->signal_handlers.count && modeller->entries->unknown[kind].from == REA_NONE)
+            return;
         const rea__system_costs *costs = rea__costs_for(modeller->hints, graph, function->id);
         handlers = &modeller->signal_handlers;
-        kind = REA_ENTRY_SIGNAL;
         call.height = REA__MAX(call.height, costs->raise) + costs->signal;
-    } else if (!function->is_import || strcmp(function->name, "exit") != 0) {
-        return;
     }
     /* `calls` names all that it runs, and `callback` speaks of those that were not found. */
     if (hint->has_callbacks && !hint->callback) return;
@@ -341,18 +345,6 @@ static void rea__model_function(rea__modeller *modeller, rea_id f) {
 
 /* ---- Which pointers to follow ---- */
 
-typedef struct rea__scope_search {
-    rea__arena *arena;
-    bool *is_found;
-    rea__ids found;
-} rea__scope_search;
-
-static void rea__add_to_scope(rea__scope_search *search, rea_id f) {
-    if (f == REA_NONE || search->is_found[f]) return;
-    search->is_found[f] = true;
-    REA__PUSH(search->arena, search->found, f);
-}
-
 static void rea__add_targets_to_scope(rea__scope_search *search,
                                       const rea__pointer_targets *targets) {
     for (uint32_t i = 0; rea__is_followed(targets) && i < targets->count; i++)
@@ -364,7 +356,7 @@ static void rea__add_targets_to_scope(rea__scope_search *search,
 static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *roots) {
     const rea_graph *graph = modeller->graph;
     rea__arena *arena = &modeller->job->scratch;
-    rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    rea__scope_search search = rea__start_scope(modeller->job, graph);
     const bool *is_vast = rea__find_vast_modules(modeller->job, graph);
     rea__ids skipped = {NULL, 0, 0};
     for (rea_id i = 0; i < (roots ? roots->count : graph->functions.count); i++)
@@ -423,8 +415,7 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
 /* Finds out which arguments the targets of the sets that are followed need. */
 static void rea__describe_targets(rea__modeller *modeller) {
     const rea_graph *graph = modeller->graph;
-    rea__arena *arena = &modeller->job->scratch;
-    rea__scope_search search = {arena, REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    rea__scope_search search = rea__start_scope(modeller->job, graph);
     for (rea_id f = 0; f < graph->functions.count; f++)
         search.is_found[f] = modeller->cache->place_of[f] == REA_NONE;
     for (rea_id f = 0; f < graph->summary_count; f++)
@@ -466,6 +457,7 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     model->links.count = count;
     if (graph->program) modeller.is_in_scope = rea__find_scope(&modeller, roots);
     if (modeller.cache) rea__describe_targets(&modeller);
+    if (modeller.cache) model->has_facts = modeller.is_in_scope;
     for (rea_id f = 0; f < count; f++) {
         rea__prefetch_sites(graph, f + 4);
         rea__model_function(&modeller, f);

@@ -33,7 +33,9 @@ const char *rea_entry_kind_name(rea_entry_kind kind) {
 }
 
 static void rea__mark_entry(const rea_graph *graph, uint8_t *entries, rea_id f, uint8_t kind) {
-    if (kind && f < graph->summary_count && entries[f] != REA_ENTRY_EXIT) entries[f] = kind;
+    if (kind && (f < graph->summary_count || rea__is_stand_in(graph, f)) &&
+        entries[f] != REA_ENTRY_EXIT)
+        entries[f] = kind;
 }
 
 static void rea__find_entries_in(const rea_graph *graph, const rea__hints *hints,
@@ -62,6 +64,7 @@ static void rea__add_registrar(rea__entry_search *search, rea__registrar one) {
                            (unsigned)(one.kind << 16 | one.argument << 8 | one.takes_record));
     if (*is_listed == REA_NONE) REA__PUSH(&search->job->scratch, search->registrars, one);
     *is_listed = true;
+    search->found.registers[one.function] |= (uint8_t)(1u << one.kind);
 }
 
 /* Whether a record in the frame is handed to a function that may put a handler in it. */
@@ -189,6 +192,7 @@ static void rea__list_registrar(rea__entry_search *search, rea_id f) {
     const char *name = search->graph->functions.items[f].name;
     uint8_t kind = rea__hint_of(search->hints, f)->registers;
     if (!kind) return;
+    search->found.registers[f] = (uint8_t)(1u << kind);
     rea__registrar one = {f, kind, 1, strstr(name, "sigaction") != NULL};
     if (rea__library_kind_of(name) == REA__LIBRARY_KEEPS_CODE)
         one.argument = (uint8_t)rea__callback_argument(name);
@@ -205,6 +209,7 @@ rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
     search.graph = graph;
     search.hints = hints;
     uint8_t *entries = search.found.kinds = REA__NEW(&job->keep, uint8_t, graph->functions.count);
+    search.found.registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
     for (size_t kind = 0; kind < REA__COUNT(search.found.unknown); kind++)
         search.found.unknown[kind].from = REA_NONE;
     for (rea_id f = 0; f < graph->functions.count; f++) {

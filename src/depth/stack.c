@@ -264,8 +264,15 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->has_given_roots = scope.count;
     for (size_t i = 0; i < hints->handlers.count; i++)
         REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
-    builder->model = rea__model_calls(job, graph, hints, &entries,
-                                      options->only_roots && stack->root_count ? &scope : NULL);
+    bool is_narrow = options->only_roots && stack->root_count;
+    if (!is_narrow) rea__need_all(job, graph);
+    rea__need_code(job, graph, scope.items, scope.count);
+    builder->model = rea__model_calls(job, graph, hints, &entries, is_narrow ? &scope : NULL);
+    /* The calls that count are selected in place. */
+    rea__call_model whole = builder->model;
+    if (rea__narrowing_of(graph))
+        whole.calls.items =
+            REA__COPY(&job->scratch, rea__edge, whole.calls.items, whole.calls.count);
     rea__check_recursions(builder);
     if (!stack->has_given_roots) rea__find_called(builder);
     if (!options->with_aborts) {
@@ -284,6 +291,8 @@ static void rea__stack_task(rea__job *job, void *context) {
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
     stack->assumptions = rea__group_pairs(&job->keep, &hints->uses, count);
     rea__find_witnesses(job, stack, &components);
+    if (rea__narrowing_of(graph))
+        rea__check_depth_needs(job, stack, &whole, &entries, builder->aborting, &scope);
     rea__choose_layers(job, stack);
 
     if (!stack->has_given_roots) {

@@ -6,6 +6,7 @@
 #include "depth/hints.h"
 #include "depth/lazy.h"
 #include "graph/components.h"
+#include "targets/targets.h"
 
 #define REA__REASON_KINDS (REA_REASON_BINDING + 1)
 
@@ -71,10 +72,30 @@ REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
                : NULL;
 }
 
+/* A set of functions, in the order in which they were found. */
+typedef struct rea__scope_search {
+    rea__arena *arena;
+    bool *is_found;
+    rea__ids found;
+} rea__scope_search;
+
+REA__INLINE rea__scope_search rea__start_scope(rea__job *job, const rea_graph *graph) {
+    rea__scope_search search = {
+        &job->scratch, REA__NEW(&job->scratch, bool, graph->functions.count), {NULL, 0, 0}};
+    return search;
+}
+
+REA__INLINE void rea__add_to_scope(rea__scope_search *search, rea_id f) {
+    if (f == REA_NONE || search->is_found[f]) return;
+    search->is_found[f] = true;
+    REA__PUSH(search->arena, search->found, f);
+}
+
 /* ---- entries.c ---- */
 
 typedef struct rea__entry_points {
-    uint8_t *kinds; /* by function, in job->keep: its rea_entry_kind */
+    uint8_t *kinds;     /* by function, in job->keep: its rea_entry_kind */
+    uint8_t *registers; /* by function: a bit for each kind that it registers, as a wrapper too */
     /* By kind: a call that registers something that is not known; its `from` is REA_NONE if there
      * is none. */
     rea_call unknown[REA_ENTRY_EXIT + 1];
@@ -92,6 +113,7 @@ typedef struct rea__call_model {
     rea__path_links links; /* each function's depth with no call that the graph shows */
     uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
     bool *calls_unknown;   /* by function: it may run code that the graph does not show */
+    const bool *has_facts; /* by function: its pointers were followed; or NULL */
     rea__lazy_calls lazy;
     REA__ARRAY(rea__edge) guesses; /* by caller; their sources are those of `calls` */
 } rea__call_model;
@@ -101,6 +123,19 @@ REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *g
                                                rea__hints *hints, const rea__entry_points *entries,
                                                const rea__ids *roots);
 
+/* The kind of the registered handlers that a function runs, as `exit` and `raise` do. */
+REA__INTERNAL rea_entry_kind rea__handlers_run_by(const rea__hints *hints, const rea_graph *graph,
+                                                  rea_id f);
+
+/* ---- needs.c ---- */
+
+/* For a narrowed graph: fails the job if a skipped module could change the depth of a root. The
+ * model has all its calls, and `aborting` may be NULL. */
+REA__INTERNAL void rea__check_depth_needs(rea__job *job, rea_stack *stack,
+                                          const rea__call_model *model,
+                                          const rea__entry_points *entries,
+                                          const uint32_t *aborting, const rea__ids *roots);
+
 /* ---- aborts.c ---- */
 
 #define REA__TRAPS (REA_NONE - 1)
@@ -109,6 +144,9 @@ REA__INTERNAL rea__call_model rea__model_calls(rea__job *job, const rea_graph *g
  * assumption that says so, or REA__TRAPS. */
 REA__INTERNAL const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                                                  const rea__call_model *model);
+
+REA__INTERNAL bool rea__is_known_not_to_escape(const rea__hints *hints, const rea_graph *graph,
+                                               rea_id f);
 
 /* Whether a call is where an aborting path starts. The depth of a function that aborts itself
  * leaves out only what a hint names. */

@@ -2,12 +2,14 @@
  * `under F` for F and all that it calls in its module, short of an abort; `callers of F`; `callees
  * of F`; `calls of F`; `cycle of F`; or `through FIELD`. */
 #include "depth/hints.h"
+#include "graph/narrow/narrow.h"
 #include "targets/path.h"
 #include "targets/targets.h"
 
 rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
                               const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    if (!is_allowed) rea__need_symbols(job, graph, name, false);
     uint32_t number = rea__names_find(&index->names, name, strlen(name));
     rea__ids found = {NULL, 0, 0};
     if (number == REA_NONE) return found;
@@ -22,6 +24,7 @@ rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char 
 static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, const char *pattern,
                                         const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    if (!is_allowed) rea__need_symbols(job, graph, pattern, true);
     rea__addresses matches = {NULL, 0, 0};
     rea__name_buffer buffer = {NULL, 0, 0};
     for (uint32_t n = 0; n < index->names.count; n++) {

@@ -2,7 +2,7 @@
  * the graph waits until it is asked for. */
 #include "base/parallel.h"
 #include "graph/link/link.h"
-#include "graph/names.h"
+#include "graph/narrow/narrow.h"
 
 static void rea__check_for_code(rea__job *job, const rea__images *images) {
     const rea__image *foreign = NULL;
@@ -90,6 +90,9 @@ static void rea__list_imports(rea__job *job, void *context) {
     }
     for (rea_id m = 0; m < program->images.count; m++) {
         const rea__image *image = program->images.items[m];
+        /* Which of them a skipped module uses is not known. */
+        for (rea_id i = 0; rea__is_skipped(program, m) && i < image->imports.count; i++)
+            rea__note_import(list, rea__target_for(i, m), false);
         rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
         for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
             uint64_t address = rea__read_pointer(&pointers, image->pointers.items[i]);
@@ -155,12 +158,24 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
     }
 }
 
-static void rea__discovery_task(rea__job *job, void *context) {
+static void rea__link_task(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
     rea__check_for_code(job, images);
     if (images->count == 1) job->subject = images->items[0]->name;
     program->standings = rea__link(job, images);
+    program->is_linked = true;
+}
+
+bool rea__link_program(rea_program *program, rea_error *error) {
+    return program->is_linked ||
+           rea__run(&program->options, &program->store, rea__link_task, program, error);
+}
+
+static void rea__discovery_task(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    if (images->count == 1) job->subject = images->items[0]->name;
     program->discovery = rea__discover_functions(job, images->items, images->count);
 }
 
@@ -194,9 +209,20 @@ static void rea__graph_task(rea__job *job, void *context) {
                                     program->function_count * sizeof(rea_function));
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
+    if (program->narrowing) rea__find_stand_ins(job, program);
     rea__add_delay_loads(job, program);
     rea__name_main(job, program);
     rea__give_names(program);
+}
+
+void rea__drop_analysis(rea_program *program) {
+    if (program->graph) rea__graph_end(program->graph);
+    rea__store_free(&program->analysis_store);
+    program->graph = NULL;
+    program->discovery = NULL;
+    program->functions = NULL;
+    program->doubts = NULL;
+    program->function_count = program->open_site_count = 0;
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {
@@ -206,11 +232,13 @@ bool rea_analyze(rea_program *program, rea_error *error) {
     }
     /* The tasks fill in a copy. They are two, so that the first's scratch is gone for the second.
      */
+    if (!rea__link_program(program, error)) return false;
     rea_program analysed = *program;
-    if (!rea__run(&program->options, &analysed.discovery_store, rea__discovery_task, &analysed,
-                  error) ||
-        !rea__run(&program->options, &analysed.store, rea__graph_task, &analysed, error)) {
-        rea__store_free(&analysed.discovery_store);
+    rea__store *store = &analysed.analysis_store;
+    if (!rea__run(&program->options, store, rea__discovery_task, &analysed, error) ||
+        !rea__run(&program->options, store, rea__graph_task, &analysed, error)) {
+        program->analysis_store = *store;
+        rea__drop_analysis(program);
         return false;
     }
     *program = analysed;

@@ -1,6 +1,6 @@
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
  * found by demangling only the names that hold its last word. */
-#include "graph/names.h"
+#include "graph/narrow/narrow.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,8 +100,6 @@ static rea_id rea__behind_stub(const rea_graph *graph, rea_id module, uint64_t a
 
 /* ---- By name ---- */
 
-typedef REA__ARRAY(rea__named) rea__named_list;
-
 /* Reads hex digits to the end of `text`. */
 static bool rea__parse_hex(const char *text, uint64_t *value) {
     size_t digits = strspn(text, "0123456789abcdefABCDEF");
@@ -113,8 +111,8 @@ static bool rea__parse_address(const char *text, uint64_t *address) {
     return text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, address);
 }
 
-static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
-                            const char *name, rea_id function, bool is_second_choice) {
+void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list, const char *name,
+                     rea_id function, bool is_second_choice) {
     rea__named named = {rea__names_add(&job->keep, &index->names, name, strlen(name)), function,
                         is_second_choice};
     REA__PUSH(&job->scratch, *list, named);
@@ -140,8 +138,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
             while (i-- && symbols[i].address == function->address) {
                 rea__prefetch_name(symbols, image->symbols.count, i);
                 rea__index_name(job, index, &list, symbols[i].name, f,
-                                symbols[i].is_old_version ||
-                                    (image->linkage.is_needed && !symbols[i].is_exported));
+                                rea__is_second_choice(image, &symbols[i]));
             }
         }
         if (list.count == before || rea__is_renamed(graph, function))
@@ -152,7 +149,8 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
     graph->parts->names = index;
 }
 
-/* One search. It keeps only the matches of the lowest cost. */
+/* One search. It keeps only the matches of the lowest cost. A place in a skipped module that may be
+ * a match competes with them, under an id past the graph's functions. */
 typedef struct rea__search {
     rea__job *job;
     const rea_graph *graph;
@@ -160,6 +158,7 @@ typedef struct rea__search {
     rea__found found;
     unsigned cost;
     rea__name_buffer buffer;
+    rea__code_addresses skipped;
 } rea__search;
 
 /* "libz.a", "crc32.o" and "libz.a(crc32.o)" all name "/lib/libz.a(crc32.o)". */
@@ -184,20 +183,56 @@ static bool rea__allow_modules(rea__search *search, const char *text, size_t siz
     return exists;
 }
 
-static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
-    const rea_function *function = &search->graph->functions.items[id];
-    if (search->is_allowed &&
-        !search->is_allowed[REA__MIN(function->module, search->graph->modules.count)])
+static void rea__offer_match(rea__search *search, rea_id id, rea_id module, unsigned cost) {
+    if (search->is_allowed && !search->is_allowed[REA__MIN(module, search->graph->modules.count)])
         return;
-    const rea__image *image = rea__image_of(search->graph, function->module);
+    const rea__image *image = rea__image_of(search->graph, module);
     /* The files that the user named come before the libraries that they brought in. */
-    unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
-                    (image && image->linkage.is_needed);
+    cost += image && image->linkage.is_needed;
     rea__ids *ids = &search->found.functions;
     if (ids->count && cost > search->cost) return;
     if (cost < search->cost) ids->count = 0;
     search->cost = cost;
     if (!ids->count || ids->items[ids->count - 1] != id) REA__PUSH(&search->job->scratch, *ids, id);
+}
+
+static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
+    const rea_function *function = &search->graph->functions.items[id];
+    if (!rea__is_stand_in(search->graph, id))
+        rea__offer_match(search, id, function->module,
+                         looseness * 8 + function->is_import * 4u + function->is_replaced * 2u);
+}
+
+static void rea__offer_skipped(rea__search *search, rea__code_address place, unsigned looseness) {
+    if (!rea__is_skipped(search->graph->program, place.module)) return;
+    rea__offer_match(search, (rea_id)(search->graph->functions.count + search->skipped.count),
+                     place.module, looseness * 8);
+    REA__PUSH(&search->job->scratch, search->skipped, place);
+}
+
+/* The graph's names, and then those that a skipped module may have; NULL after the last. */
+static const rea__name_index *rea__next_index(rea__search *search, const rea__name_index *last) {
+    const rea__narrowing *narrowing = rea__narrowing_of(search->graph);
+    if (!last) return rea__require(search->job, search->graph, REA__PART_NAMES)->names;
+    return narrowing && last != &narrowing->symbols ? &narrowing->symbols : NULL;
+}
+
+static void rea__offer_named(rea__search *search, const rea__name_index *index, uint32_t entry,
+                             unsigned looseness) {
+    rea_id id = index->items[entry].function;
+    if (index == search->graph->parts->names)
+        rea__offer_function(search, id, looseness);
+    else
+        rea__offer_skipped(search, rea__narrowing_of(search->graph)->places.items[id], looseness);
+}
+
+static void rea__search_skipped_address(rea__search *search, rea__code_address place) {
+    const rea__image *image = rea__narrowing_of(search->graph)->loaded.items[place.module];
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, place.address);
+    if (rea__code_at(image, place.address) || rea__import_at(image, place.address) != REA_NONE)
+        rea__offer_skipped(search, place,
+                           range && range->start != place.address &&
+                               !rea__symbol_starting_at(image, place.address));
 }
 
 static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
@@ -208,6 +243,11 @@ static void rea__search_address(rea__search *search, uint64_t address, bool is_s
         const rea__address_space *space = &index->spaces.items[i];
         uint64_t inside = space->origin + address;
         if (search->is_allowed && !search->is_allowed[space->module]) continue;
+        if (rea__is_skipped(graph->program, space->module)) {
+            rea__code_address place = {inside, space->module};
+            rea__search_skipped_address(search, place);
+            continue;
+        }
         rea_id f = rea__function_holding(graph, space->module, inside);
         if (f == REA_NONE && !is_start) {
             f = rea__behind_stub(graph, space->module, inside);
@@ -258,34 +298,38 @@ static const char *rea__last_word(rea__job *job, const char *text) {
     return rea__copy_text(&job->scratch, text + start, end - start);
 }
 
-static void rea__search_demangled(rea__search *search, const rea__name_index *index,
-                                  const char *text) {
+/* Tries the names that hold `word` if they must, and otherwise the rest. */
+static void rea__search_demangled_in(rea__search *search, const rea__name_index *index,
+                                     const char *text, const char *word, bool must_hold) {
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        const char *name = index->names.items[n].bytes;
+        if (n + 8 < index->names.count) rea__prefetch_text(index->names.items[n + 8].bytes);
+        if ((strstr(name, word) != NULL) != must_hold) continue;
+        name = rea__demangle(search->job, &search->buffer, name);
+        unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
+        if (looseness == REA_NONE) continue;
+        REA__EACH (i, *index, n) rea__offer_named(search, index, i, looseness);
+    }
+}
+
+static void rea__search_demangled(rea__search *search, const char *text) {
     if (!search->job->options.demangler.demangle) return;
     const char *word = rea__last_word(search->job, text);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
-    for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
-        for (uint32_t n = 0; n < index->names.count; n++) {
-            const char *name = index->names.items[n].bytes;
-            if (n + 8 < index->names.count) rea__prefetch_text(index->names.items[n + 8].bytes);
-            if ((strstr(name, word) != NULL) == (pass == 1)) continue;
-            name = rea__demangle(search->job, &search->buffer, name);
-            unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
-            if (looseness == REA_NONE) continue;
-            REA__EACH (i, *index, n)
-                rea__offer_function(search, index->items[i].function, looseness);
-        }
-    }
+    for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++)
+        for (const rea__name_index *index = NULL; (index = rea__next_index(search, index));)
+            rea__search_demangled_in(search, index, text, word, pass == 0);
 }
 
 static void rea__search_exactly(rea__search *search, const char *text) {
     uint64_t address;
     if (rea__parse_address(text, &address)) rea__search_address(search, address, false);
     if (search->found.functions.count) return;
-    const rea__name_index *index = rea__require(search->job, search->graph, REA__PART_NAMES)->names;
-    uint32_t name = rea__names_find(&index->names, text, strlen(text));
-    if (name != REA_NONE) {
+    for (const rea__name_index *index = NULL; (index = rea__next_index(search, index));) {
+        uint32_t name = rea__names_find(&index->names, text, strlen(text));
+        if (name == REA_NONE) continue;
         REA__EACH (i, *index, name)
-            rea__offer_function(search, index->items[i].function, index->items[i].is_second_choice);
+            rea__offer_named(search, index, i, index->items[i].is_second_choice);
     }
     if (!search->found.functions.count && !strncmp(text, "sub_", 4) &&
         rea__parse_hex(text + 4, &address))
@@ -299,6 +343,7 @@ static void rea__search_decorated(rea__search *search, const char *text) {
     const char *version = text[size] == '@' ? text + size + strspn(text + size, "@") : NULL;
     while (size > 1 && text[size - 1] == ' ') size--;
     const char *name = rea__copy_text(&search->job->scratch, text, size);
+    if (version) rea__need_symbols(search->job, search->graph, name, false);
     for (rea_id m = 0; version && rea__image_of(search->graph, m); m++) {
         const rea__image *image = rea__image_of(search->graph, m);
         for (const rea__symbol *s = image->symbols.items; s < REA__END(image->symbols); s++) {
@@ -310,7 +355,7 @@ static void rea__search_decorated(rea__search *search, const char *text) {
     }
     if (!search->found.functions.count) rea__search_exactly(search, name);
     if (!search->found.functions.count && !strcmp(text + size, "()"))
-        rea__search_demangled(search, search->graph->parts->names, name);
+        rea__search_demangled(search, name);
 }
 
 /* ---- By source ---- */
@@ -372,7 +417,9 @@ static void rea__search_source(rea__search *search, const char *text) {
     bool is_part = colon != NULL;
     for (size_t i = 0; i < code->count; i++) {
         rea_id f = rea__function_holding(graph, code->items[i].module, code->items[i].start);
+        rea__code_address place = {code->items[i].start, code->items[i].module};
         if (f != REA_NONE) rea__offer_function(search, f, 0);
+        rea__offer_skipped(search, place, 0);
         is_part |= code->items[i].inlined != NULL;
     }
     /* A clone, such as f.isra.0, is a whole function. */
@@ -381,7 +428,7 @@ static void rea__search_source(rea__search *search, const char *text) {
 
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
-    rea__search_demangled(search, search->graph->parts->names, text);
+    rea__search_demangled(search, text);
     if (!search->found.functions.count) rea__search_decorated(search, text);
     /* A word such as "add" is more likely a name than an address. */
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
@@ -391,13 +438,13 @@ static void rea__search_loosely(rea__search *search, const char *text) {
         rea__search_source(search, text);
 }
 
-rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
+static rea__search rea__search_text(rea__job *job, const rea_graph *graph, const char *text) {
     rea__search search;
     REA__ZERO(search);
     search.job = job;
     search.graph = graph;
     const rea__ids *ids = &search.found.functions;
-    if (!text || !*text) return search.found;
+    if (!text || !*text) return search;
     rea__search_exactly(&search, text);
     /* The module ends at the last colon that stands alone and leaves a module's name before it. */
     for (size_t at = strlen(text) - 1; !ids->count && at-- > 1;) {
@@ -413,7 +460,24 @@ rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char
     for (size_t i = 0; i < ids->count; i++) sorted[i] = ids->items[i];
     search.found.functions.count = rea__sort_unique(&job->scratch, sorted, ids->count);
     for (size_t i = 0; i < ids->count; i++) ids->items[i] = (rea_id)sorted[i];
+    return search;
+}
+
+rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__search search = rea__search_text(job, graph, text);
+    const rea__ids *ids = &search.found.functions;
+    size_t count = graph->functions.count;
+    if (!ids->count || REA__END(*ids)[-1] < count) return search.found;
+    rea__needs needs = rea__start_needs(job, graph);
+    for (const rea_id *id = ids->items; id < REA__END(*ids); id++)
+        if (*id >= count) REA__PUSH(&job->scratch, needs.starts, search.skipped.items[*id - count]);
+    rea__check_needs(&needs);
     return search.found;
+}
+
+bool rea__names_only(rea__job *job, const rea_graph *graph, const char *text, rea_id function) {
+    rea__ids found = rea__search_text(job, graph, text).found.functions;
+    return found.count == 1 && found.items[0] == function;
 }
 
 /* ---- When there is not exactly one ---- */

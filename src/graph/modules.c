@@ -1,5 +1,5 @@
 /* The public view of a program's images. */
-#include "graph/program.h"
+#include "graph/narrow/narrow.h"
 
 void rea__list_modules(rea__job *job, rea_program *program) {
     program->modules = REA__NEW(&job->keep, rea_module, program->images.count);
@@ -43,7 +43,8 @@ const char *const *rea_input_files(const rea_program *program, size_t *count) {
 }
 
 static const rea__image *rea__image_of_module(const rea_program *program, rea_id module) {
-    return module < program->images.count ? program->images.items[module] : NULL;
+    const rea__images *images = program->narrowing ? &program->narrowing->loaded : &program->images;
+    return module < images->count ? images->items[module] : NULL;
 }
 
 bool rea_module_segment(const rea_program *program, rea_id module, size_t index,

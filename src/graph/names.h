@@ -43,6 +43,16 @@ typedef struct rea__name_index {
     const uint32_t *first;
 } rea__name_index;
 
+typedef REA__ARRAY(rea__named) rea__named_list;
+
+/* Numbers a name in `index`, in job->keep, and appends its entry to `list`, in job->scratch. */
+REA__INTERNAL void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
+                                   const char *name, rea_id function, bool is_second_choice);
+
+REA__INLINE bool rea__is_second_choice(const rea__image *image, const rea__symbol *symbol) {
+    return symbol->is_old_version || (image->linkage.is_needed && !symbol->is_exported);
+}
+
 /* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
 typedef struct rea__found {
     rea__ids functions;
@@ -79,6 +89,10 @@ REA__INTERNAL void rea__name_main(rea__job *job, rea_program *program);
 
 REA__INTERNAL rea__found rea__find_functions(rea__job *job, const rea_graph *graph,
                                              const char *text);
+
+/* Whether a text surely stands for one function and no other. */
+REA__INTERNAL bool rea__names_only(rea__job *job, const rea_graph *graph, const char *text,
+                                   rea_id function);
 
 /* Fails the job unless the text stands for one function, or for some `code`, which may lie in
  * several. */

@@ -1,5 +1,5 @@
 /* Opening and closing a program. Opening loads the images and analyses nothing. */
-#include "graph/graph.h"
+#include "graph/narrow/narrow.h"
 
 typedef struct rea__opening {
     const char *const *paths; /* or NULL for bytes in memory */
@@ -82,9 +82,9 @@ rea_program *rea_open_raw(const void *bytes, size_t size, const char *name,
 
 void rea_close(rea_program *program) {
     if (!program) return;
-    if (program->graph) rea__graph_end(program->graph);
+    rea__drop_analysis(program);
+    if (program->narrowing) rea__store_free(&program->narrowing->store);
     rea__debug_close(program->debug);
     rea__close_inputs(program->inputs);
-    rea__store_free(&program->discovery_store);
     rea__store_free(&program->store);
 }

@@ -1,6 +1,6 @@
 /* How code that is not in the graph meets it: which functions the loader, the unwinder, a missing
  * library or a plug-in can call, and which imports nothing will supply. */
-#include "graph/names.h"
+#include "graph/narrow/narrow.h"
 
 static bool rea__starts_with_any(const char *text, const char *const *prefixes, size_t count) {
     for (size_t i = 0; text && i < count; i++) {
@@ -187,8 +187,8 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
 
     const rea__images *images = &graph->program->images;
     search.looks_up = REA__NEW(&job->scratch, bool, images->count);
-    for (size_t f = graph->summary_count; f < graph->program->function_count; f++)
-        search.roles[f] = REA__IS_ABSENT;
+    for (rea_id f = (rea_id)graph->summary_count; f < graph->program->function_count; f++)
+        search.roles[f] = rea__is_stand_in(graph, f) ? 0 : REA__IS_ABSENT;
     for (rea_id m = 0; m < images->count; m++) {
         if (!images->items[m]->bits) continue;
         rea__survey_imports(&search, m);

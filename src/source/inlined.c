@@ -80,6 +80,7 @@ static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea_
 
 void rea__list_first_steps(rea__job *job, const rea_graph *graph, const rea__found *found,
                            rea__path_rules *rules, rea__path_question *question) {
+    rea__need_code(job, graph, found->functions.items, found->functions.count);
     rea__list_calls_in(job, graph, found, !rules || !rules->only_proven, rules, question);
     for (const rea_id *f = found->functions.items; rules && f < REA__END(found->functions); f++) {
         REA__EACH (i, *rules->added, *f) {

@@ -130,6 +130,7 @@ static void rea__follow_all(rea__reach_search *search) {
  * pointer leads to any that does, so that no possible step can. */
 static bool rea__find_near_goal(rea__reach_search *search, rea__ids found, rea__ids *near_goal) {
     enum { MOST_CALLERS = 1 << 12 };
+    rea__need_all(search->job, search->graph);
     rea__arena *arena = &search->job->scratch;
     const rea__target_cache *cache = rea__require_cache(search->job, search->graph);
     const rea__parts *parts = search->parts;
@@ -195,6 +196,7 @@ static void rea__try_one_step(rea__reach_search *search, rea__ids near_goal) {
 
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
+    rea__need_all(search->job, graph);
     const rea__parts *parts = rea__require(search->job, graph,
                                            graph->program ? REA__PART_REFERENCES | REA__PART_OUTSIDE
                                                           : REA__PART_CALLER_IDS);
@@ -262,6 +264,7 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     const rea_graph *graph = search->graph;
     const rea__parts *parts = search->parts;
     rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
+    rea__need_all(search->job, graph);
     for (uint32_t i = parts->open_calls.first[from + 1]; i-- > parts->open_calls.first[from];)
         if (!rea__is_ruled_out(search, i)) call.site = parts->open_calls.items[i].site;
     for (call.to = 0; call.to < graph->summary_count; call.to++) {
@@ -310,6 +313,7 @@ static bool rea__follow_arguments(rea__reach_search *search, rea_id f) {
         rea_call call = each.call;
         if (!rea__must_call_back(&graph->functions.items[call.to]) || !search->reach[call.to])
             continue;
+        rea__need_all(search->job, graph);
         rea__facts_of_calls(search->job, graph, &caller);
         const rea__pointer_targets *given = rea__callback_at(graph, f, call.site);
         is_known &= given && given->basis;
@@ -328,6 +332,7 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
     for (size_t i = 0; rules && i < rules->starts.count; i++)
         rea__reach_function(search, rules->starts.items[i], NULL);
     rea__take_first_steps(search, question);
+    rea__need_code(search->job, graph, search->queue, search->queued);
     if (rules && rules->only_proven) return;
     search->now = REA_REACH_POSSIBLE;
     rea__take_first_steps(search, question);
@@ -339,6 +344,7 @@ static void rea__search_from(rea__reach_search *search, const rea__path_question
         if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
     }
     rea__follow_all(search);
+    rea__need_code(search->job, graph, search->queue, search->queued);
     if (rea__goal_reached(search) || !graph->program) return;
 
     rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);

@@ -177,6 +177,7 @@ static void rea__build_targets(rea__job *job, const rea_graph *graph) {
 
 const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph) {
     if (!rea__has_parts(graph, REA__PART_TARGETS)) {
+        rea__need_all(job, graph);
         const rea__target_cache *cache = rea__require_cache(job, graph);
         rea__fill_cache(job, graph, &cache->taken, &cache->callers);
     }
@@ -184,6 +185,7 @@ const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph) 
 }
 
 rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
+    rea__need_all(job, graph);
     const rea__target_cache *cache = rea__require_cache(job, graph);
     rea__ids callees = {NULL, 0, 0}, callers = {NULL, 0, 0};
     for (size_t i = 0; i < scope->count; i++) {

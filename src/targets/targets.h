@@ -8,7 +8,7 @@
 #define REA__TARGETS_H
 
 #include "cfg/cfg.h"
-#include "graph/graph.h"
+#include "graph/narrow/narrow.h"
 
 /* ---- For other layers ---- */
 
@@ -60,6 +60,9 @@ REA__INTERNAL const rea__call_facts *rea__facts_of_calls(rea__job *job, const re
  * The caller must have been resolved. */
 REA__INTERNAL const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id caller,
                                                            uint64_t site);
+
+/* Adds what the targets of the calls of `callers`, which have no types, rest on. */
+REA__INTERNAL void rea__need_pointer_sources(rea__needs *needs, const rea__ids *callers);
 
 typedef struct rea__set {
     const rea_id *members; /* sorted */

@@ -1,4 +1,3 @@
-local failure = require "rea.failure"
 local options = require "rea.options"
 
 ---@type rea.Command
@@ -25,7 +24,7 @@ return {
   run = function(args)
     local rules = options.path_rules(args)
     rules.from, rules.to, rules.with_aborts = args.from, args.to, args.with_aborts
-    local violations = failure.check(options.analyze(args):forbid(rules))
+    local violations = options.answer(args, args.from, function(graph) return graph:forbid(rules) end)
     options.report(args, function(how) return violations:write(how) end)
     return violations.count == 0 and 0 or 1
   end,

@@ -24,7 +24,9 @@ return {
   run = function(args)
     local has_rules = args.hints[1] or args.profile or args.exclude[1] or args.proven
     local rules = has_rules and options.path_rules(args) or nil
-    local path = options.analyze(args):path(args.from, args.to, rules)
+    local path = options.answer(args, { args.from, args.to }, function(graph)
+      return graph:path(args.from, args.to, rules)
+    end)
     options.report(args, function(how) return path:write(how) end)
     return path.reach and 0 or 1
   end,

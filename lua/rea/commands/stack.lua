@@ -82,7 +82,7 @@ return {
     how.limit, how.allow_unbounded, how.with_aborts = args.limit, args.allow_unbounded, args.with_aborts
     how.all_reasons, how.only_roots = args.reasons, true
     how.hints, how.hints_name = table.concat(args.budget, "\n"), "--budget"
-    local stack = failure.check(options.analyze(args):stack(how))
+    local stack = options.answer(args, args.from, function(graph) return graph:stack(how) end)
     options.report(args, function(output) return stack:write(output) end)
     if args.limit and #stack:roots() == 0 then failure.raise("there is no function to hold to the limit", 1) end
     if stack.fails then enforce_limits(stack) end

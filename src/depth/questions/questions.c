@@ -91,8 +91,7 @@ static const char *rea__subject_for(rea__job *job, const rea_graph *graph, rea_i
             if (p && (!module || !rea__is_one_word(prefixes[p], "#,"))) continue;
             const char *text =
                 rea__format(&job->scratch, "%s%s%s", prefixes[p], p ? ":" : "", names[n]);
-            rea__ids found = rea__find_functions(job, graph, text).functions;
-            if (found.count == 1 && found.items[0] == f) return text;
+            if (rea__names_only(job, graph, text, f)) return text;
         }
     }
     return address;

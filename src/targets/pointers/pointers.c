@@ -275,8 +275,13 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
     }
 }
 
-static void rea__add_untyped_sources(rea__pointer_analysis *analysis, size_t first) {
+static void rea__add_untyped_callers(rea__pointer_analysis *analysis, const rea__ids *callers) {
     const rea__flow_graph *flows = &analysis->flows;
+    size_t first = analysis->resolved.count;
+    for (size_t i = 0; i < callers->count; i++)
+        if (!analysis->summaries[callers->items[i]])
+            REA__PUSH(&analysis->job->scratch, analysis->resolved,
+                      rea__want_function(analysis, callers->items[i]));
     rea__run_pending(analysis);
     for (size_t i = first; i < analysis->resolved.count; i++) {
         const rea__pointer_summary *summary = analysis->resolved.items[i];
@@ -412,12 +417,7 @@ rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *gra
     for (rea_id m = 0; has_types && m < graph->program->images.count; m++)
         has_types[m] = rea__has_types(&analysis->context, m);
     rea__add_typed_modules(analysis);
-    size_t first = analysis->resolved.count;
-    for (size_t i = 0; i < callers->count; i++)
-        if (!analysis->summaries[callers->items[i]])
-            REA__PUSH(&job->scratch, analysis->resolved,
-                      rea__want_function(analysis, callers->items[i]));
-    rea__add_untyped_sources(analysis, first);
+    rea__add_untyped_callers(analysis, callers);
     rea__solve_calls(&analysis->flows, analysis->resolved.items, analysis->resolved.count);
     for (size_t i = 0; i < analysis->resolved.count; i++) {
         rea__resolved_function resolved =
@@ -425,4 +425,23 @@ rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *gra
         REA__PUSH(&job->scratch, results, resolved);
     }
     return results;
+}
+
+void rea__need_pointer_sources(rea__needs *needs, const rea__ids *callers) {
+    if (!callers->count) return;
+    rea__job *job = needs->job;
+    const rea_graph *graph = needs->graph;
+    rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
+    analysis->job = job;
+    analysis->context.graph = graph;
+    rea__start_analysis(analysis, false);
+    rea__add_untyped_callers(analysis, callers);
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (analysis->summaries[f]) rea__need_function(needs, f, REA__NEEDS_CODE);
+    for (size_t i = 0; i < analysis->requests.count; i++) {
+        rea__term cell = analysis->flows.nodes.items[analysis->requests.items[i]].term;
+        if (rea__term_kind_of(cell) == REA__TERM_PARAMETER &&
+            !rea__is_called_unseen(graph, rea__term_id(cell)))
+            rea__need_function(needs, rea__term_id(cell), REA__NEEDS_USERS);
+    }
 }

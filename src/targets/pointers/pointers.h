@@ -315,13 +315,17 @@ REA__INTERNAL void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__te
 /* Once all flows of the modules with types are in: draws what follows from those between types. */
 REA__INTERNAL void rea__close_flow_graph(rea__flow_graph *flows);
 
+/* Whether the outside or a pointer may call a function. More modules cannot undo that. */
+REA__INLINE bool rea__is_called_unseen(const rea_graph *graph, rea_id f) {
+    const rea__parts *parts = graph->parts;
+    return parts->outside.roles[f] || parts->references.first[f] != parts->references.first[f + 1];
+}
+
 /* Whether anything else than the calls in the graph may call a function. A question about one that
  * nothing calls supposes that something does. */
 REA__INLINE bool rea__has_unseen_callers(const rea_graph *graph, rea_id f) {
-    const rea__parts *parts = graph->parts;
-    return parts->outside.roles[f] ||
-           parts->references.first[f] != parts->references.first[f + 1] ||
-           parts->caller_ids.first[f] == parts->caller_ids.first[f + 1];
+    const uint32_t *first = graph->parts->caller_ids.first;
+    return rea__is_called_unseen(graph, f) || first[f] == first[f + 1];
 }
 
 /* solve.c: fills in the targets of the calls of some summaries. */
