@@ -19119,8 +19119,16 @@ void rea__state_before(rea__builder *builder, rea_id id, size_t reach, rea__stat
 #define REA__NAMES_H
 
 
+/* Case does not matter, and NULL starts with nothing. */
+REA__INTERNAL bool rea__starts_with_any(const char *text, const char *const *prefixes,
+                                        size_t count);
+
+/* False when its version or its DLL shows that an import only shares a name with the C library's.
+ */
+REA__INTERNAL bool rea__may_be_from_c_library(const rea__image *image, const rea__import *import);
+
 /* Whether an import of this name is known never to return. */
-REA__INTERNAL bool rea__never_returns(const char *name);
+REA__INTERNAL bool rea__never_returns(const char *name, bool may_be_from_c_library);
 
 /* longjmp, the unwinder and their kin: they never return, though their code does not show it. */
 REA__INTERNAL bool rea__leaves_by_jump(const char *name);
@@ -19408,13 +19416,14 @@ static void rea__describe_import(rea__builder *builder, rea_id index, rea__calle
         callee->is_ifunc = import->is_ifunc;
     }
     const char *name = import->name;
-    bool is_from_libc =
+    bool is_known_by_name =
         module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
     /* A weak function in C is there to be replaced by one that does something else. */
     callee->is_placeholder = import->is_weak && strncmp(name, "_Z", 2);
-    callee->never_returns = is_from_libc && rea__never_returns(name);
+    bool may_be_libc = is_known_by_name && rea__may_be_from_c_library(builder->image, import);
+    callee->never_returns = is_known_by_name && rea__never_returns(name, may_be_libc);
     callee->exits_by_status =
-        is_from_libc && !builder->image->is_windows && rea__exits_by_status(name);
+        may_be_libc && !builder->image->is_windows && rea__exits_by_status(name);
     if (name[0] != '_' && !builder->image->is_windows) return;
     callee->moves_stack = builder->machine.word == 4 && rea__names_moving_probe(name);
     callee->keeps_size = rea__names_stack_probe(name);
@@ -21182,6 +21191,15 @@ static const char *rea__after_prefix(const char *name, const char *prefix) {
     return strncmp(name, prefix, length) ? NULL : name + length;
 }
 
+bool rea__starts_with_any(const char *text, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; text && i < count; i++) {
+        size_t same = 0;
+        while (prefixes[i][same] && (text[same] | 0x20) == (prefixes[i][same] | 0x20)) same++;
+        if (!prefixes[i][same]) return true;
+    }
+    return false;
+}
+
 bool rea__leaves_by_jump(const char *name) {
     if ((name[0] != '_' && name[0] != 'l' && name[0] != 's') || name[1] == 'Z') return false;
     if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
@@ -21198,7 +21216,28 @@ static bool rea__is_throw_helper(const char *name) {
     return rea__after_prefix(name, "?_X") && strstr(name, "@std@@YAX");
 }
 
-bool rea__never_returns(const char *name) {
+/* glibc gives each of its functions a version, so a reference with none was linked to another
+ * library's. An object does not tell, and neither does a C library that has no versions. */
+bool rea__may_be_from_c_library(const rea__image *image, const rea__import *import) {
+    static const char *const versions[] = {"GLIBC_", "LIBC", "LIBBSD_", "FBSD_"};
+    static const char *const dlls[] = {"msvcr",  "ucrtbase", "api-ms-", "vcruntime", "crtdll",
+                                       "cygwin", "msys-2",   "ntdll",   "ntoskrnl"};
+    /* These names are the compiler's, whichever library has them. */
+    if (image->is_object || rea__after_prefix(import->name, "__") ||
+        rea__after_prefix(import->name, "_Unwind_"))
+        return true;
+    if (image->is_windows)
+        return !import->library || rea__starts_with_any(import->library, dlls, REA__COUNT(dlls));
+    if (import->version)
+        return rea__starts_with_any(import->version, versions, REA__COUNT(versions));
+    for (size_t i = 0; i < image->linkage.needed.count; i++) {
+        const char *rest = rea__after_prefix(image->linkage.needed.items[i], "libc.");
+        if (rest) return strcmp(rest, "so.6") != 0;
+    }
+    return false;
+}
+
+bool rea__never_returns(const char *name, bool may_be_from_c_library) {
     static const char c_library[] =
         " abort exit _exit _Exit quick_exit thrd_exit pthread_exit err errx verr verrx errc verrc"
         " __assert_fail __assert_perror_fail __assert __assert_func __assert2 __assert_rtn"
@@ -21228,9 +21267,9 @@ bool rea__never_returns(const char *name) {
         " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
     if (rea__after_prefix(name, "_Z"))
         return rea__is_listed(cpp_runtime, name) || rea__is_throw_helper(name);
-    return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
-           rea__is_listed(windows, name) || rea__is_listed(others, name) ||
-           rea__leaves_by_jump(name) || rea__is_throw_helper(name);
+    if (rea__is_listed(c_library, name) || rea__leaves_by_jump(name)) return may_be_from_c_library;
+    return rea__is_listed(cpp_runtime, name) || rea__is_listed(windows, name) ||
+           rea__is_listed(others, name) || rea__is_throw_helper(name);
 }
 
 /* As gcc and clang name them, clang's sections of basic blocks, and BOLT. */
@@ -25157,7 +25196,11 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     if (!*name) return;
     uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
     *id = (rea_id)list->program->discovery->function_count + number;
-    if (number < list->functions.count) return;
+    bool returns = !rea__never_returns(name, rea__may_be_from_c_library(image, import));
+    if (number < list->functions.count) {
+        list->functions.items[number].returns |= returns;
+        return;
+    }
     rea_function *function = REA__APPEND(&job->scratch, list->functions);
     REA__ZERO(*function);
     function->id = *id;
@@ -25166,7 +25209,7 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     function->frame.size = image->bits / 8;
     function->frame.kind = REA_FRAME_UNKNOWN;
     function->frame.reason = "no file defines it";
-    function->returns = !rea__never_returns(name);
+    function->returns = returns;
     function->is_import = true;
 }
 
@@ -28446,15 +28489,6 @@ void rea_close(rea_program *program) {
 /* ---- src/graph/outside.c ---- */
 /* How code that is not in the graph meets it: which functions the loader, the unwinder, a missing
  * library or a plug-in can call, and which imports nothing will supply. */
-
-static bool rea__starts_with_any(const char *text, const char *const *prefixes, size_t count) {
-    for (size_t i = 0; text && i < count; i++) {
-        size_t same = 0;
-        while (prefixes[i][same] && (text[same] | 0x20) == (prefixes[i][same] | 0x20)) same++;
-        if (!prefixes[i][same]) return true;
-    }
-    return false;
-}
 
 unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *reference) {
     static const char *const first[] = {".init_array", ".preinit_array", ".ctors"};
@@ -39157,9 +39191,10 @@ static void rea__read_never_hint(rea__hint_reader *reader, char *text) {
 static const char *rea__hint_aborts(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
     if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
-    /* A program may have a function of its own by such a name. */
+    /* A program may have a function of its own by such a name, or import one from its library. */
+    bool is_namesake = !function->is_import || rea__never_returns(function->name, true);
     bool is_any_module = reader->scope.is_profile && !reader->scope.is_allowed;
-    if (is_any_module && function->returns && !function->is_import) return NULL;
+    if (is_any_module && function->returns && is_namesake) return NULL;
     rea__function_hint *hint = rea__edit_hint(reader, function->id);
     hint->aborts = true;
     hint->cause = reader->assumption;

@@ -267,13 +267,14 @@ static void rea__describe_import(rea__builder *builder, rea_id index, rea__calle
         callee->is_ifunc = import->is_ifunc;
     }
     const char *name = import->name;
-    bool is_from_libc =
+    bool is_known_by_name =
         module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
     /* A weak function in C is there to be replaced by one that does something else. */
     callee->is_placeholder = import->is_weak && strncmp(name, "_Z", 2);
-    callee->never_returns = is_from_libc && rea__never_returns(name);
+    bool may_be_libc = is_known_by_name && rea__may_be_from_c_library(builder->image, import);
+    callee->never_returns = is_known_by_name && rea__never_returns(name, may_be_libc);
     callee->exits_by_status =
-        is_from_libc && !builder->image->is_windows && rea__exits_by_status(name);
+        may_be_libc && !builder->image->is_windows && rea__exits_by_status(name);
     if (name[0] != '_' && !builder->image->is_windows) return;
     callee->moves_stack = builder->machine.word == 4 && rea__names_moving_probe(name);
     callee->keeps_size = rea__names_stack_probe(name);

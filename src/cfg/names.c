@@ -8,6 +8,15 @@ static const char *rea__after_prefix(const char *name, const char *prefix) {
     return strncmp(name, prefix, length) ? NULL : name + length;
 }
 
+bool rea__starts_with_any(const char *text, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; text && i < count; i++) {
+        size_t same = 0;
+        while (prefixes[i][same] && (text[same] | 0x20) == (prefixes[i][same] | 0x20)) same++;
+        if (!prefixes[i][same]) return true;
+    }
+    return false;
+}
+
 bool rea__leaves_by_jump(const char *name) {
     if ((name[0] != '_' && name[0] != 'l' && name[0] != 's') || name[1] == 'Z') return false;
     if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
@@ -24,7 +33,28 @@ static bool rea__is_throw_helper(const char *name) {
     return rea__after_prefix(name, "?_X") && strstr(name, "@std@@YAX");
 }
 
-bool rea__never_returns(const char *name) {
+/* glibc gives each of its functions a version, so a reference with none was linked to another
+ * library's. An object does not tell, and neither does a C library that has no versions. */
+bool rea__may_be_from_c_library(const rea__image *image, const rea__import *import) {
+    static const char *const versions[] = {"GLIBC_", "LIBC", "LIBBSD_", "FBSD_"};
+    static const char *const dlls[] = {"msvcr",  "ucrtbase", "api-ms-", "vcruntime", "crtdll",
+                                       "cygwin", "msys-2",   "ntdll",   "ntoskrnl"};
+    /* These names are the compiler's, whichever library has them. */
+    if (image->is_object || rea__after_prefix(import->name, "__") ||
+        rea__after_prefix(import->name, "_Unwind_"))
+        return true;
+    if (image->is_windows)
+        return !import->library || rea__starts_with_any(import->library, dlls, REA__COUNT(dlls));
+    if (import->version)
+        return rea__starts_with_any(import->version, versions, REA__COUNT(versions));
+    for (size_t i = 0; i < image->linkage.needed.count; i++) {
+        const char *rest = rea__after_prefix(image->linkage.needed.items[i], "libc.");
+        if (rest) return strcmp(rest, "so.6") != 0;
+    }
+    return false;
+}
+
+bool rea__never_returns(const char *name, bool may_be_from_c_library) {
     static const char c_library[] =
         " abort exit _exit _Exit quick_exit thrd_exit pthread_exit err errx verr verrx errc verrc"
         " __assert_fail __assert_perror_fail __assert __assert_func __assert2 __assert_rtn"
@@ -54,9 +84,9 @@ bool rea__never_returns(const char *name) {
         " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
     if (rea__after_prefix(name, "_Z"))
         return rea__is_listed(cpp_runtime, name) || rea__is_throw_helper(name);
-    return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
-           rea__is_listed(windows, name) || rea__is_listed(others, name) ||
-           rea__leaves_by_jump(name) || rea__is_throw_helper(name);
+    if (rea__is_listed(c_library, name) || rea__leaves_by_jump(name)) return may_be_from_c_library;
+    return rea__is_listed(cpp_runtime, name) || rea__is_listed(windows, name) ||
+           rea__is_listed(others, name) || rea__is_throw_helper(name);
 }
 
 /* As gcc and clang name them, clang's sections of basic blocks, and BOLT. */

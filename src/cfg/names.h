@@ -2,10 +2,18 @@
 #ifndef REA__NAMES_H
 #define REA__NAMES_H
 
-#include "base/base.h"
+#include "image/image.h"
+
+/* Case does not matter, and NULL starts with nothing. */
+REA__INTERNAL bool rea__starts_with_any(const char *text, const char *const *prefixes,
+                                        size_t count);
+
+/* False when its version or its DLL shows that an import only shares a name with the C library's.
+ */
+REA__INTERNAL bool rea__may_be_from_c_library(const rea__image *image, const rea__import *import);
 
 /* Whether an import of this name is known never to return. */
-REA__INTERNAL bool rea__never_returns(const char *name);
+REA__INTERNAL bool rea__never_returns(const char *name, bool may_be_from_c_library);
 
 /* longjmp, the unwinder and their kin: they never return, though their code does not show it. */
 REA__INTERNAL bool rea__leaves_by_jump(const char *name);

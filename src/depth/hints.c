@@ -281,9 +281,10 @@ static void rea__read_never_hint(rea__hint_reader *reader, char *text) {
 static const char *rea__hint_aborts(rea__hint_reader *reader, const rea__subject *subject,
                                     const rea_function *function) {
     if (subject->is_site) return rea__lack_of(reader, subject, function, "entry");
-    /* A program may have a function of its own by such a name. */
+    /* A program may have a function of its own by such a name, or import one from its library. */
+    bool is_namesake = !function->is_import || rea__never_returns(function->name, true);
     bool is_any_module = reader->scope.is_profile && !reader->scope.is_allowed;
-    if (is_any_module && function->returns && !function->is_import) return NULL;
+    if (is_any_module && function->returns && is_namesake) return NULL;
     rea__function_hint *hint = rea__edit_hint(reader, function->id);
     hint->aborts = true;
     hint->cause = reader->assumption;

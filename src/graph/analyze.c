@@ -53,7 +53,11 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     if (!*name) return;
     uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
     *id = (rea_id)list->program->discovery->function_count + number;
-    if (number < list->functions.count) return;
+    bool returns = !rea__never_returns(name, rea__may_be_from_c_library(image, import));
+    if (number < list->functions.count) {
+        list->functions.items[number].returns |= returns;
+        return;
+    }
     rea_function *function = REA__APPEND(&job->scratch, list->functions);
     REA__ZERO(*function);
     function->id = *id;
@@ -62,7 +66,7 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     function->frame.size = image->bits / 8;
     function->frame.kind = REA_FRAME_UNKNOWN;
     function->frame.reason = "no file defines it";
-    function->returns = !rea__never_returns(name);
+    function->returns = returns;
     function->is_import = true;
 }
 

@@ -2,15 +2,6 @@
  * library or a plug-in can call, and which imports nothing will supply. */
 #include "graph/narrow/narrow.h"
 
-static bool rea__starts_with_any(const char *text, const char *const *prefixes, size_t count) {
-    for (size_t i = 0; text && i < count; i++) {
-        size_t same = 0;
-        while (prefixes[i][same] && (text[same] | 0x20) == (prefixes[i][same] | 0x20)) same++;
-        if (!prefixes[i][same]) return true;
-    }
-    return false;
-}
-
 unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *reference) {
     static const char *const first[] = {".init_array", ".preinit_array", ".ctors"};
     static const char *const last[] = {".fini_array", ".dtors"};
