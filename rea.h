@@ -10099,12 +10099,17 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
     }
 }
 
-/* ---- src/debug/debug.c ---- */
-/* The debug information of a whole program: one reader for each module, opened on demand.
- *
- * The readers live in a job of their own, which lasts until the program is closed, so a call that
- * fails cannot free what they have cached. A reader marks a cache as filled only when it is whole.
+/* ---- src/debug/batches.c ---- */
+/* Reading the debug information of all functions. libdw keeps each line table and location that it
+ * has parsed, at many times their size in the file, and a handle serves one thread. So functions
+ * are grouped by unit into batches, and each batch has readers of its own, which are then closed.
  */
+
+/* ---- src/debug/readers.h ---- */
+/* A rea__debug inside: its readers, and what they have to warn of. */
+#ifndef REA__DEBUG_READERS_H
+#define REA__DEBUG_READERS_H
+
 
 /* ---- src/debug/dwarf.h ---- */
 /* One module's DWARF, through libdw. Only the files of this folder see libdw's types.
@@ -10128,6 +10133,15 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
 
 typedef struct rea__debug rea__debug;
 
+/* The number of some bytes in a table, which gets a copy of them if they are new. */
+REA__INLINE uint32_t rea__intern_copy(rea__arena *arena, rea__names *table, const void *bytes,
+                                      size_t size) {
+    uint32_t number = rea__names_find(table, bytes, size);
+    return number != REA_NONE
+               ? number
+               : rea__names_add(arena, table, REA__COPY(arena, char, bytes, size), size);
+}
+
 /* It lies in job->keep, and holds nothing else until it is asked. Once the job has succeeded, the
  * caller must close it. */
 REA__INTERNAL rea__debug *rea__debug_new(rea__job *job, const rea__images *images);
@@ -10145,10 +10159,10 @@ REA__INTERNAL rea_source_place rea__place_of_code(rea__job *job, rea__debug *deb
 REA__INTERNAL rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug,
                                                       rea_id module, uint64_t address);
 
-/* The same for many functions of a module, on several threads. The texts last as long as `job`. */
-REA__INTERNAL void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
-                                            const rea_function *functions, size_t count,
-                                            rea_source_place *places);
+/* Appends, in job->scratch, the name of each call that is inlined into the function at `address`.
+ */
+REA__INTERNAL void rea__find_inlined_names(rea__job *job, rea__debug *debug, rea_id module,
+                                           uint64_t address, rea__texts *names);
 
 /* A stretch of code that a question about the source has found. It may be empty. */
 typedef struct rea__source_range {
@@ -10199,6 +10213,31 @@ typedef REA__ARRAY(rea__variable) rea__variables;
 REA__INTERNAL bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module,
                                        uint64_t address, rea__variables *variables);
 
+/* ---- batches.c ---- */
+
+/* The functions that debug information may describe: those of batch b are items[first[b]] up to
+ * items[first[b + 1]]. It does not depend on the threads. */
+typedef struct rea__source_batches {
+    const rea_id *items;
+    const uint32_t *first;
+    size_t count;
+} rea__source_batches;
+
+/* In job->scratch. `functions` lie in the order of their modules, and their ids are their places.
+ */
+REA__INTERNAL rea__source_batches rea__plan_batches(rea__job *job, rea__debug *debug,
+                                                    const rea_function *functions, size_t count);
+
+/* `debug` is the batch's own. It is closed afterwards, with all that it has returned. */
+typedef void rea__batch_reader(rea__job *worker, void *context, rea__debug *debug, size_t batch);
+
+/* Reads the batches on all threads. */
+REA__INTERNAL void rea__read_batches(rea__job *job, rea__debug *debug, size_t count,
+                                     rea__batch_reader *read, void *context);
+
+/* Damage that one batch meets takes back what the others have read of that module. */
+REA__INTERNAL bool rea__is_debug_damaged(rea__debug *debug, rea_id module);
+
 #endif
 
 #ifdef REA_WITH_LIBDW
@@ -10240,19 +10279,33 @@ typedef struct rea__dwarf_unit {
     rea__dwarf_spans spans; /* of those, sorted */
 } rea__dwarf_unit;
 
+typedef struct rea__dwarf_section {
+    const char *name;
+    rea__reader contents;
+} rea__dwarf_section;
+
 typedef struct rea__dwarf {
     rea__job *job;
     const rea__image *image;
-    Dwarf *handle;
+    Dwarf *handle, *shared; /* the second is of the file that dwz made, or NULL */
+    /* For the reader of a batch: the program's, which knows what all units tell; else NULL. */
+    rea__debug *lender;
+    rea_id module;
+    bool has_split_units;
     REA__ARRAY(rea__dwarf_unit) units; /* every compilation unit, with code or not */
     rea__dwarf_spans spans;            /* of those, sorted */
-    rea__map path_numbers;             /* from libdw's name of a source file */
+    rea__map path_numbers; /* by a hash of the addresses of a file's name and its unit */
     rea__texts paths;
+    rea__dwarf_section line_sections[3]; /* the line tables, and the strings that they use */
+    rea__map file_lists; /* by the address of a unit's entry: its place in `files` */
+    rea__ids files;      /* a count, and then so many numbers of `file_names` */
+    rea__names file_names;
     rea__map class_sizes;       /* by the hash of a qualified name; 0 where namesakes differ */
     size_t sized_units;         /* how many units that covers */
+    rea__map declared_sizes;    /* the answers so far, by the address of a declaration's entry */
     rea__map qualified_numbers; /* by the address of a function's entry; a unit's once it is read */
     rea__texts qualified_names;
-    rea__texts warnings; /* of what is missing, without the module's name */
+    const char *warning; /* of what is missing, without the module's name; or NULL */
 } rea__dwarf;
 
 /* ---- open.c ---- */
@@ -10260,8 +10313,14 @@ typedef struct rea__dwarf {
 /* A new reader, which is closed when the job ends; or NULL for an image that has no DWARF. */
 REA__INTERNAL rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image);
 
+/* The same, with the sections that another reader has read or unpacked. That one must outlast it,
+ * and no other thread may use it during this call. */
+REA__INTERNAL rea__dwarf *rea__dwarf_open_beside(rea__job *job, const rea__dwarf *other);
+
 /* libdw's lack of memory fails the job that last opened or resumed a reader on this thread. */
 REA__INTERNAL void rea__dwarf_resume(rea__dwarf *dwarf);
+
+REA__INTERNAL REA__NORETURN void rea__dwarf_out_of_memory(void);
 
 /* Fails the job with libdw's last error. */
 REA__INTERNAL REA__NORETURN void rea__dwarf_damaged(rea__dwarf *dwarf);
@@ -10274,11 +10333,38 @@ REA__INTERNAL Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit)
 /* Applies an object's relocations to its debug sections. */
 REA__INTERNAL void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf);
 
-/* An ELF file, in job->keep, that holds the debug sections of a PE file. */
-REA__INTERNAL rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe);
+enum { REA__MOST_MADE_SECTIONS = 30 };
+
+typedef struct rea__made_elf {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[REA__MOST_MADE_SECTIONS + 2];
+    char names[REA__MOST_MADE_SECTIONS + 2][32];
+} rea__made_elf;
+
+/* An ELF file that has some sections, or NULL. They and `made` must outlast it. */
+REA__INTERNAL Elf *rea__elf_of_sections(rea__made_elf *made, const rea__dwarf_section *sections,
+                                        size_t count);
+
+/* The same for the debug sections of a PE file. */
+REA__INTERNAL Elf *rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe);
+
+/* ---- files.c ---- */
+
+/* Fills in dwarf->line_sections. */
+REA__INTERNAL void rea__find_line_sections(rea__dwarf *dwarf);
+
+/* The path of a source file, given libdw's name for it. NULL stays so. */
+REA__INTERNAL const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name);
+
+/* The same, given its number in the unit's line table. */
+REA__INTERNAL const char *rea__numbered_path(rea__dwarf *dwarf, Dwarf_Die *unit, size_t number);
+
+/* How many numbers there are. */
+REA__INTERNAL size_t rea__file_count(rea__dwarf *dwarf, Dwarf_Die *unit);
 
 /* ---- units.c ---- */
 
+/* Fills in dwarf->units, and their spans unless it has those. */
 REA__INTERNAL void rea__list_units(rea__dwarf *dwarf);
 
 /* The unit or the function whose code holds an address, or NULL. */
@@ -10348,6 +10434,9 @@ REA__INTERNAL const char *rea__qualified_name(rea__dwarf *dwarf, const Dwarf_Die
 /* The file and line of an entry's declaration. */
 REA__INTERNAL rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die);
 
+/* Fills in function->calls and function->ranges. */
+REA__INTERNAL void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function);
+
 /* The declaration of what a function's inlined call number `index` inlines, with the chain of
  * calls. */
 REA__INTERNAL const rea_source_place *
@@ -10408,7 +10497,7 @@ REA__INTERNAL bool rea__with_dwarf(rea__job *job, rea__debug *debug, rea_id modu
 typedef struct rea__debug_module {
     struct rea__dwarf *reader; /* or NULL */
     bool is_unusable;
-    size_t warnings_taken; /* of the reader's */
+    const char *warning; /* its last, or NULL */
 } rea__debug_module;
 
 struct rea__debug {
@@ -10416,11 +10505,163 @@ struct rea__debug {
     rea__images images;
     rea__debug_module *modules;
     rea__texts warnings;
-    void *lock; /* or NULL */
+    rea__debug *lender; /* for the readers of a batch: the program's; else NULL */
+    void *lock;         /* or NULL */
 #ifndef REA_NO_THREADS
     pthread_mutex_t mutex;
 #endif
 };
+
+#endif
+
+typedef struct rea__batch_planner {
+    rea__arena *arena;
+    const rea_function *functions;
+    size_t first, end;   /* of the module in hand */
+    rea__addresses keys; /* the number of a unit in the program, above a function */
+    uint64_t unit_count;
+} rea__batch_planner;
+
+#ifdef REA_WITH_LIBDW
+static void rea__group_by_unit(rea__dwarf *dwarf, void *context) {
+    rea__batch_planner *planner = (rea__batch_planner *)context;
+    for (size_t f = planner->first; f < planner->end; f++) {
+        const rea__dwarf_unit *unit = rea__unit_at(dwarf, planner->functions[f].address);
+        if (unit)
+            REA__PUSH(planner->arena, planner->keys,
+                      (planner->unit_count + (uint64_t)(unit - dwarf->units.items)) << 32 | f);
+    }
+    planner->unit_count += dwarf->units.count;
+}
+#endif
+
+static void rea__plan_module(rea__batch_planner *planner, rea__debug *debug) {
+#ifdef REA_WITH_LIBDW
+    enum { FEW_FUNCTIONS = 512 };
+    rea_id module = planner->functions[planner->first].module;
+    const rea__image *image = debug->images.items[module];
+    if (!image->debug || rea__is_debug_damaged(debug, module)) return;
+    if (!image->is_object && planner->end - planner->first > FEW_FUNCTIONS) {
+        rea__with_dwarf(planner->arena->job, debug, module, rea__group_by_unit, planner);
+        return;
+    }
+    /* Only its batch opens a small module. */
+    for (size_t f = planner->first; f < planner->end; f++)
+        REA__PUSH(planner->arena, planner->keys, planner->unit_count << 32 | f);
+    planner->unit_count++;
+#else
+    (void)planner, (void)debug;
+#endif
+}
+
+rea__source_batches rea__plan_batches(rea__job *job, rea__debug *debug,
+                                      const rea_function *functions, size_t count) {
+    /* Each batch lists the units again, so they are few. */
+    enum { BATCHES = 20, LEAST_CODE = 16 << 10 };
+    rea__arena *arena = &job->scratch;
+    rea__batch_planner planner = {arena, functions, 0, 0, {NULL, 0, 0}, 0};
+    for (; planner.first < count; planner.first = planner.end) {
+        while (planner.end < count &&
+               functions[planner.end].module == functions[planner.first].module)
+            planner.end++;
+        rea__plan_module(&planner, debug);
+    }
+    const uint64_t *keys = planner.keys.items;
+    rea__sort(arena, planner.keys.items, planner.keys.count, sizeof *keys);
+    rea_id *items = REA__NEW_RAW(arena, rea_id, planner.keys.count);
+    uint64_t total = 0, taken = 0;
+    for (size_t i = 0; i < planner.keys.count; i++)
+        total += functions[items[i] = (rea_id)keys[i]].size;
+    rea__ids first = {NULL, 0, 0};
+    for (uint32_t i = 0; i < planner.keys.count; i++) {
+        if (!i || (keys[i] >> 32 != keys[i - 1] >> 32 && taken > total / BATCHES + LEAST_CODE)) {
+            REA__PUSH(arena, first, i);
+            taken = 0;
+        }
+        taken += functions[items[i]].size;
+    }
+    REA__PUSH(arena, first, (uint32_t)planner.keys.count);
+    REA__RELEASE(arena, planner.keys);
+    rea__source_batches batches = {items, first.items, first.count - 1};
+    return batches;
+}
+
+typedef struct rea__batch_warning {
+    const char *text;
+    rea_id module;
+    bool is_damage;
+} rea__batch_warning;
+typedef REA__ARRAY(rea__batch_warning) rea__batch_warnings;
+
+typedef struct rea__batch_loop {
+    rea__debug *lender;
+    rea__batch_reader *read;
+    void *context;
+    rea__batch_warnings *warnings; /* by batch */
+    size_t count;
+} rea__batch_loop;
+
+static void rea__close_batch(void *debug) { rea__debug_close((rea__debug *)debug); }
+
+static void rea__read_one_batch(rea__job *worker, void *context, size_t index) {
+    const rea__batch_loop *loop = (const rea__batch_loop *)context;
+    rea__cleanup *cleanup = rea__defer(worker, rea__close_batch);
+    rea__debug *debug = rea__debug_new(worker, &loop->lender->images);
+    cleanup->resource = debug;
+    debug->lender = loop->lender;
+    loop->read(worker, loop->context, debug, index);
+    for (rea_id m = 0; debug->warnings.count && m < debug->images.count; m++) {
+        const rea__debug_module *module = &debug->modules[m];
+        if (!module->warning) continue;
+        rea__batch_warning warning = {rea__format(&worker->scratch, "%s", module->warning), m,
+                                      module->is_unusable};
+        REA__PUSH(&worker->scratch, loop->warnings[index], warning);
+    }
+    cleanup->resource = NULL;
+    debug->job.allocator_lock = worker->allocator_lock;
+    rea__debug_close(debug);
+    REA__FREE(&worker->keep, debug->modules, debug->images.count);
+}
+
+/* A module gets one warning of what is missing, and one of damage. */
+static void rea__pass_on_warnings(rea__job *own, void *context) {
+    const rea__batch_loop *loop = (const rea__batch_loop *)context;
+    for (const rea__batch_warnings *all = loop->warnings; all < loop->warnings + loop->count; all++)
+        for (const rea__batch_warning *one = all->items; one < REA__END(*all); one++) {
+            rea__debug_module *module = &loop->lender->modules[one->module];
+            if (module->is_unusable || (module->warning && !one->is_damage)) continue;
+            const char *text = rea__format(&own->keep, "%s", one->text);
+            REA__PUSH(&own->keep, loop->lender->warnings, text);
+            module->warning = text;
+            module->is_unusable = one->is_damage;
+        }
+}
+
+void rea__read_batches(rea__job *job, rea__debug *debug, size_t count, rea__batch_reader *read,
+                       void *context) {
+    rea__batch_loop loop = {debug, read, context,
+                            REA__NEW(&job->scratch, rea__batch_warnings, count), count};
+    rea__parallel(job, "reading debug information", count, 1, rea__read_one_batch, &loop);
+    rea__lock(debug->lock);
+    bool succeeded = rea__try(&debug->job, rea__pass_on_warnings, &loop);
+    if (!succeeded) job->error = debug->job.error;
+    rea__unlock(debug->lock);
+    if (!succeeded) rea__rethrow(job);
+}
+
+bool rea__is_debug_damaged(rea__debug *debug, rea_id module) {
+    rea__lock(debug->lock);
+    bool is_damaged = debug->modules[module].is_unusable;
+    rea__unlock(debug->lock);
+    return is_damaged;
+}
+
+/* ---- src/debug/debug.c ---- */
+/* The debug information of a whole program: one reader for each module, opened on demand.
+ *
+ * The readers live in a job of their own, which lasts until the program is closed, so a call that
+ * fails cannot free what they have cached. A reader marks a cache as filled only when it is whole.
+ */
 
 rea__debug *rea__debug_new(rea__job *job, const rea__images *images) {
     rea__debug *debug = REA__NEW(&job->keep, rea__debug, 1);
@@ -10474,16 +10715,35 @@ typedef struct rea__dwarf_request {
     bool is_answered;
 } rea__dwarf_request;
 
-static void rea__add_debug_warning(rea__debug *debug, const rea__image *image, const char *cause,
+static void rea__add_debug_warning(rea__debug *debug, rea_id module, const char *cause,
                                    const char *effect) {
-    char *line = rea__format(&debug->job.keep, "%s: %s%s", image->name, cause, effect);
+    char *line =
+        rea__format(&debug->job.keep, "%s: %s%s", debug->images.items[module]->name, cause, effect);
     rea__blank_controls(line);
     REA__PUSH(&debug->job.keep, debug->warnings, line);
+    debug->modules[module].warning = line;
+}
+
+static void rea__open_beside_lender(rea__job *own, void *context) {
+    const rea__dwarf_request *request = (const rea__dwarf_request *)context;
+    const rea__debug_module *lent = &request->debug->lender->modules[request->module];
+    if (!lent->reader || lent->is_unusable) return;
+    rea__dwarf *reader = rea__dwarf_open_beside(own, lent->reader);
+    reader->lender = request->debug->lender;
+    reader->module = request->module;
+    request->debug->modules[request->module].reader = reader;
 }
 
 static void rea__ask_reader(rea__job *own, void *context) {
     const rea__dwarf_request *request = (const rea__dwarf_request *)context;
+    rea__debug *lender = request->debug->lender;
     rea__debug_module *module = &request->debug->modules[request->module];
+    if (!module->reader && lender) {
+        rea__lock(lender->lock);
+        bool succeeded = rea__try(own, rea__open_beside_lender, context);
+        rea__unlock(lender->lock);
+        if (!succeeded) rea__rethrow(own);
+    }
     if (!module->reader)
         module->reader = rea__dwarf_open(own, request->debug->images.items[request->module]);
     rea__dwarf_resume(module->reader);
@@ -10494,17 +10754,14 @@ static void rea__answer_or_warn(rea__job *own, void *context) {
     rea__dwarf_request *request = (rea__dwarf_request *)context;
     rea__debug *debug = request->debug;
     rea__debug_module *module = &debug->modules[request->module];
-    const rea__image *image = debug->images.items[request->module];
     if (module->is_unusable) return;
     request->is_answered = rea__attempt(own, rea__ask_reader, request);
     if (!request->is_answered)
-        rea__add_debug_warning(debug, image, own->error.message,
+        rea__add_debug_warning(debug, request->module, own->error.message,
                                "; rea goes on without debug information");
     module->is_unusable = !request->is_answered;
-    for (; module->reader && module->warnings_taken < module->reader->warnings.count;
-         module->warnings_taken++)
-        rea__add_debug_warning(debug, image, module->reader->warnings.items[module->warnings_taken],
-                               "");
+    if (module->reader && module->reader->warning && !module->warning)
+        rea__add_debug_warning(debug, request->module, module->reader->warning, "");
 }
 
 /* A failure of the readers' job becomes one of the caller's. */
@@ -10522,9 +10779,11 @@ bool rea__with_dwarf(rea__job *job, rea__debug *debug, rea_id module, rea__dwarf
     if (!image || !image->debug || !image->bits) return false;
     rea__dwarf_request request = {debug, module, task, context, false};
     rea__lock(debug->lock);
+    debug->job.allocator_lock = job->allocator_lock;
     bool succeeded = rea__try(job, rea__run_request, &request);
     /* The task may have failed the caller's job, and so jumped past the readers' own handlers. */
     debug->job.handler = NULL;
+    debug->job.allocator_lock = NULL;
     rea__unlock(debug->lock);
     if (!succeeded) rea__rethrow(job);
     return request.is_answered;
@@ -10561,39 +10820,14 @@ static void rea__ask_variables(rea__dwarf *dwarf, void *context) {
     if (function) REA__QUESTION(context)->variables = function->variables;
 }
 
-/* Each thread has a reader of its own, since libdw's handles cannot be shared. */
-typedef struct rea__declaration_loop {
-    const rea__image *image;
-    const rea_function *functions;
-    size_t count;
-    rea_source_place *places;
-    rea__dwarf *readers[REA__MAX_THREADS];
-} rea__declaration_loop;
-
-static void rea__read_declaration(rea__job *worker, void *context, size_t index) {
-    rea__declaration_loop *loop = (rea__declaration_loop *)context;
-    rea__dwarf **reader = &loop->readers[worker->worker];
-    if (!*reader) *reader = rea__dwarf_open(worker, loop->image);
-    loop->places[index] = rea__dwarf_function_place(*reader, loop->functions[index].address);
-    if ((*reader)->warnings.count)
-        rea__fail(worker, REA_ERROR_FORMAT, "%s", (*reader)->warnings.items[0]);
-}
-
-static void rea__read_declarations(rea__job *job, void *context) {
-    enum { MOST_READERS = 8 };
-    const rea__declaration_loop *loop = (const rea__declaration_loop *)context;
-    rea__parallel(job, "reading debug information", loop->count, loop->count / MOST_READERS + 1,
-                  rea__read_declaration, context);
-}
-
-/* Returns false when that is not worth it, or when the shared reader has something to warn of. */
-static bool rea__read_declarations_at_once(rea__job *job, const rea__image *image,
-                                           const rea_function *functions, size_t count,
-                                           rea_source_place *places) {
-    enum { WORTH_THREADS = 4096 };
-    rea__declaration_loop loop = {image, functions, count, places, {NULL}};
-    return count >= WORTH_THREADS && image->debug && rea__thread_count(job) > 1 &&
-           rea__attempt(job, rea__read_declarations, &loop);
+static void rea__ask_inlined_names(rea__dwarf *dwarf, void *context) {
+    const rea__debug_question *question = REA__QUESTION(context);
+    rea__dwarf_function *function = rea__dwarf_function_at(dwarf, question->address);
+    if (!function) return;
+    rea__list_inlined_calls(dwarf, function);
+    for (const rea__inlined_call *call = function->calls.items; call < REA__END(function->calls);
+         call++)
+        if (call->name) REA__PUSH(question->arena, *(rea__texts *)question->context, call->name);
 }
 
 #define REA__ASK(task, question) rea__with_dwarf(job, debug, module, task, question)
@@ -10622,21 +10856,12 @@ rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug, rea_id
     return question.place;
 }
 
-void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
-                              const rea_function *functions, size_t count,
-                              rea_source_place *places) {
-#ifdef REA_WITH_LIBDW
-    if (rea__read_declarations_at_once(job, debug->images.items[module], functions, count, places))
-        return;
-#endif
-    for (size_t i = 0; i < count; i++) {
-        if (i % 1024 == 1023) rea__progress(job, "reading debug information", i, count);
-        places[i] = rea__place_of_function(job, debug, module, functions[i].address);
-    }
-    /* Damage that shows late takes back the places that came before it. */
-    rea__lock(debug->lock);
-    if (debug->modules[module].is_unusable) memset(places, 0, count * sizeof *places);
-    rea__unlock(debug->lock);
+void rea__find_inlined_names(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,
+                             rea__texts *names) {
+    rea__debug_question question = rea__question_at(address);
+    question.arena = &job->scratch;
+    question.context = names;
+    (void)REA__ASK(rea__ask_inlined_names, &question);
 }
 
 bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,
@@ -10677,6 +10902,152 @@ void rea__find_inlined(rea__job *job, rea__debug *debug, rea_id module, rea__nam
     rea__end_source_search(found, first, module, REA__ASK(rea__ask_inlined, &question));
 }
 
+/* ---- src/debug/files.c ---- */
+/* The source files of a unit. They are listed in the header of its line table, but libdw gives them
+ * only once it has parsed and sorted all the rows, and it keeps those. So it is shown a table that
+ * ends with its header. */
+
+#ifdef REA_WITH_LIBDW
+#include <gelf.h>
+
+static bool rea__is_absolute_path(const char *path) {
+    return *path == '/' || (*path && path[1] == ':');
+}
+
+/* libdw has put a file's own folder before its name, but not always the compiler's before that. */
+const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name) {
+    if (!name || rea__is_absolute_path(name)) return name;
+    rea__arena *keep = &dwarf->job->keep;
+    const uintptr_t both[] = {(uintptr_t)name, (uintptr_t)unit->addr};
+    uint64_t key = rea__hash(both, sizeof both);
+    uint32_t number = rea__map_get(&dwarf->path_numbers, key);
+    if (number != REA_NONE) return dwarf->paths.items[number];
+    const char *folder = rea__die_text(unit, DW_AT_comp_dir), *path = name;
+    if (folder && *folder && !(rea__has_prefix(name, folder) && name[strlen(folder)] == '/'))
+        path = rea__format(keep, "%s/%s", folder, name);
+    REA__PUSH(keep, dwarf->paths, path);
+    *rea__map_place(keep, &dwarf->path_numbers, key) = (uint32_t)dwarf->paths.count - 1;
+    return path;
+}
+
+void rea__find_line_sections(rea__dwarf *dwarf) {
+    static const char *const wanted[] = {".debug_line", ".debug_line_str", ".debug_str"};
+    Elf *elf = dwarf_getelf(dwarf->handle);
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        for (size_t i = 0; name && i < REA__COUNT(wanted); i++) {
+            rea__dwarf_section *found = &dwarf->line_sections[i];
+            found->name = wanted[i];
+            if (found->contents.size || header.sh_flags & SHF_GROUP || strcmp(name, wanted[i]) != 0)
+                continue;
+            const Elf_Data *data = elf_getdata(section, NULL);
+            if (data && data->d_buf)
+                found->contents = rea__reader_of((const uint8_t *)data->d_buf, data->d_size);
+        }
+    }
+}
+
+/* The size of the header of the line table at an offset, or 0. Only 32-bit DWARF is cut. */
+static size_t rea__line_header_size(const rea__reader *lines, uint64_t offset) {
+    uint64_t length = rea__field(lines, offset, 4),
+             at = rea__field(lines, offset + 4, 2) < 5 ? 6 : 8;
+    uint64_t size = at + 4 + rea__field(lines, offset + at, 4);
+    return offset < lines->size && length < 0xfffffff0 && size <= length + 4 &&
+                   length + 4 <= lines->size - offset
+               ? (size_t)size
+               : 0;
+}
+
+typedef struct rea__file_listing {
+    rea__dwarf *dwarf;
+    Dwarf *handle; /* of a table that was cut */
+    Dwarf_Files *files;
+    size_t count;
+} rea__file_listing;
+
+static void rea__keep_file_names(const rea__file_listing *listing) {
+    rea__dwarf *dwarf = listing->dwarf;
+    rea__job *job = dwarf->job;
+    REA__PUSH(&job->keep, dwarf->files, (uint32_t)listing->count);
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *name = dwarf_filesrc(listing->files, i, NULL, NULL);
+        uint32_t number = rea__intern_copy(&job->keep, &dwarf->file_names, name, strlen(name) + 1);
+        REA__PUSH(&job->keep, dwarf->files, number);
+    }
+}
+
+static void rea__read_cut_table(rea__job *job, void *context) {
+    (void)job;
+    rea__file_listing *listing = (rea__file_listing *)context;
+    Dwarf_Off next;
+    Dwarf_CU *unit = NULL;
+    dwarf_new_oom_handler(listing->handle, rea__dwarf_out_of_memory);
+    if (dwarf_next_lines(listing->handle, 0, &next, &unit, &listing->files, &listing->count, NULL,
+                         NULL))
+        listing->files = NULL;
+    else
+        rea__keep_file_names(listing);
+}
+
+/* Returns whether that way has worked. */
+static bool rea__list_files_of_header(rea__dwarf *dwarf, Dwarf_Die *unit) {
+    rea__dwarf_section sections[REA__COUNT(dwarf->line_sections)];
+    Dwarf_Attribute value;
+    Dwarf_Word offset;
+    if (dwarf_cu_getdwarf(unit->cu) != dwarf->handle ||
+        !dwarf_attr(unit, DW_AT_stmt_list, &value) || dwarf_formudata(&value, &offset))
+        return false;
+    memcpy(sections, dwarf->line_sections, sizeof sections);
+    size_t size = rea__line_header_size(&sections->contents, offset);
+    if (!size) return false;
+    rea__job *job = dwarf->job;
+    uint8_t *header = REA__COPY(&job->scratch, uint8_t, sections->contents.bytes + offset, size);
+    rea__store_number(header, 4, size - 4);
+    sections->contents = rea__reader_of(header, size);
+    rea__made_elf made;
+    Elf *elf = rea__elf_of_sections(&made, sections, REA__COUNT(sections));
+    Dwarf *handle = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    rea__file_listing listing = {dwarf, handle, NULL, 0};
+    bool succeeded = !handle || rea__try(job, rea__read_cut_table, &listing);
+    dwarf_end(handle);
+    elf_end(elf);
+    if (!succeeded) rea__rethrow(job);
+    REA__FREE(&job->scratch, header, size);
+    return listing.files != NULL;
+}
+
+/* The place of the unit's list in dwarf->files. */
+static uint32_t rea__file_list_of(rea__dwarf *dwarf, Dwarf_Die *unit) {
+    uint32_t place = rea__map_get(&dwarf->file_lists, (uintptr_t)unit->addr);
+    if (place != REA_NONE) return place;
+    place = (uint32_t)dwarf->files.count;
+    rea__file_listing listing = {dwarf, NULL, NULL, 0};
+    if (!rea__list_files_of_header(dwarf, unit)) {
+        if (dwarf_getsrcfiles(unit, &listing.files, &listing.count)) rea__dwarf_damaged(dwarf);
+        rea__keep_file_names(&listing);
+    }
+    return *rea__map_place(&dwarf->job->keep, &dwarf->file_lists, (uintptr_t)unit->addr) = place;
+}
+
+size_t rea__file_count(rea__dwarf *dwarf, Dwarf_Die *unit) {
+    uint32_t place = rea__file_list_of(dwarf, unit);
+    return dwarf->files.items[place];
+}
+
+const char *rea__numbered_path(rea__dwarf *dwarf, Dwarf_Die *unit, size_t number) {
+    uint32_t place = rea__file_list_of(dwarf, unit);
+    const uint32_t *list = dwarf->files.items + place;
+    return number < *list
+               ? rea__source_path(dwarf, unit, dwarf->file_names.items[list[number + 1]].bytes)
+               : NULL;
+}
+
+#endif
+
 /* ---- src/debug/open.c ---- */
 /* Opening a module's DWARF, and the files that it refers to: dwz's shared file and split units'
  * .dwo files. libdw would look for both itself, so each is checked here first. Nothing is
@@ -10691,7 +11062,7 @@ void rea__find_inlined(rea__job *job, rea__debug *debug, rea_id module, rea__nam
 /* libdw's handler for lack of memory takes no argument. */
 static __thread rea__job *rea__dwarf_job;
 
-static REA__NORETURN void rea__dwarf_out_of_memory(void) {
+void rea__dwarf_out_of_memory(void) {
     rea__fail(rea__dwarf_job, REA_ERROR_MEMORY, "out of memory");
 }
 
@@ -10705,7 +11076,7 @@ void rea__dwarf_damaged(rea__dwarf *dwarf) {
 
 typedef struct rea__dwarf_file {
     int descriptor; /* or -1 */
-    Elf *elf;
+    Elf *elf;       /* NULL when it is another reader's */
     Dwarf *handle;
 } rea__dwarf_file;
 
@@ -10716,11 +11087,16 @@ static void rea__close_dwarf_file(void *resource) {
     if (file->descriptor >= 0) close(file->descriptor);
 }
 
-/* Opens the ELF file at `path`, or else the one in `bytes`, which libelf may change. */
-static rea__dwarf_file *rea__open_dwarf_file(rea__job *job, const char *path, rea__reader bytes) {
+static rea__dwarf_file *rea__new_dwarf_file(rea__job *job) {
     rea__dwarf_file *file = REA__NEW(&job->keep, rea__dwarf_file, 1);
     file->descriptor = -1;
     rea__defer(job, rea__close_dwarf_file)->resource = file;
+    return file;
+}
+
+/* Opens the ELF file at `path`, or else the one in `bytes`, which libelf may change. */
+static rea__dwarf_file *rea__open_dwarf_file(rea__job *job, const char *path, rea__reader bytes) {
+    rea__dwarf_file *file = rea__new_dwarf_file(job);
     if (path) {
         file->descriptor = open(path, O_RDONLY);
         file->elf = elf_begin(file->descriptor,
@@ -10789,20 +11165,25 @@ static void rea__open_shared_dwarf(rea__dwarf *dwarf) {
         bool fits = file->elf && dwelf_elf_gnu_build_id(file->elf, &found) == size &&
                     !memcmp(id, found, (size_t)size);
         if (!rea__begin_dwarf(file) || !fits) continue;
-        dwarf_setalt(dwarf->handle, file->handle);
+        dwarf_setalt(dwarf->handle, dwarf->shared = file->handle);
         return;
     }
     rea__fail(job, REA_ERROR_FORMAT,
               "its debug information needs %s, which is missing or of another build", name);
 }
 
-rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
-    const rea__debug_source *source = image->debug;
-    if (!source || !image->bits) return NULL;
+static rea__dwarf *rea__new_dwarf(rea__job *job, const rea__image *image) {
     rea__dwarf *dwarf = REA__NEW(&job->keep, rea__dwarf, 1);
     dwarf->job = job;
     dwarf->image = image;
     rea__dwarf_resume(dwarf);
+    return dwarf;
+}
+
+rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
+    const rea__debug_source *source = image->debug;
+    if (!source || !image->bits) return NULL;
+    rea__dwarf *dwarf = rea__new_dwarf(job, image);
     elf_version(EV_CURRENT);
 
     /* libdw finds split units beside a file only if it opens that by its path. */
@@ -10811,18 +11192,41 @@ rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
     if (!path && !source->is_in_memory)
         rea__fail(job, REA_ERROR_FORMAT, "%s has changed since it was opened", source->path);
     rea__reader bytes = rea__reader_of(image->file, image->file_size);
-    if (image->is_windows)
-        bytes = rea__dwarf_as_elf(
-            dwarf, source->is_in_memory ? bytes : rea__try_read_file(job, &job->scratch, path));
-    else if (!path)
-        bytes = rea__copy_file(job, bytes.bytes, bytes.size);
-    rea__dwarf_file *file = rea__open_dwarf_file(job, image->is_windows ? NULL : path, bytes);
+    rea__dwarf_file *file;
+    if (image->is_windows) {
+        if (!source->is_in_memory) bytes = rea__try_read_file(job, &job->keep, path);
+        file = rea__new_dwarf_file(job);
+        file->elf = rea__dwarf_as_elf(dwarf, bytes);
+    } else {
+        if (!path) bytes = rea__copy_file(job, bytes.bytes, bytes.size);
+        file = rea__open_dwarf_file(job, path, bytes);
+    }
     if (file->elf && image->is_object && !image->is_windows) rea__relocate_dwarf(dwarf, file->elf);
     bool has_begun = rea__begin_dwarf(file);
     if (file->elf) rea__check_compression(dwarf, file->elf);
     if (!has_begun) rea__dwarf_damaged(dwarf);
     dwarf->handle = file->handle;
     rea__open_shared_dwarf(dwarf);
+    rea__find_line_sections(dwarf);
+    rea__list_units(dwarf);
+    return dwarf;
+}
+
+static Dwarf *rea__another_handle(rea__dwarf *dwarf, Dwarf *other) {
+    rea__dwarf_file *file = rea__new_dwarf_file(dwarf->job);
+    file->handle = dwarf_begin_elf(dwarf_getelf(other), DWARF_C_READ, NULL);
+    if (!file->handle) rea__dwarf_out_of_memory();
+    dwarf_new_oom_handler(file->handle, rea__dwarf_out_of_memory);
+    return file->handle;
+}
+
+rea__dwarf *rea__dwarf_open_beside(rea__job *job, const rea__dwarf *other) {
+    if (other->has_split_units) return rea__dwarf_open(job, other->image);
+    rea__dwarf *dwarf = rea__new_dwarf(job, other->image);
+    dwarf->handle = rea__another_handle(dwarf, other->handle);
+    if (other->shared) dwarf_setalt(dwarf->handle, rea__another_handle(dwarf, other->shared));
+    dwarf->spans = other->spans;
+    memcpy(dwarf->line_sections, other->line_sections, sizeof dwarf->line_sections);
     rea__list_units(dwarf);
     return dwarf;
 }
@@ -10850,11 +11254,10 @@ Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit) {
     if (split.addr) {
         dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), rea__dwarf_out_of_memory);
         unit->die = split;
-    } else if (!dwarf->warnings.count && !job->options.no_side_files) {
-        const char *warning = rea__format(
+    } else if (!dwarf->warning && !job->options.no_side_files) {
+        dwarf->warning = rea__format(
             &job->keep, "%s is missing or of another build, so its functions have only lines",
             name);
-        REA__PUSH(&job->keep, dwarf->warnings, warning);
     }
     unit->is_split = false;
     return &unit->die;
@@ -10868,24 +11271,6 @@ Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit) {
 
 #ifdef REA_WITH_LIBDW
 
-static bool rea__is_absolute_path(const char *path) {
-    return *path == '/' || (*path && path[1] == ':');
-}
-
-/* libdw has put a file's own folder before its name, but not always the compiler's before that. */
-static const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name) {
-    if (!name || rea__is_absolute_path(name)) return name;
-    rea__arena *keep = &dwarf->job->keep;
-    uint32_t number = rea__map_get(&dwarf->path_numbers, (uintptr_t)name);
-    if (number != REA_NONE) return dwarf->paths.items[number];
-    const char *folder = rea__die_text(unit, DW_AT_comp_dir), *path = name;
-    if (folder && *folder && !(rea__has_prefix(name, folder) && name[strlen(folder)] == '/'))
-        path = rea__format(keep, "%s/%s", folder, name);
-    REA__PUSH(keep, dwarf->paths, path);
-    *rea__map_place(keep, &dwarf->path_numbers, (uintptr_t)name) = (uint32_t)dwarf->paths.count - 1;
-    return path;
-}
-
 /* The place that three attributes give. A file's number is one of the unit that holds the
  * attribute, which after LTO or dwz need not be the entry's own. */
 static rea_source_place rea__place_in_attributes(rea__dwarf *dwarf, Dwarf_Die *die, unsigned file,
@@ -10896,14 +11281,12 @@ static rea_source_place rea__place_in_attributes(rea__dwarf *dwarf, Dwarf_Die *d
     Dwarf_Word index;
     Dwarf_Die unit;
     Dwarf_Half version;
-    Dwarf_Files *files;
     if (!dwarf_attr_integrate(die, file, &value)) return place;
     if (dwarf_formudata(&value, &index) ||
         !dwarf_cu_die(value.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL))
         rea__dwarf_damaged(dwarf);
     if (!index && version < 5) return place;
-    if (dwarf_getsrcfiles(&unit, &files, NULL)) rea__dwarf_damaged(dwarf);
-    place.file = rea__source_path(dwarf, &unit, dwarf_filesrc(files, (size_t)index, NULL, NULL));
+    place.file = rea__numbered_path(dwarf, &unit, (size_t)index);
     if (!place.file) rea__dwarf_damaged(dwarf);
     return place;
 }
@@ -10915,7 +11298,7 @@ rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die) {
 
 /* ---- inlined calls ---- */
 
-static void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
+void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
     if (function->has_calls) return;
     rea__arena *keep = &dwarf->job->keep;
     uint32_t around[REA__DEEPEST_DIE]; /* by depth: the call that the entry there is, or lies in */
@@ -11109,15 +11492,9 @@ static bool rea__names_source_file(const char *path, const char *wanted) {
 }
 
 static bool rea__unit_has_file(rea__dwarf *dwarf, rea__dwarf_unit *unit, const char *file) {
-    Dwarf_Files *files;
-    size_t count = 0;
-    if (dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list) &&
-        dwarf_getsrcfiles(&unit->skeleton, &files, &count))
-        rea__dwarf_damaged(dwarf);
-    for (size_t i = 0; i < count; i++)
-        if (rea__names_source_file(
-                rea__source_path(dwarf, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL)),
-                file))
+    if (!dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list)) return false;
+    for (size_t i = 0, count = rea__file_count(dwarf, &unit->skeleton); i < count; i++)
+        if (rea__names_source_file(rea__numbered_path(dwarf, &unit->skeleton, i), file))
             return true;
     return false;
 }
@@ -11200,27 +11577,44 @@ static void rea__start_in_unit_of(rea__dwarf *dwarf, rea__die_traversal *travers
     rea__start_traversal(traversal, &unit);
 }
 
-uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
-    rea__die_traversal traversal;
-    Dwarf_Die *die;
+/* `context` holds the hash of a qualified name, and gets the size or 0. */
+static void rea__ask_class_size(rea__dwarf *dwarf, void *context) {
+    rea__die_traversal *traversal = REA__NEW_RAW(&dwarf->job->scratch, rea__die_traversal, 1);
     for (; dwarf->sized_units < dwarf->units.count; dwarf->sized_units++) {
-        rea__start_traversal(&traversal,
+        rea__start_traversal(traversal,
                              rea__unit_die(dwarf, &dwarf->units.items[dwarf->sized_units]));
-        while ((die = rea__next_member(dwarf, &traversal))) {
+        for (Dwarf_Die *die; (die = rea__next_member(dwarf, traversal));) {
             uint64_t size =
                 rea__is_class(dwarf_tag(die)) ? rea__die_number(die, DW_AT_byte_size) : 0;
             if (!size || size >= REA_NONE) continue;
             uint32_t *known = rea__map_place(&dwarf->job->keep, &dwarf->class_sizes,
-                                             rea__hash_of_path(&traversal));
+                                             rea__hash_of_path(traversal));
             *known = *known == REA_NONE || *known == size ? (uint32_t)size : 0;
         }
     }
+    REA__FREE(&dwarf->job->scratch, traversal, 1);
+    uint32_t size = rea__map_get(&dwarf->class_sizes, *(uint64_t *)context);
+    *(uint64_t *)context = size == REA_NONE ? 0 : size;
+}
+
+uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
+    uint32_t known = rea__map_get(&dwarf->declared_sizes, (uintptr_t)declaration->addr);
+    if (known != REA_NONE) return known;
+    rea__die_traversal traversal;
+    Dwarf_Die *die;
     rea__start_in_unit_of(dwarf, &traversal, declaration);
     do die = rea__next_member(dwarf, &traversal);
     while (die && die->addr != declaration->addr);
-    uint32_t size =
-        die ? rea__map_get(&dwarf->class_sizes, rea__hash_of_path(&traversal)) : REA_NONE;
-    return size == REA_NONE ? 0 : size;
+    uint64_t answer = die ? rea__hash_of_path(&traversal) : 0;
+    if (die && !dwarf->lender)
+        rea__ask_class_size(dwarf, &answer);
+    else if (die && !rea__with_dwarf(dwarf->job, dwarf->lender, dwarf->module, rea__ask_class_size,
+                                     &answer))
+        answer = 0;
+    rea__dwarf_resume(dwarf);
+    *rea__map_place(&dwarf->job->keep, &dwarf->declared_sizes, (uintptr_t)declaration->addr) =
+        (uint32_t)answer;
+    return answer;
 }
 
 static bool rea__has_linkage_name(Dwarf_Die *die) {
@@ -11358,46 +11752,59 @@ static void rea__relocate_coff_dwarf(const rea__image *image, const rea__coff *c
     }
 }
 
-/* The file is copied whole, after a new header, and each debug section gets a section header. */
-rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
-    enum { MOST_SECTIONS = 32, LONGEST_NAME = 32 };
-    struct head {
-        Elf64_Ehdr header;
-        Elf64_Shdr sections[MOST_SECTIONS];
-        char names[MOST_SECTIONS][LONGEST_NAME];
-    };
+/* libelf lets the data of a section be replaced, so the file itself is only headers. */
+Elf *rea__elf_of_sections(rea__made_elf *made, const rea__dwarf_section *sections, size_t count) {
+    REA__ZERO(*made);
+    made->sections[1].sh_type = SHT_STRTAB;
+    made->sections[1].sh_offset = offsetof(rea__made_elf, names);
+    made->sections[1].sh_size = sizeof made->names;
+    for (size_t i = 2; i < count + 2; i++) {
+        memcpy(made->names[i], sections[i - 2].name, strlen(sections[i - 2].name));
+        made->sections[i].sh_name = (Elf64_Word)(i * sizeof *made->names);
+        made->sections[i].sh_type = SHT_PROGBITS;
+        made->sections[i].sh_size = 1;
+    }
+    memcpy(made->header.e_ident, "\177ELF\2\1\1", 7);
+    made->header.e_version = EV_CURRENT;
+    made->header.e_shoff = offsetof(rea__made_elf, sections);
+    made->header.e_shentsize = sizeof *made->sections;
+    made->header.e_shnum = (Elf64_Half)(count + 2);
+    made->header.e_shstrndx = 1;
+    Elf *elf = elf_memory((char *)made, sizeof *made);
+    for (size_t i = 0; elf && i < count; i++) {
+        Elf_Data *data = elf_getdata(elf_getscn(elf, i + 2), NULL);
+        if (!data) {
+            elf_end(elf);
+            return NULL;
+        }
+        data->d_buf = (void *)sections[i].contents.bytes;
+        data->d_size = sections[i].contents.size;
+    }
+    return elf;
+}
+
+Elf *rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
     rea__loader loader;
     rea__coff coff;
+    rea__dwarf_section sections[REA__MOST_MADE_SECTIONS];
+    rea__made_elf *made = REA__NEW_RAW(&dwarf->job->keep, rea__made_elf, 1);
     rea__start_image(&loader, dwarf->job, pe, dwarf->image->name);
     bool is_object = dwarf->image->is_object;
     rea__coff_open(&coff, &loader, is_object ? 0 : rea__field(&pe, 0x3c, 4) + 4);
-    uint8_t *bytes = REA__NEW(&dwarf->job->keep, uint8_t, sizeof(struct head) + pe.size);
-    memcpy(bytes + sizeof(struct head), pe.bytes, pe.size);
-    struct head *head = (struct head *)(void *)bytes;
-    Elf64_Half count = 2;
-    head->sections[1].sh_type = SHT_STRTAB;
-    head->sections[1].sh_offset = offsetof(struct head, names);
-    head->sections[1].sh_size = sizeof head->names;
-    for (size_t i = 0; i < coff.section_count && count < MOST_SECTIONS; i++) {
+    size_t count = 0;
+    for (size_t i = 0; i < coff.section_count && count < REA__COUNT(sections); i++) {
         const rea__coff_section *from = &coff.sections[i];
-        if (!strstr(from->name, "debug_") || strlen(from->name) >= LONGEST_NAME) continue;
-        memcpy(head->names[count], from->name, strlen(from->name));
-        Elf64_Shdr *section = &head->sections[count];
-        section->sh_name = (Elf64_Word)count++ * LONGEST_NAME;
-        section->sh_type = SHT_PROGBITS;
-        section->sh_offset = sizeof(struct head) + from->offset;
-        section->sh_size = rea__coff_contents(&coff, from).size;
-        if (is_object && section->sh_size)
-            rea__relocate_coff_dwarf(dwarf->image, &coff, from, bytes + section->sh_offset,
-                                     (size_t)section->sh_size);
+        if (!strstr(from->name, "debug_") || strlen(from->name) >= sizeof *made->names) continue;
+        rea__reader contents = rea__coff_contents(&coff, from);
+        if (is_object && contents.size) {
+            uint8_t *copy = REA__COPY(&dwarf->job->keep, uint8_t, contents.bytes, contents.size);
+            rea__relocate_coff_dwarf(dwarf->image, &coff, from, copy, contents.size);
+            contents.bytes = copy;
+        }
+        sections[count].name = from->name;
+        sections[count++].contents = contents;
     }
-    memcpy(head->header.e_ident, "\177ELF\2\1\1", 7);
-    head->header.e_version = EV_CURRENT;
-    head->header.e_shoff = offsetof(struct head, sections);
-    head->header.e_shentsize = sizeof *head->sections;
-    head->header.e_shnum = count;
-    head->header.e_shstrndx = 1;
-    return rea__reader_of(bytes, sizeof(struct head) + pe.size);
+    return rea__elf_of_sections(made, sections, count);
 }
 
 #endif
@@ -12459,17 +12866,19 @@ void rea__list_units(rea__dwarf *dwarf) {
     REA__ZERO(unit);
     uint8_t type;
     int status;
+    bool has_spans = dwarf->spans.count;
     for (Dwarf_CU *each = NULL;
          !(status = dwarf_get_units(dwarf->handle, each, &each, NULL, &type, &unit.die, NULL));) {
-        if (!unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) rea__dwarf_damaged(dwarf);
+        if (!unit.die.addr || (!has_spans && dwarf_tag(&unit.die) == DW_TAG_invalid))
+            rea__dwarf_damaged(dwarf);
         if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
         unit.skeleton = unit.die;
-        unit.is_split = type == DW_UT_skeleton;
-        rea__add_spans(dwarf, &unit.skeleton, dwarf->units.count, &dwarf->spans);
+        dwarf->has_split_units |= unit.is_split = type == DW_UT_skeleton;
+        if (!has_spans) rea__add_spans(dwarf, &unit.skeleton, dwarf->units.count, &dwarf->spans);
         REA__PUSH(&dwarf->job->keep, dwarf->units, unit);
     }
     if (status < 0 || !dwarf->units.count) rea__dwarf_damaged(dwarf);
-    rea__sort_spans(dwarf, &dwarf->spans);
+    if (!has_spans) rea__sort_spans(dwarf, &dwarf->spans);
 }
 
 rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address) {
@@ -41627,7 +42036,7 @@ REA__INTERNAL rea_source_place rea__place_in(rea__job *job, const rea_graph *gra
 REA__INTERNAL rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph,
                                                       rea_id function);
 
-/* The same for every function, in job->scratch. */
+/* The same for every function, in job->scratch, with no `function`. */
 REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
                                                               const rea_graph *graph);
 
@@ -41635,6 +42044,11 @@ REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
  * then gets one that serves again. */
 REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
                                           rea_id function, rea__builder **builder);
+
+/* The same, given its variables. */
+REA__INTERNAL rea_locals rea__account_for_frame(rea__arena *arena, const rea_graph *graph,
+                                                rea_id function, rea__variables variables,
+                                                rea__builder **builder);
 
 /* Appends the calls that some found code makes or may make. `rules` may be NULL. */
 REA__INTERNAL void rea__list_first_steps(rea__job *job, const rea_graph *graph,
@@ -42023,6 +42437,8 @@ static int64_t rea__find_body_height(const rea__cfg *cfg, const rea__variables *
         best = heights.items[i];
         best_score = score;
     }
+    rea__map_release(cfg->arena, &counts);
+    REA__RELEASE(cfg->arena, heights);
     return (int64_t)best;
 }
 
@@ -42130,6 +42546,7 @@ rea__frame_layout rea__lay_out_frame(const rea__cfg *cfg, const rea__variables *
     rea__slot_search search = {&layout, &read, {NULL, 0, 0}, REA_NONE};
     rea__visit_states(&solution, rea__visit_store, &search);
     rea__solution_free(&solution);
+    rea__map_release(cfg->arena, &search.stored);
     rea__map_release(cfg->arena, &named);
     rea__map_release(cfg->arena, &read);
     return layout;
@@ -42568,6 +42985,9 @@ static void rea__sort_variables(rea__frame_account *account) {
         *row = old[order[i][1]];
         if (row->shares != REA_NONE) row->shares = new_row[row->shares];
     }
+    REA__FREE(account->scratch, order, account->rows.count);
+    REA__FREE(account->scratch, old, account->rows.count);
+    REA__FREE(account->scratch, new_row, account->rows.count);
     account->rows.count = count;
 }
 
@@ -42589,14 +43009,11 @@ static void rea__account_for_spans(rea__frame_account *account, rea_local_kind k
     rea__add_account_row(account, kind, name, rea__covered_bytes(account, -account->size) - before);
 }
 
-rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
-                            rea__builder **builder) {
+rea_locals rea__account_for_frame(rea__arena *arena, const rea_graph *graph, rea_id id,
+                                  rea__variables variables, rea__builder **builder) {
     rea__job *job = arena->job;
     const rea_function *function = &graph->functions.items[id];
-    rea__variables variables;
-    rea_locals locals = {NULL, 0, id,
-                         rea__find_variables(job, graph->program->debug, function->module,
-                                             function->address, &variables)};
+    rea_locals locals = {NULL, 0, id, true};
     bool needs_values = false;
     for (const rea__variable *variable = variables.items; variable < REA__END(variables);
          variable++)
@@ -42633,9 +43050,24 @@ rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id
                          account.size - rea__covered_bytes(&account, -account.size));
     rea__add_account_row(&account, REA_LOCAL_SHARED, "space that variables share", used - listed);
     rea__add_account_row(&account, REA_LOCAL_RED_ZONE, "in the red zone", in_frame - used);
+    REA__RELEASE(cfg->arena, account.layout.saves);
+    REA__RELEASE(cfg->arena, account.layout.arguments);
     rea__cfg_free(cfg);
     locals.count = account.rows.count;
     locals.rows = REA__COPY(arena, rea_local, account.rows.items, locals.count);
+    REA__RELEASE(account.scratch, account.rows);
+    REA__RELEASE(account.scratch, account.pieces);
+    return locals;
+}
+
+rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
+                            rea__builder **builder) {
+    const rea_function *function = &graph->functions.items[id];
+    rea__variables variables;
+    bool is_described = rea__find_variables(arena->job, graph->program->debug, function->module,
+                                            function->address, &variables);
+    rea_locals locals = rea__account_for_frame(arena, graph, id, variables, builder);
+    locals.has_variables = is_described;
     return locals;
 }
 
@@ -42694,15 +43126,40 @@ rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph, r
                                   function->module, function->address);
 }
 
+typedef struct rea__declaration_loop {
+    const rea_function *functions;
+    rea__source_batches batches;
+    rea_source_place *places;
+} rea__declaration_loop;
+
+static void rea__read_declarations(rea__job *worker, void *context, rea__debug *debug,
+                                   size_t batch) {
+    const rea__declaration_loop *loop = (const rea__declaration_loop *)context;
+    rea__names files = {{NULL, 0, 0}, NULL, 0, 0};
+    REA__EACH (i, loop->batches, batch) {
+        const rea_function *function = &loop->functions[loop->batches.items[i]];
+        rea_source_place place =
+            rea__place_of_function(worker, debug, function->module, function->address);
+        if (!place.file) continue;
+        place.function = NULL;
+        uint32_t file =
+            rea__intern_copy(&worker->scratch, &files, place.file, strlen(place.file) + 1);
+        place.file = files.items[file].bytes;
+        loop->places[function->id] = place;
+    }
+}
+
 const rea_source_place *rea__declaration_places(rea__job *job, const rea_graph *graph) {
     const rea_function *functions = graph->functions.items;
     rea_source_place *places = REA__NEW(&job->scratch, rea_source_place, graph->functions.count);
-    for (size_t first = 0, end = 0; first < graph->summary_count; first = end) {
-        while (end < graph->summary_count && functions[end].module == functions[first].module)
-            end++;
-        rea__places_of_functions(job, graph->program->debug, functions[first].module,
-                                 functions + first, end - first, places + first);
-    }
+    rea__debug *debug = rea__debug_of(graph);
+    if (!debug) return places;
+    rea__declaration_loop loop = {
+        functions, rea__plan_batches(job, debug, functions, graph->summary_count), places};
+    rea__read_batches(job, debug, loop.batches.count, rea__read_declarations, &loop);
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (places[f].file && rea__is_debug_damaged(debug, functions[f].module))
+            REA__ZERO(places[f]);
     return places;
 }
 
@@ -46601,6 +47058,9 @@ REA__INTERNAL void rea__put_reason(rea__speller *speller, rea__escaping escaping
 
 #endif
 
+/* A place is its file and line and, in inlined code, that function and the place of its call. */
+enum { REA__PLACE_FILE, REA__PLACE_LINE, REA__PLACE_FUNCTION, REA__PLACE_CALL, REA__PLACE_FIELDS };
+
 typedef struct rea__page {
     rea__speller speller;
     rea__writer *out;
@@ -46608,6 +47068,7 @@ typedef struct rea__page {
     const rea_graph *graph;
     const rea_stack *stack;
     rea__names texts, places;
+    const struct rea__page_source *source; /* by function; NULL with no debug information */
     bool needs_comma;
 } rea__page;
 
@@ -46619,9 +47080,12 @@ REA__INTERNAL void rea__page_id(rea__page *page, rea_id id); /* -1 for REA_NONE 
 REA__INTERNAL void rea__page_site(rea__page *page, rea_id function, uint64_t address);
 REA__INTERNAL void rea__page_text(rea__page *page, const char *text);
 REA__INTERNAL void rea__page_shared_text(rea__page *page, const char *text);
-REA__INTERNAL void rea__page_shared_name(rea__page *page, const char *symbol); /* demangled */
-REA__INTERNAL void rea__page_place(rea__page *page, rea_source_place place);
 REA__INTERNAL void rea__page_place_at(rea__page *page, rea_id function, uint64_t address);
+
+/* The number of a text in a table, from 1; 0 for NULL. */
+REA__INLINE uint32_t rea__text_number(rea__arena *arena, rea__names *table, const char *text) {
+    return text ? rea__intern_copy(arena, table, text, strlen(text) + 1) + 1 : 0;
+}
 
 /* Starts an element that the caller writes. */
 REA__INTERNAL void rea__page_element(rea__page *page);
@@ -46634,17 +47098,14 @@ REA__INTERNAL void rea__page_member(rea__page *page, const char *name);
     for (rea_id f = (rea__page_member(page, name), 0);                                             \
          f < (page)->graph->functions.count || (rea__page_close(page), false); f++)
 
-REA__INLINE bool rea__page_has_source(const rea__page *page, rea_id function) {
-    const rea__image *image =
-        rea__image_of(page->graph, page->graph->functions.items[function].module);
-    return image && image->debug;
-}
+/* Fills in page->source, for the sites that the other columns name. */
+REA__INTERNAL void rea__read_page_source(rea__page *page);
 
 REA__INTERNAL void rea__page_functions(rea__page *page);
 REA__INTERNAL void rea__page_depths(rea__page *page);
 REA__INTERNAL void rea__page_questions(rea__page *page);
 REA__INTERNAL void rea__page_targets(rea__page *page);
-REA__INTERNAL void rea__page_source(rea__page *page);
+REA__INTERNAL void rea__page_source_columns(rea__page *page);
 
 #endif
 
@@ -47017,59 +47478,8 @@ void rea__page_text(rea__page *page, const char *text) {
     rea__put_char(page->out, '"');
 }
 
-/* The number of some bytes in a table, from 1. */
-static uint32_t rea__intern_on_page(rea__page *page, rea__names *table, const void *bytes,
-                                    size_t size) {
-    uint32_t number = rea__names_find(table, bytes, size);
-    if (number == REA_NONE)
-        number =
-            rea__names_add(page->arena, table, REA__COPY(page->arena, char, bytes, size), size);
-    return number + 1;
-}
-
-static uint32_t rea__page_text_number(rea__page *page, const char *text) {
-    return text ? rea__intern_on_page(page, &page->texts, text, strlen(text) + 1) : 0;
-}
-
-static uint32_t rea__page_name_number(rea__page *page, const char *symbol) {
-    const char *name = symbol ? rea__demangle(page->out->job, &page->speller.buffer, symbol) : NULL;
-    return rea__page_text_number(page, name ? name : symbol);
-}
-
 void rea__page_shared_text(rea__page *page, const char *text) {
-    rea__page_number(page, rea__page_text_number(page, text));
-}
-
-void rea__page_shared_name(rea__page *page, const char *symbol) {
-    rea__page_number(page, rea__page_name_number(page, symbol));
-}
-
-/* A place is its file and line and, in inlined code, that function and the place of its call. */
-enum { REA__PLACE_FIELDS = 4 };
-
-void rea__page_place(rea__page *page, rea_source_place place) {
-    enum { MOST_LEVELS = 256 };
-    const rea_source_place *levels[MOST_LEVELS];
-    size_t count = 0;
-    for (const rea_source_place *at = &place; place.file && at && count < MOST_LEVELS;
-         at = at->inlined_at)
-        levels[count++] = at;
-    uint32_t number = 0;
-    while (count--) {
-        const rea_source_place *at = levels[count];
-        const uint32_t fields[REA__PLACE_FIELDS] = {
-            rea__page_text_number(page, at->file), at->line,
-            number ? rea__page_name_number(page, at->function) : 0, number};
-        number = rea__intern_on_page(page, &page->places, fields, sizeof fields);
-    }
-    rea__page_number(page, number);
-}
-
-void rea__page_place_at(rea__page *page, rea_id function, uint64_t address) {
-    if (rea__page_has_source(page, function))
-        rea__page_place(page, rea__place_in(page->out->job, page->graph, function, address));
-    else
-        rea__page_number(page, 0);
+    rea__page_number(page, rea__text_number(page->arena, &page->texts, text));
 }
 
 static void rea__page_tables(rea__page *page) {
@@ -47096,12 +47506,13 @@ static void rea__page_report(rea__writer *out, const void *context) {
     page.speller = rea__speller_of(out, page.graph);
     if (page.graph->functions.count != page.stack->calls.function_count)
         rea__fail(out->job, REA_ERROR_ARGUMENT, "the graph has grown since its depths were found");
+    rea__read_page_source(&page);
     rea__put_char(out, '{');
     rea__page_functions(&page);
     rea__page_depths(&page);
     rea__page_questions(&page);
     rea__page_targets(&page);
-    rea__page_source(&page);
+    rea__page_source_columns(&page);
     rea__page_tables(&page);
     rea__end_report_json(out, page.graph);
 }
@@ -47195,71 +47606,289 @@ void rea__page_questions(rea__page *page) {
 }
 
 /* ---- src/report/explorer/source.c ---- */
-/* For the explorer: what debug information tells of each function. */
+/* For the explorer: what debug information tells of each function. Each batch of functions numbers
+ * its own texts and places; these are then merged into the page's, in the order of the batches. */
 
-/* The names of the functions that are inlined into each, once. */
-static void rea__page_inlined(rea__page *page) {
-    rea__job *job = page->out->job;
-    rea__source_ranges code = {NULL, 0, 0};
-    rea__find_copies(job, page->graph, NULL, NULL, &code);
-    rea__require(job, page->graph, REA__PART_PLACES);
-    rea__names names;
-    REA__ZERO(names);
-    rea__addresses pairs = {NULL, 0, 0};
-    for (const rea__source_range *each = code.items; each < REA__END(code); each++) {
-        const char *name = each->inlined ? each->inlined->function : NULL;
-        uint64_t host = rea__function_holding(page->graph, each->module, each->start);
-        if (!name || host == REA_NONE) continue;
-        uint32_t number = rea__names_add(page->arena, &names, name, strlen(name));
-        REA__PUSH(page->arena, pairs, host << 32 | number);
+typedef struct rea__page_local {
+    int64_t bytes;
+    uint32_t name, type, note, place;
+} rea__page_local;
+
+typedef struct rea__page_site_place {
+    uint64_t address;
+    uint64_t place;
+} rea__page_site_place;
+
+typedef struct rea__page_source {
+    rea__page_site_place *sites; /* by address */
+    rea__page_local *locals;     /* the account of a frame that holds a variable */
+    uint32_t *inlined;           /* the names of the functions that are inlined into it, once */
+    uint32_t site_count, local_count, inlined_count, place;
+} rea__page_source;
+
+/* A batch's numbers start at 1. Symbols are demangled when they are merged. */
+typedef struct rea__source_tables {
+    rea__arena *arena;
+    rea__names texts, symbols, places;
+} rea__source_tables;
+
+/* What a thread uses again from one function to the next. */
+typedef struct rea__source_worker {
+    rea__builder *builder;
+    rea__addresses keys;
+    rea__map callees;
+    rea__texts names;
+} rea__source_worker;
+
+typedef struct rea__source_loop {
+    const rea_stack *stack;
+    rea__source_batches batches;
+    rea__source_tables *tables; /* by batch */
+    rea__page_source *source;
+    rea__source_worker workers[REA__MAX_THREADS];
+} rea__source_loop;
+
+/* ---- Reading ---- */
+
+static uint32_t rea__place_number(rea__source_tables *tables, rea_source_place place) {
+    enum { MOST_LEVELS = 256 };
+    const rea_source_place *levels[MOST_LEVELS];
+    size_t count = 0;
+    for (const rea_source_place *at = &place; place.file && at && count < MOST_LEVELS;
+         at = at->inlined_at)
+        levels[count++] = at;
+    uint32_t number = 0;
+    while (count--) {
+        const rea_source_place *at = levels[count];
+        const uint32_t fields[REA__PLACE_FIELDS] = {
+            rea__text_number(tables->arena, &tables->texts, at->file), at->line,
+            number ? rea__text_number(tables->arena, &tables->symbols, at->function) : 0, number};
+        number = rea__intern_copy(tables->arena, &tables->places, fields, sizeof fields) + 1;
     }
-    pairs.count = rea__sort_unique(page->arena, pairs.items, pairs.count);
-    rea__lists lists = rea__group_pairs(page->arena, &pairs, page->graph->functions.count);
-    REA__PAGE_COLUMN (page, "inlined", f) {
+    return number;
+}
+
+/* One call of each callee, the open calls and the reasons. */
+static void rea__list_page_sites(rea__arena *arena, const rea_stack *stack, rea_id f,
+                                 rea__source_worker *own) {
+    const rea__open_calls *open = &stack->graph->parts->open_calls;
+    own->keys.count = 0;
+    rea__map_clear(arena, &own->callees);
+    REA__EACH (i, stack->calls, f) {
+        *rea__map_place(arena, &own->callees, stack->calls.items[i].to) = true;
+        REA__PUSH(arena, own->keys, rea__edge_call(&stack->calls, i).site);
+    }
+    REA__EACH_CALL (each, stack->graph, f) {
+        uint32_t *is_listed = rea__map_place(arena, &own->callees, each.call.to);
+        if (*is_listed == REA_NONE) REA__PUSH(arena, own->keys, each.call.site);
+        *is_listed = true;
+    }
+    REA__EACH (i, *open, f) REA__PUSH(arena, own->keys, open->items[i].site);
+    REA__EACH (i, stack->reasons, f) REA__PUSH(arena, own->keys, stack->reasons.items[i].address);
+    own->keys.count = rea__sort_unique(arena, own->keys.items, own->keys.count);
+}
+
+static uint32_t rea__note_number(rea__source_tables *tables, const rea_locals *locals,
+                                 const rea_local *row) {
+    if (row->kind != REA_LOCAL_VARIABLE) return 0;
+    if (row->shares == REA_NONE)
+        return rea__text_number(tables->arena, &tables->texts,
+                                !row->offset        ? "of variable length"
+                                : row->is_estimated ? "estimated"
+                                                    : NULL);
+    char *note =
+        rea__format(tables->arena, "%sshares space with %s", row->is_estimated ? "estimated, " : "",
+                    locals->rows[row->shares].name);
+    uint32_t number = rea__text_number(tables->arena, &tables->texts, note);
+    REA__FREE(tables->arena, note, strlen(note) + 1);
+    return number;
+}
+
+static void rea__number_locals(rea__source_tables *tables, rea_locals locals,
+                               rea__page_source *source) {
+    rea__arena *arena = tables->arena;
+    if (locals.count && locals.rows->kind == REA_LOCAL_VARIABLE)
+        source->local_count = (uint32_t)locals.count;
+    source->locals = REA__NEW_RAW(arena, rea__page_local, source->local_count);
+    for (uint32_t i = 0; i < source->local_count; i++) {
+        const rea_local *row = &locals.rows[i];
+        rea__page_local *local = &source->locals[i];
+        local->bytes = row->bytes;
+        local->name = rea__text_number(arena, &tables->texts, row->name);
+        local->type = rea__text_number(arena, &tables->texts, row->type);
+        local->note = rea__note_number(tables, &locals, row);
+        local->place = rea__place_number(tables, row->place);
+    }
+    REA__FREE(arena, locals.rows, locals.count);
+}
+
+static void rea__read_function_source(rea__job *job, rea__source_loop *loop, rea__debug *debug,
+                                      rea__source_tables *tables, const rea_function *function) {
+    rea__arena *arena = &job->scratch;
+    rea__source_worker *own = &loop->workers[job->worker];
+    rea__page_source *source = &loop->source[function->id];
+    rea_id module = function->module;
+    source->place =
+        rea__place_number(tables, rea__place_of_function(job, debug, module, function->address));
+
+    rea__list_page_sites(arena, loop->stack, function->id, own);
+    source->sites = REA__NEW_RAW(arena, rea__page_site_place, own->keys.count);
+    for (const uint64_t *site = own->keys.items; site < REA__END(own->keys); site++) {
+        rea__page_site_place one = {
+            *site, rea__place_number(tables, rea__place_of_code(job, debug, module, *site))};
+        source->sites[source->site_count++] = one;
+    }
+
+    rea__variables variables;
+    rea__find_variables(job, debug, module, function->address, &variables);
+    if (variables.count)
+        rea__number_locals(tables,
+                           rea__account_for_frame(arena, loop->stack->graph, function->id,
+                                                  variables, &own->builder),
+                           source);
+
+    own->names.count = own->keys.count = 0;
+    rea__find_inlined_names(job, debug, module, function->address, &own->names);
+    for (const char **name = own->names.items; name < REA__END(own->names); name++)
+        REA__PUSH(arena, own->keys, rea__text_number(arena, &tables->symbols, *name));
+    source->inlined_count = (uint32_t)rea__sort_unique(arena, own->keys.items, own->keys.count);
+    source->inlined = REA__NEW_RAW(arena, uint32_t, source->inlined_count);
+    for (uint32_t i = 0; i < source->inlined_count; i++)
+        source->inlined[i] = (uint32_t)own->keys.items[i];
+}
+
+static void rea__read_source_batch(rea__job *worker, void *context, rea__debug *debug,
+                                   size_t batch) {
+    rea__source_loop *loop = (rea__source_loop *)context;
+    rea__source_tables *tables = &loop->tables[batch];
+    tables->arena = &worker->scratch;
+    REA__EACH (i, loop->batches, batch)
+        rea__read_function_source(worker, loop, debug, tables,
+                                  &loop->stack->graph->functions.items[loop->batches.items[i]]);
+    rea__map_release(tables->arena, &tables->texts.ids);
+    rea__map_release(tables->arena, &tables->symbols.ids);
+    rea__map_release(tables->arena, &tables->places.ids);
+}
+
+/* ---- Merging ---- */
+
+typedef struct rea__source_merger {
+    rea__page *page;
+    rea__names symbols;
+    rea__ids labels;               /* by symbol: the number of its demangled text */
+    rea__ids texts, names, places; /* from the numbers of the batch in hand to the page's */
+} rea__source_merger;
+
+static uint32_t rea__label_number(rea__source_merger *merger, const rea__name *symbol) {
+    rea__page *page = merger->page;
+    uint32_t number = rea__names_add(page->arena, &merger->symbols, symbol->bytes, symbol->size);
+    if (number < merger->labels.count) return merger->labels.items[number];
+    const char *label = rea__demangle(page->out->job, &page->speller.buffer, symbol->bytes);
+    uint32_t text = rea__text_number(page->arena, &page->texts, label ? label : symbol->bytes);
+    REA__PUSH(page->arena, merger->labels, text);
+    return text;
+}
+
+static void rea__merge_source_tables(rea__source_merger *merger, const rea__source_tables *tables) {
+    rea__page *page = merger->page;
+    rea__arena *arena = page->arena;
+    merger->texts.count = merger->names.count = merger->places.count = 0;
+    REA__PUSH(arena, merger->texts, 0);
+    REA__PUSH(arena, merger->names, 0);
+    REA__PUSH(arena, merger->places, 0);
+    for (const rea__name *text = tables->texts.items; text < REA__END(tables->texts); text++)
+        REA__PUSH(arena, merger->texts,
+                  rea__names_add(arena, &page->texts, text->bytes, text->size) + 1);
+    for (const rea__name *name = tables->symbols.items; name < REA__END(tables->symbols); name++)
+        REA__PUSH(arena, merger->names, rea__label_number(merger, name));
+    for (const rea__name *place = tables->places.items; place < REA__END(tables->places); place++) {
+        uint32_t *fields = (uint32_t *)(void *)place->bytes;
+        fields[REA__PLACE_FILE] = merger->texts.items[fields[REA__PLACE_FILE]];
+        fields[REA__PLACE_FUNCTION] = merger->names.items[fields[REA__PLACE_FUNCTION]];
+        fields[REA__PLACE_CALL] = merger->places.items[fields[REA__PLACE_CALL]];
+        REA__PUSH(arena, merger->places,
+                  rea__names_add(arena, &page->places, fields, place->size) + 1);
+    }
+}
+
+static void rea__renumber_source(const rea__source_merger *merger, rea__page_source *source) {
+    const uint32_t *texts = merger->texts.items, *places = merger->places.items;
+    source->place = places[source->place];
+    for (uint32_t i = 0; i < source->site_count; i++)
+        source->sites[i].place = places[source->sites[i].place];
+    for (uint32_t i = 0; i < source->inlined_count; i++)
+        source->inlined[i] = merger->names.items[source->inlined[i]];
+    for (uint32_t i = 0; i < source->local_count; i++) {
+        rea__page_local *local = &source->locals[i];
+        local->name = texts[local->name];
+        local->type = texts[local->type];
+        local->note = texts[local->note];
+        local->place = places[local->place];
+    }
+}
+
+void rea__read_page_source(rea__page *page) {
+    rea__job *job = page->out->job;
+    const rea_graph *graph = page->graph;
+    if (!graph->program) return;
+    rea__debug *debug = graph->program->debug;
+    rea__require(job, graph, REA__PART_SITES);
+    rea__source_loop *loop = REA__NEW(page->arena, rea__source_loop, 1);
+    loop->stack = page->stack;
+    loop->batches = rea__plan_batches(job, debug, graph->functions.items, graph->summary_count);
+    if (!loop->batches.count) return;
+    loop->tables = REA__NEW(page->arena, rea__source_tables, loop->batches.count);
+    page->source = loop->source = REA__NEW(page->arena, rea__page_source, graph->functions.count);
+    rea__read_batches(job, debug, loop->batches.count, rea__read_source_batch, loop);
+    rea__source_merger merger;
+    REA__ZERO(merger);
+    merger.page = page;
+    for (size_t batch = 0; batch < loop->batches.count; batch++) {
+        rea__merge_source_tables(&merger, &loop->tables[batch]);
+        REA__EACH (i, loop->batches, batch) {
+            rea_id f = loop->batches.items[i];
+            rea__renumber_source(&merger, &loop->source[f]);
+            if (rea__is_debug_damaged(debug, graph->functions.items[f].module))
+                REA__ZERO(loop->source[f]);
+        }
+    }
+}
+
+/* ---- Writing ---- */
+
+void rea__page_place_at(rea__page *page, rea_id function, uint64_t address) {
+    const rea__page_source *source = page->source ? &page->source[function] : NULL;
+    size_t rank =
+        source ? rea__rank(source->sites, source->site_count, sizeof *source->sites, address) : 0;
+    rea__page_number(page, rank && source->sites[rank - 1].address == address
+                               ? source->sites[rank - 1].place
+                               : 0);
+}
+
+/* A row of "locals" is its bytes, name, type, note and place. */
+void rea__page_source_columns(rea__page *page) {
+    const rea__page_source *source = page->source;
+    if (!source) return;
+    REA__PAGE_COLUMN (page, "place", f) rea__page_number(page, source[f].place);
+    REA__PAGE_COLUMN (page, "locals", f) {
         rea__page_open(page);
-        REA__EACH (i, lists, f) rea__page_shared_name(page, names.items[lists.items[i]].bytes);
+        for (uint32_t i = 0; i < source[f].local_count; i++) {
+            const rea__page_local *local = &source[f].locals[i];
+            rea__page_element(page);
+            rea__put_signed(page->out, local->bytes);
+            rea__page_number(page, local->name);
+            rea__page_number(page, local->type);
+            rea__page_number(page, local->note);
+            rea__page_number(page, local->place);
+        }
         rea__page_close(page);
     }
-}
-
-static const char *rea__page_local_note(rea__page *page, const rea_locals *locals,
-                                        const rea_local *row) {
-    if (row->kind != REA_LOCAL_VARIABLE) return NULL;
-    if (row->shares != REA_NONE)
-        return rea__format(page->arena, "%sshares space with %s",
-                           row->is_estimated ? "estimated, " : "", locals->rows[row->shares].name);
-    return !row->offset ? "of variable length" : row->is_estimated ? "estimated" : NULL;
-}
-
-/* The account of a frame that holds a variable. A row is its bytes, name, type, note and place. */
-static void rea__page_locals(rea__page *page, rea_id f, rea__builder **builder) {
-    rea_locals locals = {NULL, 0, f, false};
-    if (rea__summary_of(page->graph, f) && rea__page_has_source(page, f))
-        locals = rea__find_locals(page->arena, page->graph, f, builder);
-    rea__page_open(page);
-    for (size_t i = 0; i < locals.count && locals.rows->kind == REA_LOCAL_VARIABLE; i++) {
-        const rea_local *row = &locals.rows[i];
-        rea__page_element(page);
-        rea__put_signed(page->out, row->bytes);
-        rea__page_shared_text(page, row->name);
-        rea__page_shared_text(page, row->type);
-        rea__page_shared_text(page, rea__page_local_note(page, &locals, row));
-        rea__page_place(page, row->place);
+    REA__PAGE_COLUMN (page, "inlined", f) {
+        rea__page_open(page);
+        for (uint32_t i = 0; i < source[f].inlined_count; i++)
+            rea__page_number(page, source[f].inlined[i]);
+        rea__page_close(page);
     }
-    rea__page_close(page);
-}
-
-/* Its columns are left out when no module has debug information. */
-void rea__page_source(rea__page *page) {
-    bool has_source = false;
-    for (rea_id m = 0; rea__image_of(page->graph, m); m++)
-        has_source |= rea__image_of(page->graph, m)->debug != NULL;
-    if (!has_source) return;
-    const rea_source_place *places = rea__declaration_places(page->out->job, page->graph);
-    rea__builder *builder = NULL;
-    REA__PAGE_COLUMN (page, "place", f) rea__page_place(page, places[f]);
-    REA__PAGE_COLUMN (page, "locals", f) rea__page_locals(page, f, &builder);
-    rea__page_inlined(page);
 }
 
 /* ---- src/report/explorer/targets.c ---- */
@@ -48589,7 +49218,6 @@ bool rea_write_violations(const rea_graph *graph, const rea_violations *violatio
 /* Questions as lines of a hints file. Each comment says where the question arises, and what rea or
  * a trace found there. */
 
-
 static void rea__put_plain_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
     const char *label = rea__label_of(speller, f);
     rea__put_escaped(speller->out, escaping, label, REA__MIN(strlen(label), (size_t)200));
@@ -48687,11 +49315,7 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
         rea__put(out, ", called");
         break;
     case REA__ASKS_ALLOCA:
-        rea__put(out,
-                 rea__alloca_use_of(out->job, speller->graph, question->function, &speller->builder)
-                         .repeats
-                     ? "bytes of all rounds (add `times N` for the rounds) of the alloca in a loop"
-                     : "bytes of the dynamic frame");
+        rea__put(out, "bytes (for a loop, of all rounds; add `times N`) of the dynamic frame");
         break;
     case REA__ASKS_BINDING: rea__put(out, "bytes that the loader takes to bind a call"); break;
     case REA__ASKS_CALLBACK:

@@ -4,29 +4,8 @@
  * fails cannot free what they have cached. A reader marks a cache as filled only when it is whole.
  */
 #include "base/parallel.h"
-#include "debug/dwarf.h"
+#include "debug/readers.h"
 #include "image/loader.h"
-
-#ifndef REA_NO_THREADS
-#include <pthread.h>
-#endif
-
-typedef struct rea__debug_module {
-    struct rea__dwarf *reader; /* or NULL */
-    bool is_unusable;
-    size_t warnings_taken; /* of the reader's */
-} rea__debug_module;
-
-struct rea__debug {
-    rea__job job;
-    rea__images images;
-    rea__debug_module *modules;
-    rea__texts warnings;
-    void *lock; /* or NULL */
-#ifndef REA_NO_THREADS
-    pthread_mutex_t mutex;
-#endif
-};
 
 rea__debug *rea__debug_new(rea__job *job, const rea__images *images) {
     rea__debug *debug = REA__NEW(&job->keep, rea__debug, 1);
@@ -80,16 +59,35 @@ typedef struct rea__dwarf_request {
     bool is_answered;
 } rea__dwarf_request;
 
-static void rea__add_debug_warning(rea__debug *debug, const rea__image *image, const char *cause,
+static void rea__add_debug_warning(rea__debug *debug, rea_id module, const char *cause,
                                    const char *effect) {
-    char *line = rea__format(&debug->job.keep, "%s: %s%s", image->name, cause, effect);
+    char *line =
+        rea__format(&debug->job.keep, "%s: %s%s", debug->images.items[module]->name, cause, effect);
     rea__blank_controls(line);
     REA__PUSH(&debug->job.keep, debug->warnings, line);
+    debug->modules[module].warning = line;
+}
+
+static void rea__open_beside_lender(rea__job *own, void *context) {
+    const rea__dwarf_request *request = (const rea__dwarf_request *)context;
+    const rea__debug_module *lent = &request->debug->lender->modules[request->module];
+    if (!lent->reader || lent->is_unusable) return;
+    rea__dwarf *reader = rea__dwarf_open_beside(own, lent->reader);
+    reader->lender = request->debug->lender;
+    reader->module = request->module;
+    request->debug->modules[request->module].reader = reader;
 }
 
 static void rea__ask_reader(rea__job *own, void *context) {
     const rea__dwarf_request *request = (const rea__dwarf_request *)context;
+    rea__debug *lender = request->debug->lender;
     rea__debug_module *module = &request->debug->modules[request->module];
+    if (!module->reader && lender) {
+        rea__lock(lender->lock);
+        bool succeeded = rea__try(own, rea__open_beside_lender, context);
+        rea__unlock(lender->lock);
+        if (!succeeded) rea__rethrow(own);
+    }
     if (!module->reader)
         module->reader = rea__dwarf_open(own, request->debug->images.items[request->module]);
     rea__dwarf_resume(module->reader);
@@ -100,17 +98,14 @@ static void rea__answer_or_warn(rea__job *own, void *context) {
     rea__dwarf_request *request = (rea__dwarf_request *)context;
     rea__debug *debug = request->debug;
     rea__debug_module *module = &debug->modules[request->module];
-    const rea__image *image = debug->images.items[request->module];
     if (module->is_unusable) return;
     request->is_answered = rea__attempt(own, rea__ask_reader, request);
     if (!request->is_answered)
-        rea__add_debug_warning(debug, image, own->error.message,
+        rea__add_debug_warning(debug, request->module, own->error.message,
                                "; rea goes on without debug information");
     module->is_unusable = !request->is_answered;
-    for (; module->reader && module->warnings_taken < module->reader->warnings.count;
-         module->warnings_taken++)
-        rea__add_debug_warning(debug, image, module->reader->warnings.items[module->warnings_taken],
-                               "");
+    if (module->reader && module->reader->warning && !module->warning)
+        rea__add_debug_warning(debug, request->module, module->reader->warning, "");
 }
 
 /* A failure of the readers' job becomes one of the caller's. */
@@ -128,9 +123,11 @@ bool rea__with_dwarf(rea__job *job, rea__debug *debug, rea_id module, rea__dwarf
     if (!image || !image->debug || !image->bits) return false;
     rea__dwarf_request request = {debug, module, task, context, false};
     rea__lock(debug->lock);
+    debug->job.allocator_lock = job->allocator_lock;
     bool succeeded = rea__try(job, rea__run_request, &request);
     /* The task may have failed the caller's job, and so jumped past the readers' own handlers. */
     debug->job.handler = NULL;
+    debug->job.allocator_lock = NULL;
     rea__unlock(debug->lock);
     if (!succeeded) rea__rethrow(job);
     return request.is_answered;
@@ -167,39 +164,14 @@ static void rea__ask_variables(rea__dwarf *dwarf, void *context) {
     if (function) REA__QUESTION(context)->variables = function->variables;
 }
 
-/* Each thread has a reader of its own, since libdw's handles cannot be shared. */
-typedef struct rea__declaration_loop {
-    const rea__image *image;
-    const rea_function *functions;
-    size_t count;
-    rea_source_place *places;
-    rea__dwarf *readers[REA__MAX_THREADS];
-} rea__declaration_loop;
-
-static void rea__read_declaration(rea__job *worker, void *context, size_t index) {
-    rea__declaration_loop *loop = (rea__declaration_loop *)context;
-    rea__dwarf **reader = &loop->readers[worker->worker];
-    if (!*reader) *reader = rea__dwarf_open(worker, loop->image);
-    loop->places[index] = rea__dwarf_function_place(*reader, loop->functions[index].address);
-    if ((*reader)->warnings.count)
-        rea__fail(worker, REA_ERROR_FORMAT, "%s", (*reader)->warnings.items[0]);
-}
-
-static void rea__read_declarations(rea__job *job, void *context) {
-    enum { MOST_READERS = 8 };
-    const rea__declaration_loop *loop = (const rea__declaration_loop *)context;
-    rea__parallel(job, "reading debug information", loop->count, loop->count / MOST_READERS + 1,
-                  rea__read_declaration, context);
-}
-
-/* Returns false when that is not worth it, or when the shared reader has something to warn of. */
-static bool rea__read_declarations_at_once(rea__job *job, const rea__image *image,
-                                           const rea_function *functions, size_t count,
-                                           rea_source_place *places) {
-    enum { WORTH_THREADS = 4096 };
-    rea__declaration_loop loop = {image, functions, count, places, {NULL}};
-    return count >= WORTH_THREADS && image->debug && rea__thread_count(job) > 1 &&
-           rea__attempt(job, rea__read_declarations, &loop);
+static void rea__ask_inlined_names(rea__dwarf *dwarf, void *context) {
+    const rea__debug_question *question = REA__QUESTION(context);
+    rea__dwarf_function *function = rea__dwarf_function_at(dwarf, question->address);
+    if (!function) return;
+    rea__list_inlined_calls(dwarf, function);
+    for (const rea__inlined_call *call = function->calls.items; call < REA__END(function->calls);
+         call++)
+        if (call->name) REA__PUSH(question->arena, *(rea__texts *)question->context, call->name);
 }
 
 #define REA__ASK(task, question) rea__with_dwarf(job, debug, module, task, question)
@@ -228,21 +200,12 @@ rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug, rea_id
     return question.place;
 }
 
-void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
-                              const rea_function *functions, size_t count,
-                              rea_source_place *places) {
-#ifdef REA_WITH_LIBDW
-    if (rea__read_declarations_at_once(job, debug->images.items[module], functions, count, places))
-        return;
-#endif
-    for (size_t i = 0; i < count; i++) {
-        if (i % 1024 == 1023) rea__progress(job, "reading debug information", i, count);
-        places[i] = rea__place_of_function(job, debug, module, functions[i].address);
-    }
-    /* Damage that shows late takes back the places that came before it. */
-    rea__lock(debug->lock);
-    if (debug->modules[module].is_unusable) memset(places, 0, count * sizeof *places);
-    rea__unlock(debug->lock);
+void rea__find_inlined_names(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,
+                             rea__texts *names) {
+    rea__debug_question question = rea__question_at(address);
+    question.arena = &job->scratch;
+    question.context = names;
+    (void)REA__ASK(rea__ask_inlined_names, &question);
 }
 
 bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,

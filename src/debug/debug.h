@@ -7,9 +7,19 @@
 #define REA__DEBUG_H
 
 #include "api/source.h"
+#include "base/map.h"
 #include "image/image.h"
 
 typedef struct rea__debug rea__debug;
+
+/* The number of some bytes in a table, which gets a copy of them if they are new. */
+REA__INLINE uint32_t rea__intern_copy(rea__arena *arena, rea__names *table, const void *bytes,
+                                      size_t size) {
+    uint32_t number = rea__names_find(table, bytes, size);
+    return number != REA_NONE
+               ? number
+               : rea__names_add(arena, table, REA__COPY(arena, char, bytes, size), size);
+}
 
 /* It lies in job->keep, and holds nothing else until it is asked. Once the job has succeeded, the
  * caller must close it. */
@@ -28,10 +38,10 @@ REA__INTERNAL rea_source_place rea__place_of_code(rea__job *job, rea__debug *deb
 REA__INTERNAL rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug,
                                                       rea_id module, uint64_t address);
 
-/* The same for many functions of a module, on several threads. The texts last as long as `job`. */
-REA__INTERNAL void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
-                                            const rea_function *functions, size_t count,
-                                            rea_source_place *places);
+/* Appends, in job->scratch, the name of each call that is inlined into the function at `address`.
+ */
+REA__INTERNAL void rea__find_inlined_names(rea__job *job, rea__debug *debug, rea_id module,
+                                           uint64_t address, rea__texts *names);
 
 /* A stretch of code that a question about the source has found. It may be empty. */
 typedef struct rea__source_range {
@@ -81,5 +91,30 @@ typedef REA__ARRAY(rea__variable) rea__variables;
  * that a register locates. Returns false when the DWARF does not describe the function. */
 REA__INTERNAL bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module,
                                        uint64_t address, rea__variables *variables);
+
+/* ---- batches.c ---- */
+
+/* The functions that debug information may describe: those of batch b are items[first[b]] up to
+ * items[first[b + 1]]. It does not depend on the threads. */
+typedef struct rea__source_batches {
+    const rea_id *items;
+    const uint32_t *first;
+    size_t count;
+} rea__source_batches;
+
+/* In job->scratch. `functions` lie in the order of their modules, and their ids are their places.
+ */
+REA__INTERNAL rea__source_batches rea__plan_batches(rea__job *job, rea__debug *debug,
+                                                    const rea_function *functions, size_t count);
+
+/* `debug` is the batch's own. It is closed afterwards, with all that it has returned. */
+typedef void rea__batch_reader(rea__job *worker, void *context, rea__debug *debug, size_t batch);
+
+/* Reads the batches on all threads. */
+REA__INTERNAL void rea__read_batches(rea__job *job, rea__debug *debug, size_t count,
+                                     rea__batch_reader *read, void *context);
+
+/* Damage that one batch meets takes back what the others have read of that module. */
+REA__INTERNAL bool rea__is_debug_damaged(rea__debug *debug, rea_id module);
 
 #endif

@@ -48,19 +48,33 @@ typedef struct rea__dwarf_unit {
     rea__dwarf_spans spans; /* of those, sorted */
 } rea__dwarf_unit;
 
+typedef struct rea__dwarf_section {
+    const char *name;
+    rea__reader contents;
+} rea__dwarf_section;
+
 typedef struct rea__dwarf {
     rea__job *job;
     const rea__image *image;
-    Dwarf *handle;
+    Dwarf *handle, *shared; /* the second is of the file that dwz made, or NULL */
+    /* For the reader of a batch: the program's, which knows what all units tell; else NULL. */
+    rea__debug *lender;
+    rea_id module;
+    bool has_split_units;
     REA__ARRAY(rea__dwarf_unit) units; /* every compilation unit, with code or not */
     rea__dwarf_spans spans;            /* of those, sorted */
-    rea__map path_numbers;             /* from libdw's name of a source file */
+    rea__map path_numbers; /* by a hash of the addresses of a file's name and its unit */
     rea__texts paths;
+    rea__dwarf_section line_sections[3]; /* the line tables, and the strings that they use */
+    rea__map file_lists; /* by the address of a unit's entry: its place in `files` */
+    rea__ids files;      /* a count, and then so many numbers of `file_names` */
+    rea__names file_names;
     rea__map class_sizes;       /* by the hash of a qualified name; 0 where namesakes differ */
     size_t sized_units;         /* how many units that covers */
+    rea__map declared_sizes;    /* the answers so far, by the address of a declaration's entry */
     rea__map qualified_numbers; /* by the address of a function's entry; a unit's once it is read */
     rea__texts qualified_names;
-    rea__texts warnings; /* of what is missing, without the module's name */
+    const char *warning; /* of what is missing, without the module's name; or NULL */
 } rea__dwarf;
 
 /* ---- open.c ---- */
@@ -68,8 +82,14 @@ typedef struct rea__dwarf {
 /* A new reader, which is closed when the job ends; or NULL for an image that has no DWARF. */
 REA__INTERNAL rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image);
 
+/* The same, with the sections that another reader has read or unpacked. That one must outlast it,
+ * and no other thread may use it during this call. */
+REA__INTERNAL rea__dwarf *rea__dwarf_open_beside(rea__job *job, const rea__dwarf *other);
+
 /* libdw's lack of memory fails the job that last opened or resumed a reader on this thread. */
 REA__INTERNAL void rea__dwarf_resume(rea__dwarf *dwarf);
+
+REA__INTERNAL REA__NORETURN void rea__dwarf_out_of_memory(void);
 
 /* Fails the job with libdw's last error. */
 REA__INTERNAL REA__NORETURN void rea__dwarf_damaged(rea__dwarf *dwarf);
@@ -82,11 +102,38 @@ REA__INTERNAL Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit)
 /* Applies an object's relocations to its debug sections. */
 REA__INTERNAL void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf);
 
-/* An ELF file, in job->keep, that holds the debug sections of a PE file. */
-REA__INTERNAL rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe);
+enum { REA__MOST_MADE_SECTIONS = 30 };
+
+typedef struct rea__made_elf {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[REA__MOST_MADE_SECTIONS + 2];
+    char names[REA__MOST_MADE_SECTIONS + 2][32];
+} rea__made_elf;
+
+/* An ELF file that has some sections, or NULL. They and `made` must outlast it. */
+REA__INTERNAL Elf *rea__elf_of_sections(rea__made_elf *made, const rea__dwarf_section *sections,
+                                        size_t count);
+
+/* The same for the debug sections of a PE file. */
+REA__INTERNAL Elf *rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe);
+
+/* ---- files.c ---- */
+
+/* Fills in dwarf->line_sections. */
+REA__INTERNAL void rea__find_line_sections(rea__dwarf *dwarf);
+
+/* The path of a source file, given libdw's name for it. NULL stays so. */
+REA__INTERNAL const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name);
+
+/* The same, given its number in the unit's line table. */
+REA__INTERNAL const char *rea__numbered_path(rea__dwarf *dwarf, Dwarf_Die *unit, size_t number);
+
+/* How many numbers there are. */
+REA__INTERNAL size_t rea__file_count(rea__dwarf *dwarf, Dwarf_Die *unit);
 
 /* ---- units.c ---- */
 
+/* Fills in dwarf->units, and their spans unless it has those. */
 REA__INTERNAL void rea__list_units(rea__dwarf *dwarf);
 
 /* The unit or the function whose code holds an address, or NULL. */
@@ -155,6 +202,9 @@ REA__INTERNAL const char *rea__qualified_name(rea__dwarf *dwarf, const Dwarf_Die
 
 /* The file and line of an entry's declaration. */
 REA__INTERNAL rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die);
+
+/* Fills in function->calls and function->ranges. */
+REA__INTERNAL void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function);
 
 /* The declaration of what a function's inlined call number `index` inlines, with the chain of
  * calls. */

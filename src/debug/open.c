@@ -13,7 +13,7 @@
 /* libdw's handler for lack of memory takes no argument. */
 static __thread rea__job *rea__dwarf_job;
 
-static REA__NORETURN void rea__dwarf_out_of_memory(void) {
+void rea__dwarf_out_of_memory(void) {
     rea__fail(rea__dwarf_job, REA_ERROR_MEMORY, "out of memory");
 }
 
@@ -27,7 +27,7 @@ void rea__dwarf_damaged(rea__dwarf *dwarf) {
 
 typedef struct rea__dwarf_file {
     int descriptor; /* or -1 */
-    Elf *elf;
+    Elf *elf;       /* NULL when it is another reader's */
     Dwarf *handle;
 } rea__dwarf_file;
 
@@ -38,11 +38,16 @@ static void rea__close_dwarf_file(void *resource) {
     if (file->descriptor >= 0) close(file->descriptor);
 }
 
-/* Opens the ELF file at `path`, or else the one in `bytes`, which libelf may change. */
-static rea__dwarf_file *rea__open_dwarf_file(rea__job *job, const char *path, rea__reader bytes) {
+static rea__dwarf_file *rea__new_dwarf_file(rea__job *job) {
     rea__dwarf_file *file = REA__NEW(&job->keep, rea__dwarf_file, 1);
     file->descriptor = -1;
     rea__defer(job, rea__close_dwarf_file)->resource = file;
+    return file;
+}
+
+/* Opens the ELF file at `path`, or else the one in `bytes`, which libelf may change. */
+static rea__dwarf_file *rea__open_dwarf_file(rea__job *job, const char *path, rea__reader bytes) {
+    rea__dwarf_file *file = rea__new_dwarf_file(job);
     if (path) {
         file->descriptor = open(path, O_RDONLY);
         file->elf = elf_begin(file->descriptor,
@@ -111,20 +116,25 @@ static void rea__open_shared_dwarf(rea__dwarf *dwarf) {
         bool fits = file->elf && dwelf_elf_gnu_build_id(file->elf, &found) == size &&
                     !memcmp(id, found, (size_t)size);
         if (!rea__begin_dwarf(file) || !fits) continue;
-        dwarf_setalt(dwarf->handle, file->handle);
+        dwarf_setalt(dwarf->handle, dwarf->shared = file->handle);
         return;
     }
     rea__fail(job, REA_ERROR_FORMAT,
               "its debug information needs %s, which is missing or of another build", name);
 }
 
-rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
-    const rea__debug_source *source = image->debug;
-    if (!source || !image->bits) return NULL;
+static rea__dwarf *rea__new_dwarf(rea__job *job, const rea__image *image) {
     rea__dwarf *dwarf = REA__NEW(&job->keep, rea__dwarf, 1);
     dwarf->job = job;
     dwarf->image = image;
     rea__dwarf_resume(dwarf);
+    return dwarf;
+}
+
+rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
+    const rea__debug_source *source = image->debug;
+    if (!source || !image->bits) return NULL;
+    rea__dwarf *dwarf = rea__new_dwarf(job, image);
     elf_version(EV_CURRENT);
 
     /* libdw finds split units beside a file only if it opens that by its path. */
@@ -133,18 +143,41 @@ rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
     if (!path && !source->is_in_memory)
         rea__fail(job, REA_ERROR_FORMAT, "%s has changed since it was opened", source->path);
     rea__reader bytes = rea__reader_of(image->file, image->file_size);
-    if (image->is_windows)
-        bytes = rea__dwarf_as_elf(
-            dwarf, source->is_in_memory ? bytes : rea__try_read_file(job, &job->scratch, path));
-    else if (!path)
-        bytes = rea__copy_file(job, bytes.bytes, bytes.size);
-    rea__dwarf_file *file = rea__open_dwarf_file(job, image->is_windows ? NULL : path, bytes);
+    rea__dwarf_file *file;
+    if (image->is_windows) {
+        if (!source->is_in_memory) bytes = rea__try_read_file(job, &job->keep, path);
+        file = rea__new_dwarf_file(job);
+        file->elf = rea__dwarf_as_elf(dwarf, bytes);
+    } else {
+        if (!path) bytes = rea__copy_file(job, bytes.bytes, bytes.size);
+        file = rea__open_dwarf_file(job, path, bytes);
+    }
     if (file->elf && image->is_object && !image->is_windows) rea__relocate_dwarf(dwarf, file->elf);
     bool has_begun = rea__begin_dwarf(file);
     if (file->elf) rea__check_compression(dwarf, file->elf);
     if (!has_begun) rea__dwarf_damaged(dwarf);
     dwarf->handle = file->handle;
     rea__open_shared_dwarf(dwarf);
+    rea__find_line_sections(dwarf);
+    rea__list_units(dwarf);
+    return dwarf;
+}
+
+static Dwarf *rea__another_handle(rea__dwarf *dwarf, Dwarf *other) {
+    rea__dwarf_file *file = rea__new_dwarf_file(dwarf->job);
+    file->handle = dwarf_begin_elf(dwarf_getelf(other), DWARF_C_READ, NULL);
+    if (!file->handle) rea__dwarf_out_of_memory();
+    dwarf_new_oom_handler(file->handle, rea__dwarf_out_of_memory);
+    return file->handle;
+}
+
+rea__dwarf *rea__dwarf_open_beside(rea__job *job, const rea__dwarf *other) {
+    if (other->has_split_units) return rea__dwarf_open(job, other->image);
+    rea__dwarf *dwarf = rea__new_dwarf(job, other->image);
+    dwarf->handle = rea__another_handle(dwarf, other->handle);
+    if (other->shared) dwarf_setalt(dwarf->handle, rea__another_handle(dwarf, other->shared));
+    dwarf->spans = other->spans;
+    memcpy(dwarf->line_sections, other->line_sections, sizeof dwarf->line_sections);
     rea__list_units(dwarf);
     return dwarf;
 }
@@ -172,11 +205,10 @@ Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit) {
     if (split.addr) {
         dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), rea__dwarf_out_of_memory);
         unit->die = split;
-    } else if (!dwarf->warnings.count && !job->options.no_side_files) {
-        const char *warning = rea__format(
+    } else if (!dwarf->warning && !job->options.no_side_files) {
+        dwarf->warning = rea__format(
             &job->keep, "%s is missing or of another build, so its functions have only lines",
             name);
-        REA__PUSH(&job->keep, dwarf->warnings, warning);
     }
     unit->is_split = false;
     return &unit->die;

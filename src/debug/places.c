@@ -1,27 +1,8 @@
 /* From addresses to places in the source, and back. The line table gives the innermost place of an
  * instruction, and the tree of inlined calls in its function gives the rest of the chain. */
 #include "debug/dwarf.h"
-#include "image/loader.h"
 
 #ifdef REA_WITH_LIBDW
-
-static bool rea__is_absolute_path(const char *path) {
-    return *path == '/' || (*path && path[1] == ':');
-}
-
-/* libdw has put a file's own folder before its name, but not always the compiler's before that. */
-static const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name) {
-    if (!name || rea__is_absolute_path(name)) return name;
-    rea__arena *keep = &dwarf->job->keep;
-    uint32_t number = rea__map_get(&dwarf->path_numbers, (uintptr_t)name);
-    if (number != REA_NONE) return dwarf->paths.items[number];
-    const char *folder = rea__die_text(unit, DW_AT_comp_dir), *path = name;
-    if (folder && *folder && !(rea__has_prefix(name, folder) && name[strlen(folder)] == '/'))
-        path = rea__format(keep, "%s/%s", folder, name);
-    REA__PUSH(keep, dwarf->paths, path);
-    *rea__map_place(keep, &dwarf->path_numbers, (uintptr_t)name) = (uint32_t)dwarf->paths.count - 1;
-    return path;
-}
 
 /* The place that three attributes give. A file's number is one of the unit that holds the
  * attribute, which after LTO or dwz need not be the entry's own. */
@@ -33,14 +14,12 @@ static rea_source_place rea__place_in_attributes(rea__dwarf *dwarf, Dwarf_Die *d
     Dwarf_Word index;
     Dwarf_Die unit;
     Dwarf_Half version;
-    Dwarf_Files *files;
     if (!dwarf_attr_integrate(die, file, &value)) return place;
     if (dwarf_formudata(&value, &index) ||
         !dwarf_cu_die(value.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL))
         rea__dwarf_damaged(dwarf);
     if (!index && version < 5) return place;
-    if (dwarf_getsrcfiles(&unit, &files, NULL)) rea__dwarf_damaged(dwarf);
-    place.file = rea__source_path(dwarf, &unit, dwarf_filesrc(files, (size_t)index, NULL, NULL));
+    place.file = rea__numbered_path(dwarf, &unit, (size_t)index);
     if (!place.file) rea__dwarf_damaged(dwarf);
     return place;
 }
@@ -52,7 +31,7 @@ rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die) {
 
 /* ---- inlined calls ---- */
 
-static void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
+void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
     if (function->has_calls) return;
     rea__arena *keep = &dwarf->job->keep;
     uint32_t around[REA__DEEPEST_DIE]; /* by depth: the call that the entry there is, or lies in */
@@ -246,15 +225,9 @@ static bool rea__names_source_file(const char *path, const char *wanted) {
 }
 
 static bool rea__unit_has_file(rea__dwarf *dwarf, rea__dwarf_unit *unit, const char *file) {
-    Dwarf_Files *files;
-    size_t count = 0;
-    if (dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list) &&
-        dwarf_getsrcfiles(&unit->skeleton, &files, &count))
-        rea__dwarf_damaged(dwarf);
-    for (size_t i = 0; i < count; i++)
-        if (rea__names_source_file(
-                rea__source_path(dwarf, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL)),
-                file))
+    if (!dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list)) return false;
+    for (size_t i = 0, count = rea__file_count(dwarf, &unit->skeleton); i < count; i++)
+        if (rea__names_source_file(rea__numbered_path(dwarf, &unit->skeleton, i), file))
             return true;
     return false;
 }

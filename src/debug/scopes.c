@@ -33,27 +33,44 @@ static void rea__start_in_unit_of(rea__dwarf *dwarf, rea__die_traversal *travers
     rea__start_traversal(traversal, &unit);
 }
 
-uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
-    rea__die_traversal traversal;
-    Dwarf_Die *die;
+/* `context` holds the hash of a qualified name, and gets the size or 0. */
+static void rea__ask_class_size(rea__dwarf *dwarf, void *context) {
+    rea__die_traversal *traversal = REA__NEW_RAW(&dwarf->job->scratch, rea__die_traversal, 1);
     for (; dwarf->sized_units < dwarf->units.count; dwarf->sized_units++) {
-        rea__start_traversal(&traversal,
+        rea__start_traversal(traversal,
                              rea__unit_die(dwarf, &dwarf->units.items[dwarf->sized_units]));
-        while ((die = rea__next_member(dwarf, &traversal))) {
+        for (Dwarf_Die *die; (die = rea__next_member(dwarf, traversal));) {
             uint64_t size =
                 rea__is_class(dwarf_tag(die)) ? rea__die_number(die, DW_AT_byte_size) : 0;
             if (!size || size >= REA_NONE) continue;
             uint32_t *known = rea__map_place(&dwarf->job->keep, &dwarf->class_sizes,
-                                             rea__hash_of_path(&traversal));
+                                             rea__hash_of_path(traversal));
             *known = *known == REA_NONE || *known == size ? (uint32_t)size : 0;
         }
     }
+    REA__FREE(&dwarf->job->scratch, traversal, 1);
+    uint32_t size = rea__map_get(&dwarf->class_sizes, *(uint64_t *)context);
+    *(uint64_t *)context = size == REA_NONE ? 0 : size;
+}
+
+uint64_t rea__size_in_other_units(rea__dwarf *dwarf, Dwarf_Die *declaration) {
+    uint32_t known = rea__map_get(&dwarf->declared_sizes, (uintptr_t)declaration->addr);
+    if (known != REA_NONE) return known;
+    rea__die_traversal traversal;
+    Dwarf_Die *die;
     rea__start_in_unit_of(dwarf, &traversal, declaration);
     do die = rea__next_member(dwarf, &traversal);
     while (die && die->addr != declaration->addr);
-    uint32_t size =
-        die ? rea__map_get(&dwarf->class_sizes, rea__hash_of_path(&traversal)) : REA_NONE;
-    return size == REA_NONE ? 0 : size;
+    uint64_t answer = die ? rea__hash_of_path(&traversal) : 0;
+    if (die && !dwarf->lender)
+        rea__ask_class_size(dwarf, &answer);
+    else if (die && !rea__with_dwarf(dwarf->job, dwarf->lender, dwarf->module, rea__ask_class_size,
+                                     &answer))
+        answer = 0;
+    rea__dwarf_resume(dwarf);
+    *rea__map_place(&dwarf->job->keep, &dwarf->declared_sizes, (uintptr_t)declaration->addr) =
+        (uint32_t)answer;
+    return answer;
 }
 
 static bool rea__has_linkage_name(Dwarf_Die *die) {

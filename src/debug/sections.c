@@ -86,46 +86,59 @@ static void rea__relocate_coff_dwarf(const rea__image *image, const rea__coff *c
     }
 }
 
-/* The file is copied whole, after a new header, and each debug section gets a section header. */
-rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
-    enum { MOST_SECTIONS = 32, LONGEST_NAME = 32 };
-    struct head {
-        Elf64_Ehdr header;
-        Elf64_Shdr sections[MOST_SECTIONS];
-        char names[MOST_SECTIONS][LONGEST_NAME];
-    };
+/* libelf lets the data of a section be replaced, so the file itself is only headers. */
+Elf *rea__elf_of_sections(rea__made_elf *made, const rea__dwarf_section *sections, size_t count) {
+    REA__ZERO(*made);
+    made->sections[1].sh_type = SHT_STRTAB;
+    made->sections[1].sh_offset = offsetof(rea__made_elf, names);
+    made->sections[1].sh_size = sizeof made->names;
+    for (size_t i = 2; i < count + 2; i++) {
+        memcpy(made->names[i], sections[i - 2].name, strlen(sections[i - 2].name));
+        made->sections[i].sh_name = (Elf64_Word)(i * sizeof *made->names);
+        made->sections[i].sh_type = SHT_PROGBITS;
+        made->sections[i].sh_size = 1;
+    }
+    memcpy(made->header.e_ident, "\177ELF\2\1\1", 7);
+    made->header.e_version = EV_CURRENT;
+    made->header.e_shoff = offsetof(rea__made_elf, sections);
+    made->header.e_shentsize = sizeof *made->sections;
+    made->header.e_shnum = (Elf64_Half)(count + 2);
+    made->header.e_shstrndx = 1;
+    Elf *elf = elf_memory((char *)made, sizeof *made);
+    for (size_t i = 0; elf && i < count; i++) {
+        Elf_Data *data = elf_getdata(elf_getscn(elf, i + 2), NULL);
+        if (!data) {
+            elf_end(elf);
+            return NULL;
+        }
+        data->d_buf = (void *)sections[i].contents.bytes;
+        data->d_size = sections[i].contents.size;
+    }
+    return elf;
+}
+
+Elf *rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
     rea__loader loader;
     rea__coff coff;
+    rea__dwarf_section sections[REA__MOST_MADE_SECTIONS];
+    rea__made_elf *made = REA__NEW_RAW(&dwarf->job->keep, rea__made_elf, 1);
     rea__start_image(&loader, dwarf->job, pe, dwarf->image->name);
     bool is_object = dwarf->image->is_object;
     rea__coff_open(&coff, &loader, is_object ? 0 : rea__field(&pe, 0x3c, 4) + 4);
-    uint8_t *bytes = REA__NEW(&dwarf->job->keep, uint8_t, sizeof(struct head) + pe.size);
-    memcpy(bytes + sizeof(struct head), pe.bytes, pe.size);
-    struct head *head = (struct head *)(void *)bytes;
-    Elf64_Half count = 2;
-    head->sections[1].sh_type = SHT_STRTAB;
-    head->sections[1].sh_offset = offsetof(struct head, names);
-    head->sections[1].sh_size = sizeof head->names;
-    for (size_t i = 0; i < coff.section_count && count < MOST_SECTIONS; i++) {
+    size_t count = 0;
+    for (size_t i = 0; i < coff.section_count && count < REA__COUNT(sections); i++) {
         const rea__coff_section *from = &coff.sections[i];
-        if (!strstr(from->name, "debug_") || strlen(from->name) >= LONGEST_NAME) continue;
-        memcpy(head->names[count], from->name, strlen(from->name));
-        Elf64_Shdr *section = &head->sections[count];
-        section->sh_name = (Elf64_Word)count++ * LONGEST_NAME;
-        section->sh_type = SHT_PROGBITS;
-        section->sh_offset = sizeof(struct head) + from->offset;
-        section->sh_size = rea__coff_contents(&coff, from).size;
-        if (is_object && section->sh_size)
-            rea__relocate_coff_dwarf(dwarf->image, &coff, from, bytes + section->sh_offset,
-                                     (size_t)section->sh_size);
+        if (!strstr(from->name, "debug_") || strlen(from->name) >= sizeof *made->names) continue;
+        rea__reader contents = rea__coff_contents(&coff, from);
+        if (is_object && contents.size) {
+            uint8_t *copy = REA__COPY(&dwarf->job->keep, uint8_t, contents.bytes, contents.size);
+            rea__relocate_coff_dwarf(dwarf->image, &coff, from, copy, contents.size);
+            contents.bytes = copy;
+        }
+        sections[count].name = from->name;
+        sections[count++].contents = contents;
     }
-    memcpy(head->header.e_ident, "\177ELF\2\1\1", 7);
-    head->header.e_version = EV_CURRENT;
-    head->header.e_shoff = offsetof(struct head, sections);
-    head->header.e_shentsize = sizeof *head->sections;
-    head->header.e_shnum = count;
-    head->header.e_shstrndx = 1;
-    return rea__reader_of(bytes, sizeof(struct head) + pe.size);
+    return rea__elf_of_sections(made, sections, count);
 }
 
 #endif

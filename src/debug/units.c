@@ -105,17 +105,19 @@ void rea__list_units(rea__dwarf *dwarf) {
     REA__ZERO(unit);
     uint8_t type;
     int status;
+    bool has_spans = dwarf->spans.count;
     for (Dwarf_CU *each = NULL;
          !(status = dwarf_get_units(dwarf->handle, each, &each, NULL, &type, &unit.die, NULL));) {
-        if (!unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) rea__dwarf_damaged(dwarf);
+        if (!unit.die.addr || (!has_spans && dwarf_tag(&unit.die) == DW_TAG_invalid))
+            rea__dwarf_damaged(dwarf);
         if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
         unit.skeleton = unit.die;
-        unit.is_split = type == DW_UT_skeleton;
-        rea__add_spans(dwarf, &unit.skeleton, dwarf->units.count, &dwarf->spans);
+        dwarf->has_split_units |= unit.is_split = type == DW_UT_skeleton;
+        if (!has_spans) rea__add_spans(dwarf, &unit.skeleton, dwarf->units.count, &dwarf->spans);
         REA__PUSH(&dwarf->job->keep, dwarf->units, unit);
     }
     if (status < 0 || !dwarf->units.count) rea__dwarf_damaged(dwarf);
-    rea__sort_spans(dwarf, &dwarf->spans);
+    if (!has_spans) rea__sort_spans(dwarf, &dwarf->spans);
 }
 
 rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address) {

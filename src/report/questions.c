@@ -2,8 +2,6 @@
  * a trace found there. */
 #include "report/questions.h"
 
-#include "depth/allocas.h"
-
 static void rea__put_plain_label(rea__speller *speller, rea__escaping escaping, rea_id f) {
     const char *label = rea__label_of(speller, f);
     rea__put_escaped(speller->out, escaping, label, REA__MIN(strlen(label), (size_t)200));
@@ -101,11 +99,7 @@ void rea__put_question(rea__speller *speller, rea__escaping escaping, const rea_
         rea__put(out, ", called");
         break;
     case REA__ASKS_ALLOCA:
-        rea__put(out,
-                 rea__alloca_use_of(out->job, speller->graph, question->function, &speller->builder)
-                         .repeats
-                     ? "bytes of all rounds (add `times N` for the rounds) of the alloca in a loop"
-                     : "bytes of the dynamic frame");
+        rea__put(out, "bytes (for a loop, of all rounds; add `times N`) of the dynamic frame");
         break;
     case REA__ASKS_BINDING: rea__put(out, "bytes that the loader takes to bind a call"); break;
     case REA__ASKS_CALLBACK:

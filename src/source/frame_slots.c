@@ -51,6 +51,8 @@ static int64_t rea__find_body_height(const rea__cfg *cfg, const rea__variables *
         best = heights.items[i];
         best_score = score;
     }
+    rea__map_release(cfg->arena, &counts);
+    REA__RELEASE(cfg->arena, heights);
     return (int64_t)best;
 }
 
@@ -158,6 +160,7 @@ rea__frame_layout rea__lay_out_frame(const rea__cfg *cfg, const rea__variables *
     rea__slot_search search = {&layout, &read, {NULL, 0, 0}, REA_NONE};
     rea__visit_states(&solution, rea__visit_store, &search);
     rea__solution_free(&solution);
+    rea__map_release(cfg->arena, &search.stored);
     rea__map_release(cfg->arena, &named);
     rea__map_release(cfg->arena, &read);
     return layout;

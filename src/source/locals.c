@@ -141,6 +141,9 @@ static void rea__sort_variables(rea__frame_account *account) {
         *row = old[order[i][1]];
         if (row->shares != REA_NONE) row->shares = new_row[row->shares];
     }
+    REA__FREE(account->scratch, order, account->rows.count);
+    REA__FREE(account->scratch, old, account->rows.count);
+    REA__FREE(account->scratch, new_row, account->rows.count);
     account->rows.count = count;
 }
 
@@ -162,14 +165,11 @@ static void rea__account_for_spans(rea__frame_account *account, rea_local_kind k
     rea__add_account_row(account, kind, name, rea__covered_bytes(account, -account->size) - before);
 }
 
-rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
-                            rea__builder **builder) {
+rea_locals rea__account_for_frame(rea__arena *arena, const rea_graph *graph, rea_id id,
+                                  rea__variables variables, rea__builder **builder) {
     rea__job *job = arena->job;
     const rea_function *function = &graph->functions.items[id];
-    rea__variables variables;
-    rea_locals locals = {NULL, 0, id,
-                         rea__find_variables(job, graph->program->debug, function->module,
-                                             function->address, &variables)};
+    rea_locals locals = {NULL, 0, id, true};
     bool needs_values = false;
     for (const rea__variable *variable = variables.items; variable < REA__END(variables);
          variable++)
@@ -206,9 +206,24 @@ rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id
                          account.size - rea__covered_bytes(&account, -account.size));
     rea__add_account_row(&account, REA_LOCAL_SHARED, "space that variables share", used - listed);
     rea__add_account_row(&account, REA_LOCAL_RED_ZONE, "in the red zone", in_frame - used);
+    REA__RELEASE(cfg->arena, account.layout.saves);
+    REA__RELEASE(cfg->arena, account.layout.arguments);
     rea__cfg_free(cfg);
     locals.count = account.rows.count;
     locals.rows = REA__COPY(arena, rea_local, account.rows.items, locals.count);
+    REA__RELEASE(account.scratch, account.rows);
+    REA__RELEASE(account.scratch, account.pieces);
+    return locals;
+}
+
+rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
+                            rea__builder **builder) {
+    const rea_function *function = &graph->functions.items[id];
+    rea__variables variables;
+    bool is_described = rea__find_variables(arena->job, graph->program->debug, function->module,
+                                            function->address, &variables);
+    rea_locals locals = rea__account_for_frame(arena, graph, id, variables, builder);
+    locals.has_variables = is_described;
     return locals;
 }
 

@@ -17,15 +17,40 @@ rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph, r
                                   function->module, function->address);
 }
 
+typedef struct rea__declaration_loop {
+    const rea_function *functions;
+    rea__source_batches batches;
+    rea_source_place *places;
+} rea__declaration_loop;
+
+static void rea__read_declarations(rea__job *worker, void *context, rea__debug *debug,
+                                   size_t batch) {
+    const rea__declaration_loop *loop = (const rea__declaration_loop *)context;
+    rea__names files = {{NULL, 0, 0}, NULL, 0, 0};
+    REA__EACH (i, loop->batches, batch) {
+        const rea_function *function = &loop->functions[loop->batches.items[i]];
+        rea_source_place place =
+            rea__place_of_function(worker, debug, function->module, function->address);
+        if (!place.file) continue;
+        place.function = NULL;
+        uint32_t file =
+            rea__intern_copy(&worker->scratch, &files, place.file, strlen(place.file) + 1);
+        place.file = files.items[file].bytes;
+        loop->places[function->id] = place;
+    }
+}
+
 const rea_source_place *rea__declaration_places(rea__job *job, const rea_graph *graph) {
     const rea_function *functions = graph->functions.items;
     rea_source_place *places = REA__NEW(&job->scratch, rea_source_place, graph->functions.count);
-    for (size_t first = 0, end = 0; first < graph->summary_count; first = end) {
-        while (end < graph->summary_count && functions[end].module == functions[first].module)
-            end++;
-        rea__places_of_functions(job, graph->program->debug, functions[first].module,
-                                 functions + first, end - first, places + first);
-    }
+    rea__debug *debug = rea__debug_of(graph);
+    if (!debug) return places;
+    rea__declaration_loop loop = {
+        functions, rea__plan_batches(job, debug, functions, graph->summary_count), places};
+    rea__read_batches(job, debug, loop.batches.count, rea__read_declarations, &loop);
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (places[f].file && rea__is_debug_damaged(debug, functions[f].module))
+            REA__ZERO(places[f]);
     return places;
 }
 

@@ -12,7 +12,7 @@ REA__INTERNAL rea_source_place rea__place_in(rea__job *job, const rea_graph *gra
 REA__INTERNAL rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph,
                                                       rea_id function);
 
-/* The same for every function, in job->scratch. */
+/* The same for every function, in job->scratch, with no `function`. */
 REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
                                                               const rea_graph *graph);
 
@@ -20,6 +20,11 @@ REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
  * then gets one that serves again. */
 REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
                                           rea_id function, rea__builder **builder);
+
+/* The same, given its variables. */
+REA__INTERNAL rea_locals rea__account_for_frame(rea__arena *arena, const rea_graph *graph,
+                                                rea_id function, rea__variables variables,
+                                                rea__builder **builder);
 
 /* Appends the calls that some found code makes or may make. `rules` may be NULL. */
 REA__INTERNAL void rea__list_first_steps(rea__job *job, const rea_graph *graph,

@@ -54,7 +54,6 @@ describe("an alloca hint", function()
     local binary = helper.compile("times.c", source, "gcc -O2 -w -fstack-clash-protection " .. painter)
     assert(depth_of(binary, "loop", "alloca loop 8K times 2") < 32768)
     assert.matches("alloca loop %?[^\n]*`times N`", helper.rea("stack", binary, "--from", "loop", "--format", "hints"))
-    assert.not_matches("times N", helper.rea("stack", binary, "--from", "array", "--format", "hints"))
   end)
 
   it("for one site gives no bound while another alloca has none", function()

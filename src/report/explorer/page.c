@@ -50,59 +50,8 @@ void rea__page_text(rea__page *page, const char *text) {
     rea__put_char(page->out, '"');
 }
 
-/* The number of some bytes in a table, from 1. */
-static uint32_t rea__intern_on_page(rea__page *page, rea__names *table, const void *bytes,
-                                    size_t size) {
-    uint32_t number = rea__names_find(table, bytes, size);
-    if (number == REA_NONE)
-        number =
-            rea__names_add(page->arena, table, REA__COPY(page->arena, char, bytes, size), size);
-    return number + 1;
-}
-
-static uint32_t rea__page_text_number(rea__page *page, const char *text) {
-    return text ? rea__intern_on_page(page, &page->texts, text, strlen(text) + 1) : 0;
-}
-
-static uint32_t rea__page_name_number(rea__page *page, const char *symbol) {
-    const char *name = symbol ? rea__demangle(page->out->job, &page->speller.buffer, symbol) : NULL;
-    return rea__page_text_number(page, name ? name : symbol);
-}
-
 void rea__page_shared_text(rea__page *page, const char *text) {
-    rea__page_number(page, rea__page_text_number(page, text));
-}
-
-void rea__page_shared_name(rea__page *page, const char *symbol) {
-    rea__page_number(page, rea__page_name_number(page, symbol));
-}
-
-/* A place is its file and line and, in inlined code, that function and the place of its call. */
-enum { REA__PLACE_FIELDS = 4 };
-
-void rea__page_place(rea__page *page, rea_source_place place) {
-    enum { MOST_LEVELS = 256 };
-    const rea_source_place *levels[MOST_LEVELS];
-    size_t count = 0;
-    for (const rea_source_place *at = &place; place.file && at && count < MOST_LEVELS;
-         at = at->inlined_at)
-        levels[count++] = at;
-    uint32_t number = 0;
-    while (count--) {
-        const rea_source_place *at = levels[count];
-        const uint32_t fields[REA__PLACE_FIELDS] = {
-            rea__page_text_number(page, at->file), at->line,
-            number ? rea__page_name_number(page, at->function) : 0, number};
-        number = rea__intern_on_page(page, &page->places, fields, sizeof fields);
-    }
-    rea__page_number(page, number);
-}
-
-void rea__page_place_at(rea__page *page, rea_id function, uint64_t address) {
-    if (rea__page_has_source(page, function))
-        rea__page_place(page, rea__place_in(page->out->job, page->graph, function, address));
-    else
-        rea__page_number(page, 0);
+    rea__page_number(page, rea__text_number(page->arena, &page->texts, text));
 }
 
 static void rea__page_tables(rea__page *page) {
@@ -129,12 +78,13 @@ static void rea__page_report(rea__writer *out, const void *context) {
     page.speller = rea__speller_of(out, page.graph);
     if (page.graph->functions.count != page.stack->calls.function_count)
         rea__fail(out->job, REA_ERROR_ARGUMENT, "the graph has grown since its depths were found");
+    rea__read_page_source(&page);
     rea__put_char(out, '{');
     rea__page_functions(&page);
     rea__page_depths(&page);
     rea__page_questions(&page);
     rea__page_targets(&page);
-    rea__page_source(&page);
+    rea__page_source_columns(&page);
     rea__page_tables(&page);
     rea__end_report_json(out, page.graph);
 }
