@@ -26266,6 +26266,8 @@ REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__edg
                                                    const bool *is_cut, const rea_id *starts,
                                                    size_t start_count);
 
+REA__INTERNAL void rea__free_components(rea__job *job, const rea__components *components);
+
 /* Whether a call lies on a cycle. */
 REA__INLINE bool rea__is_inner_call(const rea__components *components, uint32_t index) {
     const rea__edge *call = &components->calls->items[index];
@@ -26355,7 +26357,17 @@ rea__components rea__find_components(rea__job *job, const rea__edges *calls, con
     search.waiting = REA__NEW_RAW(arena, rea_id, count);
     for (size_t i = 0; i < start_count; i++) rea__search_components(&search, starts[i]);
     for (rea_id f = 0; f < count; f++) rea__search_components(&search, f);
+    REA__FREE(arena, search.low, count);
+    REA__FREE(arena, search.visits, count);
+    REA__FREE(arena, search.waiting, count);
     return search.result;
+}
+
+void rea__free_components(rea__job *job, const rea__components *components) {
+    size_t count = components->calls->function_count;
+    REA__FREE(&job->scratch, components->of, count);
+    REA__FREE(&job->scratch, components->members, count);
+    REA__FREE(&job->scratch, components->first, count + 1);
 }
 
 /* The highest call inside a component, or REA_NONE when it has no cycle. */
@@ -29777,7 +29789,8 @@ const rea_constant *rea_argument(const rea_arguments *arguments, uint64_t site, 
 
 /* As rea_find_system_calls, in `arena`. */
 REA__INTERNAL rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
-                                                      const rea_program *program);
+                                                      const rea_program *program,
+                                                      const bool *is_wanted);
 
 /* NULL for a number that has no name. */
 REA__INTERNAL const char *rea__system_call_name(rea__arena *arena, unsigned bits, uint64_t number);
@@ -30951,21 +30964,45 @@ typedef struct rea__system_call_search {
     rea__job *job;
     rea__arena *arena;
     const rea_program *program;
-    rea__builder *builder;
+    const bool *is_wanted;    /* by function; or NULL for all */
+    bool *has_instruction;    /* by function */
+    bool is_second_byte[256]; /* of such an instruction */
+    rea__builder *builder, *builders[REA__MAX_THREADS];
     REA__ARRAY(rea__wrapper) wrappers;
     rea__map is_wrapper;
     REA__ARRAY(rea__found_call) found;
 } rea__system_call_search;
 
-static bool rea__may_make_system_call(const rea__image *image, const rea__summary *summary) {
+static bool rea__may_make_system_call(const rea__system_call_search *search,
+                                      const rea__image *image, const rea__summary *summary) {
+    const bool *is_second_byte = search->is_second_byte;
     for (uint32_t r = 0; r < summary->range_count; r++) {
         rea__reader code = rea__reader_at(image, summary->ranges[r].start);
         size_t size =
             (size_t)REA__MIN(code.size, summary->ranges[r].end - summary->ranges[r].start);
-        for (size_t at = 0; at < size; at++)
-            if (rea__system_call_bits(code.bytes + at, size - at, image->bits)) return true;
+        for (size_t at = 1; at < size; at++)
+            if (is_second_byte[code.bytes[at]] &&
+                rea__system_call_bits(code.bytes + at - 1, size - at + 1, image->bits))
+                return true;
     }
     return false;
+}
+
+/* Those bytes are mostly parts of other instructions, which a CFG with heights alone tells. */
+static void rea__seek_instruction(rea__job *worker, void *context, size_t f) {
+    rea__system_call_search *search = (rea__system_call_search *)context;
+    const rea__summary *summary = &search->program->discovery->functions[f];
+    const rea__image *image = search->program->images.items[summary->module];
+    if (image->is_windows || (search->is_wanted && !search->is_wanted[f]) ||
+        !rea__may_make_system_call(search, image, summary))
+        return;
+    rea__builder **builder = &search->builders[worker->worker];
+    if (!*builder) *builder = rea__builder_new(worker, search->program->discovery->facts);
+    const rea__cfg *cfg =
+        rea__build_cfg(*builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+    for (rea_id i = 0; i < cfg->insn_count; i++)
+        search->has_instruction[f] |= rea__system_call_made_by(cfg, &cfg->insns[i].insn) != 0;
+    rea__cfg_free(cfg);
 }
 
 static void rea__add_wrapper(rea__system_call_search *search, rea__wrapper wrapper) {
@@ -31014,8 +31051,9 @@ static void rea__search_callers(rea__system_call_search *search, rea__wrapper wr
     rea__constant_set unknown = {NULL, 0}, arguments[REA_MOST_ARGUMENTS];
     REA__EACH (i, parts->caller_ids, wrapper.function) {
         rea_id caller = parts->caller_ids.items[i];
-        if (caller >= graph->summary_count || (i > parts->caller_ids.first[wrapper.function] &&
-                                               parts->caller_ids.items[i - 1] == caller))
+        if (caller >= graph->summary_count || (search->is_wanted && !search->is_wanted[caller]) ||
+            (i > parts->caller_ids.first[wrapper.function] &&
+             parts->caller_ids.items[i - 1] == caller))
             continue;
         rea__constants *constants =
             rea__propagate_constants(search->job, search->builder, search->program, caller);
@@ -31044,22 +31082,27 @@ static void rea__search_callers(rea__system_call_search *search, rea__wrapper wr
 }
 
 rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
-                                        const rea_program *program) {
+                                        const rea_program *program, const bool *is_wanted) {
     rea__system_call_search search;
     REA__ZERO(search);
     search.job = job;
     search.arena = arena;
     search.program = program;
     search.builder = rea__builder_new(job, program->discovery->facts);
+    search.is_wanted = is_wanted;
+    search.has_instruction = REA__NEW(&job->scratch, bool, program->function_count);
+    search.is_second_byte[0x05] = search.is_second_byte[0x34] = search.is_second_byte[0x80] = true;
+    for (size_t m = 0; m < program->images.count; m++)
+        search.is_second_byte[0xff] |= program->images.items[m]->bits == 32;
+    rea__parallel(job, "system calls", program->discovery->function_count, 1024,
+                  rea__seek_instruction, &search);
     for (rea_id f = 0; f < program->function_count; f++) {
         const rea_function *function = &program->functions[f];
-        const rea__image *image = rea__image_of(program->graph, function->module);
-        if (f % 4096 == 4095) rea__progress(job, "system calls", f, program->function_count);
-        if (function->is_import && !strcmp(function->name, "syscall")) {
+        if (function->is_import && (!is_wanted || is_wanted[f]) &&
+            !strcmp(function->name, "syscall")) {
             rea__wrapper wrapper = {f, 0, 8 * (unsigned)function->frame.size};
             rea__add_wrapper(&search, wrapper);
-        } else if (image && !image->is_windows &&
-                   rea__may_make_system_call(image, &program->discovery->functions[f])) {
+        } else if (search.has_instruction[f]) {
             rea__search_instructions(&search, f);
         }
     }
@@ -31091,7 +31134,7 @@ static void rea__system_calls_task(rea__job *job, void *context) {
     rea__system_calls_request *request = (rea__system_calls_request *)context;
     rea__check_analysed(job, request->program);
     request->result = REA__NEW(&job->keep, rea__owned_system_calls, 1);
-    request->result->calls = rea__find_system_calls(job, &job->keep, request->program);
+    request->result->calls = rea__find_system_calls(job, &job->keep, request->program, NULL);
 }
 
 rea_system_calls *rea_find_system_calls(const rea_program *program, rea_error *error) {
@@ -37708,6 +37751,12 @@ typedef struct rea__witnesses {
     bool needs_more; /* than callbacks */
 } rea__witnesses;
 
+typedef enum rea__recursion {
+    REA__ON_NO_CYCLE,
+    REA__RECURSES,
+    REA__RECURSES_AS_HINTED /* a hint limits how often it is nested */
+} rea__recursion;
+
 struct rea_stack {
     rea__store store;
     const rea_graph *graph;
@@ -37724,7 +37773,7 @@ struct rea_stack {
     } reasons;
     rea__lists assumptions;    /* by function: places in hints.assumptions */
     rea__witnesses *witnesses; /* by function */
-    const bool *is_limited;    /* by function: a hint limits how often it is nested */
+    const uint8_t *recursion;  /* by function: a rea__recursion */
     const uint8_t *entries;    /* by function: its rea_entry_kind */
     /* The deepest of each level of handlers, and each handler that has no level. */
     REA__ARRAY(rea__handler) layers;
@@ -37994,16 +38043,22 @@ static void rea__spread_escapes(rea__abort_search *search) {
 }
 
 /* The program may also exit, or replace itself, by a system call of its own. Finding those reads
- * all the code, so it is done only when they could matter. */
-static void rea__mark_raw_escapes(rea__abort_search *search) {
+ * the code, so it is done only under the functions that would abort otherwise. */
+static void rea__mark_raw_escapes(rea__abort_search *search, const rea__edges *edges) {
     const rea_graph *graph = search->graph;
-    bool matters = false;
-    for (rea_id f = 0; f < graph->summary_count && !matters; f++)
-        matters = search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
-                  !rea__is_in_library(search->hints, graph, f);
-    if (!matters) return;
+    rea__scope_search under = rea__start_scope(search->job, graph);
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
+            !rea__is_in_library(search->hints, graph, f))
+            rea__add_to_scope(&under, f);
+    if (!under.found.count) return;
+    for (size_t next = 0; next < under.found.count; next++) {
+        rea_id f = under.found.items[next];
+        if (!rea__is_known_not_to_escape(search->hints, graph, f))
+            REA__EACH (i, *edges, f) rea__add_to_scope(&under, edges->items[i].to);
+    }
     rea_system_calls calls =
-        rea__find_system_calls(search->job, &search->job->scratch, graph->program);
+        rea__find_system_calls(search->job, &search->job->scratch, graph->program, under.is_found);
     for (size_t i = 0; i < calls.count; i++) {
         const rea_system_call *call = &calls.items[i];
         bool escapes = call->name
@@ -38062,13 +38117,14 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                 REA__PUSH(arena, waiting, caller);
         }
     }
-    rea__mark_raw_escapes(&search);
+    rea__mark_raw_escapes(&search, calls);
     for (rea_id f = 0; f < count; f++)
         if (!graph->functions.items[f].returns && search.cause[f] == REA_NONE)
             rea__mark_escape(&search, f);
     rea__spread_escapes(&search);
     for (rea_id f = 0; f < count; f++)
         if (search.escapes[f]) search.cause[f] = REA_NONE;
+    REA__FREE(arena, search.callers.items, calls->count);
     return search.cause;
 }
 
@@ -38934,7 +38990,11 @@ rea__components rea__find_steady_components(rea__job *job, const rea__edges *cal
                 starts[c] = f;
         }
     }
-    return rea__find_components(job, calls, NULL, starts, found.count);
+    rea__free_components(job, &found);
+    REA__FREE(&job->scratch, callers, calls->function_count);
+    rea__components steady = rea__find_components(job, calls, NULL, starts, found.count);
+    REA__FREE(&job->scratch, starts, found.count);
+    return steady;
 }
 
 /* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
@@ -39011,6 +39071,10 @@ void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
             is_hinted |= solver.times && solver.times[components->members[i]];
         if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
     }
+    size_t count = solver.calls->function_count;
+    REA__FREE(&job->scratch, solver.rank, count);
+    REA__FREE(&job->scratch, solver.queue, count);
+    REA__FREE(&job->scratch, solver.nesting, components->count);
     if (!reasons) return;
 
     rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
@@ -40534,40 +40598,52 @@ typedef struct rea__feedback {
     rea__ids functions;
     bool *is_chosen; /* by function */
     bool *is_cut;    /* by call */
+    bool *grows;     /* by component of those left: whether a round takes stack */
     rea__ids chosen;
 } rea__feedback;
 
-/* Numbers the functions anew, with the calls among them that `keeps` allows. */
+/* Numbers the functions anew, with the calls among them. */
 static rea__edges rea__calls_among(rea__arena *arena, const rea__edges *all,
-                                   const rea__ids *functions, const bool *keeps) {
-    rea__map number = {NULL, 0, 0};
-    for (uint32_t i = 0; i < functions->count; i++)
-        if (keeps[i]) *rea__map_place(arena, &number, functions->items[i]) = i;
+                                   const rea__ids *functions) {
+    uint32_t *number = REA__NEW(arena, uint32_t, all->function_count);
+    for (uint32_t i = 0; i < functions->count; i++) number[functions->items[i]] = i + 1;
     rea__edges calls;
     REA__ZERO(calls);
     calls.function_count = functions->count;
     calls.first = REA__NEW(arena, uint32_t, functions->count + 1);
     for (uint32_t from = 0; from < functions->count; from++) {
         REA__EACH (i, *all, functions->items[from]) {
-            rea__edge edge = {from, rea__map_get(&number, all->items[i].to), 0,
+            if (!number[all->items[i].to]) continue;
+            rea__edge edge = {from, number[all->items[i].to] - 1, 0,
                               (uint32_t)REA__MIN(rea__edge_height(all, i), UINT32_MAX)};
-            if (edge.to != REA_NONE) REA__PUSH(arena, calls, edge);
+            REA__PUSH(arena, calls, edge);
         }
         calls.first[from + 1] = (uint32_t)calls.count;
     }
+    REA__FREE(arena, number, all->function_count);
     return calls;
 }
 
-/* The components without the calls of the chosen, and for each whether a round takes stack. */
-static rea__components rea__components_left(rea__feedback *search, bool **grows) {
+/* Only what lies on a cycle is searched again and again. So this keeps the functions that no hint
+ * limits, and that lie on one in the whole graph. */
+static rea__ids rea__on_cycles(rea__arena *arena, const rea_stack *stack,
+                               const rea__ids *functions) {
+    rea__ids kept = {NULL, 0, 0};
+    for (const rea_id *f = functions->items; f < REA__END(*functions); f++)
+        if (stack->recursion[*f] == REA__RECURSES) REA__PUSH(arena, kept, *f);
+    return kept;
+}
+
+/* The components without the calls of the chosen. It fills in search->grows. */
+static rea__components rea__components_left(rea__feedback *search) {
     const rea__edges *calls = &search->calls;
     for (uint32_t i = 0; i < calls->count; i++)
         search->is_cut[i] = search->is_chosen[calls->items[i].to];
     rea__components left = rea__find_components(search->job, calls, search->is_cut, NULL, 0);
-    *grows = REA__NEW(&search->job->scratch, bool, left.count);
+    memset(search->grows, false, left.count);
     for (uint32_t i = 0; i < calls->count; i++)
         if (calls->items[i].height && rea__is_inner_call(&left, i))
-            (*grows)[left.of[calls->items[i].to]] = true;
+            search->grows[left.of[calls->items[i].to]] = true;
     return left;
 }
 
@@ -40580,15 +40656,14 @@ static void rea__choose_breaker(rea__feedback *search, rea_id f) {
 static bool rea__choose_breakers(rea__feedback *search, size_t most) {
     rea__arena *arena = &search->job->scratch;
     const rea__edges *calls = &search->calls;
-    bool *grows;
-    rea__components left = rea__components_left(search, &grows);
+    rea__components left = rea__components_left(search);
     uint32_t *ways_in = REA__NEW(arena, uint32_t, calls->function_count);
     for (uint32_t i = 0; i < calls->count; i++)
         ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
     size_t before = search->chosen.count;
     rea__addresses ranks = {NULL, 0, 0};
     for (uint32_t c = 0; c < left.count; c++) {
-        if (!grows[c]) continue;
+        if (!search->grows[c]) continue;
         size_t had = search->chosen.count;
         ranks.count = 0;
         REA__EACH (member, left, c) {
@@ -40607,24 +40682,27 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
         for (size_t i = 0; i < most && i < ranks.count; i++)
             rea__choose_breaker(search, (rea_id)ranks.items[i]);
     }
+    REA__RELEASE(arena, ranks);
+    REA__FREE(arena, ways_in, calls->function_count);
+    rea__free_components(search->job, &left);
     return search->chosen.count > before;
 }
 
 static void rea__drop_needless_breakers(rea__feedback *search) {
     size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
     for (size_t i = search->chosen.count; i-- && most--;) {
-        bool *grows;
         search->is_chosen[search->chosen.items[i]] = false;
-        size_t count = rea__components_left(search, &grows).count;
-        search->is_chosen[search->chosen.items[i]] = memchr(grows, true, count) != NULL;
+        rea__components left = rea__components_left(search);
+        search->is_chosen[search->chosen.items[i]] =
+            memchr(search->grows, true, left.count) != NULL;
+        rea__free_components(search->job, &left);
     }
 }
 
 /* The longest path from each function to a call of a chosen one in its cycle. */
 static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__components *whole) {
     const rea__edges *calls = &search->calls;
-    bool *grows;
-    rea__components left = rea__components_left(search, &grows);
+    rea__components left = rea__components_left(search);
     uint64_t *rounds = REA__NEW(&search->job->scratch, uint64_t, calls->function_count);
     for (size_t member = 0; member < calls->function_count; member++) {
         rea_id f = left.members[member];
@@ -40667,23 +40745,13 @@ rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                       const rea__ids *functions) {
     enum { CAREFUL_ROUNDS = 48 };
     rea__arena *arena = &job->scratch;
-    bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
-    for (size_t i = 0; i < functions->count; i++)
-        keeps[i] = !stack->is_limited[functions->items[i]];
     rea__feedback search;
     REA__ZERO(search);
     search.job = job;
-    search.calls = rea__calls_among(arena, &stack->calls, functions, keeps);
-    /* Only what lies on a cycle is searched again and again. */
+    search.functions = rea__on_cycles(arena, stack, functions);
+    search.calls = rea__calls_among(arena, &stack->calls, &search.functions);
     rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
-    memset(keeps, false, functions->count);
-    for (uint32_t i = 0; i < search.calls.count; i++)
-        keeps[search.calls.items[i].to] |= rea__is_inner_call(&whole, i);
-    for (size_t i = 0; i < functions->count; i++)
-        if (keeps[i]) REA__PUSH(arena, search.functions, functions->items[i]);
-    memset(keeps, true, functions->count);
-    search.calls = rea__calls_among(arena, &stack->calls, &search.functions, keeps);
-    whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.grows = REA__NEW_RAW(arena, bool, search.functions.count);
     search.is_chosen = REA__NEW(arena, bool, search.functions.count);
     search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
 
@@ -41471,6 +41539,10 @@ static void rea__find_aborting_depths(rea__stack_builder *builder) {
     uint64_t *depths = REA__NEW_RAW(&job->keep, uint64_t, count);
     for (rea_id f = 0; f < count; f++) depths[f] = links.items[f].depth;
     builder->stack->aborting = depths;
+    rea__free_components(job, &components);
+    REA__RELEASE(&job->scratch, links);
+    REA__FREE(&job->scratch, calls.items,
+              builder->model.calls.count + builder->model.guesses.count);
 }
 
 /* Fills in the calls and the paths. A function with a bound reaches no guess, so the paths with
@@ -41484,6 +41556,7 @@ static rea__components rea__find_paths(rea__stack_builder *builder) {
         stack->path_calls = rea__select_calls(builder, REA__FOR_ESTIMATES, &stack->links);
         rea__components components = rea__find_steady_components(job, &stack->path_calls);
         rea__find_depths(job, &job->keep, &stack->hints, &components, &stack->links, NULL);
+        rea__free_components(job, &components);
     }
     stack->calls = rea__select_calls(builder, REA__FOR_BOUNDS, links);
     if (links != &plain) stack->path_calls = stack->calls;
@@ -41512,20 +41585,27 @@ static void rea__find_callback_heights(rea__stack_builder *builder,
     for (rea_id f = 0; f < count; f++)
         heights[f] = links.items[f].depth - REA__MIN(links.items[f].depth, beyond);
     builder->stack->under_callbacks = heights;
+    REA__RELEASE(&job->scratch, links);
 }
 
-static const bool *rea__find_limited(rea__job *job, const rea__hints *hints,
-                                     const rea__components *components) {
-    bool *is_limited = REA__NEW_RAW(&job->keep, bool, components->calls->function_count);
+static const uint8_t *rea__find_recursion(rea__job *job, const rea__hints *hints,
+                                          const rea__components *components) {
+    const rea__edges *calls = components->calls;
+    uint8_t *recursion = REA__NEW(&job->keep, uint8_t, calls->function_count);
     for (uint32_t c = 0; c < components->count; c++) {
-        bool is_whole = false;
+        bool is_whole = false, is_cycle = components->first[c + 1] - components->first[c] > 1;
+        rea_id first = components->members[components->first[c]];
+        REA__EACH (i, *calls, first) is_cycle |= calls->items[i].to == first;
+        if (!is_cycle) continue;
         REA__EACH (i, *components, c)
             is_whole |= rea__hint_of(hints, components->members[i])->nesting != 0;
         REA__EACH (i, *components, c)
-            is_limited[components->members[i]] =
-                is_whole || rea__hint_of(hints, components->members[i])->times;
+            recursion[components->members[i]] =
+                is_whole || rea__hint_of(hints, components->members[i])->times
+                    ? REA__RECURSES_AS_HINTED
+                    : REA__RECURSES;
     }
-    return is_limited;
+    return recursion;
 }
 
 /* ---- Roots ---- */
@@ -41546,6 +41626,8 @@ static void rea__find_called(rea__stack_builder *builder) {
     builder->is_called = REA__NEW_RAW(&job->scratch, bool, calls->function_count);
     for (rea_id f = 0; f < calls->function_count; f++)
         builder->is_called[f] = is_entered[components.of[f]];
+    rea__free_components(job, &components);
+    REA__FREE(&job->scratch, is_callback, calls->count);
 }
 
 /* What nothing else calls, what the program registers, and what has a limit; the deepest first. */
@@ -41627,7 +41709,7 @@ static void rea__stack_task(rea__job *job, void *context) {
             REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
     rea__components components = rea__find_paths(builder);
     rea__find_callback_heights(builder, &components);
-    stack->is_limited = rea__find_limited(job, hints, &components);
+    stack->recursion = rea__find_recursion(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
                                          builder->reasons.count, count, &stack->reasons.first);
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
@@ -42160,7 +42242,7 @@ static bool rea__forbid_system_calls(rea__gate *gate, const char *pattern) {
     if (!names_one || !gate->graph->program) return false;
     if (!gate->system_calls.count)
         gate->entries =
-            rea__find_system_calls(gate->job, &gate->job->scratch, gate->graph->program);
+            rea__find_system_calls(gate->job, &gate->job->scratch, gate->graph->program, NULL);
     REA__PUSH(&gate->job->scratch, gate->system_calls, pattern);
     return gate->entries.count;
 }

@@ -116,16 +116,22 @@ static void rea__spread_escapes(rea__abort_search *search) {
 }
 
 /* The program may also exit, or replace itself, by a system call of its own. Finding those reads
- * all the code, so it is done only when they could matter. */
-static void rea__mark_raw_escapes(rea__abort_search *search) {
+ * the code, so it is done only under the functions that would abort otherwise. */
+static void rea__mark_raw_escapes(rea__abort_search *search, const rea__edges *edges) {
     const rea_graph *graph = search->graph;
-    bool matters = false;
-    for (rea_id f = 0; f < graph->summary_count && !matters; f++)
-        matters = search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
-                  !rea__is_in_library(search->hints, graph, f);
-    if (!matters) return;
+    rea__scope_search under = rea__start_scope(search->job, graph);
+    for (rea_id f = 0; f < graph->summary_count; f++)
+        if (search->cause[f] != REA_NONE && !rea__hint_of(search->hints, f)->aborts &&
+            !rea__is_in_library(search->hints, graph, f))
+            rea__add_to_scope(&under, f);
+    if (!under.found.count) return;
+    for (size_t next = 0; next < under.found.count; next++) {
+        rea_id f = under.found.items[next];
+        if (!rea__is_known_not_to_escape(search->hints, graph, f))
+            REA__EACH (i, *edges, f) rea__add_to_scope(&under, edges->items[i].to);
+    }
     rea_system_calls calls =
-        rea__find_system_calls(search->job, &search->job->scratch, graph->program);
+        rea__find_system_calls(search->job, &search->job->scratch, graph->program, under.is_found);
     for (size_t i = 0; i < calls.count; i++) {
         const rea_system_call *call = &calls.items[i];
         bool escapes = call->name
@@ -184,12 +190,13 @@ const uint32_t *rea__find_aborting(rea__job *job, const rea__hints *hints,
                 REA__PUSH(arena, waiting, caller);
         }
     }
-    rea__mark_raw_escapes(&search);
+    rea__mark_raw_escapes(&search, calls);
     for (rea_id f = 0; f < count; f++)
         if (!graph->functions.items[f].returns && search.cause[f] == REA_NONE)
             rea__mark_escape(&search, f);
     rea__spread_escapes(&search);
     for (rea_id f = 0; f < count; f++)
         if (search.escapes[f]) search.cause[f] = REA_NONE;
+    REA__FREE(arena, search.callers.items, calls->count);
     return search.cause;
 }

@@ -220,7 +220,11 @@ rea__components rea__find_steady_components(rea__job *job, const rea__edges *cal
                 starts[c] = f;
         }
     }
-    return rea__find_components(job, calls, NULL, starts, found.count);
+    rea__free_components(job, &found);
+    REA__FREE(&job->scratch, callers, calls->function_count);
+    rea__components steady = rea__find_components(job, calls, NULL, starts, found.count);
+    REA__FREE(&job->scratch, starts, found.count);
+    return steady;
 }
 
 /* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
@@ -297,6 +301,10 @@ void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
             is_hinted |= solver.times && solver.times[components->members[i]];
         if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
     }
+    size_t count = solver.calls->function_count;
+    REA__FREE(&job->scratch, solver.rank, count);
+    REA__FREE(&job->scratch, solver.queue, count);
+    REA__FREE(&job->scratch, solver.nesting, components->count);
     if (!reasons) return;
 
     rea__cycles cycles = rea__describe_cycles(job, &solver.inner);

@@ -129,6 +129,10 @@ static void rea__find_aborting_depths(rea__stack_builder *builder) {
     uint64_t *depths = REA__NEW_RAW(&job->keep, uint64_t, count);
     for (rea_id f = 0; f < count; f++) depths[f] = links.items[f].depth;
     builder->stack->aborting = depths;
+    rea__free_components(job, &components);
+    REA__RELEASE(&job->scratch, links);
+    REA__FREE(&job->scratch, calls.items,
+              builder->model.calls.count + builder->model.guesses.count);
 }
 
 /* Fills in the calls and the paths. A function with a bound reaches no guess, so the paths with
@@ -142,6 +146,7 @@ static rea__components rea__find_paths(rea__stack_builder *builder) {
         stack->path_calls = rea__select_calls(builder, REA__FOR_ESTIMATES, &stack->links);
         rea__components components = rea__find_steady_components(job, &stack->path_calls);
         rea__find_depths(job, &job->keep, &stack->hints, &components, &stack->links, NULL);
+        rea__free_components(job, &components);
     }
     stack->calls = rea__select_calls(builder, REA__FOR_BOUNDS, links);
     if (links != &plain) stack->path_calls = stack->calls;
@@ -170,20 +175,27 @@ static void rea__find_callback_heights(rea__stack_builder *builder,
     for (rea_id f = 0; f < count; f++)
         heights[f] = links.items[f].depth - REA__MIN(links.items[f].depth, beyond);
     builder->stack->under_callbacks = heights;
+    REA__RELEASE(&job->scratch, links);
 }
 
-static const bool *rea__find_limited(rea__job *job, const rea__hints *hints,
-                                     const rea__components *components) {
-    bool *is_limited = REA__NEW_RAW(&job->keep, bool, components->calls->function_count);
+static const uint8_t *rea__find_recursion(rea__job *job, const rea__hints *hints,
+                                          const rea__components *components) {
+    const rea__edges *calls = components->calls;
+    uint8_t *recursion = REA__NEW(&job->keep, uint8_t, calls->function_count);
     for (uint32_t c = 0; c < components->count; c++) {
-        bool is_whole = false;
+        bool is_whole = false, is_cycle = components->first[c + 1] - components->first[c] > 1;
+        rea_id first = components->members[components->first[c]];
+        REA__EACH (i, *calls, first) is_cycle |= calls->items[i].to == first;
+        if (!is_cycle) continue;
         REA__EACH (i, *components, c)
             is_whole |= rea__hint_of(hints, components->members[i])->nesting != 0;
         REA__EACH (i, *components, c)
-            is_limited[components->members[i]] =
-                is_whole || rea__hint_of(hints, components->members[i])->times;
+            recursion[components->members[i]] =
+                is_whole || rea__hint_of(hints, components->members[i])->times
+                    ? REA__RECURSES_AS_HINTED
+                    : REA__RECURSES;
     }
-    return is_limited;
+    return recursion;
 }
 
 /* ---- Roots ---- */
@@ -204,6 +216,8 @@ static void rea__find_called(rea__stack_builder *builder) {
     builder->is_called = REA__NEW_RAW(&job->scratch, bool, calls->function_count);
     for (rea_id f = 0; f < calls->function_count; f++)
         builder->is_called[f] = is_entered[components.of[f]];
+    rea__free_components(job, &components);
+    REA__FREE(&job->scratch, is_callback, calls->count);
 }
 
 /* What nothing else calls, what the program registers, and what has a limit; the deepest first. */
@@ -285,7 +299,7 @@ static void rea__stack_task(rea__job *job, void *context) {
             REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
     rea__components components = rea__find_paths(builder);
     rea__find_callback_heights(builder, &components);
-    stack->is_limited = rea__find_limited(job, hints, &components);
+    stack->recursion = rea__find_recursion(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
                                          builder->reasons.count, count, &stack->reasons.first);
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);

@@ -40,6 +40,12 @@ typedef struct rea__witnesses {
     bool needs_more; /* than callbacks */
 } rea__witnesses;
 
+typedef enum rea__recursion {
+    REA__ON_NO_CYCLE,
+    REA__RECURSES,
+    REA__RECURSES_AS_HINTED /* a hint limits how often it is nested */
+} rea__recursion;
+
 struct rea_stack {
     rea__store store;
     const rea_graph *graph;
@@ -56,7 +62,7 @@ struct rea_stack {
     } reasons;
     rea__lists assumptions;    /* by function: places in hints.assumptions */
     rea__witnesses *witnesses; /* by function */
-    const bool *is_limited;    /* by function: a hint limits how often it is nested */
+    const uint8_t *recursion;  /* by function: a rea__recursion */
     const uint8_t *entries;    /* by function: its rea_entry_kind */
     /* The deepest of each level of handlers, and each handler that has no level. */
     REA__ARRAY(rea__handler) layers;

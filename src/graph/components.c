@@ -79,7 +79,17 @@ rea__components rea__find_components(rea__job *job, const rea__edges *calls, con
     search.waiting = REA__NEW_RAW(arena, rea_id, count);
     for (size_t i = 0; i < start_count; i++) rea__search_components(&search, starts[i]);
     for (rea_id f = 0; f < count; f++) rea__search_components(&search, f);
+    REA__FREE(arena, search.low, count);
+    REA__FREE(arena, search.visits, count);
+    REA__FREE(arena, search.waiting, count);
     return search.result;
+}
+
+void rea__free_components(rea__job *job, const rea__components *components) {
+    size_t count = components->calls->function_count;
+    REA__FREE(&job->scratch, components->of, count);
+    REA__FREE(&job->scratch, components->members, count);
+    REA__FREE(&job->scratch, components->first, count + 1);
 }
 
 /* The highest call inside a component, or REA_NONE when it has no cycle. */

@@ -20,6 +20,8 @@ REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__edg
                                                    const bool *is_cut, const rea_id *starts,
                                                    size_t start_count);
 
+REA__INTERNAL void rea__free_components(rea__job *job, const rea__components *components);
+
 /* Whether a call lies on a cycle. */
 REA__INLINE bool rea__is_inner_call(const rea__components *components, uint32_t index) {
     const rea__edge *call = &components->calls->items[index];

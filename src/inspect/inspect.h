@@ -8,7 +8,8 @@
 
 /* As rea_find_system_calls, in `arena`. */
 REA__INTERNAL rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
-                                                      const rea_program *program);
+                                                      const rea_program *program,
+                                                      const bool *is_wanted);
 
 /* NULL for a number that has no name. */
 REA__INTERNAL const char *rea__system_call_name(rea__arena *arena, unsigned bits, uint64_t number);

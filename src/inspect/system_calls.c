@@ -1,6 +1,7 @@
 /* Linux's system calls and their numbers. A search of the bytes picks the functions that may make
  * one. A function whose number is one of its arguments is a wrapper, and a worklist goes on to its
  * callers. */
+#include "base/parallel.h"
 #include "inspect/constants.h"
 #include "inspect/conventions.h"
 #include "inspect/inspect.h"
@@ -19,21 +20,45 @@ typedef struct rea__system_call_search {
     rea__job *job;
     rea__arena *arena;
     const rea_program *program;
-    rea__builder *builder;
+    const bool *is_wanted;    /* by function; or NULL for all */
+    bool *has_instruction;    /* by function */
+    bool is_second_byte[256]; /* of such an instruction */
+    rea__builder *builder, *builders[REA__MAX_THREADS];
     REA__ARRAY(rea__wrapper) wrappers;
     rea__map is_wrapper;
     REA__ARRAY(rea__found_call) found;
 } rea__system_call_search;
 
-static bool rea__may_make_system_call(const rea__image *image, const rea__summary *summary) {
+static bool rea__may_make_system_call(const rea__system_call_search *search,
+                                      const rea__image *image, const rea__summary *summary) {
+    const bool *is_second_byte = search->is_second_byte;
     for (uint32_t r = 0; r < summary->range_count; r++) {
         rea__reader code = rea__reader_at(image, summary->ranges[r].start);
         size_t size =
             (size_t)REA__MIN(code.size, summary->ranges[r].end - summary->ranges[r].start);
-        for (size_t at = 0; at < size; at++)
-            if (rea__system_call_bits(code.bytes + at, size - at, image->bits)) return true;
+        for (size_t at = 1; at < size; at++)
+            if (is_second_byte[code.bytes[at]] &&
+                rea__system_call_bits(code.bytes + at - 1, size - at + 1, image->bits))
+                return true;
     }
     return false;
+}
+
+/* Those bytes are mostly parts of other instructions, which a CFG with heights alone tells. */
+static void rea__seek_instruction(rea__job *worker, void *context, size_t f) {
+    rea__system_call_search *search = (rea__system_call_search *)context;
+    const rea__summary *summary = &search->program->discovery->functions[f];
+    const rea__image *image = search->program->images.items[summary->module];
+    if (image->is_windows || (search->is_wanted && !search->is_wanted[f]) ||
+        !rea__may_make_system_call(search, image, summary))
+        return;
+    rea__builder **builder = &search->builders[worker->worker];
+    if (!*builder) *builder = rea__builder_new(worker, search->program->discovery->facts);
+    const rea__cfg *cfg =
+        rea__build_cfg(*builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+    for (rea_id i = 0; i < cfg->insn_count; i++)
+        search->has_instruction[f] |= rea__system_call_made_by(cfg, &cfg->insns[i].insn) != 0;
+    rea__cfg_free(cfg);
 }
 
 static void rea__add_wrapper(rea__system_call_search *search, rea__wrapper wrapper) {
@@ -82,8 +107,9 @@ static void rea__search_callers(rea__system_call_search *search, rea__wrapper wr
     rea__constant_set unknown = {NULL, 0}, arguments[REA_MOST_ARGUMENTS];
     REA__EACH (i, parts->caller_ids, wrapper.function) {
         rea_id caller = parts->caller_ids.items[i];
-        if (caller >= graph->summary_count || (i > parts->caller_ids.first[wrapper.function] &&
-                                               parts->caller_ids.items[i - 1] == caller))
+        if (caller >= graph->summary_count || (search->is_wanted && !search->is_wanted[caller]) ||
+            (i > parts->caller_ids.first[wrapper.function] &&
+             parts->caller_ids.items[i - 1] == caller))
             continue;
         rea__constants *constants =
             rea__propagate_constants(search->job, search->builder, search->program, caller);
@@ -112,22 +138,27 @@ static void rea__search_callers(rea__system_call_search *search, rea__wrapper wr
 }
 
 rea_system_calls rea__find_system_calls(rea__job *job, rea__arena *arena,
-                                        const rea_program *program) {
+                                        const rea_program *program, const bool *is_wanted) {
     rea__system_call_search search;
     REA__ZERO(search);
     search.job = job;
     search.arena = arena;
     search.program = program;
     search.builder = rea__builder_new(job, program->discovery->facts);
+    search.is_wanted = is_wanted;
+    search.has_instruction = REA__NEW(&job->scratch, bool, program->function_count);
+    search.is_second_byte[0x05] = search.is_second_byte[0x34] = search.is_second_byte[0x80] = true;
+    for (size_t m = 0; m < program->images.count; m++)
+        search.is_second_byte[0xff] |= program->images.items[m]->bits == 32;
+    rea__parallel(job, "system calls", program->discovery->function_count, 1024,
+                  rea__seek_instruction, &search);
     for (rea_id f = 0; f < program->function_count; f++) {
         const rea_function *function = &program->functions[f];
-        const rea__image *image = rea__image_of(program->graph, function->module);
-        if (f % 4096 == 4095) rea__progress(job, "system calls", f, program->function_count);
-        if (function->is_import && !strcmp(function->name, "syscall")) {
+        if (function->is_import && (!is_wanted || is_wanted[f]) &&
+            !strcmp(function->name, "syscall")) {
             rea__wrapper wrapper = {f, 0, 8 * (unsigned)function->frame.size};
             rea__add_wrapper(&search, wrapper);
-        } else if (image && !image->is_windows &&
-                   rea__may_make_system_call(image, &program->discovery->functions[f])) {
+        } else if (search.has_instruction[f]) {
             rea__search_instructions(&search, f);
         }
     }
@@ -159,7 +190,7 @@ static void rea__system_calls_task(rea__job *job, void *context) {
     rea__system_calls_request *request = (rea__system_calls_request *)context;
     rea__check_analysed(job, request->program);
     request->result = REA__NEW(&job->keep, rea__owned_system_calls, 1);
-    request->result->calls = rea__find_system_calls(job, &job->keep, request->program);
+    request->result->calls = rea__find_system_calls(job, &job->keep, request->program, NULL);
 }
 
 rea_system_calls *rea_find_system_calls(const rea_program *program, rea_error *error) {

@@ -87,7 +87,7 @@ static bool rea__forbid_system_calls(rea__gate *gate, const char *pattern) {
     if (!names_one || !gate->graph->program) return false;
     if (!gate->system_calls.count)
         gate->entries =
-            rea__find_system_calls(gate->job, &gate->job->scratch, gate->graph->program);
+            rea__find_system_calls(gate->job, &gate->job->scratch, gate->graph->program, NULL);
     REA__PUSH(&gate->job->scratch, gate->system_calls, pattern);
     return gate->entries.count;
 }

@@ -9,40 +9,52 @@ typedef struct rea__feedback {
     rea__ids functions;
     bool *is_chosen; /* by function */
     bool *is_cut;    /* by call */
+    bool *grows;     /* by component of those left: whether a round takes stack */
     rea__ids chosen;
 } rea__feedback;
 
-/* Numbers the functions anew, with the calls among them that `keeps` allows. */
+/* Numbers the functions anew, with the calls among them. */
 static rea__edges rea__calls_among(rea__arena *arena, const rea__edges *all,
-                                   const rea__ids *functions, const bool *keeps) {
-    rea__map number = {NULL, 0, 0};
-    for (uint32_t i = 0; i < functions->count; i++)
-        if (keeps[i]) *rea__map_place(arena, &number, functions->items[i]) = i;
+                                   const rea__ids *functions) {
+    uint32_t *number = REA__NEW(arena, uint32_t, all->function_count);
+    for (uint32_t i = 0; i < functions->count; i++) number[functions->items[i]] = i + 1;
     rea__edges calls;
     REA__ZERO(calls);
     calls.function_count = functions->count;
     calls.first = REA__NEW(arena, uint32_t, functions->count + 1);
     for (uint32_t from = 0; from < functions->count; from++) {
         REA__EACH (i, *all, functions->items[from]) {
-            rea__edge edge = {from, rea__map_get(&number, all->items[i].to), 0,
+            if (!number[all->items[i].to]) continue;
+            rea__edge edge = {from, number[all->items[i].to] - 1, 0,
                               (uint32_t)REA__MIN(rea__edge_height(all, i), UINT32_MAX)};
-            if (edge.to != REA_NONE) REA__PUSH(arena, calls, edge);
+            REA__PUSH(arena, calls, edge);
         }
         calls.first[from + 1] = (uint32_t)calls.count;
     }
+    REA__FREE(arena, number, all->function_count);
     return calls;
 }
 
-/* The components without the calls of the chosen, and for each whether a round takes stack. */
-static rea__components rea__components_left(rea__feedback *search, bool **grows) {
+/* Only what lies on a cycle is searched again and again. So this keeps the functions that no hint
+ * limits, and that lie on one in the whole graph. */
+static rea__ids rea__on_cycles(rea__arena *arena, const rea_stack *stack,
+                               const rea__ids *functions) {
+    rea__ids kept = {NULL, 0, 0};
+    for (const rea_id *f = functions->items; f < REA__END(*functions); f++)
+        if (stack->recursion[*f] == REA__RECURSES) REA__PUSH(arena, kept, *f);
+    return kept;
+}
+
+/* The components without the calls of the chosen. It fills in search->grows. */
+static rea__components rea__components_left(rea__feedback *search) {
     const rea__edges *calls = &search->calls;
     for (uint32_t i = 0; i < calls->count; i++)
         search->is_cut[i] = search->is_chosen[calls->items[i].to];
     rea__components left = rea__find_components(search->job, calls, search->is_cut, NULL, 0);
-    *grows = REA__NEW(&search->job->scratch, bool, left.count);
+    memset(search->grows, false, left.count);
     for (uint32_t i = 0; i < calls->count; i++)
         if (calls->items[i].height && rea__is_inner_call(&left, i))
-            (*grows)[left.of[calls->items[i].to]] = true;
+            search->grows[left.of[calls->items[i].to]] = true;
     return left;
 }
 
@@ -55,15 +67,14 @@ static void rea__choose_breaker(rea__feedback *search, rea_id f) {
 static bool rea__choose_breakers(rea__feedback *search, size_t most) {
     rea__arena *arena = &search->job->scratch;
     const rea__edges *calls = &search->calls;
-    bool *grows;
-    rea__components left = rea__components_left(search, &grows);
+    rea__components left = rea__components_left(search);
     uint32_t *ways_in = REA__NEW(arena, uint32_t, calls->function_count);
     for (uint32_t i = 0; i < calls->count; i++)
         ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
     size_t before = search->chosen.count;
     rea__addresses ranks = {NULL, 0, 0};
     for (uint32_t c = 0; c < left.count; c++) {
-        if (!grows[c]) continue;
+        if (!search->grows[c]) continue;
         size_t had = search->chosen.count;
         ranks.count = 0;
         REA__EACH (member, left, c) {
@@ -82,24 +93,27 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
         for (size_t i = 0; i < most && i < ranks.count; i++)
             rea__choose_breaker(search, (rea_id)ranks.items[i]);
     }
+    REA__RELEASE(arena, ranks);
+    REA__FREE(arena, ways_in, calls->function_count);
+    rea__free_components(search->job, &left);
     return search->chosen.count > before;
 }
 
 static void rea__drop_needless_breakers(rea__feedback *search) {
     size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
     for (size_t i = search->chosen.count; i-- && most--;) {
-        bool *grows;
         search->is_chosen[search->chosen.items[i]] = false;
-        size_t count = rea__components_left(search, &grows).count;
-        search->is_chosen[search->chosen.items[i]] = memchr(grows, true, count) != NULL;
+        rea__components left = rea__components_left(search);
+        search->is_chosen[search->chosen.items[i]] =
+            memchr(search->grows, true, left.count) != NULL;
+        rea__free_components(search->job, &left);
     }
 }
 
 /* The longest path from each function to a call of a chosen one in its cycle. */
 static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__components *whole) {
     const rea__edges *calls = &search->calls;
-    bool *grows;
-    rea__components left = rea__components_left(search, &grows);
+    rea__components left = rea__components_left(search);
     uint64_t *rounds = REA__NEW(&search->job->scratch, uint64_t, calls->function_count);
     for (size_t member = 0; member < calls->function_count; member++) {
         rea_id f = left.members[member];
@@ -142,23 +156,13 @@ rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                       const rea__ids *functions) {
     enum { CAREFUL_ROUNDS = 48 };
     rea__arena *arena = &job->scratch;
-    bool *keeps = REA__NEW_RAW(arena, bool, functions->count);
-    for (size_t i = 0; i < functions->count; i++)
-        keeps[i] = !stack->is_limited[functions->items[i]];
     rea__feedback search;
     REA__ZERO(search);
     search.job = job;
-    search.calls = rea__calls_among(arena, &stack->calls, functions, keeps);
-    /* Only what lies on a cycle is searched again and again. */
+    search.functions = rea__on_cycles(arena, stack, functions);
+    search.calls = rea__calls_among(arena, &stack->calls, &search.functions);
     rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
-    memset(keeps, false, functions->count);
-    for (uint32_t i = 0; i < search.calls.count; i++)
-        keeps[search.calls.items[i].to] |= rea__is_inner_call(&whole, i);
-    for (size_t i = 0; i < functions->count; i++)
-        if (keeps[i]) REA__PUSH(arena, search.functions, functions->items[i]);
-    memset(keeps, true, functions->count);
-    search.calls = rea__calls_among(arena, &stack->calls, &search.functions, keeps);
-    whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.grows = REA__NEW_RAW(arena, bool, search.functions.count);
     search.is_chosen = REA__NEW(arena, bool, search.functions.count);
     search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
 
