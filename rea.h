@@ -22800,8 +22800,8 @@ int64_t rea__red_zone_reach(const rea__cfg *cfg) {
 }
 
 /* ---- src/dataflow/solver.c ---- */
-/* The worklist algorithm. Pending blocks are taken in passes, in the order of their addresses or
- * its reverse. Compilers lay code out much as it runs, so that is close to reverse postorder. */
+/* The worklist algorithm. Pending blocks are taken in passes: in reverse postorder, or for a
+ * backward domain in the reverse order of their addresses. */
 
 enum { REA__HAS_STATE = 1, REA__IS_PENDING = 2 };
 
@@ -22837,12 +22837,43 @@ static bool rea__merge_into(const rea__solution *solution, rea_id block, const v
     return true;
 }
 
+/* The blocks in the order of a pass. Compilers move cold code to the end, from where it jumps back,
+ * so addresses would take a pass for each such jump. */
+typedef struct rea__block_order {
+    uint32_t *position; /* by block */
+    rea_id *block;      /* by position */
+} rea__block_order;
+
+static rea__block_order rea__order_blocks(const rea__cfg *cfg, bool is_backward) {
+    uint32_t count = cfg->block_count, *memory = REA__NEW(cfg->arena, uint32_t, 2 * (size_t)count);
+    rea__block_order order = {memory, memory + count};
+    for (rea_id id = 0; is_backward && id < count; id++)
+        order.position[id] = order.block[id] = count - 1 - id;
+    if (is_backward || cfg->entry == REA_NONE) return order;
+    /* The search's stack grows from the start of `block`, and the order from its end. While a block
+     * is on the stack, its position is one more than the edges that it has tried. */
+    size_t depth = 1;
+    order.position[ *order.block = cfg->entry] = 1;
+    while (depth) {
+        rea_id id = order.block[depth - 1];
+        const rea__cfg_block *block = &cfg->blocks[id];
+        if (order.position[id] > block->successor_count) {
+            depth--;
+            order.block[--count] = id;
+            continue;
+        }
+        rea_id next = block->successors[block->successor_count - order.position[id]++].to;
+        if (!order.position[next]) order.position[order.block[depth++] = next] = 1;
+    }
+    for (; count < cfg->block_count; count++) order.position[order.block[count]] = count;
+    return order;
+}
+
 /* A binary heap of pass << 32 | position, so that a pass costs only what is pending in it. */
 static void rea__make_pending(const rea__solution *solution, rea__addresses *heap, rea_id block,
-                              uint64_t now) {
+                              uint32_t position, uint64_t now) {
     if (solution->marks[block] & REA__IS_PENDING) return;
     solution->marks[block] |= REA__IS_PENDING;
-    uint32_t position = solution->domain.is_backward ? ~block : block;
     uint64_t pass = (now >> 32) + (position <= (uint32_t)now);
     rea__heap_push(solution->cfg->arena, heap, pass << 32 | position);
 }
@@ -22853,13 +22884,14 @@ rea__solution rea__solve(const rea__cfg *cfg, const rea__domain *domain, const v
         (uint8_t *)rea__alloc_raw(cfg->arena, cfg->block_count + (size_t)2, domain->state_size),
         REA__NEW(cfg->arena, uint8_t, cfg->block_count)};
     rea__addresses heap = {NULL, 0, 0};
+    rea__block_order order = rea__order_blocks(cfg, domain->is_backward);
     for (rea_id id = 0; id < cfg->block_count; id++)
         if ((domain->is_backward || id == cfg->entry) && rea__merge_into(&solution, id, boundary))
-            rea__make_pending(&solution, &heap, id, UINT32_MAX);
+            rea__make_pending(&solution, &heap, id, order.position[id], UINT32_MAX);
 
     while (heap.count) {
         uint64_t now = rea__heap_pop(&heap);
-        rea_id id = domain->is_backward ? ~(rea_id)now : (rea_id)now;
+        rea_id id = order.block[(uint32_t)now];
         const rea__cfg_block *block = &cfg->blocks[id];
         solution.marks[id] &= (uint8_t)~REA__IS_PENDING;
         void *result = rea__run_block(&solution, id, REA_NONE, NULL, NULL);
@@ -22874,10 +22906,11 @@ rea__solution rea__solve(const rea__cfg *cfg, const rea__domain *domain, const v
             }
             rea_id next = domain->is_backward ? edge->from : edge->to;
             if (rea__merge_into(&solution, next, state))
-                rea__make_pending(&solution, &heap, next, now);
+                rea__make_pending(&solution, &heap, next, order.position[next], now);
         }
     }
     REA__RELEASE(cfg->arena, heap);
+    REA__FREE(cfg->arena, order.position, 2 * (size_t)cfg->block_count);
     return solution;
 }
 
@@ -31277,6 +31310,18 @@ REA__INTERNAL const int32_t *rea__find_vtable_slots(rea__job *job, const rea__im
 /* That of the pointer at a place. */
 REA__INTERNAL int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t place);
 
+/* What the analyses of one job share. */
+typedef struct rea__target_work {
+    rea__job *job;
+    const rea_graph *graph;
+    const int32_t **slots;                    /* by module, or NULL until they are needed */
+    rea__builder *builders[REA__MAX_THREADS]; /* by thread, or NULL */
+} rea__target_work;
+
+/* The CFG of a function, from the builder of a thread. */
+REA__INTERNAL const rea__cfg *rea__cfg_for_work(rea__target_work *work, rea__job *worker,
+                                                rea_id function);
+
 /* ---- arguments.c ---- */
 
 typedef struct rea__function_arguments {
@@ -31287,8 +31332,8 @@ typedef struct rea__function_arguments {
 } rea__function_arguments;
 
 /* By function, in job->scratch. Only `functions` are filled in. */
-REA__INTERNAL const rea__function_arguments *
-rea__find_arguments(rea__job *job, const rea_graph *graph, const rea__ids *functions);
+REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__target_work *work,
+                                                                 const rea__ids *functions);
 
 /* The offset from the canonical frame address of an operand that counts from rsp or the frame
  * pointer, without its index. After a realignment it only names the place. */
@@ -31361,9 +31406,8 @@ REA__INTERNAL const rea__target_cache *rea__require_cache(rea__job *job, const r
 REA__INTERNAL void rea__fill_cache(rea__job *job, const rea_graph *graph, const rea__ids *callees,
                                    const rea__ids *callers);
 
-/* The vtable slots of a module; `slots` has them by module, and keeps them. */
-REA__INTERNAL const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph,
-                                           const int32_t **slots, rea_id module);
+/* The vtable slots of a module. */
+REA__INTERNAL const int32_t *rea__slots_of(rea__target_work *work, rea_id module);
 
 /* ---- pointers/ ---- */
 
@@ -31377,8 +31421,7 @@ typedef REA__ARRAY(rea__resolved_function) rea__resolved_functions;
 
 /* Resolves the calls of `callers`. Unless `has_types` is NULL, it marks there the modules whose
  * types it uses, and adds all their calls; after that no such caller may be asked for again. */
-REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
-                                                           const int32_t **slots,
+REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__target_work *work,
                                                            const rea__ids *callers,
                                                            bool *has_types);
 
@@ -31401,7 +31444,6 @@ typedef struct rea__forwarding {
 typedef struct rea__argument_worker {
     rea__arena *arena;
     const rea_graph *graph;
-    rea__builder *builder;
     REA__ARRAY(rea__forwarding) forwardings;
     /* Of the function in hand. */
     rea_id function;
@@ -31413,6 +31455,7 @@ typedef struct rea__argument_worker {
 } rea__argument_worker;
 
 typedef struct rea__argument_search {
+    rea__target_work *work;
     rea__function_arguments *result;
     rea__ids functions; /* to analyse now */
     rea__argument_worker workers[REA__MAX_THREADS];
@@ -31460,6 +31503,15 @@ static bool rea__join_arguments(void *context, void *into, const void *from) {
     return has_changed;
 }
 
+/* Past the first calls, there is mostly nothing left to learn. */
+static bool rea__cross_arguments(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge,
+                                 void *opaque) {
+    static const uint8_t none[REA__GENERAL_COUNT] = {0};
+    const rea__argument_state *state = (const rea__argument_state *)opaque;
+    (void)context, (void)cfg, (void)edge;
+    return state->untouched || memcmp(state->copies, none, sizeof none) != 0;
+}
+
 /* The registers whose old value surely matters to an instruction. */
 static uint32_t rea__registers_needed(const rea__shape *shape) {
     uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
@@ -31490,6 +31542,16 @@ static void rea__note_forwarding(rea__argument_worker *worker, const rea__cfg *c
         REA__PUSH(worker->arena, worker->forwardings, forwarding);
 }
 
+static void rea__survey_argument_use(rea__argument_worker *worker, const rea__cfg_insn *insn) {
+    const rea__shape *shape = &insn->insn.shape;
+    int64_t place;
+    worker->enters_kernel |= (shape->traits & REA__SYSTEM_CALL) != 0;
+    if (shape->op == REA__OP_LEA && rea__frame_place_of(insn, &place))
+        REA__PUSH(worker->arena, worker->places, (uint64_t)place);
+    if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+        REA__PUSH(worker->arena, worker->places, (uint64_t)-insn->height);
+}
+
 static void rea__visit_arguments(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
                                  const void *opaque) {
     const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
@@ -31498,24 +31560,18 @@ static void rea__visit_arguments(void *context, const rea__cfg *cfg, const rea__
     const rea__shape *shape = &insn->insn.shape;
     /* Half of a result of two words may be left unset. */
     worker->found.has_no_result |= shape->op == REA__OP_RETURN && !(results & ~state->untouched);
-    worker->enters_kernel |= (shape->traits & REA__SYSTEM_CALL) != 0;
     /* A call of a variadic function says in al how many vectors it passes. */
     if (shape->writes & REA__BIT(REA__RAX))
         worker->passes_count = shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
     if (shape->op == REA__OP_CALL || insn->leaves)
         rea__note_forwarding(worker, cfg, insn, state->untouched & ~shape->writes);
 
-    int64_t place;
-    bool is_in_frame = rea__frame_place_of(insn, &place);
-    if (shape->op == REA__OP_LEA && is_in_frame)
-        REA__PUSH(worker->arena, worker->places, (uint64_t)place);
-    if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
-        REA__PUSH(worker->arena, worker->places, (uint64_t)-insn->height);
     uint32_t needed = rea__registers_needed(shape) & state->untouched;
     if (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8) {
         uint32_t saved = needed & rea__general_bit(shape->from) & ~rea__address_registers(shape);
         unsigned argument = rea__argument_mask(cfg->abi, saved);
-        if (argument > 1 && is_in_frame)
+        int64_t place;
+        if (argument > 1 && rea__frame_place_of(insn, &place))
             REA__PUSH(worker->arena, worker->areas,
                       (uint64_t)place - 8 * rea__lowest_bit(argument));
         worker->saved |= saved;
@@ -31547,22 +31603,20 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     const rea__summary *summary = rea__summary_of(worker->graph, search->functions.items[index]);
     const rea__image *image = summary ? rea__image_of(worker->graph, summary->module) : NULL;
     if (!image || image->bits != 64 || image->is_go) return;
-    if (!worker->builder)
-        worker->builder = rea__builder_new(job, worker->graph->program->discovery->facts);
     worker->arena = &job->scratch;
     worker->function = search->functions.items[index];
     REA__ZERO(worker->found);
     worker->places.count = worker->areas.count = worker->used = worker->saved = 0;
     worker->enters_kernel = worker->passes_count = false;
 
-    const rea__cfg *cfg =
-        rea__build_cfg(worker->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
-
+    const rea__cfg *cfg = rea__cfg_for_work(search->work, job, worker->function);
+    for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++)
+        rea__survey_argument_use(worker, insn);
     rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
     for (unsigned i = 0; i < cfg->abi->argument_count; i++)
         entry.copies[cfg->abi->argument_order[i]] = (uint8_t)(1u << i);
-    rea__domain domain = {sizeof entry,        false, rea__transfer_arguments,
-                          rea__join_arguments, NULL,  NULL};
+    rea__domain domain = {sizeof entry,         false, rea__transfer_arguments, rea__join_arguments,
+                          rea__cross_arguments, NULL};
     rea__solution solution = rea__solve(cfg, &domain, &entry);
     rea__visit_states(&solution, rea__visit_arguments, worker);
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
@@ -31575,14 +31629,17 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     rea__cfg_free(cfg);
 }
 
-const rea__function_arguments *rea__find_arguments(rea__job *job, const rea_graph *graph,
+const rea__function_arguments *rea__find_arguments(rea__target_work *work,
                                                    const rea__ids *functions) {
     enum { CALLS_DEEP = 2 };
+    rea__job *job = work->job;
+    const rea_graph *graph = work->graph;
     rea__arena *arena = &job->scratch;
     size_t count = graph->functions.count;
     rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
     rea__argument_worker *worker, *end = search->workers + REA__MAX_THREADS;
     bool *is_listed = REA__NEW(arena, bool, count);
+    search->work = work;
     search->result = REA__NEW(arena, rea__function_arguments, count);
     for (worker = search->workers; worker < end; worker++) worker->graph = graph;
     for (size_t i = 0; i < functions->count; i++) {
@@ -31662,24 +31719,31 @@ const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *grap
     return rea__require_built_by(job, graph, REA__PART_CALL_FACTS, rea__build_cache)->target_cache;
 }
 
-const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph, const int32_t **slots,
-                             rea_id module) {
-    if (!slots[module]) slots[module] = rea__find_vtable_slots(job, rea__image_of(graph, module));
-    return slots[module];
+const int32_t *rea__slots_of(rea__target_work *work, rea_id module) {
+    if (!work->slots[module])
+        work->slots[module] = rea__find_vtable_slots(work->job, rea__image_of(work->graph, module));
+    return work->slots[module];
 }
 
-static rea__callable *rea__find_candidates(rea__job *job, const rea_graph *graph,
-                                           const int32_t **slots, const rea__ids *callees) {
+const rea__cfg *rea__cfg_for_work(rea__target_work *work, rea__job *worker, rea_id function) {
+    const rea__summary *summary = rea__summary_of(work->graph, function);
+    rea__builder **builder = &work->builders[worker->worker];
+    if (!*builder) *builder = rea__builder_new(worker, work->graph->program->discovery->facts);
+    return rea__build_cfg(*builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+}
+
+static rea__callable *rea__find_candidates(rea__target_work *work, const rea__ids *callees) {
+    const rea_graph *graph = work->graph;
     const rea__references *references = &graph->parts->references;
-    rea__callable *candidates = REA__NEW_RAW(&job->scratch, rea__callable, callees->count);
+    rea__callable *candidates = REA__NEW_RAW(&work->job->scratch, rea__callable, callees->count);
     if (!callees->count) return candidates;
-    const rea__function_arguments *arguments = rea__find_arguments(job, graph, callees);
+    const rea__function_arguments *arguments = rea__find_arguments(work, callees);
     for (size_t i = 0; i < callees->count; i++) {
         rea_id f = callees->items[i];
         REA__EACH (r, *references, f)
             if (references->items[r].from == REA_NONE)
-                rea__slots_of(job, graph, slots, references->items[r].module);
-        candidates[i] = rea__describe_candidate(graph, slots, f, &arguments[f]);
+                rea__slots_of(work, references->items[r].module);
+        candidates[i] = rea__describe_candidate(graph, work->slots, f, &arguments[f]);
     }
     return candidates;
 }
@@ -31712,15 +31776,16 @@ static void rea__fill_cache_task(rea__job *job, void *context) {
         callers = rea__list_unknown(job, cache, &cache->callers, REA__HAS_CALLS);
     }
     size_t module_count = graph->program->images.count;
-    const int32_t **slots = REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count);
+    rea__target_work work = {
+        job, graph, REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count), {NULL}};
     bool *has_types =
         cache->has_types || !callers.count ? NULL : REA__NEW(&job->keep, bool, module_count);
-    rea__resolved_functions resolved = rea__follow_pointers(job, graph, slots, &callers, has_types);
-    const rea__callable *candidates = rea__find_candidates(job, graph, slots, &callees);
+    rea__resolved_functions resolved = rea__follow_pointers(&work, &callers, has_types);
+    const rea__callable *candidates = rea__find_candidates(&work, &callees);
 
     cache->batch_count++;
     if (has_types) cache->has_types = has_types;
-    for (size_t m = 0; m < module_count; m++) cache->slots[m] = slots[m];
+    for (size_t m = 0; m < module_count; m++) cache->slots[m] = work.slots[m];
     for (const rea__resolved_function *one = resolved.items; one < REA__END(resolved); one++) {
         for (size_t i = 0; i < one->calls.count; i++)
             cache->calls[graph->parts->open_calls.first[one->function] + i] = one->calls.items[i];
@@ -32008,12 +32073,25 @@ REA__HOT bool rea__is_literal_term(rea__term value) {
     return value >> 20 == rea__literal_term(0) >> 20;
 }
 
+typedef struct rea__known_union {
+    rea__term into, from, united;
+    uint64_t era; /* of the sets that those name */
+} rea__known_union;
+
+#define REA__KNOWN_UNIONS 1024
+
 /* The sets of one function. Each is a length and then its terms, in rising order. */
 typedef struct rea__term_sets {
     rea__arena *arena;
     rea__addresses lists;
     rea__map places; /* in `lists`, by hash */
+    /* A direct-mapped cache, since the same two meet in many places and at many joins. */
+    rea__known_union *unions;
+    uint64_t era;
 } rea__term_sets;
+
+/* Makes them empty. Only `arena` need be set. */
+REA__INTERNAL void rea__reset_term_sets(rea__term_sets *sets);
 
 #define REA__MOST_TERMS 48
 
@@ -32098,7 +32176,10 @@ typedef struct rea__tracked_call {
 /* What one function, or some data, does with pointers. */
 typedef struct rea__pointer_summary {
     rea_id function, module;
-    rea__pointer_flows flows;
+    rea__range data; /* if there is no function */
+    /* Its flows lie in a thread's buffer, until they are in the graph. */
+    rea__pointer_flows *buffer;
+    size_t first_flow, end_flow;
     REA__ARRAY(rea__tracked_call) calls, callbacks; /* by site */
 } rea__pointer_summary;
 
@@ -32183,7 +32264,7 @@ typedef struct rea__tracker {
     rea__job *job;
     const rea__pointer_context *context;
     const rea__types *types;
-    rea__builder *builder;
+    rea__target_work *work;
     uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
     rea__term_sets sets;
     rea__map recorded; /* the flows of the summary, by hash */
@@ -32202,7 +32283,7 @@ typedef struct rea__tracker {
     rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
     rea_id result_type;
     bool is_all_aliased; /* any part of the frame may be reached unseen */
-    bool is_windows_function;
+    bool is_windows_function, is_typed;
 
     /* The instruction in hand. */
     const rea__cfg_insn *insn;
@@ -32214,7 +32295,7 @@ typedef struct rea__tracker {
 
 #define REA__FRAME_BIAS ((uint64_t)1 << 40)
 
-REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary);
+REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker);
 
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
@@ -32272,9 +32353,8 @@ REA__INLINE rea__term rea__opaque_result(const rea__tracker *tracker) {
                : REA__UNKNOWN_TERM;
 }
 
-/* data.c: the flows that the initial data from `start` to `end` stands for. */
-REA__INTERNAL void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary,
-                                       const int32_t *slots, uint64_t start, uint64_t end);
+/* data.c: the flows that initial data stands for. `slots` are those of its module, or NULL. */
+REA__INTERNAL void rea__summarize_data(rea__tracker *tracker, const int32_t *slots);
 
 /* The global variable that holds an address, or REA_NONE. */
 REA__INTERNAL rea_id rea__global_at(const rea__pointer_context *context, rea_id module,
@@ -32318,8 +32398,8 @@ typedef struct rea__flow_graph {
     rea__job *job;
     const rea__pointer_context *context;
     const rea__types *types;
-    const int32_t **slots; /* as rea__slots_of takes them */
-    rea__map node_of;      /* by term */
+    rea__target_work *work;
+    rea__map node_of; /* by term */
     REA__ARRAY(rea__flow_node) nodes;
     REA__ARRAY(rea__flow_edge) edges;
     uint8_t *type_marks;       /* by type */
@@ -32751,6 +32831,16 @@ static void rea__record_open_call(rea__tracker *tracker, const rea__site *site, 
     REA__PUSH(&tracker->job->scratch, tracker->summary->calls, call);
 }
 
+/* The signature that a variable has given a parameter so far, or REA__NO_TYPE. */
+static rea_id rea__signature_given(const rea__pointer_summary *summary, rea__term parameter) {
+    for (size_t i = summary->first_flow; i < summary->buffer->count; i++) {
+        const rea__pointer_flow *flow = &summary->buffer->items[i];
+        if (flow->from == parameter && rea__term_kind_of(flow->to) == REA__TERM_CAST)
+            return rea__term_id(flow->to);
+    }
+    return REA__NO_TYPE;
+}
+
 /* The signature that all terms of a target have, or REA__NO_TYPE. */
 static rea_id rea__signature_called(const rea__tracker *tracker, rea__term target) {
     const rea__types *types = tracker->types;
@@ -32775,11 +32865,8 @@ static rea_id rea__signature_called(const rea__tracker *tracker, rea__term targe
             break;
         }
         case REA__TERM_PARAMETER:
-            for (size_t i = 0; tracker->is_recording && i < tracker->summary->flows.count && !own;
-                 i++)
-                if (tracker->summary->flows.items[i].from == term &&
-                    rea__term_kind_of(tracker->summary->flows.items[i].to) == REA__TERM_CAST)
-                    own = rea__term_id(tracker->summary->flows.items[i].to);
+            if (tracker->is_recording && tracker->is_typed)
+                own = rea__signature_given(tracker->summary, term);
             break;
         default: break;
         }
@@ -33466,30 +33553,46 @@ static void rea__store_initial(rea__tracker *tracker, uint64_t place, rea__term 
     }
 }
 
-void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, const int32_t *slots,
-                         uint64_t start, uint64_t end) {
-    const rea__image *image = tracker->image =
-        rea__image_of(tracker->context->graph, summary->module);
-    const rea__segment *segment = rea__segment_at(image, start);
-    unsigned word = tracker->word = image->pointer_size;
-    tracker->summary = summary;
-    tracker->insn = NULL;
-    tracker->is_recording = true;
+/* A number that is no address only tells that the place holds one from outside. So of an array of
+ * numbers, one is enough. Returns how many bytes from `place` on tell no more than that. */
+static uint64_t rea__bytes_like(const rea__tracker *tracker, uint64_t place) {
+    const rea__pointer_context *context = tracker->context;
+    rea_id module = tracker->summary->module, id = rea__global_at(context, module, place);
+    const rea__global *globals = context->globals.items;
+    if (id != REA_NONE) {
+        unsigned kind =
+            tracker->types->types.items[rea__element_type(tracker->types, globals[id].type)].kind;
+        return kind < REA__TYPE_POINTER ? globals[id].end - place : 0;
+    }
+    uint32_t first = context->first_global[module],
+             count = context->first_global[module + 1] - first;
+    size_t rank = count ? rea__rank(globals + first, count, sizeof *globals, place) : 0;
+    return (rank < count ? globals[first + rank].start : UINT64_MAX) - place;
+}
+
+void rea__summarize_data(rea__tracker *tracker, const int32_t *slots) {
+    const rea__pointer_summary *summary = tracker->summary;
+    const rea__image *image = tracker->image;
+    const rea__segment *segment = rea__segment_at(image, summary->data.start);
+    unsigned word = tracker->word;
     tracker->slots.count = tracker->locals.count = 0;
-    rea__map_clear(&tracker->job->scratch, &tracker->recorded);
     /* In an image that can move, only what the loader writes can hold an address. */
     if (!image->is_fixed && !segment->is_writable && !image->is_windows) return;
-    end = REA__MIN(end, segment->start + segment->size);
     const rea__segment *last = REA__END(image->segments) - 1;
-    uint64_t low = image->segments.items[0].start;
+    uint64_t low = image->segments.items[0].start, numbers_end = 0;
     uint64_t high = REA__MAX(last->end, rea__import_address(image, image->imports.count));
     /* A packed record may hold a pointer at any offset. */
-    for (uint64_t place = start; place + word <= end; place++) {
+    for (uint64_t place = summary->data.start;
+         place < summary->data.end && place - segment->start + word <= segment->size; place++) {
         const uint8_t *bytes = segment->bytes + (place - segment->start);
         uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
-        if (!value || (place % word && value - low >= high - low)) continue;
-        rea__term term = rea__term_of_address(tracker->context, summary->module, value);
+        bool is_number = value - low >= high - low;
+        if (!value || (is_number && (place & (word - 1) || place < numbers_end))) continue;
+        rea__term term = is_number ? rea__literal_term(rea__signed(value, word))
+                                   : rea__term_of_address(tracker->context, summary->module, value);
         rea__term_kind kind = rea__term_kind_of(term);
+        if (is_number && !rea__is_literal_term(term))
+            numbers_end = place + rea__bytes_like(tracker, place);
         if (rea__is_literal_term(term) ||
             (place % word && kind != REA__TERM_FUNCTION && !rea__has_word_at(tracker, place)))
             continue;
@@ -33724,7 +33827,6 @@ static void rea__mark_aliased(rea__tracker *tracker) {
 }
 
 static void rea__merge_slots(rea__tracker *tracker) {
-    enum { MOST_VALUES = 1 << 22 };
     rea__frame_slot *slots = tracker->slots.items;
     size_t count = 0;
     rea__sort(&tracker->job->scratch, slots, tracker->slots.count, sizeof *slots);
@@ -33734,8 +33836,21 @@ static void rea__merge_slots(rea__tracker *tracker) {
         slots[count - 1].is_addressed |= slots[i].is_addressed;
         slots[count - 1].is_pushed |= slots[i].is_pushed;
     }
-    /* Without slots the whole frame is memory of no type, which is less exact but as sound. */
-    tracker->slots.count = count * tracker->cfg->block_count > MOST_VALUES ? 0 : count;
+    tracker->slots.count = count;
+}
+
+/* The states must stay in step with the function. A word of an object that a pointer reaches is
+ * memory anyway, so those go first. Without slots the whole frame is memory of no type, which is
+ * less exact but as sound. */
+static void rea__limit_slots(rea__tracker *tracker) {
+    enum { FEW_VALUES = 1 << 10, MOST_VALUES = 1 << 22 };
+    rea__frame_slot *slots = tracker->slots.items;
+    size_t count = 0, blocks = tracker->cfg->block_count;
+    if (tracker->slots.count * blocks <= (tracker->is_typed ? MOST_VALUES : FEW_VALUES)) return;
+    for (size_t i = 0; i < tracker->slots.count; i++)
+        if (!slots[i].is_in_object || slots[i].is_pushed || slots[i].key >= REA__FRAME_BIAS)
+            slots[count++] = slots[i];
+    tracker->slots.count = count * blocks > MOST_VALUES ? 0 : count;
 }
 
 void rea__survey_function(rea__tracker *tracker) {
@@ -33785,8 +33900,6 @@ void rea__survey_function(rea__tracker *tracker) {
         rea__add_slots(tracker, cfg->abi->home_area,
                        (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false, true);
     rea__merge_slots(tracker);
-    tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
-    tracker->location_count = tracker->first_slot + tracker->slots.count;
 
     const rea__definition_type *own =
         rea__definition_at(tracker->types, cfg_summary->module, cfg_summary->address);
@@ -33797,6 +33910,9 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->escapes.count =
         rea__sort_unique(arena, tracker->escapes.items, tracker->escapes.count);
     rea__mark_aliased(tracker);
+    rea__limit_slots(tracker);
+    tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
+    tracker->location_count = tracker->first_slot + tracker->slots.count;
     rea__sort(arena, tracker->notes.items, tracker->notes.count, sizeof *tracker->notes.items);
     for (uint32_t i = 0, note = 0; i <= cfg->insn_count; i++) {
         while (note < tracker->notes.count && tracker->notes.items[note].at < i) note++;
@@ -33970,15 +34086,27 @@ rea__term rea__cell_of_leaf(const rea__types *types, const rea__leaf *leaf) {
 /* Loads, stores and conversions of abstract values, by the types of the places involved. What is
  * not understood is read as unknown, and is recorded as a store or a use with no type. */
 
-static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) {
     rea__arena *arena = &tracker->job->scratch;
-    rea__pointer_flows *flows = &tracker->summary->flows;
+    rea__pointer_flows *flows = tracker->summary->buffer;
     rea__pointer_flow flow = {from, to, tracker->site};
     uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
     if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
         return;
     *last = (uint32_t)flows->count;
     REA__PUSH(arena, *flows, flow);
+}
+
+/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
+ * A parameter that has unseen callers is unknown, whatever the others pass. */
+static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
+        rea__keep_flow(tracker, REA__UNKNOWN_TERM,
+                       rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
+    if (tracker->is_typed ||
+        (rea__is_cell(to) && (rea__term_kind_of(to) != REA__TERM_PARAMETER ||
+                              !rea__has_unseen_callers(tracker->context->graph, rea__term_id(to)))))
+        rea__keep_flow(tracker, from, to);
 }
 
 /* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
@@ -34600,12 +34728,14 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
  * order, and solve. In a module without types, the functions that can write to a cell are
  * summarized when a call's pointer is found to come from that cell. */
 
-
 typedef struct rea__pointer_analysis {
     rea__job *job;
     rea__pointer_context context;
     rea__flow_graph flows;
-    rea__tracker *trackers;           /* by thread */
+    rea__tracker *trackers;                          /* by thread */
+    rea__pointer_flows buffers[REA__MAX_THREADS][2]; /* by thread: for this batch, and the last */
+    size_t added, first; /* in `pending`: where the last batch starts, and this one */
+    size_t batch_count;
     rea__pointer_summary **summaries; /* by function; NULL until one is wanted */
     REA__ARRAY(rea__pointer_summary *) pending, resolved;
     rea__mentions *mentions; /* by module; of its variables, once they are needed */
@@ -34675,9 +34805,8 @@ static void rea__classify_library(rea__job *job, rea__pointer_context *context) 
         rea__classify_definitions(context, graph->program->images.items[m]);
 }
 
-static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job,
-                                     unsigned place) {
-    rea__tracker *tracker = &analysis->trackers[place];
+static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job) {
+    rea__tracker *tracker = &analysis->trackers[job->worker];
     if (tracker->job) return tracker;
     const rea_graph *graph = analysis->context.graph;
     tracker->job = job;
@@ -34685,57 +34814,91 @@ static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *
     tracker->types = &analysis->context.types;
     tracker->sets.arena = &job->scratch;
     tracker->keeps_registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-    if (place < REA__MAX_THREADS)
-        tracker->builder = rea__builder_new(job, graph->program->discovery->facts);
+    tracker->work = analysis->flows.work;
     return tracker;
 }
 
 static void rea__summarize_pending(rea__job *worker, void *context, size_t index) {
     rea__pointer_analysis *analysis = (rea__pointer_analysis *)context;
-    rea__summarize_pointers(rea__tracker_of(analysis, worker, worker->worker),
-                            analysis->pending.items[index]);
+    rea__tracker *tracker = rea__tracker_of(analysis, worker);
+    rea__pointer_summary *summary = tracker->summary =
+        analysis->pending.items[analysis->first + index];
+    summary->buffer = &analysis->buffers[worker->worker][analysis->batch_count % 2];
+    summary->first_flow = summary->buffer->count;
+    tracker->image = rea__image_of(analysis->context.graph, summary->module);
+    tracker->word = tracker->image->pointer_size;
+    tracker->is_typed = rea__has_types(&analysis->context, summary->module);
+    tracker->insn = NULL;
+    tracker->is_recording = true;
+    rea__reset_term_sets(&tracker->sets);
+    rea__map_clear(&worker->scratch, &tracker->recorded);
+    if (summary->function != REA_NONE)
+        rea__summarize_pointers(tracker);
+    else
+        rea__summarize_data(tracker,
+                            tracker->is_typed ? tracker->work->slots[summary->module] : NULL);
+    summary->end_flow = summary->buffer->count;
 }
 
-static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
-    if (analysis->summaries[f]) return analysis->summaries[f];
-    rea__pointer_summary *summary = analysis->summaries[f] =
-        REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
+static rea__pointer_summary *rea__add_pending(rea__pointer_analysis *analysis, rea_id f,
+                                              rea_id module) {
+    rea__pointer_summary *summary = REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
     summary->function = f;
-    summary->module = analysis->context.graph->functions.items[f].module;
+    summary->module = module;
     REA__PUSH(&analysis->job->scratch, analysis->pending, summary);
     return summary;
 }
 
-/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
- */
-static void rea__add_summary(rea__pointer_analysis *analysis, const rea__pointer_summary *summary) {
-    bool is_typed = rea__has_types(&analysis->context, summary->module);
-    for (const rea__pointer_flow *flow = summary->flows.items; flow < REA__END(summary->flows);
-         flow++) {
-        if (is_typed || rea__is_cell(flow->to))
-            rea__add_flow(&analysis->flows, flow->from, flow->to, summary->module, flow->site);
-        if (!is_typed && rea__term_kind_of(flow->from) == REA__TERM_GLOBAL)
-            rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM,
-                          rea__plain_term(REA__TERM_VARIABLE, rea__term_id(flow->from)), REA_NONE,
-                          0);
+static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
+    if (!analysis->summaries[f])
+        analysis->summaries[f] =
+            rea__add_pending(analysis, f, analysis->context.graph->functions.items[f].module);
+    return analysis->summaries[f];
+}
+
+static void rea__want_data(rea__pointer_analysis *analysis, rea_id module, uint64_t start,
+                           uint64_t end) {
+    enum { PIECE = 1 << 13 };
+    const rea__segment *segment =
+        rea__segment_at(rea__image_of(analysis->context.graph, module), start);
+    end = REA__MIN(end, segment->start + segment->size);
+    while (start < end) {
+        rea__range piece = {start, start + REA__MIN(end - start, (uint64_t)PIECE)};
+        rea__add_pending(analysis, REA_NONE, module)->data = piece;
+        start = piece.end;
     }
 }
 
-static void rea__run_pending(rea__pointer_analysis *analysis) {
-    rea__parallel(analysis->job, "following pointers", analysis->pending.count, 32,
-                  rea__summarize_pending, analysis);
-    for (size_t i = 0; i < analysis->pending.count; i++)
-        rea__add_summary(analysis, analysis->pending.items[i]);
-    analysis->pending.count = 0;
+/* The first batch has none before it. Beside it, this finds the vtables that the data will need. */
+static void rea__add_last_batch(rea__job *job, void *context) {
+    rea__pointer_analysis *analysis = (rea__pointer_analysis *)context;
+    const rea_graph *graph = analysis->context.graph;
+    (void)job;
+    for (rea_id m = 0; !analysis->batch_count && m < graph->program->images.count; m++)
+        if (rea__has_types(&analysis->context, m)) rea__slots_of(analysis->flows.work, m);
+    for (; analysis->added < analysis->first; analysis->added++) {
+        const rea__pointer_summary *summary = analysis->pending.items[analysis->added];
+        for (size_t i = summary->first_flow; i < summary->end_flow; i++) {
+            const rea__pointer_flow *flow = &summary->buffer->items[i];
+            rea__add_flow(&analysis->flows, flow->from, flow->to, summary->module, flow->site);
+        }
+    }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        analysis->buffers[i][(analysis->batch_count + 1) % 2].count = 0;
 }
 
-static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const int32_t *slots,
-                          uint64_t start, uint64_t end) {
-    rea__pointer_summary summary = {REA_NONE, module, {NULL, 0, 0}, {NULL, 0, 0}, {NULL, 0, 0}};
-    rea__summarize_data(rea__tracker_of(analysis, analysis->job, REA__MAX_THREADS), &summary, slots,
-                        start, end);
-    rea__add_summary(analysis, &summary);
-    REA__RELEASE(&analysis->job->scratch, summary.flows);
+/* One thread adds the flows of a batch to the graph while the others start on the next. */
+static void rea__run_pending(rea__pointer_analysis *analysis) {
+    enum { BATCH = 2048, GRAIN = 8 };
+    size_t count = analysis->pending.count;
+    for (analysis->added = analysis->first = 0; analysis->added < count; analysis->batch_count++) {
+        size_t size = REA__MIN(count - analysis->first, (size_t)BATCH);
+        rea__progress(analysis->job, "following pointers", analysis->first, count);
+        rea__parallel_beside(analysis->job, rea__add_last_batch, analysis, size, GRAIN,
+                             rea__summarize_pending, analysis);
+        analysis->first += size;
+    }
+    analysis->pending.count = 0;
 }
 
 /* ---- Modules with types ---- */
@@ -34795,9 +34958,9 @@ static void rea__add_typed_modules(rea__pointer_analysis *analysis) {
              segment < REA__END(image->segments); segment++)
             if (!segment->is_code && !segment->is_metadata &&
                 !rea__is_in_got(image, segment->start))
-                rea__add_data(analysis, m, rea__slots_of(analysis->job, graph, flows->slots, m),
-                              segment->start, segment->end);
+                rea__want_data(analysis, m, segment->start, segment->end);
     }
+    rea__run_pending(analysis);
     rea__add_odd_references(analysis);
     rea__close_flow_graph(flows);
 }
@@ -34817,7 +34980,7 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
     escapes |= (image->is_fixed || image->bits == 32) &&
                global->end - global->start > image->pointer_size &&
                !REA__RANGE_AT(rea__range, image->constants, global->start);
-    rea__add_data(analysis, global->module, NULL, global->start, global->end);
+    rea__want_data(analysis, global->module, global->start, global->end);
     rea__mentions *mentions = &analysis->mentions[global->module];
     if (!escapes && !mentions->capacity) {
         uint64_t low = REA__END(analysis->context.globals)[-1].end, high = 0;
@@ -34977,7 +35140,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     rea__list_globals(job, context);
     rea__list_signatures(job, context);
     rea__classify_library(job, context);
-    analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
+    analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS);
     analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->summary_count);
     analysis->mentions = REA__NEW(&job->scratch, rea__mentions, images->count);
     flows->job = job;
@@ -35000,21 +35163,25 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     }
 }
 
-rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
-                                             const int32_t **slots, const rea__ids *callers,
+rea__resolved_functions rea__follow_pointers(rea__target_work *work, const rea__ids *callers,
                                              bool *has_types) {
+    rea__job *job = work->job;
+    const rea_graph *graph = work->graph;
     rea__resolved_functions results = {NULL, 0, 0};
     if (!callers->count) return results;
     rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
     analysis->job = job;
     analysis->context.graph = graph;
-    analysis->flows.slots = slots;
+    analysis->flows.work = work;
     rea__start_analysis(analysis, has_types);
     for (rea_id m = 0; has_types && m < graph->program->images.count; m++)
         has_types[m] = rea__has_types(&analysis->context, m);
     rea__add_typed_modules(analysis);
     rea__add_untyped_callers(analysis, callers);
     rea__solve_calls(&analysis->flows, analysis->resolved.items, analysis->resolved.count);
+    rea__map_release(&job->scratch, &analysis->flows.node_of);
+    REA__RELEASE(&job->scratch, analysis->flows.nodes);
+    REA__RELEASE(&job->scratch, analysis->flows.edges);
     for (size_t i = 0; i < analysis->resolved.count; i++) {
         rea__resolved_function resolved =
             rea__resolved_from(job, graph, analysis->resolved.items[i]);
@@ -35029,7 +35196,9 @@ void rea__need_pointer_sources(rea__needs *needs, const rea__ids *callers) {
     const rea_graph *graph = needs->graph;
     rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
     analysis->job = job;
+    rea__target_work work = {job, graph, NULL, {NULL}};
     analysis->context.graph = graph;
+    analysis->flows.work = &work;
     rea__start_analysis(analysis, false);
     rea__add_untyped_callers(analysis, callers);
     for (rea_id f = 0; f < graph->summary_count; f++)
@@ -35290,10 +35459,24 @@ typedef struct rea__target_search {
     rea__ids queues[REA__EVIDENCE_COUNT]; /* nodes to go on from */
     rea__evidence evidence;               /* of the node in hand */
     rea__found_targets found;
+    uint32_t *places;       /* by function: its place in `found`, if it is there */
     rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
     rea_id signature;       /* of the call, or REA__NO_TYPE */
     bool is_typed, is_wide, is_open, has_draws, has_methods_drawn;
 } rea__target_search;
+
+/* The search in hand keeps each function once: where it was first seen, or else first guessed. */
+static void rea__keep_found(rea__target_search *search, rea__found_targets *list,
+                            rea__found_target target) {
+    uint32_t *place = &search->places[target.order >> 1];
+    if (list == &search->found && *place < list->count &&
+        list->items[*place].order >> 1 == target.order >> 1) {
+        if (target.order < list->items[*place].order) list->items[*place] = target;
+        return;
+    }
+    if (list == &search->found) *place = (uint32_t)list->count;
+    REA__PUSH(search->arena, *list, target);
+}
 
 static void rea__add_found(rea__target_search *search, rea__found_targets *list, rea_id f,
                            bool is_seen, rea_id module, uint64_t site) {
@@ -35302,7 +35485,7 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
                                        ? rea__summary_of(search->graph, f)
                                        : NULL;
     if (!(search->graph->parts->outside.roles[f] & REA__IS_ABSENT))
-        REA__PUSH(search->arena, *list, target);
+        rea__keep_found(search, list, target);
     /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
     for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
         const rea__summary *chooser =
@@ -35312,7 +35495,7 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
         for (uint32_t i = 0; chooser && i < chooser->taking_count; i++) {
             rea_id choice = rea__function_of(search->graph->program, chooser->takings[i].target);
             target.order = (uint64_t)choice << 1 | !is_seen;
-            if (choice != REA_NONE) REA__PUSH(search->arena, *list, target);
+            if (choice != REA_NONE) rea__keep_found(search, list, target);
         }
     }
 }
@@ -35344,7 +35527,7 @@ static rea__target_pool *rea__selection_for(rea__target_search *search, uint64_t
 
 static void rea__take_selection(rea__target_search *search, const rea__target_pool *selection) {
     for (size_t i = 0; i < selection->targets.count; i++)
-        REA__PUSH(search->arena, search->found, selection->targets.items[i]);
+        rea__keep_found(search, &search->found, selection->targets.items[i]);
     search->budget -= REA__MIN(search->budget, selection->targets.count);
 }
 
@@ -35445,8 +35628,7 @@ static void rea__list_methods(rea__target_search *search) {
         for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
             const rea_reference *reference = &references->items[i];
             if (reference->from != REA_NONE || rea__role_of_reference(graph, reference)) continue;
-            const int32_t *slots =
-                rea__slots_of(search->flows->job, graph, search->flows->slots, reference->module);
+            const int32_t *slots = rea__slots_of(search->flows->work, reference->module);
             int32_t slot =
                 rea__slot_at(rea__image_of(graph, reference->module), slots, reference->address);
             has_vtables[reference->module] |= slot >= 0;
@@ -35631,12 +35813,7 @@ static void rea__finish_search(rea__target_search *search) {
             if (!is_spent) rea__visit_cell(search, node);
         }
     }
-    rea__found_target *found = search->found.items;
-    size_t count = 0;
-    rea__sort(search->arena, found, search->found.count, sizeof *found);
-    for (size_t i = 0; i < search->found.count; i++)
-        if (!count || found[count - 1].order >> 1 != found[i].order >> 1) found[count++] = found[i];
-    search->found.count = count;
+    rea__sort(search->arena, search->found.items, search->found.count, sizeof(rea__found_target));
 }
 
 static void rea__fill_pools(rea__target_search *search) {
@@ -35791,6 +35968,7 @@ void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summa
     search.flows = flows;
     search.arena = &flows->job->scratch;
     search.graph = flows->context->graph;
+    search.places = REA__NEW(search.arena, uint32_t, search.graph->functions.count);
     /* Past this, which no real program comes near, the sets are wide. */
     search.budget = ((size_t)1 << 26) + 64 * flows->edges.count;
     for (size_t i = 0; i < count; i++) {
@@ -35849,7 +36027,7 @@ static size_t rea__add_term(rea__term *terms, size_t count, rea__term term) {
     return kept + 1;
 }
 
-rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from) {
+static rea__term rea__make_union(rea__term_sets *sets, rea__term into, rea__term from) {
     rea__term list[REA__MOST_TERMS + 2], *terms = list + 1;
     size_t count = 0;
     REA__EACH_TERM(term, sets, into) terms[count++] = term;
@@ -35869,6 +36047,24 @@ rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from)
         if (*known == count && !memcmp(known, list, size))
             return rea__plain_term(REA__TERM_SET, *place);
     }
+}
+
+rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from) {
+    uint64_t hash =
+        ((into ^ into >> 29) * 0x9e3779b97f4a7c15u + (from ^ from >> 29)) * 0xff51afd7ed558ccdu;
+    rea__known_union *known = &sets->unions[(hash >> 32) % REA__KNOWN_UNIONS];
+    if (known->into != into || known->from != from || known->era != sets->era) {
+        rea__known_union made = {into, from, rea__make_union(sets, into, from), sets->era};
+        *known = made;
+    }
+    return known->united;
+}
+
+void rea__reset_term_sets(rea__term_sets *sets) {
+    if (!sets->unions) sets->unions = REA__NEW(sets->arena, rea__known_union, REA__KNOWN_UNIONS);
+    sets->era++;
+    sets->lists.count = 0;
+    rea__map_clear(sets->arena, &sets->places);
 }
 
 /* ---- src/targets/pointers/transfer.c ---- */
@@ -36349,35 +36545,28 @@ static void rea__seed_entry_terms(rea__tracker *tracker, rea__term *state) {
     }
 }
 
-void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary) {
+void rea__summarize_pointers(rea__tracker *tracker) {
     rea__arena *arena = &tracker->job->scratch;
-    const rea_graph *graph = tracker->context->graph;
+    const rea__pointer_summary *summary = tracker->summary;
     const rea__summary *cfg_summary = tracker->cfg_summary =
-        rea__summary_of(graph, summary->function);
-    tracker->summary = summary;
-    tracker->image = rea__image_of(graph, summary->module);
-    tracker->word = tracker->image->pointer_size;
+        rea__summary_of(tracker->context->graph, summary->function);
     tracker->result_type =
         tracker->types->types.items[rea__signature_of(tracker->context, summary->function)].target;
     tracker->is_windows_function = rea__is_windows_function(tracker->image, cfg_summary);
-    tracker->sets.lists.count = 0;
-    rea__map_clear(arena, &tracker->sets.places);
-    rea__map_clear(arena, &tracker->recorded);
     if (tracker->image->is_go) return;
-    const rea__cfg *cfg = tracker->cfg = rea__build_cfg(tracker->builder, cfg_summary->module,
-                                                        cfg_summary->address, REA__WITH_HEIGHTS);
+    const rea__cfg *cfg = tracker->cfg =
+        rea__cfg_for_work(tracker->work, tracker->job, summary->function);
     if (cfg->insn_count >= REA__MOST_TERM_IDS)
         rea__fail(tracker->job, REA_ERROR_LIMIT, "a function has more than 2^26 instructions");
-    tracker->insn = NULL;
-    tracker->is_recording = true;
     rea__survey_function(tracker);
 
     size_t size = tracker->location_count * sizeof(rea__term);
     rea__term *entry = REA__NEW(arena, rea__term, tracker->location_count);
     rea__seed_entry_terms(tracker, entry);
     tracker->is_recording = false;
-    rea__domain domain = {
-        size, false, rea__transfer_pointers, rea__join_pointers, rea__cross_pointers, tracker};
+    rea__domain domain = {size, false, rea__transfer_pointers, rea__join_pointers, NULL, tracker};
+    for (uint32_t i = 0; i < cfg->edge_count; i++)
+        if (cfg->edges[i].kind >= REA__EDGE_THROW) domain.cross = rea__cross_pointers;
     rea__solution solution = rea__solve(cfg, &domain, entry);
     tracker->is_recording = true;
     rea__visit_states(&solution, NULL, NULL);
@@ -37050,10 +37239,17 @@ typedef struct rea__shape_group {
     uint32_t number, call_count;
 } rea__shape_group;
 
+/* The functions that have the same slots and needs. */
+typedef struct rea__callable_class {
+    rea__callable callable;
+    size_t count;
+} rea__callable_class;
+
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
     REA__ARRAY(rea__callable) taken; /* those in scope */
+    REA__ARRAY(rea__callable_class) classes;
     REA__ARRAY(rea__shape_group) groups;
     rea__names shapes;   /* numbers the groups */
     rea__names contents; /* numbers the sets by their members */
@@ -37081,17 +37277,34 @@ static uint32_t rea__set_for_shape(rea__target_builder *builder, const rea__call
                                    size_t call_count, uint32_t wider) {
     if (wider != REA_NONE && !builder->work) return wider;
     size_t count = 0;
+    for (const rea__callable_class *one = builder->classes.items; one < REA__END(builder->classes);
+         one++)
+        count += rea__fits(&one->callable, shape) ? one->count : 0;
+    builder->work -= REA__MIN(builder->work, builder->taken.count);
+    if (wider != REA_NONE) {
+        size_t spared =
+            builder->sets.items[wider].count - REA__MIN(count, builder->sets.items[wider].count);
+        if (count > builder->room || (builder->is_thrifty && (uint64_t)call_count * spared < count))
+            return wider;
+    }
+    count = 0;
     for (const rea__callable *one = builder->taken.items; one < REA__END(builder->taken); one++) {
         builder->members[count] = one->function;
         count += rea__fits(one, shape);
     }
-    builder->work -= REA__MIN(builder->work, builder->taken.count);
-    if (wider == REA_NONE) return rea__add_set(builder, builder->members, count);
-    size_t spared =
-        builder->sets.items[wider].count - REA__MIN(count, builder->sets.items[wider].count);
-    bool is_worth_it =
-        count <= builder->room && (!builder->is_thrifty || (uint64_t)call_count * spared >= count);
-    return is_worth_it ? rea__add_set(builder, builder->members, count) : wider;
+    return rea__add_set(builder, builder->members, count);
+}
+
+/* Far fewer classes than functions tell how large a set would be. */
+static void rea__classify_callables(rea__target_builder *builder) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__names kinds = {{NULL, 0, 0}, NULL, 0, 0};
+    for (const rea__callable *one = builder->taken.items; one < REA__END(builder->taken); one++) {
+        rea__callable_class first = {*one, 0};
+        uint32_t number = rea__names_add(arena, &kinds, one, offsetof(rea__callable, function));
+        if (number == builder->classes.count) REA__PUSH(arena, builder->classes, first);
+        builder->classes.items[number].count++;
+    }
 }
 
 /* For the groups whose calls read one slot. */
@@ -37126,6 +37339,7 @@ static const uint32_t *rea__make_wide_sets(rea__target_builder *builder) {
     const rea__shape_group *groups = builder->groups.items;
     size_t count = builder->groups.count;
     rea__sort(arena, builder->groups.items, count, sizeof *groups);
+    rea__classify_callables(builder);
     builder->members = REA__NEW_RAW(arena, rea_id, builder->taken.count + 1);
     builder->is_thrifty = (uint64_t)count * builder->taken.count > FEW_PAIRS;
     uint32_t *set_of_group = REA__NEW_RAW(arena, uint32_t, count);

@@ -1,5 +1,5 @@
-/* The worklist algorithm. Pending blocks are taken in passes, in the order of their addresses or
- * its reverse. Compilers lay code out much as it runs, so that is close to reverse postorder. */
+/* The worklist algorithm. Pending blocks are taken in passes: in reverse postorder, or for a
+ * backward domain in the reverse order of their addresses. */
 #include "dataflow/solver.h"
 
 enum { REA__HAS_STATE = 1, REA__IS_PENDING = 2 };
@@ -36,12 +36,43 @@ static bool rea__merge_into(const rea__solution *solution, rea_id block, const v
     return true;
 }
 
+/* The blocks in the order of a pass. Compilers move cold code to the end, from where it jumps back,
+ * so addresses would take a pass for each such jump. */
+typedef struct rea__block_order {
+    uint32_t *position; /* by block */
+    rea_id *block;      /* by position */
+} rea__block_order;
+
+static rea__block_order rea__order_blocks(const rea__cfg *cfg, bool is_backward) {
+    uint32_t count = cfg->block_count, *memory = REA__NEW(cfg->arena, uint32_t, 2 * (size_t)count);
+    rea__block_order order = {memory, memory + count};
+    for (rea_id id = 0; is_backward && id < count; id++)
+        order.position[id] = order.block[id] = count - 1 - id;
+    if (is_backward || cfg->entry == REA_NONE) return order;
+    /* The search's stack grows from the start of `block`, and the order from its end. While a block
+     * is on the stack, its position is one more than the edges that it has tried. */
+    size_t depth = 1;
+    order.position[ *order.block = cfg->entry] = 1;
+    while (depth) {
+        rea_id id = order.block[depth - 1];
+        const rea__cfg_block *block = &cfg->blocks[id];
+        if (order.position[id] > block->successor_count) {
+            depth--;
+            order.block[--count] = id;
+            continue;
+        }
+        rea_id next = block->successors[block->successor_count - order.position[id]++].to;
+        if (!order.position[next]) order.position[order.block[depth++] = next] = 1;
+    }
+    for (; count < cfg->block_count; count++) order.position[order.block[count]] = count;
+    return order;
+}
+
 /* A binary heap of pass << 32 | position, so that a pass costs only what is pending in it. */
 static void rea__make_pending(const rea__solution *solution, rea__addresses *heap, rea_id block,
-                              uint64_t now) {
+                              uint32_t position, uint64_t now) {
     if (solution->marks[block] & REA__IS_PENDING) return;
     solution->marks[block] |= REA__IS_PENDING;
-    uint32_t position = solution->domain.is_backward ? ~block : block;
     uint64_t pass = (now >> 32) + (position <= (uint32_t)now);
     rea__heap_push(solution->cfg->arena, heap, pass << 32 | position);
 }
@@ -52,13 +83,14 @@ rea__solution rea__solve(const rea__cfg *cfg, const rea__domain *domain, const v
         (uint8_t *)rea__alloc_raw(cfg->arena, cfg->block_count + (size_t)2, domain->state_size),
         REA__NEW(cfg->arena, uint8_t, cfg->block_count)};
     rea__addresses heap = {NULL, 0, 0};
+    rea__block_order order = rea__order_blocks(cfg, domain->is_backward);
     for (rea_id id = 0; id < cfg->block_count; id++)
         if ((domain->is_backward || id == cfg->entry) && rea__merge_into(&solution, id, boundary))
-            rea__make_pending(&solution, &heap, id, UINT32_MAX);
+            rea__make_pending(&solution, &heap, id, order.position[id], UINT32_MAX);
 
     while (heap.count) {
         uint64_t now = rea__heap_pop(&heap);
-        rea_id id = domain->is_backward ? ~(rea_id)now : (rea_id)now;
+        rea_id id = order.block[(uint32_t)now];
         const rea__cfg_block *block = &cfg->blocks[id];
         solution.marks[id] &= (uint8_t)~REA__IS_PENDING;
         void *result = rea__run_block(&solution, id, REA_NONE, NULL, NULL);
@@ -73,10 +105,11 @@ rea__solution rea__solve(const rea__cfg *cfg, const rea__domain *domain, const v
             }
             rea_id next = domain->is_backward ? edge->from : edge->to;
             if (rea__merge_into(&solution, next, state))
-                rea__make_pending(&solution, &heap, next, now);
+                rea__make_pending(&solution, &heap, next, order.position[next], now);
         }
     }
     REA__RELEASE(cfg->arena, heap);
+    REA__FREE(cfg->arena, order.position, 2 * (size_t)cfg->block_count);
     return solution;
 }
 

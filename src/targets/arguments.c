@@ -5,7 +5,6 @@
  * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
  * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
  * that is followed two calls deep. */
-#include "base/parallel.h"
 #include "dataflow/solver.h"
 #include "targets/targets.h"
 
@@ -26,7 +25,6 @@ typedef struct rea__forwarding {
 typedef struct rea__argument_worker {
     rea__arena *arena;
     const rea_graph *graph;
-    rea__builder *builder;
     REA__ARRAY(rea__forwarding) forwardings;
     /* Of the function in hand. */
     rea_id function;
@@ -38,6 +36,7 @@ typedef struct rea__argument_worker {
 } rea__argument_worker;
 
 typedef struct rea__argument_search {
+    rea__target_work *work;
     rea__function_arguments *result;
     rea__ids functions; /* to analyse now */
     rea__argument_worker workers[REA__MAX_THREADS];
@@ -85,6 +84,15 @@ static bool rea__join_arguments(void *context, void *into, const void *from) {
     return has_changed;
 }
 
+/* Past the first calls, there is mostly nothing left to learn. */
+static bool rea__cross_arguments(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge,
+                                 void *opaque) {
+    static const uint8_t none[REA__GENERAL_COUNT] = {0};
+    const rea__argument_state *state = (const rea__argument_state *)opaque;
+    (void)context, (void)cfg, (void)edge;
+    return state->untouched || memcmp(state->copies, none, sizeof none) != 0;
+}
+
 /* The registers whose old value surely matters to an instruction. */
 static uint32_t rea__registers_needed(const rea__shape *shape) {
     uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
@@ -115,6 +123,16 @@ static void rea__note_forwarding(rea__argument_worker *worker, const rea__cfg *c
         REA__PUSH(worker->arena, worker->forwardings, forwarding);
 }
 
+static void rea__survey_argument_use(rea__argument_worker *worker, const rea__cfg_insn *insn) {
+    const rea__shape *shape = &insn->insn.shape;
+    int64_t place;
+    worker->enters_kernel |= (shape->traits & REA__SYSTEM_CALL) != 0;
+    if (shape->op == REA__OP_LEA && rea__frame_place_of(insn, &place))
+        REA__PUSH(worker->arena, worker->places, (uint64_t)place);
+    if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+        REA__PUSH(worker->arena, worker->places, (uint64_t)-insn->height);
+}
+
 static void rea__visit_arguments(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
                                  const void *opaque) {
     const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
@@ -123,24 +141,18 @@ static void rea__visit_arguments(void *context, const rea__cfg *cfg, const rea__
     const rea__shape *shape = &insn->insn.shape;
     /* Half of a result of two words may be left unset. */
     worker->found.has_no_result |= shape->op == REA__OP_RETURN && !(results & ~state->untouched);
-    worker->enters_kernel |= (shape->traits & REA__SYSTEM_CALL) != 0;
     /* A call of a variadic function says in al how many vectors it passes. */
     if (shape->writes & REA__BIT(REA__RAX))
         worker->passes_count = shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
     if (shape->op == REA__OP_CALL || insn->leaves)
         rea__note_forwarding(worker, cfg, insn, state->untouched & ~shape->writes);
 
-    int64_t place;
-    bool is_in_frame = rea__frame_place_of(insn, &place);
-    if (shape->op == REA__OP_LEA && is_in_frame)
-        REA__PUSH(worker->arena, worker->places, (uint64_t)place);
-    if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
-        REA__PUSH(worker->arena, worker->places, (uint64_t)-insn->height);
     uint32_t needed = rea__registers_needed(shape) & state->untouched;
     if (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8) {
         uint32_t saved = needed & rea__general_bit(shape->from) & ~rea__address_registers(shape);
         unsigned argument = rea__argument_mask(cfg->abi, saved);
-        if (argument > 1 && is_in_frame)
+        int64_t place;
+        if (argument > 1 && rea__frame_place_of(insn, &place))
             REA__PUSH(worker->arena, worker->areas,
                       (uint64_t)place - 8 * rea__lowest_bit(argument));
         worker->saved |= saved;
@@ -172,22 +184,20 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     const rea__summary *summary = rea__summary_of(worker->graph, search->functions.items[index]);
     const rea__image *image = summary ? rea__image_of(worker->graph, summary->module) : NULL;
     if (!image || image->bits != 64 || image->is_go) return;
-    if (!worker->builder)
-        worker->builder = rea__builder_new(job, worker->graph->program->discovery->facts);
     worker->arena = &job->scratch;
     worker->function = search->functions.items[index];
     REA__ZERO(worker->found);
     worker->places.count = worker->areas.count = worker->used = worker->saved = 0;
     worker->enters_kernel = worker->passes_count = false;
 
-    const rea__cfg *cfg =
-        rea__build_cfg(worker->builder, summary->module, summary->address, REA__WITH_HEIGHTS);
-
+    const rea__cfg *cfg = rea__cfg_for_work(search->work, job, worker->function);
+    for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++)
+        rea__survey_argument_use(worker, insn);
     rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
     for (unsigned i = 0; i < cfg->abi->argument_count; i++)
         entry.copies[cfg->abi->argument_order[i]] = (uint8_t)(1u << i);
-    rea__domain domain = {sizeof entry,        false, rea__transfer_arguments,
-                          rea__join_arguments, NULL,  NULL};
+    rea__domain domain = {sizeof entry,         false, rea__transfer_arguments, rea__join_arguments,
+                          rea__cross_arguments, NULL};
     rea__solution solution = rea__solve(cfg, &domain, &entry);
     rea__visit_states(&solution, rea__visit_arguments, worker);
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
@@ -200,14 +210,17 @@ static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     rea__cfg_free(cfg);
 }
 
-const rea__function_arguments *rea__find_arguments(rea__job *job, const rea_graph *graph,
+const rea__function_arguments *rea__find_arguments(rea__target_work *work,
                                                    const rea__ids *functions) {
     enum { CALLS_DEEP = 2 };
+    rea__job *job = work->job;
+    const rea_graph *graph = work->graph;
     rea__arena *arena = &job->scratch;
     size_t count = graph->functions.count;
     rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
     rea__argument_worker *worker, *end = search->workers + REA__MAX_THREADS;
     bool *is_listed = REA__NEW(arena, bool, count);
+    search->work = work;
     search->result = REA__NEW(arena, rea__function_arguments, count);
     for (worker = search->workers; worker < end; worker++) worker->graph = graph;
     for (size_t i = 0; i < functions->count; i++) {

@@ -1,6 +1,5 @@
 /* The facts about calls and candidates that questions have needed so far. They are found in
  * batches, and the result for one never depends on which others are in its batch. */
-#include "base/parallel.h"
 #include "debug/types.h"
 #include "targets/targets.h"
 
@@ -49,24 +48,31 @@ const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *grap
     return rea__require_built_by(job, graph, REA__PART_CALL_FACTS, rea__build_cache)->target_cache;
 }
 
-const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph, const int32_t **slots,
-                             rea_id module) {
-    if (!slots[module]) slots[module] = rea__find_vtable_slots(job, rea__image_of(graph, module));
-    return slots[module];
+const int32_t *rea__slots_of(rea__target_work *work, rea_id module) {
+    if (!work->slots[module])
+        work->slots[module] = rea__find_vtable_slots(work->job, rea__image_of(work->graph, module));
+    return work->slots[module];
 }
 
-static rea__callable *rea__find_candidates(rea__job *job, const rea_graph *graph,
-                                           const int32_t **slots, const rea__ids *callees) {
+const rea__cfg *rea__cfg_for_work(rea__target_work *work, rea__job *worker, rea_id function) {
+    const rea__summary *summary = rea__summary_of(work->graph, function);
+    rea__builder **builder = &work->builders[worker->worker];
+    if (!*builder) *builder = rea__builder_new(worker, work->graph->program->discovery->facts);
+    return rea__build_cfg(*builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+}
+
+static rea__callable *rea__find_candidates(rea__target_work *work, const rea__ids *callees) {
+    const rea_graph *graph = work->graph;
     const rea__references *references = &graph->parts->references;
-    rea__callable *candidates = REA__NEW_RAW(&job->scratch, rea__callable, callees->count);
+    rea__callable *candidates = REA__NEW_RAW(&work->job->scratch, rea__callable, callees->count);
     if (!callees->count) return candidates;
-    const rea__function_arguments *arguments = rea__find_arguments(job, graph, callees);
+    const rea__function_arguments *arguments = rea__find_arguments(work, callees);
     for (size_t i = 0; i < callees->count; i++) {
         rea_id f = callees->items[i];
         REA__EACH (r, *references, f)
             if (references->items[r].from == REA_NONE)
-                rea__slots_of(job, graph, slots, references->items[r].module);
-        candidates[i] = rea__describe_candidate(graph, slots, f, &arguments[f]);
+                rea__slots_of(work, references->items[r].module);
+        candidates[i] = rea__describe_candidate(graph, work->slots, f, &arguments[f]);
     }
     return candidates;
 }
@@ -99,15 +105,16 @@ static void rea__fill_cache_task(rea__job *job, void *context) {
         callers = rea__list_unknown(job, cache, &cache->callers, REA__HAS_CALLS);
     }
     size_t module_count = graph->program->images.count;
-    const int32_t **slots = REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count);
+    rea__target_work work = {
+        job, graph, REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count), {NULL}};
     bool *has_types =
         cache->has_types || !callers.count ? NULL : REA__NEW(&job->keep, bool, module_count);
-    rea__resolved_functions resolved = rea__follow_pointers(job, graph, slots, &callers, has_types);
-    const rea__callable *candidates = rea__find_candidates(job, graph, slots, &callees);
+    rea__resolved_functions resolved = rea__follow_pointers(&work, &callers, has_types);
+    const rea__callable *candidates = rea__find_candidates(&work, &callees);
 
     cache->batch_count++;
     if (has_types) cache->has_types = has_types;
-    for (size_t m = 0; m < module_count; m++) cache->slots[m] = slots[m];
+    for (size_t m = 0; m < module_count; m++) cache->slots[m] = work.slots[m];
     for (const rea__resolved_function *one = resolved.items; one < REA__END(resolved); one++) {
         for (size_t i = 0; i < one->calls.count; i++)
             cache->calls[graph->parts->open_calls.first[one->function] + i] = one->calls.items[i];

@@ -11,10 +11,17 @@ typedef struct rea__shape_group {
     uint32_t number, call_count;
 } rea__shape_group;
 
+/* The functions that have the same slots and needs. */
+typedef struct rea__callable_class {
+    rea__callable callable;
+    size_t count;
+} rea__callable_class;
+
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
     REA__ARRAY(rea__callable) taken; /* those in scope */
+    REA__ARRAY(rea__callable_class) classes;
     REA__ARRAY(rea__shape_group) groups;
     rea__names shapes;   /* numbers the groups */
     rea__names contents; /* numbers the sets by their members */
@@ -42,17 +49,34 @@ static uint32_t rea__set_for_shape(rea__target_builder *builder, const rea__call
                                    size_t call_count, uint32_t wider) {
     if (wider != REA_NONE && !builder->work) return wider;
     size_t count = 0;
+    for (const rea__callable_class *one = builder->classes.items; one < REA__END(builder->classes);
+         one++)
+        count += rea__fits(&one->callable, shape) ? one->count : 0;
+    builder->work -= REA__MIN(builder->work, builder->taken.count);
+    if (wider != REA_NONE) {
+        size_t spared =
+            builder->sets.items[wider].count - REA__MIN(count, builder->sets.items[wider].count);
+        if (count > builder->room || (builder->is_thrifty && (uint64_t)call_count * spared < count))
+            return wider;
+    }
+    count = 0;
     for (const rea__callable *one = builder->taken.items; one < REA__END(builder->taken); one++) {
         builder->members[count] = one->function;
         count += rea__fits(one, shape);
     }
-    builder->work -= REA__MIN(builder->work, builder->taken.count);
-    if (wider == REA_NONE) return rea__add_set(builder, builder->members, count);
-    size_t spared =
-        builder->sets.items[wider].count - REA__MIN(count, builder->sets.items[wider].count);
-    bool is_worth_it =
-        count <= builder->room && (!builder->is_thrifty || (uint64_t)call_count * spared >= count);
-    return is_worth_it ? rea__add_set(builder, builder->members, count) : wider;
+    return rea__add_set(builder, builder->members, count);
+}
+
+/* Far fewer classes than functions tell how large a set would be. */
+static void rea__classify_callables(rea__target_builder *builder) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__names kinds = {{NULL, 0, 0}, NULL, 0, 0};
+    for (const rea__callable *one = builder->taken.items; one < REA__END(builder->taken); one++) {
+        rea__callable_class first = {*one, 0};
+        uint32_t number = rea__names_add(arena, &kinds, one, offsetof(rea__callable, function));
+        if (number == builder->classes.count) REA__PUSH(arena, builder->classes, first);
+        builder->classes.items[number].count++;
+    }
 }
 
 /* For the groups whose calls read one slot. */
@@ -87,6 +111,7 @@ static const uint32_t *rea__make_wide_sets(rea__target_builder *builder) {
     const rea__shape_group *groups = builder->groups.items;
     size_t count = builder->groups.count;
     rea__sort(arena, builder->groups.items, count, sizeof *groups);
+    rea__classify_callables(builder);
     builder->members = REA__NEW_RAW(arena, rea_id, builder->taken.count + 1);
     builder->is_thrifty = (uint64_t)count * builder->taken.count > FEW_PAIRS;
     uint32_t *set_of_group = REA__NEW_RAW(arena, uint32_t, count);

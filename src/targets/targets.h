@@ -7,6 +7,7 @@
 #ifndef REA__TARGETS_H
 #define REA__TARGETS_H
 
+#include "base/parallel.h"
 #include "cfg/cfg.h"
 #include "graph/narrow/narrow.h"
 
@@ -117,6 +118,18 @@ REA__INTERNAL const int32_t *rea__find_vtable_slots(rea__job *job, const rea__im
 /* That of the pointer at a place. */
 REA__INTERNAL int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t place);
 
+/* What the analyses of one job share. */
+typedef struct rea__target_work {
+    rea__job *job;
+    const rea_graph *graph;
+    const int32_t **slots;                    /* by module, or NULL until they are needed */
+    rea__builder *builders[REA__MAX_THREADS]; /* by thread, or NULL */
+} rea__target_work;
+
+/* The CFG of a function, from the builder of a thread. */
+REA__INTERNAL const rea__cfg *rea__cfg_for_work(rea__target_work *work, rea__job *worker,
+                                                rea_id function);
+
 /* ---- arguments.c ---- */
 
 typedef struct rea__function_arguments {
@@ -127,8 +140,8 @@ typedef struct rea__function_arguments {
 } rea__function_arguments;
 
 /* By function, in job->scratch. Only `functions` are filled in. */
-REA__INTERNAL const rea__function_arguments *
-rea__find_arguments(rea__job *job, const rea_graph *graph, const rea__ids *functions);
+REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__target_work *work,
+                                                                 const rea__ids *functions);
 
 /* The offset from the canonical frame address of an operand that counts from rsp or the frame
  * pointer, without its index. After a realignment it only names the place. */
@@ -201,9 +214,8 @@ REA__INTERNAL const rea__target_cache *rea__require_cache(rea__job *job, const r
 REA__INTERNAL void rea__fill_cache(rea__job *job, const rea_graph *graph, const rea__ids *callees,
                                    const rea__ids *callers);
 
-/* The vtable slots of a module; `slots` has them by module, and keeps them. */
-REA__INTERNAL const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph,
-                                           const int32_t **slots, rea_id module);
+/* The vtable slots of a module. */
+REA__INTERNAL const int32_t *rea__slots_of(rea__target_work *work, rea_id module);
 
 /* ---- pointers/ ---- */
 
@@ -217,8 +229,7 @@ typedef REA__ARRAY(rea__resolved_function) rea__resolved_functions;
 
 /* Resolves the calls of `callers`. Unless `has_types` is NULL, it marks there the modules whose
  * types it uses, and adds all their calls; after that no such caller may be asked for again. */
-REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
-                                                           const int32_t **slots,
+REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__target_work *work,
                                                            const rea__ids *callers,
                                                            bool *has_types);
 

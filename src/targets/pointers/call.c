@@ -376,6 +376,16 @@ static void rea__record_open_call(rea__tracker *tracker, const rea__site *site, 
     REA__PUSH(&tracker->job->scratch, tracker->summary->calls, call);
 }
 
+/* The signature that a variable has given a parameter so far, or REA__NO_TYPE. */
+static rea_id rea__signature_given(const rea__pointer_summary *summary, rea__term parameter) {
+    for (size_t i = summary->first_flow; i < summary->buffer->count; i++) {
+        const rea__pointer_flow *flow = &summary->buffer->items[i];
+        if (flow->from == parameter && rea__term_kind_of(flow->to) == REA__TERM_CAST)
+            return rea__term_id(flow->to);
+    }
+    return REA__NO_TYPE;
+}
+
 /* The signature that all terms of a target have, or REA__NO_TYPE. */
 static rea_id rea__signature_called(const rea__tracker *tracker, rea__term target) {
     const rea__types *types = tracker->types;
@@ -400,11 +410,8 @@ static rea_id rea__signature_called(const rea__tracker *tracker, rea__term targe
             break;
         }
         case REA__TERM_PARAMETER:
-            for (size_t i = 0; tracker->is_recording && i < tracker->summary->flows.count && !own;
-                 i++)
-                if (tracker->summary->flows.items[i].from == term &&
-                    rea__term_kind_of(tracker->summary->flows.items[i].to) == REA__TERM_CAST)
-                    own = rea__term_id(tracker->summary->flows.items[i].to);
+            if (tracker->is_recording && tracker->is_typed)
+                own = rea__signature_given(tracker->summary, term);
             break;
         default: break;
         }

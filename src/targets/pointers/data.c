@@ -76,30 +76,46 @@ static void rea__store_initial(rea__tracker *tracker, uint64_t place, rea__term 
     }
 }
 
-void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, const int32_t *slots,
-                         uint64_t start, uint64_t end) {
-    const rea__image *image = tracker->image =
-        rea__image_of(tracker->context->graph, summary->module);
-    const rea__segment *segment = rea__segment_at(image, start);
-    unsigned word = tracker->word = image->pointer_size;
-    tracker->summary = summary;
-    tracker->insn = NULL;
-    tracker->is_recording = true;
+/* A number that is no address only tells that the place holds one from outside. So of an array of
+ * numbers, one is enough. Returns how many bytes from `place` on tell no more than that. */
+static uint64_t rea__bytes_like(const rea__tracker *tracker, uint64_t place) {
+    const rea__pointer_context *context = tracker->context;
+    rea_id module = tracker->summary->module, id = rea__global_at(context, module, place);
+    const rea__global *globals = context->globals.items;
+    if (id != REA_NONE) {
+        unsigned kind =
+            tracker->types->types.items[rea__element_type(tracker->types, globals[id].type)].kind;
+        return kind < REA__TYPE_POINTER ? globals[id].end - place : 0;
+    }
+    uint32_t first = context->first_global[module],
+             count = context->first_global[module + 1] - first;
+    size_t rank = count ? rea__rank(globals + first, count, sizeof *globals, place) : 0;
+    return (rank < count ? globals[first + rank].start : UINT64_MAX) - place;
+}
+
+void rea__summarize_data(rea__tracker *tracker, const int32_t *slots) {
+    const rea__pointer_summary *summary = tracker->summary;
+    const rea__image *image = tracker->image;
+    const rea__segment *segment = rea__segment_at(image, summary->data.start);
+    unsigned word = tracker->word;
     tracker->slots.count = tracker->locals.count = 0;
-    rea__map_clear(&tracker->job->scratch, &tracker->recorded);
     /* In an image that can move, only what the loader writes can hold an address. */
     if (!image->is_fixed && !segment->is_writable && !image->is_windows) return;
-    end = REA__MIN(end, segment->start + segment->size);
     const rea__segment *last = REA__END(image->segments) - 1;
-    uint64_t low = image->segments.items[0].start;
+    uint64_t low = image->segments.items[0].start, numbers_end = 0;
     uint64_t high = REA__MAX(last->end, rea__import_address(image, image->imports.count));
     /* A packed record may hold a pointer at any offset. */
-    for (uint64_t place = start; place + word <= end; place++) {
+    for (uint64_t place = summary->data.start;
+         place < summary->data.end && place - segment->start + word <= segment->size; place++) {
         const uint8_t *bytes = segment->bytes + (place - segment->start);
         uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
-        if (!value || (place % word && value - low >= high - low)) continue;
-        rea__term term = rea__term_of_address(tracker->context, summary->module, value);
+        bool is_number = value - low >= high - low;
+        if (!value || (is_number && (place & (word - 1) || place < numbers_end))) continue;
+        rea__term term = is_number ? rea__literal_term(rea__signed(value, word))
+                                   : rea__term_of_address(tracker->context, summary->module, value);
         rea__term_kind kind = rea__term_kind_of(term);
+        if (is_number && !rea__is_literal_term(term))
+            numbers_end = place + rea__bytes_like(tracker, place);
         if (rea__is_literal_term(term) ||
             (place % word && kind != REA__TERM_FUNCTION && !rea__has_word_at(tracker, place)))
             continue;

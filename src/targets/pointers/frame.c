@@ -215,7 +215,6 @@ static void rea__mark_aliased(rea__tracker *tracker) {
 }
 
 static void rea__merge_slots(rea__tracker *tracker) {
-    enum { MOST_VALUES = 1 << 22 };
     rea__frame_slot *slots = tracker->slots.items;
     size_t count = 0;
     rea__sort(&tracker->job->scratch, slots, tracker->slots.count, sizeof *slots);
@@ -225,8 +224,21 @@ static void rea__merge_slots(rea__tracker *tracker) {
         slots[count - 1].is_addressed |= slots[i].is_addressed;
         slots[count - 1].is_pushed |= slots[i].is_pushed;
     }
-    /* Without slots the whole frame is memory of no type, which is less exact but as sound. */
-    tracker->slots.count = count * tracker->cfg->block_count > MOST_VALUES ? 0 : count;
+    tracker->slots.count = count;
+}
+
+/* The states must stay in step with the function. A word of an object that a pointer reaches is
+ * memory anyway, so those go first. Without slots the whole frame is memory of no type, which is
+ * less exact but as sound. */
+static void rea__limit_slots(rea__tracker *tracker) {
+    enum { FEW_VALUES = 1 << 10, MOST_VALUES = 1 << 22 };
+    rea__frame_slot *slots = tracker->slots.items;
+    size_t count = 0, blocks = tracker->cfg->block_count;
+    if (tracker->slots.count * blocks <= (tracker->is_typed ? MOST_VALUES : FEW_VALUES)) return;
+    for (size_t i = 0; i < tracker->slots.count; i++)
+        if (!slots[i].is_in_object || slots[i].is_pushed || slots[i].key >= REA__FRAME_BIAS)
+            slots[count++] = slots[i];
+    tracker->slots.count = count * blocks > MOST_VALUES ? 0 : count;
 }
 
 void rea__survey_function(rea__tracker *tracker) {
@@ -276,8 +288,6 @@ void rea__survey_function(rea__tracker *tracker) {
         rea__add_slots(tracker, cfg->abi->home_area,
                        (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false, true);
     rea__merge_slots(tracker);
-    tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
-    tracker->location_count = tracker->first_slot + tracker->slots.count;
 
     const rea__definition_type *own =
         rea__definition_at(tracker->types, cfg_summary->module, cfg_summary->address);
@@ -288,6 +298,9 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->escapes.count =
         rea__sort_unique(arena, tracker->escapes.items, tracker->escapes.count);
     rea__mark_aliased(tracker);
+    rea__limit_slots(tracker);
+    tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
+    tracker->location_count = tracker->first_slot + tracker->slots.count;
     rea__sort(arena, tracker->notes.items, tracker->notes.count, sizeof *tracker->notes.items);
     for (uint32_t i = 0, note = 0; i <= cfg->insn_count; i++) {
         while (note < tracker->notes.count && tracker->notes.items[note].at < i) note++;

@@ -2,15 +2,27 @@
  * not understood is read as unknown, and is recorded as a store or a use with no type. */
 #include "targets/pointers/pointers.h"
 
-static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) {
     rea__arena *arena = &tracker->job->scratch;
-    rea__pointer_flows *flows = &tracker->summary->flows;
+    rea__pointer_flows *flows = tracker->summary->buffer;
     rea__pointer_flow flow = {from, to, tracker->site};
     uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
     if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
         return;
     *last = (uint32_t)flows->count;
     REA__PUSH(arena, *flows, flow);
+}
+
+/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
+ * A parameter that has unseen callers is unknown, whatever the others pass. */
+static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
+        rea__keep_flow(tracker, REA__UNKNOWN_TERM,
+                       rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
+    if (tracker->is_typed ||
+        (rea__is_cell(to) && (rea__term_kind_of(to) != REA__TERM_PARAMETER ||
+                              !rea__has_unseen_callers(tracker->context->graph, rea__term_id(to)))))
+        rea__keep_flow(tracker, from, to);
 }
 
 /* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */

@@ -3,13 +3,14 @@
  * summarized when a call's pointer is found to come from that cell. */
 #include "targets/pointers/pointers.h"
 
-#include "base/parallel.h"
-
 typedef struct rea__pointer_analysis {
     rea__job *job;
     rea__pointer_context context;
     rea__flow_graph flows;
-    rea__tracker *trackers;           /* by thread */
+    rea__tracker *trackers;                          /* by thread */
+    rea__pointer_flows buffers[REA__MAX_THREADS][2]; /* by thread: for this batch, and the last */
+    size_t added, first; /* in `pending`: where the last batch starts, and this one */
+    size_t batch_count;
     rea__pointer_summary **summaries; /* by function; NULL until one is wanted */
     REA__ARRAY(rea__pointer_summary *) pending, resolved;
     rea__mentions *mentions; /* by module; of its variables, once they are needed */
@@ -79,9 +80,8 @@ static void rea__classify_library(rea__job *job, rea__pointer_context *context) 
         rea__classify_definitions(context, graph->program->images.items[m]);
 }
 
-static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job,
-                                     unsigned place) {
-    rea__tracker *tracker = &analysis->trackers[place];
+static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job) {
+    rea__tracker *tracker = &analysis->trackers[job->worker];
     if (tracker->job) return tracker;
     const rea_graph *graph = analysis->context.graph;
     tracker->job = job;
@@ -89,57 +89,91 @@ static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *
     tracker->types = &analysis->context.types;
     tracker->sets.arena = &job->scratch;
     tracker->keeps_registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-    if (place < REA__MAX_THREADS)
-        tracker->builder = rea__builder_new(job, graph->program->discovery->facts);
+    tracker->work = analysis->flows.work;
     return tracker;
 }
 
 static void rea__summarize_pending(rea__job *worker, void *context, size_t index) {
     rea__pointer_analysis *analysis = (rea__pointer_analysis *)context;
-    rea__summarize_pointers(rea__tracker_of(analysis, worker, worker->worker),
-                            analysis->pending.items[index]);
+    rea__tracker *tracker = rea__tracker_of(analysis, worker);
+    rea__pointer_summary *summary = tracker->summary =
+        analysis->pending.items[analysis->first + index];
+    summary->buffer = &analysis->buffers[worker->worker][analysis->batch_count % 2];
+    summary->first_flow = summary->buffer->count;
+    tracker->image = rea__image_of(analysis->context.graph, summary->module);
+    tracker->word = tracker->image->pointer_size;
+    tracker->is_typed = rea__has_types(&analysis->context, summary->module);
+    tracker->insn = NULL;
+    tracker->is_recording = true;
+    rea__reset_term_sets(&tracker->sets);
+    rea__map_clear(&worker->scratch, &tracker->recorded);
+    if (summary->function != REA_NONE)
+        rea__summarize_pointers(tracker);
+    else
+        rea__summarize_data(tracker,
+                            tracker->is_typed ? tracker->work->slots[summary->module] : NULL);
+    summary->end_flow = summary->buffer->count;
 }
 
-static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
-    if (analysis->summaries[f]) return analysis->summaries[f];
-    rea__pointer_summary *summary = analysis->summaries[f] =
-        REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
+static rea__pointer_summary *rea__add_pending(rea__pointer_analysis *analysis, rea_id f,
+                                              rea_id module) {
+    rea__pointer_summary *summary = REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
     summary->function = f;
-    summary->module = analysis->context.graph->functions.items[f].module;
+    summary->module = module;
     REA__PUSH(&analysis->job->scratch, analysis->pending, summary);
     return summary;
 }
 
-/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
- */
-static void rea__add_summary(rea__pointer_analysis *analysis, const rea__pointer_summary *summary) {
-    bool is_typed = rea__has_types(&analysis->context, summary->module);
-    for (const rea__pointer_flow *flow = summary->flows.items; flow < REA__END(summary->flows);
-         flow++) {
-        if (is_typed || rea__is_cell(flow->to))
-            rea__add_flow(&analysis->flows, flow->from, flow->to, summary->module, flow->site);
-        if (!is_typed && rea__term_kind_of(flow->from) == REA__TERM_GLOBAL)
-            rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM,
-                          rea__plain_term(REA__TERM_VARIABLE, rea__term_id(flow->from)), REA_NONE,
-                          0);
+static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
+    if (!analysis->summaries[f])
+        analysis->summaries[f] =
+            rea__add_pending(analysis, f, analysis->context.graph->functions.items[f].module);
+    return analysis->summaries[f];
+}
+
+static void rea__want_data(rea__pointer_analysis *analysis, rea_id module, uint64_t start,
+                           uint64_t end) {
+    enum { PIECE = 1 << 13 };
+    const rea__segment *segment =
+        rea__segment_at(rea__image_of(analysis->context.graph, module), start);
+    end = REA__MIN(end, segment->start + segment->size);
+    while (start < end) {
+        rea__range piece = {start, start + REA__MIN(end - start, (uint64_t)PIECE)};
+        rea__add_pending(analysis, REA_NONE, module)->data = piece;
+        start = piece.end;
     }
 }
 
-static void rea__run_pending(rea__pointer_analysis *analysis) {
-    rea__parallel(analysis->job, "following pointers", analysis->pending.count, 32,
-                  rea__summarize_pending, analysis);
-    for (size_t i = 0; i < analysis->pending.count; i++)
-        rea__add_summary(analysis, analysis->pending.items[i]);
-    analysis->pending.count = 0;
+/* The first batch has none before it. Beside it, this finds the vtables that the data will need. */
+static void rea__add_last_batch(rea__job *job, void *context) {
+    rea__pointer_analysis *analysis = (rea__pointer_analysis *)context;
+    const rea_graph *graph = analysis->context.graph;
+    (void)job;
+    for (rea_id m = 0; !analysis->batch_count && m < graph->program->images.count; m++)
+        if (rea__has_types(&analysis->context, m)) rea__slots_of(analysis->flows.work, m);
+    for (; analysis->added < analysis->first; analysis->added++) {
+        const rea__pointer_summary *summary = analysis->pending.items[analysis->added];
+        for (size_t i = summary->first_flow; i < summary->end_flow; i++) {
+            const rea__pointer_flow *flow = &summary->buffer->items[i];
+            rea__add_flow(&analysis->flows, flow->from, flow->to, summary->module, flow->site);
+        }
+    }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        analysis->buffers[i][(analysis->batch_count + 1) % 2].count = 0;
 }
 
-static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const int32_t *slots,
-                          uint64_t start, uint64_t end) {
-    rea__pointer_summary summary = {REA_NONE, module, {NULL, 0, 0}, {NULL, 0, 0}, {NULL, 0, 0}};
-    rea__summarize_data(rea__tracker_of(analysis, analysis->job, REA__MAX_THREADS), &summary, slots,
-                        start, end);
-    rea__add_summary(analysis, &summary);
-    REA__RELEASE(&analysis->job->scratch, summary.flows);
+/* One thread adds the flows of a batch to the graph while the others start on the next. */
+static void rea__run_pending(rea__pointer_analysis *analysis) {
+    enum { BATCH = 2048, GRAIN = 8 };
+    size_t count = analysis->pending.count;
+    for (analysis->added = analysis->first = 0; analysis->added < count; analysis->batch_count++) {
+        size_t size = REA__MIN(count - analysis->first, (size_t)BATCH);
+        rea__progress(analysis->job, "following pointers", analysis->first, count);
+        rea__parallel_beside(analysis->job, rea__add_last_batch, analysis, size, GRAIN,
+                             rea__summarize_pending, analysis);
+        analysis->first += size;
+    }
+    analysis->pending.count = 0;
 }
 
 /* ---- Modules with types ---- */
@@ -199,9 +233,9 @@ static void rea__add_typed_modules(rea__pointer_analysis *analysis) {
              segment < REA__END(image->segments); segment++)
             if (!segment->is_code && !segment->is_metadata &&
                 !rea__is_in_got(image, segment->start))
-                rea__add_data(analysis, m, rea__slots_of(analysis->job, graph, flows->slots, m),
-                              segment->start, segment->end);
+                rea__want_data(analysis, m, segment->start, segment->end);
     }
+    rea__run_pending(analysis);
     rea__add_odd_references(analysis);
     rea__close_flow_graph(flows);
 }
@@ -221,7 +255,7 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
     escapes |= (image->is_fixed || image->bits == 32) &&
                global->end - global->start > image->pointer_size &&
                !REA__RANGE_AT(rea__range, image->constants, global->start);
-    rea__add_data(analysis, global->module, NULL, global->start, global->end);
+    rea__want_data(analysis, global->module, global->start, global->end);
     rea__mentions *mentions = &analysis->mentions[global->module];
     if (!escapes && !mentions->capacity) {
         uint64_t low = REA__END(analysis->context.globals)[-1].end, high = 0;
@@ -381,7 +415,7 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     rea__list_globals(job, context);
     rea__list_signatures(job, context);
     rea__classify_library(job, context);
-    analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
+    analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS);
     analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->summary_count);
     analysis->mentions = REA__NEW(&job->scratch, rea__mentions, images->count);
     flows->job = job;
@@ -404,21 +438,25 @@ static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_type
     }
 }
 
-rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
-                                             const int32_t **slots, const rea__ids *callers,
+rea__resolved_functions rea__follow_pointers(rea__target_work *work, const rea__ids *callers,
                                              bool *has_types) {
+    rea__job *job = work->job;
+    const rea_graph *graph = work->graph;
     rea__resolved_functions results = {NULL, 0, 0};
     if (!callers->count) return results;
     rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
     analysis->job = job;
     analysis->context.graph = graph;
-    analysis->flows.slots = slots;
+    analysis->flows.work = work;
     rea__start_analysis(analysis, has_types);
     for (rea_id m = 0; has_types && m < graph->program->images.count; m++)
         has_types[m] = rea__has_types(&analysis->context, m);
     rea__add_typed_modules(analysis);
     rea__add_untyped_callers(analysis, callers);
     rea__solve_calls(&analysis->flows, analysis->resolved.items, analysis->resolved.count);
+    rea__map_release(&job->scratch, &analysis->flows.node_of);
+    REA__RELEASE(&job->scratch, analysis->flows.nodes);
+    REA__RELEASE(&job->scratch, analysis->flows.edges);
     for (size_t i = 0; i < analysis->resolved.count; i++) {
         rea__resolved_function resolved =
             rea__resolved_from(job, graph, analysis->resolved.items[i]);
@@ -433,7 +471,9 @@ void rea__need_pointer_sources(rea__needs *needs, const rea__ids *callers) {
     const rea_graph *graph = needs->graph;
     rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
     analysis->job = job;
+    rea__target_work work = {job, graph, NULL, {NULL}};
     analysis->context.graph = graph;
+    analysis->flows.work = &work;
     rea__start_analysis(analysis, false);
     rea__add_untyped_callers(analysis, callers);
     for (rea_id f = 0; f < graph->summary_count; f++)

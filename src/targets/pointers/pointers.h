@@ -79,7 +79,10 @@ typedef struct rea__tracked_call {
 /* What one function, or some data, does with pointers. */
 typedef struct rea__pointer_summary {
     rea_id function, module;
-    rea__pointer_flows flows;
+    rea__range data; /* if there is no function */
+    /* Its flows lie in a thread's buffer, until they are in the graph. */
+    rea__pointer_flows *buffer;
+    size_t first_flow, end_flow;
     REA__ARRAY(rea__tracked_call) calls, callbacks; /* by site */
 } rea__pointer_summary;
 
@@ -164,7 +167,7 @@ typedef struct rea__tracker {
     rea__job *job;
     const rea__pointer_context *context;
     const rea__types *types;
-    rea__builder *builder;
+    rea__target_work *work;
     uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
     rea__term_sets sets;
     rea__map recorded; /* the flows of the summary, by hash */
@@ -183,7 +186,7 @@ typedef struct rea__tracker {
     rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
     rea_id result_type;
     bool is_all_aliased; /* any part of the frame may be reached unseen */
-    bool is_windows_function;
+    bool is_windows_function, is_typed;
 
     /* The instruction in hand. */
     const rea__cfg_insn *insn;
@@ -195,7 +198,7 @@ typedef struct rea__tracker {
 
 #define REA__FRAME_BIAS ((uint64_t)1 << 40)
 
-REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary);
+REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker);
 
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
@@ -253,9 +256,8 @@ REA__INLINE rea__term rea__opaque_result(const rea__tracker *tracker) {
                : REA__UNKNOWN_TERM;
 }
 
-/* data.c: the flows that the initial data from `start` to `end` stands for. */
-REA__INTERNAL void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary,
-                                       const int32_t *slots, uint64_t start, uint64_t end);
+/* data.c: the flows that initial data stands for. `slots` are those of its module, or NULL. */
+REA__INTERNAL void rea__summarize_data(rea__tracker *tracker, const int32_t *slots);
 
 /* The global variable that holds an address, or REA_NONE. */
 REA__INTERNAL rea_id rea__global_at(const rea__pointer_context *context, rea_id module,
@@ -299,8 +301,8 @@ typedef struct rea__flow_graph {
     rea__job *job;
     const rea__pointer_context *context;
     const rea__types *types;
-    const int32_t **slots; /* as rea__slots_of takes them */
-    rea__map node_of;      /* by term */
+    rea__target_work *work;
+    rea__map node_of; /* by term */
     REA__ARRAY(rea__flow_node) nodes;
     REA__ARRAY(rea__flow_edge) edges;
     uint8_t *type_marks;       /* by type */

@@ -65,10 +65,24 @@ typedef struct rea__target_search {
     rea__ids queues[REA__EVIDENCE_COUNT]; /* nodes to go on from */
     rea__evidence evidence;               /* of the node in hand */
     rea__found_targets found;
+    uint32_t *places;       /* by function: its place in `found`, if it is there */
     rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
     rea_id signature;       /* of the call, or REA__NO_TYPE */
     bool is_typed, is_wide, is_open, has_draws, has_methods_drawn;
 } rea__target_search;
+
+/* The search in hand keeps each function once: where it was first seen, or else first guessed. */
+static void rea__keep_found(rea__target_search *search, rea__found_targets *list,
+                            rea__found_target target) {
+    uint32_t *place = &search->places[target.order >> 1];
+    if (list == &search->found && *place < list->count &&
+        list->items[*place].order >> 1 == target.order >> 1) {
+        if (target.order < list->items[*place].order) list->items[*place] = target;
+        return;
+    }
+    if (list == &search->found) *place = (uint32_t)list->count;
+    REA__PUSH(search->arena, *list, target);
+}
 
 static void rea__add_found(rea__target_search *search, rea__found_targets *list, rea_id f,
                            bool is_seen, rea_id module, uint64_t site) {
@@ -77,7 +91,7 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
                                        ? rea__summary_of(search->graph, f)
                                        : NULL;
     if (!(search->graph->parts->outside.roles[f] & REA__IS_ABSENT))
-        REA__PUSH(search->arena, *list, target);
+        rea__keep_found(search, list, target);
     /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
     for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
         const rea__summary *chooser =
@@ -87,7 +101,7 @@ static void rea__add_found(rea__target_search *search, rea__found_targets *list,
         for (uint32_t i = 0; chooser && i < chooser->taking_count; i++) {
             rea_id choice = rea__function_of(search->graph->program, chooser->takings[i].target);
             target.order = (uint64_t)choice << 1 | !is_seen;
-            if (choice != REA_NONE) REA__PUSH(search->arena, *list, target);
+            if (choice != REA_NONE) rea__keep_found(search, list, target);
         }
     }
 }
@@ -119,7 +133,7 @@ static rea__target_pool *rea__selection_for(rea__target_search *search, uint64_t
 
 static void rea__take_selection(rea__target_search *search, const rea__target_pool *selection) {
     for (size_t i = 0; i < selection->targets.count; i++)
-        REA__PUSH(search->arena, search->found, selection->targets.items[i]);
+        rea__keep_found(search, &search->found, selection->targets.items[i]);
     search->budget -= REA__MIN(search->budget, selection->targets.count);
 }
 
@@ -220,8 +234,7 @@ static void rea__list_methods(rea__target_search *search) {
         for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
             const rea_reference *reference = &references->items[i];
             if (reference->from != REA_NONE || rea__role_of_reference(graph, reference)) continue;
-            const int32_t *slots =
-                rea__slots_of(search->flows->job, graph, search->flows->slots, reference->module);
+            const int32_t *slots = rea__slots_of(search->flows->work, reference->module);
             int32_t slot =
                 rea__slot_at(rea__image_of(graph, reference->module), slots, reference->address);
             has_vtables[reference->module] |= slot >= 0;
@@ -406,12 +419,7 @@ static void rea__finish_search(rea__target_search *search) {
             if (!is_spent) rea__visit_cell(search, node);
         }
     }
-    rea__found_target *found = search->found.items;
-    size_t count = 0;
-    rea__sort(search->arena, found, search->found.count, sizeof *found);
-    for (size_t i = 0; i < search->found.count; i++)
-        if (!count || found[count - 1].order >> 1 != found[i].order >> 1) found[count++] = found[i];
-    search->found.count = count;
+    rea__sort(search->arena, search->found.items, search->found.count, sizeof(rea__found_target));
 }
 
 static void rea__fill_pools(rea__target_search *search) {
@@ -566,6 +574,7 @@ void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summa
     search.flows = flows;
     search.arena = &flows->job->scratch;
     search.graph = flows->context->graph;
+    search.places = REA__NEW(search.arena, uint32_t, search.graph->functions.count);
     /* Past this, which no real program comes near, the sets are wide. */
     search.budget = ((size_t)1 << 26) + 64 * flows->edges.count;
     for (size_t i = 0; i < count; i++) {

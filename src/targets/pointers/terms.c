@@ -44,7 +44,7 @@ static size_t rea__add_term(rea__term *terms, size_t count, rea__term term) {
     return kept + 1;
 }
 
-rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from) {
+static rea__term rea__make_union(rea__term_sets *sets, rea__term into, rea__term from) {
     rea__term list[REA__MOST_TERMS + 2], *terms = list + 1;
     size_t count = 0;
     REA__EACH_TERM(term, sets, into) terms[count++] = term;
@@ -64,4 +64,22 @@ rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from)
         if (*known == count && !memcmp(known, list, size))
             return rea__plain_term(REA__TERM_SET, *place);
     }
+}
+
+rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from) {
+    uint64_t hash =
+        ((into ^ into >> 29) * 0x9e3779b97f4a7c15u + (from ^ from >> 29)) * 0xff51afd7ed558ccdu;
+    rea__known_union *known = &sets->unions[(hash >> 32) % REA__KNOWN_UNIONS];
+    if (known->into != into || known->from != from || known->era != sets->era) {
+        rea__known_union made = {into, from, rea__make_union(sets, into, from), sets->era};
+        *known = made;
+    }
+    return known->united;
+}
+
+void rea__reset_term_sets(rea__term_sets *sets) {
+    if (!sets->unions) sets->unions = REA__NEW(sets->arena, rea__known_union, REA__KNOWN_UNIONS);
+    sets->era++;
+    sets->lists.count = 0;
+    rea__map_clear(sets->arena, &sets->places);
 }

@@ -123,12 +123,25 @@ REA__HOT bool rea__is_literal_term(rea__term value) {
     return value >> 20 == rea__literal_term(0) >> 20;
 }
 
+typedef struct rea__known_union {
+    rea__term into, from, united;
+    uint64_t era; /* of the sets that those name */
+} rea__known_union;
+
+#define REA__KNOWN_UNIONS 1024
+
 /* The sets of one function. Each is a length and then its terms, in rising order. */
 typedef struct rea__term_sets {
     rea__arena *arena;
     rea__addresses lists;
     rea__map places; /* in `lists`, by hash */
+    /* A direct-mapped cache, since the same two meet in many places and at many joins. */
+    rea__known_union *unions;
+    uint64_t era;
 } rea__term_sets;
+
+/* Makes them empty. Only `arena` need be set. */
+REA__INTERNAL void rea__reset_term_sets(rea__term_sets *sets);
 
 #define REA__MOST_TERMS 48
 

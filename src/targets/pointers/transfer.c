@@ -477,35 +477,28 @@ static void rea__seed_entry_terms(rea__tracker *tracker, rea__term *state) {
     }
 }
 
-void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary) {
+void rea__summarize_pointers(rea__tracker *tracker) {
     rea__arena *arena = &tracker->job->scratch;
-    const rea_graph *graph = tracker->context->graph;
+    const rea__pointer_summary *summary = tracker->summary;
     const rea__summary *cfg_summary = tracker->cfg_summary =
-        rea__summary_of(graph, summary->function);
-    tracker->summary = summary;
-    tracker->image = rea__image_of(graph, summary->module);
-    tracker->word = tracker->image->pointer_size;
+        rea__summary_of(tracker->context->graph, summary->function);
     tracker->result_type =
         tracker->types->types.items[rea__signature_of(tracker->context, summary->function)].target;
     tracker->is_windows_function = rea__is_windows_function(tracker->image, cfg_summary);
-    tracker->sets.lists.count = 0;
-    rea__map_clear(arena, &tracker->sets.places);
-    rea__map_clear(arena, &tracker->recorded);
     if (tracker->image->is_go) return;
-    const rea__cfg *cfg = tracker->cfg = rea__build_cfg(tracker->builder, cfg_summary->module,
-                                                        cfg_summary->address, REA__WITH_HEIGHTS);
+    const rea__cfg *cfg = tracker->cfg =
+        rea__cfg_for_work(tracker->work, tracker->job, summary->function);
     if (cfg->insn_count >= REA__MOST_TERM_IDS)
         rea__fail(tracker->job, REA_ERROR_LIMIT, "a function has more than 2^26 instructions");
-    tracker->insn = NULL;
-    tracker->is_recording = true;
     rea__survey_function(tracker);
 
     size_t size = tracker->location_count * sizeof(rea__term);
     rea__term *entry = REA__NEW(arena, rea__term, tracker->location_count);
     rea__seed_entry_terms(tracker, entry);
     tracker->is_recording = false;
-    rea__domain domain = {
-        size, false, rea__transfer_pointers, rea__join_pointers, rea__cross_pointers, tracker};
+    rea__domain domain = {size, false, rea__transfer_pointers, rea__join_pointers, NULL, tracker};
+    for (uint32_t i = 0; i < cfg->edge_count; i++)
+        if (cfg->edges[i].kind >= REA__EDGE_THROW) domain.cross = rea__cross_pointers;
     rea__solution solution = rea__solve(cfg, &domain, entry);
     tracker->is_recording = true;
     rea__visit_states(&solution, NULL, NULL);
