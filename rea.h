@@ -25574,9 +25574,12 @@ REA__INTERNAL void rea__check_needs(rea__needs *needs);
 REA__INTERNAL void rea__need_all(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functions,
                                   size_t count);
-/* The modules that have a symbol of some name, or one that matches a pattern. */
+
+enum { REA__IS_PATTERN = 1, REA__NOT_IN_RUNTIME = 2 };
+
+/* The modules that have a symbol of some name; `how` has those bits. */
 REA__INTERNAL void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text,
-                                     bool is_pattern);
+                                     unsigned how);
 
 /* ---- predict.c ---- */
 
@@ -25638,9 +25641,10 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     if (!*name) return;
     uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
     *id = (rea_id)list->program->discovery->function_count + number;
+    if (number < list->functions.count && list->functions.items[number].returns) return;
     bool returns = !rea__never_returns(name, rea__may_be_from_c_library(image, import));
     if (number < list->functions.count) {
-        list->functions.items[number].returns |= returns;
+        list->functions.items[number].returns = returns;
         return;
     }
     rea_function *function = REA__APPEND(&job->scratch, list->functions);
@@ -26833,7 +26837,7 @@ static void rea__search_decorated(rea__search *search, const char *text) {
     const char *version = text[size] == '@' ? text + size + strspn(text + size, "@") : NULL;
     while (size > 1 && text[size - 1] == ' ') size--;
     const char *name = rea__copy_text(&search->job->scratch, text, size);
-    if (version) rea__need_symbols(search->job, search->graph, name, false);
+    if (version) rea__need_symbols(search->job, search->graph, name, 0);
     for (rea_id m = 0; version && rea__image_of(search->graph, m); m++) {
         const rea__image *image = rea__image_of(search->graph, m);
         for (const rea__symbol *s = image->symbols.items; s < REA__END(image->symbols); s++) {
@@ -27995,6 +27999,9 @@ static uint8_t rea__standing_of(rea__linker *linker, rea_id module, size_t index
     /* A DLL's exports are told apart by its name, and two strong definitions are both kept. */
     if (is_sure || (image->is_windows && !image->is_object)) return standing | REA__CHOSEN;
 
+    const rea__link_name *name = rea__exported_name(linker, module, index);
+    if (!name || name->first == name->last) return standing | REA__CHOSEN;
+
     rea__import reference;
     REA__ZERO(reference);
     reference.name = symbol->name;
@@ -28451,7 +28458,8 @@ bool rea__matches_pattern(const char *pattern, const char *text, size_t size) {
 /* ---- src/graph/narrow/narrow.c ---- */
 /* The rounds of an analysis for one question. The first skips every module, and so only learns
  * where the names in the question lie. Each later one starts afresh with what the last lacked. If
- * the rounds would together analyse half of the code, all of it is analysed instead. */
+ * that is half of the code, counting twice what the rounds before it have analysed, all of it is
+ * analysed instead. */
 
 
 static void rea__index_symbol(rea__job *job, rea__narrowing *narrowing, rea__named_list *list,
@@ -28497,20 +28505,22 @@ static void rea__index_symbols(rea__job *job, const rea_program *program,
                                  index->names.count, &index->first);
 }
 
-/* Nearly every question needs the runtime, and most need the executable, which is worth a guess if
- * it is no larger. Objects are linked into one module, so a program with any is not narrowed. */
+/* Objects are linked into one module, so a program with any is not narrowed. Nor is one that is
+ * mostly the runtime, which nearly every question needs. Most need the executable too, so a small
+ * one is wanted from the start. */
 static void rea__start_narrowing(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
-    bool *is_wanted = REA__NEW(&job->keep, bool, images->count);
-    uint64_t runtime = 0;
+    uint64_t total = 0, runtime = 0;
     for (size_t m = 0; m < images->count; m++) {
-        if (images->items[m]->is_object || !images->items[m]->bits) return;
-        is_wanted[m] = rea__is_runtime_library(images->items[m]->soname);
-        if (is_wanted[m]) runtime += rea__code_size(images->items[m]);
+        const rea__image *image = images->items[m];
+        if (image->is_object || !image->bits) return;
+        total += rea__code_size(image);
+        if (rea__is_runtime_library(image->soname)) runtime += rea__code_size(image);
     }
-    is_wanted[0] |= images->items[0]->is_executable && rea__code_size(images->items[0]) <= runtime;
-    if (images->count < 2 || rea__is_most_code(images, is_wanted, 0)) return;
+    if (images->count < 2 || runtime >= total - runtime) return;
+    bool *is_wanted = REA__NEW(&job->keep, bool, images->count);
+    is_wanted[0] = images->items[0]->is_executable && rea__code_size(images->items[0]) < total / 32;
     rea__narrowing *narrowing = REA__NEW(&job->keep, rea__narrowing, 1);
     narrowing->loaded = *images;
     narrowing->is_wanted = is_wanted;
@@ -28571,7 +28581,8 @@ void rea__find_stand_ins(rea__job *job, rea_program *program) {
 static bool rea__choose_modules(rea__narrowing *narrowing, uint64_t *spent, unsigned round) {
     enum { MOST_ROUNDS = 16 };
     const rea__images *images = &narrowing->loaded;
-    bool is_cheap = round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, *spent);
+    bool is_cheap =
+        round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, 2 * *spent);
     bool has_more = false;
     for (size_t m = 0; m < images->count; m++) {
         has_more |= narrowing->is_wanted[m] && narrowing->is_skipped[m];
@@ -28744,7 +28755,8 @@ void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functio
     rea__check_needs(&needs);
 }
 
-void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, bool is_pattern) {
+void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, unsigned how) {
+    bool is_pattern = how & REA__IS_PATTERN;
     const rea__narrowing *narrowing = rea__narrowing_of(graph);
     if (!narrowing) return;
     const rea__name_index *index = &narrowing->symbols;
@@ -28756,7 +28768,10 @@ void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, 
         const char *name = index->names.items[n].bytes;
         REA__EACH (i, *index, n) {
             rea_id module = narrowing->places.items[index->items[i].function].module;
-            if (needs.lacks[module] || !narrowing->is_skipped[module]) continue;
+            if (needs.lacks[module] || !narrowing->is_skipped[module] ||
+                (how & REA__NOT_IN_RUNTIME &&
+                 rea__is_runtime_library(narrowing->loaded.items[module]->soname)))
+                continue;
             needs.lacks[module] =
                 !is_pattern || rea__matches_name(text, name, rea__demangle(job, &buffer, name));
         }
@@ -37894,6 +37909,7 @@ typedef struct rea__subject_scope {
     bool is_profile;         /* names are plain symbols, and need not exist */
     const bool *is_allowed;  /* by module; or NULL for all, and for imports */
     const rea__hints *hints; /* so far */
+    bool needs_skipped;      /* a profile's name matters even if its module is not analysed */
 } rea__subject_scope;
 
 /* Reads a list with commas, into job->scratch. */
@@ -39704,7 +39720,10 @@ static void rea__read_targets(rea__hint_reader *reader, char *text) {
     reader->has_targets = text != NULL;
     if (!text || !strcmp(text, "none")) return;
     if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
-    rea__subject_scope anywhere = {reader->scope.is_profile, NULL, &reader->hints};
+    const bool *is_allowed = reader->scope.is_allowed;
+    rea__subject_scope anywhere = {
+        reader->scope.is_profile, NULL, &reader->hints,
+        !is_allowed || memchr(is_allowed, true, reader->graph->modules.count) != NULL};
     rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, anywhere, text);
     for (const rea__subject *target = subjects.items; target < REA__END(subjects); target++) {
         rea__require_whole(reader, target);
@@ -40095,6 +40114,7 @@ static void rea__read_library_hint(rea__hint_reader *reader, char *text) {
         rea__fail(reader->job, REA_ERROR_FORMAT, "only a profile has 'library' lines");
     bool *is_allowed = REA__NEW(&reader->job->scratch, bool, reader->graph->modules.count);
     for (const char *name; (name = rea__take_listed_name(&text)) != NULL;) {
+        rea__need_symbols(reader->job, reader->graph, name, REA__NOT_IN_RUNTIME);
         rea__ids found = rea__functions_named(reader->job, reader->graph, name, NULL);
         for (size_t i = 0; i < found.count; i++) {
             rea_id module = reader->graph->functions.items[found.items[i]].module;
@@ -40123,6 +40143,7 @@ static bool rea__is_used(rea__hint_reader *reader, rea_id f) {
 static bool rea__program_uses(rea__hint_reader *reader, char *names) {
     const rea_graph *graph = reader->graph;
     for (const char *name; (name = rea__take_listed_name(&names)) != NULL;) {
+        rea__need_symbols(reader->job, graph, name, REA__NOT_IN_RUNTIME);
         rea__ids found = rea__functions_named(reader->job, graph, name, NULL);
         for (size_t i = 0; i < found.count; i++) {
             rea_id module = graph->functions.items[found.items[i]].module;
@@ -40418,7 +40439,9 @@ static void rea__follow_endings(rea__depth_needs *search, const rea__ids *counte
 static void rea__need_typed_modules(rea__needs *needs) {
     const rea_graph *graph = needs->graph;
     const rea__images *loaded = &graph->program->narrowing->loaded;
-    for (size_t m = 0; m < loaded->count; m++) needs->lacks[m] |= loaded->items[m]->debug != NULL;
+    for (size_t m = 0; m < loaded->count; m++)
+        needs->lacks[m] |=
+            loaded->items[m]->debug && !rea__is_runtime_library(loaded->items[m]->soname);
     for (rea_id f = 0; f < graph->summary_count; f++)
         if (graph->parts->target_cache->has_types[graph->functions.items[f].module])
             rea__need_function(needs, f, REA__NEEDS_CODE | REA__NEEDS_USERS);
@@ -41974,7 +41997,6 @@ const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count) {
 rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
                               const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
-    if (!is_allowed) rea__need_symbols(job, graph, name, false);
     uint32_t number = rea__names_find(&index->names, name, strlen(name));
     rea__ids found = {NULL, 0, 0};
     if (number == REA_NONE) return found;
@@ -41989,7 +42011,6 @@ rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char 
 static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, const char *pattern,
                                         const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
-    if (!is_allowed) rea__need_symbols(job, graph, pattern, true);
     rea__addresses matches = {NULL, 0, 0};
     rea__name_buffer buffer = {NULL, 0, 0};
     for (uint32_t n = 0; n < index->names.count; n++) {
@@ -42017,6 +42038,7 @@ rea__subject rea__match_subject(rea__job *job, const rea_graph *graph, const cha
         uint64_t start = rea__shown_in(graph, first->id, first->address);
         subject.is_site = found->code.count || (found->is_address && found->address != start);
     } else if (strpbrk(text, "*?")) {
+        rea__need_symbols(job, graph, text, REA__IS_PATTERN);
         subject.found.functions = rea__functions_matching(job, graph, text, NULL);
         subject.is_many = true;
     }
@@ -42027,6 +42049,8 @@ static rea__subject rea__read_plain_subject(rea__job *job, const rea_graph *grap
                                             rea__subject_scope scope, const char *text) {
     rea__subject subject;
     if (scope.is_profile) {
+        if (scope.needs_skipped && !scope.is_allowed)
+            rea__need_symbols(job, graph, text, strchr(text, '*') ? REA__IS_PATTERN : 0);
         REA__ZERO(subject);
         subject.text = text;
         subject.found.functions =
@@ -42136,6 +42160,7 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
             rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
         return subject;
     }
+    scope.needs_skipped |= form == CALLEES;
     rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
     rea__ids *functions = &subject.found.functions;
     if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);
@@ -42461,6 +42486,12 @@ static bool rea__forbid_system_calls(rea__gate *gate, const char *pattern) {
     return gate->entries.count;
 }
 
+static bool rea__forbid_symbol(rea__gate *gate, const char *name) {
+    rea__need_symbols(gate->job, gate->graph, name, 0);
+    rea__ids named = rea__functions_named(gate->job, gate->graph, name, NULL);
+    return rea__forbid_functions(gate, &named);
+}
+
 /* Returns whether the text stands for anything. */
 static bool rea__forbid_text(rea__gate *gate, const char *text) {
     /* What glibc's headers turn a call into. */
@@ -42479,14 +42510,10 @@ static bool rea__forbid_text(rea__gate *gate, const char *text) {
     for (size_t i = 0; i < REA__COUNT(variants); i++) {
         const char *name =
             rea__format(&job->scratch, "%s%s%s", variants[i][0], text, variants[i][1]);
-        rea__ids named = rea__functions_named(job, gate->graph, name, NULL);
-        exists |= rea__forbid_functions(gate, &named);
+        exists |= rea__forbid_symbol(gate, name);
     }
-    for (size_t i = 0; i < REA__COUNT(rewrites); i++) {
-        if (strcmp(text, rewrites[i][0]) != 0) continue;
-        rea__ids named = rea__functions_named(job, gate->graph, rewrites[i][1], NULL);
-        exists |= rea__forbid_functions(gate, &named);
-    }
+    for (size_t i = 0; i < REA__COUNT(rewrites); i++)
+        if (!strcmp(text, rewrites[i][0])) exists |= rea__forbid_symbol(gate, rewrites[i][1]);
     exists |= rea__forbid_copies(gate, &subject);
     exists |= rea__forbid_system_calls(gate, text);
     return exists;

@@ -107,7 +107,10 @@ static void rea__read_targets(rea__hint_reader *reader, char *text) {
     reader->has_targets = text != NULL;
     if (!text || !strcmp(text, "none")) return;
     if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
-    rea__subject_scope anywhere = {reader->scope.is_profile, NULL, &reader->hints};
+    const bool *is_allowed = reader->scope.is_allowed;
+    rea__subject_scope anywhere = {
+        reader->scope.is_profile, NULL, &reader->hints,
+        !is_allowed || memchr(is_allowed, true, reader->graph->modules.count) != NULL};
     rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, anywhere, text);
     for (const rea__subject *target = subjects.items; target < REA__END(subjects); target++) {
         rea__require_whole(reader, target);
@@ -498,6 +501,7 @@ static void rea__read_library_hint(rea__hint_reader *reader, char *text) {
         rea__fail(reader->job, REA_ERROR_FORMAT, "only a profile has 'library' lines");
     bool *is_allowed = REA__NEW(&reader->job->scratch, bool, reader->graph->modules.count);
     for (const char *name; (name = rea__take_listed_name(&text)) != NULL;) {
+        rea__need_symbols(reader->job, reader->graph, name, REA__NOT_IN_RUNTIME);
         rea__ids found = rea__functions_named(reader->job, reader->graph, name, NULL);
         for (size_t i = 0; i < found.count; i++) {
             rea_id module = reader->graph->functions.items[found.items[i]].module;
@@ -526,6 +530,7 @@ static bool rea__is_used(rea__hint_reader *reader, rea_id f) {
 static bool rea__program_uses(rea__hint_reader *reader, char *names) {
     const rea_graph *graph = reader->graph;
     for (const char *name; (name = rea__take_listed_name(&names)) != NULL;) {
+        rea__need_symbols(reader->job, graph, name, REA__NOT_IN_RUNTIME);
         rea__ids found = rea__functions_named(reader->job, graph, name, NULL);
         for (size_t i = 0; i < found.count; i++) {
             rea_id module = graph->functions.items[found.items[i]].module;

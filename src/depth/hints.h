@@ -151,6 +151,7 @@ typedef struct rea__subject_scope {
     bool is_profile;         /* names are plain symbols, and need not exist */
     const bool *is_allowed;  /* by module; or NULL for all, and for imports */
     const rea__hints *hints; /* so far */
+    bool needs_skipped;      /* a profile's name matters even if its module is not analysed */
 } rea__subject_scope;
 
 /* Reads a list with commas, into job->scratch. */

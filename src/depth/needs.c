@@ -97,7 +97,9 @@ static void rea__follow_endings(rea__depth_needs *search, const rea__ids *counte
 static void rea__need_typed_modules(rea__needs *needs) {
     const rea_graph *graph = needs->graph;
     const rea__images *loaded = &graph->program->narrowing->loaded;
-    for (size_t m = 0; m < loaded->count; m++) needs->lacks[m] |= loaded->items[m]->debug != NULL;
+    for (size_t m = 0; m < loaded->count; m++)
+        needs->lacks[m] |=
+            loaded->items[m]->debug && !rea__is_runtime_library(loaded->items[m]->soname);
     for (rea_id f = 0; f < graph->summary_count; f++)
         if (graph->parts->target_cache->has_types[graph->functions.items[f].module])
             rea__need_function(needs, f, REA__NEEDS_CODE | REA__NEEDS_USERS);

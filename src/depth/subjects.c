@@ -9,7 +9,6 @@
 rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char *name,
                               const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
-    if (!is_allowed) rea__need_symbols(job, graph, name, false);
     uint32_t number = rea__names_find(&index->names, name, strlen(name));
     rea__ids found = {NULL, 0, 0};
     if (number == REA_NONE) return found;
@@ -24,7 +23,6 @@ rea__ids rea__functions_named(rea__job *job, const rea_graph *graph, const char 
 static rea__ids rea__functions_matching(rea__job *job, const rea_graph *graph, const char *pattern,
                                         const bool *is_allowed) {
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
-    if (!is_allowed) rea__need_symbols(job, graph, pattern, true);
     rea__addresses matches = {NULL, 0, 0};
     rea__name_buffer buffer = {NULL, 0, 0};
     for (uint32_t n = 0; n < index->names.count; n++) {
@@ -52,6 +50,7 @@ rea__subject rea__match_subject(rea__job *job, const rea_graph *graph, const cha
         uint64_t start = rea__shown_in(graph, first->id, first->address);
         subject.is_site = found->code.count || (found->is_address && found->address != start);
     } else if (strpbrk(text, "*?")) {
+        rea__need_symbols(job, graph, text, REA__IS_PATTERN);
         subject.found.functions = rea__functions_matching(job, graph, text, NULL);
         subject.is_many = true;
     }
@@ -62,6 +61,8 @@ static rea__subject rea__read_plain_subject(rea__job *job, const rea_graph *grap
                                             rea__subject_scope scope, const char *text) {
     rea__subject subject;
     if (scope.is_profile) {
+        if (scope.needs_skipped && !scope.is_allowed)
+            rea__need_symbols(job, graph, text, strchr(text, '*') ? REA__IS_PATTERN : 0);
         REA__ZERO(subject);
         subject.text = text;
         subject.found.functions =
@@ -171,6 +172,7 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
             rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
         return subject;
     }
+    scope.needs_skipped |= form == CALLEES;
     rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
     rea__ids *functions = &subject.found.functions;
     if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);

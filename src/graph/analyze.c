@@ -53,9 +53,10 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     if (!*name) return;
     uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
     *id = (rea_id)list->program->discovery->function_count + number;
+    if (number < list->functions.count && list->functions.items[number].returns) return;
     bool returns = !rea__never_returns(name, rea__may_be_from_c_library(image, import));
     if (number < list->functions.count) {
-        list->functions.items[number].returns |= returns;
+        list->functions.items[number].returns = returns;
         return;
     }
     rea_function *function = REA__APPEND(&job->scratch, list->functions);

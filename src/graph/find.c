@@ -343,7 +343,7 @@ static void rea__search_decorated(rea__search *search, const char *text) {
     const char *version = text[size] == '@' ? text + size + strspn(text + size, "@") : NULL;
     while (size > 1 && text[size - 1] == ' ') size--;
     const char *name = rea__copy_text(&search->job->scratch, text, size);
-    if (version) rea__need_symbols(search->job, search->graph, name, false);
+    if (version) rea__need_symbols(search->job, search->graph, name, 0);
     for (rea_id m = 0; version && rea__image_of(search->graph, m); m++) {
         const rea__image *image = rea__image_of(search->graph, m);
         for (const rea__symbol *s = image->symbols.items; s < REA__END(image->symbols); s++) {

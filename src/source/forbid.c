@@ -92,6 +92,12 @@ static bool rea__forbid_system_calls(rea__gate *gate, const char *pattern) {
     return gate->entries.count;
 }
 
+static bool rea__forbid_symbol(rea__gate *gate, const char *name) {
+    rea__need_symbols(gate->job, gate->graph, name, 0);
+    rea__ids named = rea__functions_named(gate->job, gate->graph, name, NULL);
+    return rea__forbid_functions(gate, &named);
+}
+
 /* Returns whether the text stands for anything. */
 static bool rea__forbid_text(rea__gate *gate, const char *text) {
     /* What glibc's headers turn a call into. */
@@ -110,14 +116,10 @@ static bool rea__forbid_text(rea__gate *gate, const char *text) {
     for (size_t i = 0; i < REA__COUNT(variants); i++) {
         const char *name =
             rea__format(&job->scratch, "%s%s%s", variants[i][0], text, variants[i][1]);
-        rea__ids named = rea__functions_named(job, gate->graph, name, NULL);
-        exists |= rea__forbid_functions(gate, &named);
+        exists |= rea__forbid_symbol(gate, name);
     }
-    for (size_t i = 0; i < REA__COUNT(rewrites); i++) {
-        if (strcmp(text, rewrites[i][0]) != 0) continue;
-        rea__ids named = rea__functions_named(job, gate->graph, rewrites[i][1], NULL);
-        exists |= rea__forbid_functions(gate, &named);
-    }
+    for (size_t i = 0; i < REA__COUNT(rewrites); i++)
+        if (!strcmp(text, rewrites[i][0])) exists |= rea__forbid_symbol(gate, rewrites[i][1]);
     exists |= rea__forbid_copies(gate, &subject);
     exists |= rea__forbid_system_calls(gate, text);
     return exists;

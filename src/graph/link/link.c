@@ -353,6 +353,9 @@ static uint8_t rea__standing_of(rea__linker *linker, rea_id module, size_t index
     /* A DLL's exports are told apart by its name, and two strong definitions are both kept. */
     if (is_sure || (image->is_windows && !image->is_object)) return standing | REA__CHOSEN;
 
+    const rea__link_name *name = rea__exported_name(linker, module, index);
+    if (!name || name->first == name->last) return standing | REA__CHOSEN;
+
     rea__import reference;
     REA__ZERO(reference);
     reference.name = symbol->name;

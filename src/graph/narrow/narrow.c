@@ -1,6 +1,7 @@
 /* The rounds of an analysis for one question. The first skips every module, and so only learns
  * where the names in the question lie. Each later one starts afresh with what the last lacked. If
- * the rounds would together analyse half of the code, all of it is analysed instead. */
+ * that is half of the code, counting twice what the rounds before it have analysed, all of it is
+ * analysed instead. */
 #include "graph/narrow/narrow.h"
 
 #include "image/names/names_file.h"
@@ -48,20 +49,22 @@ static void rea__index_symbols(rea__job *job, const rea_program *program,
                                  index->names.count, &index->first);
 }
 
-/* Nearly every question needs the runtime, and most need the executable, which is worth a guess if
- * it is no larger. Objects are linked into one module, so a program with any is not narrowed. */
+/* Objects are linked into one module, so a program with any is not narrowed. Nor is one that is
+ * mostly the runtime, which nearly every question needs. Most need the executable too, so a small
+ * one is wanted from the start. */
 static void rea__start_narrowing(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
-    bool *is_wanted = REA__NEW(&job->keep, bool, images->count);
-    uint64_t runtime = 0;
+    uint64_t total = 0, runtime = 0;
     for (size_t m = 0; m < images->count; m++) {
-        if (images->items[m]->is_object || !images->items[m]->bits) return;
-        is_wanted[m] = rea__is_runtime_library(images->items[m]->soname);
-        if (is_wanted[m]) runtime += rea__code_size(images->items[m]);
+        const rea__image *image = images->items[m];
+        if (image->is_object || !image->bits) return;
+        total += rea__code_size(image);
+        if (rea__is_runtime_library(image->soname)) runtime += rea__code_size(image);
     }
-    is_wanted[0] |= images->items[0]->is_executable && rea__code_size(images->items[0]) <= runtime;
-    if (images->count < 2 || rea__is_most_code(images, is_wanted, 0)) return;
+    if (images->count < 2 || runtime >= total - runtime) return;
+    bool *is_wanted = REA__NEW(&job->keep, bool, images->count);
+    is_wanted[0] = images->items[0]->is_executable && rea__code_size(images->items[0]) < total / 32;
     rea__narrowing *narrowing = REA__NEW(&job->keep, rea__narrowing, 1);
     narrowing->loaded = *images;
     narrowing->is_wanted = is_wanted;
@@ -122,7 +125,8 @@ void rea__find_stand_ins(rea__job *job, rea_program *program) {
 static bool rea__choose_modules(rea__narrowing *narrowing, uint64_t *spent, unsigned round) {
     enum { MOST_ROUNDS = 16 };
     const rea__images *images = &narrowing->loaded;
-    bool is_cheap = round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, *spent);
+    bool is_cheap =
+        round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, 2 * *spent);
     bool has_more = false;
     for (size_t m = 0; m < images->count; m++) {
         has_more |= narrowing->is_wanted[m] && narrowing->is_skipped[m];

@@ -79,9 +79,12 @@ REA__INTERNAL void rea__check_needs(rea__needs *needs);
 REA__INTERNAL void rea__need_all(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functions,
                                   size_t count);
-/* The modules that have a symbol of some name, or one that matches a pattern. */
+
+enum { REA__IS_PATTERN = 1, REA__NOT_IN_RUNTIME = 2 };
+
+/* The modules that have a symbol of some name; `how` has those bits. */
 REA__INTERNAL void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text,
-                                     bool is_pattern);
+                                     unsigned how);
 
 /* ---- predict.c ---- */
 

@@ -130,7 +130,8 @@ void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functio
     rea__check_needs(&needs);
 }
 
-void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, bool is_pattern) {
+void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, unsigned how) {
+    bool is_pattern = how & REA__IS_PATTERN;
     const rea__narrowing *narrowing = rea__narrowing_of(graph);
     if (!narrowing) return;
     const rea__name_index *index = &narrowing->symbols;
@@ -142,7 +143,10 @@ void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text, 
         const char *name = index->names.items[n].bytes;
         REA__EACH (i, *index, n) {
             rea_id module = narrowing->places.items[index->items[i].function].module;
-            if (needs.lacks[module] || !narrowing->is_skipped[module]) continue;
+            if (needs.lacks[module] || !narrowing->is_skipped[module] ||
+                (how & REA__NOT_IN_RUNTIME &&
+                 rea__is_runtime_library(narrowing->loaded.items[module]->soname)))
+                continue;
             needs.lacks[module] =
                 !is_pattern || rea__matches_name(text, name, rea__demangle(job, &buffer, name));
         }
