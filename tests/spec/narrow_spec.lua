@@ -154,7 +154,8 @@ describe("a narrowed analysis", function()
 
     it("is what the commands use", function()
       local root = helper.json("stack", "--libs", file, "--from", "far").roots[1]
-      assert.is_true(root.bounded and root.id < 3)
+      local all = helper.by("name", helper.json("frames", "--libs", file).functions)
+      assert.is_true(root.bounded and root.id < all.far.id)
       assert.equal(0, (select(3, helper.rea("path", "--libs", file, "--from", "chooses", "--to", "far"))))
       assert.equal(1, (select(3, helper.rea("forbid", "--libs", file, "--from", "applies", "--to", "large"))))
     end)
