@@ -51541,8 +51541,10 @@ REA__INTERNAL size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end,
 REA__INTERNAL uint64_t rea__find_text(const rea__image *image, const char *bytes, size_t size,
                                       uint64_t from);
 
-/* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
-REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+/* The first address from `from` on, in data, that holds a pointer to one of `targets`, which are
+ * sorted; or 0. */
+REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, const uint64_t *targets,
+                                         size_t count, uint64_t from);
 
 #endif
 
@@ -51727,7 +51729,9 @@ typedef struct rea__scanner {
     const rea_actions *actions;
     const rea_pattern *patterns;
     const rea_keywords *keywords;
-    bool has_token_names; /* its parser has been looked for */
+    rea_keywords hidden_words; /* what may be a word that its rule takes as an identifier too */
+    rea__byte_set lone_bytes;  /* flex gave each a class, alone or with its other case */
+    bool has_token_names;      /* its parser has been looked for */
 } rea__scanner;
 
 /* The scanners lie just before the array of their lexers, in reverse order. */
@@ -51934,6 +51938,10 @@ typedef struct rea__twin_run {
     size_t length; /* of the path before it */
 } rea__twin_run;
 
+/* The number is one of the first three arguments. A static function of i386 code may take it in
+ * eax, edx or ecx instead, which count as the next three. */
+enum { REA__RULE_ARGUMENTS = 3, REA__I386_ARGUMENTS = 6 };
+
 /* A switch on the number of a rule. Zero it, and set the first fields. */
 typedef struct rea__switch {
     rea__runner runner;
@@ -51948,6 +51956,9 @@ typedef struct rea__switch {
     rea__ids prelude;      /* a path through the source to a jump that depends on the number */
     rea__run_state before; /* the first of those */
     bool has_read_length;  /* some run has loaded from the first opaque table */
+    /* When set, a branch by which the number would abort is an assertion, and is not taken. */
+    bool passes_assertions;
+    rea_id assertion; /* the last of those, plus 1; it chooses no case for any number */
     uint32_t *stamps, stamp;
     REA__ARRAY(rea__twin_run) runs;
 } rea__switch;
@@ -51962,8 +51973,11 @@ REA__INTERNAL rea__access rea__prelude_step(rea__switch *choice, rea__run_state 
 /* Runs the prelude for a number, and returns the instruction at which it leaves it. */
 REA__INTERNAL rea_id rea__enter_case(rea__switch *choice, uint32_t number, rea__run_state *state);
 
-/* Where the code of a number's case begins, or 0. */
-REA__INTERNAL uint64_t rea__case_address(rea__switch *choice, uint32_t number);
+/* Where the code of a number's case begins, or REA_NONE. */
+REA__INTERNAL rea_id rea__case_start(rea__switch *choice, uint32_t number);
+
+/* Whether the code from an instruction on goes straight into a call that never returns. */
+REA__INTERNAL bool rea__only_aborts(const rea__runner *runner, rea_id id);
 
 #endif
 
@@ -52684,8 +52698,12 @@ static void rea__read_actions(rea__job *job, void *context) {
             rules[rule].has_value = again.is_read && reader->common.value_kind == REA__YES;
             rules[rule].value = rules[rule].has_value ? reader->common.value : 0;
         }
-        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
-            rules[rule].address = rea__case_address(&reader->dispatch.choice, rule);
+        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+            rea__switch *choice = &reader->dispatch.choice;
+            rea_id start = rea__case_start(choice, rule);
+            rules[rule].address =
+                start == REA_NONE ? 0 : rea__insn_in(&choice->runner, start)->address;
+        }
     }
     rea__scanner_of(lexer)->actions = actions;
 }
@@ -53318,7 +53336,7 @@ static void rea__mark_continuations(rea__dispatch_search *search) {
  * and 3. */
 static uint64_t rea__find_start_list(const rea__image *image, const rea__table *pairs) {
     uint64_t dummy = pairs->address + 2ull * pairs->width, initial = dummy + 4ull * pairs->width;
-    for (uint64_t at = 0; (at = rea__find_pointer(image, dummy, at + 1));) {
+    for (uint64_t at = 0; (at = rea__find_pointer(image, &dummy, 1, at + 1));) {
         rea__reader next = rea__reader_at(image, at + image->pointer_size);
         if (rea__read(&next, image->pointer_size) == initial) return at;
     }
@@ -53833,6 +53851,9 @@ static void rea__finish_lexer(rea__job *job, void *context, size_t index) {
         dfa->class_of[byte] = (uint16_t)(tables->ec.bytes ? rea__cell(&tables->ec, byte) : byte);
     dfa->class_of[0] = (uint16_t)REA__MAX(scanner->nul_symbol, 1);
     lexer->is_nul_assumed = !scanner->nul_symbol;
+    const rea__byte_set *classes = rea__dfa_class_sets(&job->scratch, dfa);
+    for (uint32_t c = 1; c < dfa->class_count; c++)
+        if (rea__set_size(&classes[c]) <= 2) rea__set_join(&scanner->lone_bytes, &classes[c]);
     scanner->dfa = rea__dfa_merge_classes(&job->keep, dfa);
     tables->dfa = NULL;
 }
@@ -54650,8 +54671,9 @@ typedef REA__ARRAY(rea__move) rea__moves;
 /* The tables that the parser's code names. */
 typedef struct rea__lr_tables {
     rea__table actions, check, defaults, lhs, lengths;
-    uint64_t translate; /* or 0 */
-    uint32_t rule_bias; /* an entry of `defaults` is this plus a rule */
+    rea__table shift_bases, goto_bases; /* lemon's */
+    uint64_t translate;                 /* or 0 */
+    uint32_t rule_bias;                 /* an entry of `defaults` is this plus a rule */
 } rea__lr_tables;
 
 typedef struct rea__lr {
@@ -54670,7 +54692,7 @@ typedef struct rea__lr {
     uint32_t *default_gotos; /* by row; 0 for none */
     rea__moves conflicts;    /* GLR's further reductions, with the state for a row; sorted */
     uint32_t *fallbacks;     /* lemon's, by token; or NULL */
-    bool is_glr, has_glr_skeleton;
+    bool is_glr, may_be_glr;
     rea__lr_tables tables;
 
     /* Rule r's right side begins at rhs[rhs_starts[r]], and is known unless `is_lost`. A symbol
@@ -54833,6 +54855,7 @@ typedef struct rea__parser_search {
     rea__lr best;
     size_t flaws;        /* of the best, or SIZE_MAX */
     uint64_t best_reach; /* of its window */
+    unsigned best_alignment;
 } rea__parser_search;
 
 /* Takes from the effort, and returns whether the search should go on. */
@@ -54999,6 +55022,7 @@ REA__INTERNAL void rea__find_symbol_names(rea__job *job, const rea__image *image
 #define REA__MARKS_YYR1(a, b, c, d) (((a) == 0) & ((b) > 2) & ((c) > (b)) & ((d) > (b)))
 #define REA__MARKS_YYLHS(type, a, b, c) (((type)((a) + 1) == 0) & ((b) < 4096) & ((c) < 4096))
 #define REA__MARKS_TRANSLATE(a, b, c) (((a) == 2) & ((b) >= 2) & ((c) == 1))
+#define REA__STARTS_TRANSLATE(a, b, c, d) (((a) == 0) & ((b) == 2) & ((c) == 2) & ((d) == 2))
 #define REA__IS_LENGTH(a) ((uint8_t)((a) + 12) <= 12)
 #define REA__IS_LONG_RULE(a) ((uint8_t)((a) + 12) <= 10)
 #define REA__MARKS_LENGTHS(a, b, c, d)                                                             \
@@ -55022,11 +55046,11 @@ REA__INTERNAL void rea__find_symbol_names(rea__job *job, const rea__image *image
     }
 
 REA__DEFINE_ANCHOR_TEST(rea__may_hold_anchor8, uint8_t,
-                        REA__MARKS_TRANSLATE(a, b, c) | REA__MARKS_LENGTHS(a, b, c, d) |
-                            REA__MARKS_PAIRS(a, b, c, d))
+                        REA__MARKS_TRANSLATE(a, b, c) | REA__STARTS_TRANSLATE(a, b, c, d) |
+                            REA__MARKS_LENGTHS(a, b, c, d) | REA__MARKS_PAIRS(a, b, c, d))
 REA__DEFINE_ANCHOR_TEST(rea__may_hold_anchor16, uint16_t,
-                        REA__MARKS_TRANSLATE(a, b, c) | REA__MARKS_YYLHS(uint16_t, a, b, c) |
-                            REA__MARKS_PAIRS(a, b, c, d))
+                        REA__MARKS_TRANSLATE(a, b, c) | REA__STARTS_TRANSLATE(a, b, c, d) |
+                            REA__MARKS_YYLHS(uint16_t, a, b, c) | REA__MARKS_PAIRS(a, b, c, d))
 REA__DEFINE_ANCHOR_TEST(rea__may_hold_anchor32, uint32_t, REA__MARKS_YYLHS(uint32_t, a, b, c))
 
 static bool rea__may_hold_anchor(const rea__table *area, size_t first) {
@@ -55105,13 +55129,13 @@ static void rea__note_yylhs(rea__anchor_search *search, size_t first, size_t cou
     }
 }
 
-/* Token 0 ends the input, 256 is the error token, and no two tokens share a symbol. */
+/* Token 0 ends the input, 256 or a later one is `error`, and no two tokens share a symbol. */
 static void rea__note_translate(rea__anchor_search *search, size_t first) {
     int64_t distinct = 0, most = 2, tokens = 0;
     size_t count = 0;
     if (rea__cell(&search->area, first)) return;
     search->stamp++;
-    for (size_t i = 1; i < REA__MAX_CHECK; i++) {
+    for (size_t i = 1; i < INT32_MAX; i++) {
         int64_t symbol = rea__cell_or_none(&search->area, first + i);
         if (symbol < 1 || symbol >= REA_PARSER_MAX_RULES) break;
         if (symbol == REA__UNDEFINED_TOKEN && i != 257) continue;
@@ -55194,6 +55218,10 @@ static void rea__note_anchors_at(rea__anchor_search *search, size_t i) {
     }
     if (area->width > 2) return;
     if (REA__MARKS_TRANSLATE(a, b, c) && i >= 254) rea__note_translate(search, i - 254);
+    /* When a token has the value 256, `error` has another, and only the table's start marks it. */
+    if (REA__STARTS_TRANSLATE(a, b, c, rea__cell_or_none(area, i + 3)) &&
+        rea__cell_or_none(area, i + 256) > REA__UNDEFINED_TOKEN)
+        rea__note_translate(search, i);
     if (area->width == 1 && i >= search->ends[REA__LEMON_LENGTHS] &&
         (search->is_small ? REA__IS_LONG_RULE(a)
                           : REA__MARKS_LENGTHS(a, b, c, rea__cell_or_none(area, i + 3))))
@@ -55305,9 +55333,6 @@ static void rea__try_bison(const rea__bison_tables *tables, rea__cells lengths) 
     }
     for (uint32_t symbol = 0; symbol < lr.symbol_count; symbol++)
         lr.values[symbol] = (int32_t)symbol;
-    const rea__table *translate = search->translate ? &search->translate->table : NULL;
-    for (size_t value = translate ? translate->count : 0; value--;)
-        lr.values[rea__cell(translate, value)] = (int32_t)value;
     lr.values[REA__UNDEFINED_TOKEN] = -1;
     rea__add_gotos(yacc, &lr, tables->goto_bases, tables->default_gotos, tables->none);
     rea__add_bison_actions(tables, &lr);
@@ -55317,14 +55342,14 @@ static void rea__try_bison(const rea__bison_tables *tables, rea__cells lengths) 
 /* Only the final state reduces rule 0. A state with no row has a default, unless %nonassoc has left
  * it with no action at all. */
 static bool rea__may_be_defact(const rea__bison_tables *tables, const int32_t *at) {
-    size_t idle = 0, count = tables->bases.count, state = 0;
-    for (; state < count && idle <= count / 16; state++) {
+    size_t idle = 0, count = tables->bases.count, state = 0, most = 3 + count / 16;
+    for (; state < count && idle <= most; state++) {
         if ((uint32_t)at[state] >= (uint32_t)tables->yacc->rules ||
             (at[state] == 1) != ((int32_t)state == tables->final))
             break;
         idle += !at[state] && tables->bases.at[state] == tables->none;
     }
-    return rea__use_effort(tables->yacc->search, state) && state == count && idle <= count / 16;
+    return rea__use_effort(tables->yacc->search, state) && state == count && idle <= most;
 }
 
 /* Whether the lowest entry is YYTABLE_NINF, the error of %nonassoc. That is 1 below all the others,
@@ -55622,8 +55647,9 @@ static void rea__try_byacc(const rea__byacc_tables *tables, rea__cells lengths) 
     rea__end_trial(search, &lr);
 }
 
-/* Whether every entry is in a row that some index names. */
-static bool rea__byacc_owns_all(const rea__byacc_tables *tables) {
+/* Where the table ends, if every entry is in a row that some index names; or 0. The zeros that pad
+ * yycheck can pass for entries. */
+static size_t rea__end_of_owned_entries(const rea__byacc_tables *tables) {
     rea__parser_search *search = tables->yacc->search;
     const rea__row_index *rows = &search->rows;
     uint32_t stamp = ++search->stamps[1];
@@ -55637,7 +55663,10 @@ static bool rea__byacc_owns_all(const rea__byacc_tables *tables) {
         uint32_t head = rows->check.at[i] < 0 ? 0 : rea__row_holding(rows, i);
         if (head && !rows->owners.items[head] && rows->marks.items[head] != stamp) break;
     }
-    return rea__use_effort(search, i - rows->start + tables->shifts.count) && i == rows->end;
+    size_t end = i;
+    while (i < rows->end && !rows->check.at[i]) i++;
+    return rea__use_effort(search, i - rows->start + tables->shifts.count) && i == rows->end ? end
+                                                                                             : 0;
 }
 
 /* A state has a default only in place of all other actions, and few states have no action. */
@@ -55655,6 +55684,7 @@ static bool rea__may_be_rindex(const rea__byacc_tables *tables, const int32_t *a
 static void rea__seek_rindex(rea__byacc_tables *tables) {
     const rea__yacc_search *yacc = tables->yacc;
     size_t count = tables->shifts.count;
+    rea__row_index *rows = &yacc->search->rows;
     const int32_t *last = NULL;
     REA__EACH_VIEW(view, yacc->search, REA__WIDE_CELLS) {
         for (size_t i = 0; view.width == yacc->lhs.width && i + count <= view.count; i++) {
@@ -55664,9 +55694,13 @@ static void rea__seek_rindex(rea__byacc_tables *tables) {
                 continue;
             tables->reductions = rea__cells_from(view, i, count);
             last = view.at + i;
-            if (!rea__byacc_owns_all(tables)) continue;
-            for (size_t j = 0; j < yacc->lengths.count && yacc->search->effort > 0; j++)
+            size_t whole = rows->end;
+            rows->end = rea__end_of_owned_entries(tables);
+            for (size_t j = 0;
+                 rows->end > rows->start && j < yacc->lengths.count && yacc->search->effort > 0;
+                 j++)
                 rea__try_byacc(tables, yacc->lengths.items[j]);
+            rows->end = whole;
         }
     }
 }
@@ -55878,15 +55912,19 @@ void rea__seek_fallbacks(rea__parser_search *search) {
     size_t tokens = lr->token_count - REA__UNDEFINED_TOKEN;
     const bool *is_used = rea__used_tokens(search->window_arena, lr) + REA__UNDEFINED_TOKEN;
     rea__range code = rea__code_of_parser(search);
-    const rea__table *own[] = {&lr->tables.actions, &lr->tables.check, &lr->tables.defaults,
-                               &lr->tables.lhs, &lr->tables.lengths};
+    const rea__table *own[] = {&lr->tables.actions,   &lr->tables.check,   &lr->tables.defaults,
+                               &lr->tables.lhs,       &lr->tables.lengths, &lr->tables.shift_bases,
+                               &lr->tables.goto_bases};
     REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
         for (size_t i = 0; code.end && view.width == lr->tables.check.width && i < view.count;
              i++) {
             rea__cells cells = rea__cells_from(view, i, view.count - i);
             size_t count = rea__count_fallbacks(cells, is_used, tokens);
+            /* The tables of bases may have been taken to be longer than they are. */
             for (size_t j = 0; j < REA__COUNT(own); j++)
-                if (rea__table_holds(own[j], cells.address)) count = 0;
+                if (own[j]->address - cells.address < count * cells.width ||
+                    (j < REA__COUNT(own) - 2 && rea__table_holds(own[j], cells.address)))
+                    count = 0;
             if (!count) continue;
             /* The lookup of a fallback follows that of the token itself. */
             uint64_t use = rea__find_reference(search->image, cells.address, code);
@@ -55915,26 +55953,32 @@ void rea__seek_fallbacks(rea__parser_search *search) {
 
 #define REA__LITTLE_CODE ((size_t)64 * 1024)
 #define REA__MAX_TRANSLATES 1024
+#define REA__MANY_RULES 32
 #define REA__FEW_RULES 4 /* tables this small fit by chance unless they fit perfectly */
 
-/* A GLR parser has a message for what it cannot decide. */
-static bool rea__has_glr_skeleton(const rea__parser_search *search) {
-    static const char message[] = "syntax is ambiguous";
-    return rea__find_text(search->image, message, sizeof message - 1, 0) != 0;
+static bool rea__has_message(const rea__image *image, const char *message) {
+    return rea__find_text(image, message, strlen(message), 0) != 0;
 }
 
-/* How far from the anchor the tables of such a grammar may reach. */
-static uint64_t rea__widest_reach(const rea__anchor *anchor, bool is_vouched_for) {
+/* A GLR parser has a message for what it cannot decide. But a compiler drops every message if
+ * yyerror does not read them. */
+static bool rea__may_have_glr_skeleton(const rea__image *image) {
+    return rea__has_message(image, "syntax is ambiguous") ||
+           !rea__has_message(image, "syntax error");
+}
+
+/* How far from the anchor the tables of such a grammar may reach, with `translate` if not NULL. */
+static uint64_t rea__widest_reach(const rea__anchor *anchor, const rea__anchor *translate) {
     uint64_t rules = anchor->table.count;
     uint64_t tokens = anchor->tokens ? anchor->tokens : REA__MIN(rules, 400);
     /* byacc's rows are as wide as the values of its tokens. */
     if (anchor->kind == REA__BYACC_LHS) tokens = 200 * anchor->table.width;
     uint64_t reach = 1024 + rules * (64 + tokens);
-    return is_vouched_for ? 8 * reach + 16384 : reach;
+    return translate ? 8 * reach + 16384 + translate->table.count * translate->table.width : reach;
 }
 
 static bool rea__is_vouched_for(const rea__anchor *anchor, const rea__anchor *translate) {
-    uint64_t reach = rea__widest_reach(anchor, true);
+    uint64_t reach = rea__widest_reach(anchor, translate);
     return translate && translate->address - anchor->table.address + reach <= 2 * reach;
 }
 
@@ -55968,6 +56012,18 @@ static size_t rea__weigh_anchor(const rea__anchor *anchor) {
     return is_grouped ? REA__MIN(rules, 8 * nonterminals) : 1;
 }
 
+/* The System V ABI for x86-64 aligns an array of 16 bytes or more to 16. */
+static bool rea__aligns_tables(const rea__image *image, const rea__anchor *anchor) {
+    return image->bits == 64 && !image->is_windows && anchor->table.count >= REA__MANY_RULES;
+}
+
+/* Only lemon's anchors can have taken in cells before their table. */
+static bool rea__is_misaligned(const rea__image *image, const rea__anchor *anchor) {
+    uint64_t slack = anchor->kind == REA__LEMON_RULES ? 4 * anchor->table.width : 0;
+    return rea__aligns_tables(image, anchor) && anchor->kind != REA__LEMON_LENGTHS &&
+           (0 - anchor->table.address) % 16 > slack;
+}
+
 static bool rea__is_taken(const rea__lr_list *found, uint64_t address) {
     for (const rea__lr *lr = found->items; lr != REA__END(*found); lr++) {
         const rea__table *all[] = {&lr->tables.actions, &lr->tables.check, &lr->tables.defaults,
@@ -55986,6 +56042,10 @@ static bool rea__is_convincing(const rea__parser_search *search) {
     for (uint32_t rule = 0; rule < lr->rule_count; rule++) lost += lr->is_lost[rule];
     if (lr->rule_count <= REA__FEW_RULES && (lost || search->flaws)) return false;
     if (search->is_vouched_for && 2 * lost <= lr->rule_count) return true;
+    /* In little code, few places are named by chance. */
+    if (!search->flaws && !lost && lr->own_state_count >= 3 &&
+        search->best_alignment == REA__NAMED_PLACES && search->code_size <= REA__LITTLE_CODE)
+        return true;
     return lr->own_state_count >= 4 && 2 * lost < lr->rule_count &&
            search->flaws + 6 <= lr->own_state_count + lr->rule_count / 2;
 }
@@ -55997,16 +56057,22 @@ static int64_t rea__try_anchor(rea__parser_search *search, int64_t share) {
     const unsigned alignments[] = {is_cheap ? REA__NAMED_PLACES : 16u,
                                    is_cheap ? 16u : REA__NAMED_PLACES, 4, 1};
     size_t rules = search->anchor.table.count / (search->anchor.kind == REA__LEMON_RULES ? 2 : 1);
-    uint64_t widest = rea__widest_reach(&search->anchor, search->is_vouched_for);
+    uint64_t widest =
+        rea__widest_reach(&search->anchor, search->is_vouched_for ? search->translate : NULL);
     int64_t spent = 0;
     search->flaws = SIZE_MAX;
-    for (size_t i = 0; i < REA__COUNT(alignments) && search->flaws; i++) {
+    /* Where the ABI aligns tables, other places are worth a look only with a yytranslate or in
+     * little code. */
+    bool is_aligned =
+        rea__aligns_tables(search->image, &search->anchor) && !is_cheap && !search->is_vouched_for;
+    for (size_t i = 0; i < (is_aligned ? 2 : REA__COUNT(alignments)) && search->flaws; i++) {
         bool has_more = true;
         for (uint64_t reach = 256 + 48 * rules; has_more; reach *= 4) {
             /* A large grammar needs a few looks at each cell of the window. */
-            int64_t allowed = REA__MIN(share - spent, REA__EFFORT_PER_PASS + 512 * (int64_t)reach);
-            if (alignments[i] == REA__NAMED_PLACES)
-                allowed = REA__MIN(share - spent, allowed + (int64_t)search->code_size);
+            int64_t allowed = REA__EFFORT_PER_PASS + 512 * (int64_t)reach;
+            if (alignments[i] == REA__NAMED_PLACES) allowed += (int64_t)search->code_size;
+            /* A window that is too small must leave some for the next. */
+            allowed = REA__MIN(allowed, (share - spent) / (reach < widest ? 2 : 1));
             if (allowed < (int64_t)reach ||
                 (alignments[i] == REA__NAMED_PLACES &&
                  (!search->code_size || allowed < 2 * (int64_t)search->code_size)))
@@ -56021,12 +56087,19 @@ static int64_t rea__try_anchor(rea__parser_search *search, int64_t share) {
             else
                 rea__seek_yacc(search);
             spent += allowed - REA__MAX(search->effort, search->unspent);
-            if (search->flaws < flaws) search->best_reach = reach;
+            if (search->flaws != flaws) search->best_reach = reach;
             if (search->flaws < (rules + 7) / 8) return spent;
-            if (search->flaws < flaws && rea__is_convincing(search)) break;
+            if (search->flaws != flaws && rea__is_convincing(search)) break;
         }
     }
     return spent;
+}
+
+static void rea__translate_tokens(rea__lr *lr, const rea__table *translate) {
+    lr->tables.translate = translate->address;
+    for (size_t value = translate->count; value--;)
+        lr->values[rea__cell(translate, value)] = (int32_t)value;
+    lr->values[REA__UNDEFINED_TOKEN] = -1;
 }
 
 static rea__lr rea__keep_parser(rea__arena *keep, const rea__lr *trial) {
@@ -56054,7 +56127,7 @@ static rea__lr rea__keep_parser(rea__arena *keep, const rea__lr *trial) {
 
 void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *found) {
     rea__anchors all = {NULL, 0, 0}, translates = {NULL, 0, 0}, anchors = {NULL, 0, 0};
-    int has_byacc = -1;
+    int has_byacc = -1, may_be_glr = -1;
     rea__find_anchors(job, image, &all);
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].kind == REA__TRANSLATE && translates.count < REA__MAX_TRANSLATES)
@@ -56065,10 +56138,11 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
         bool has_translate = rea__is_vouched_for(&anchor, rea__translate_for(&anchor, &translates));
         anchor.weight = (uint32_t)rea__weigh_anchor(&anchor);
         if (!has_translate && !anchor.weight) continue;
+        if (!has_translate && rea__is_misaligned(image, &anchor)) anchor.weight = 1;
         /* byacc's skeleton has a message of its own. Without it, only a large anchor is worth a
          * look. */
         if (anchor.kind == REA__BYACC_LHS) {
-            if (has_byacc < 0) has_byacc = rea__find_text(image, "yacc stack overflow", 19, 0) != 0;
+            if (has_byacc < 0) has_byacc = rea__has_message(image, "yacc stack overflow");
             if (anchor.nonterminals < 2 && !has_byacc) continue;
             anchor.weight = has_byacc ? 4 * anchor.weight + (anchor.nonterminals > 1 ? 200 : 0)
                                       : anchor.weight / 4;
@@ -56120,15 +56194,16 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
         }
         left += spent - spent / 16;
         search->effort = 16 * REA__EFFORT_PER_PASS;
-        search->best.has_glr_skeleton =
-            search->best.generator == REA__BISON && rea__has_glr_skeleton(search);
-        if (search->best.generator == REA__LEMON || search->best.has_glr_skeleton) {
+        bool is_bison = search->best.generator == REA__BISON;
+        if (is_bison && may_be_glr < 0) may_be_glr = rea__may_have_glr_skeleton(image);
+        search->best.may_be_glr = is_bison && may_be_glr;
+        if (search->best.generator == REA__LEMON || search->best.may_be_glr) {
             search->alignment = 1;
             rea__open_window(search, 2 * search->best_reach);
             (search->best.generator == REA__LEMON ? rea__seek_fallbacks
                                                   : rea__seek_conflicts)(search);
         }
-        search->best.tables.translate = search->translate ? search->translate->address : 0;
+        if (search->translate) rea__translate_tokens(&search->best, &search->translate->table);
         rea__lr lr = rea__keep_parser(&job->keep, &search->best);
         rea__lr *place = REA__APPEND(&job->scratch, own);
         for (; place > own.items && place[-1].tables.actions.address > lr.tables.actions.address;
@@ -56146,7 +56221,7 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
 }
 
 /* ---- src/language/lr/lemon.c ---- */
-/* lemon's tables, given the lengths of the rules: their left sides, yy_default, yy_action,
+/* lemon's tables, given the lengths of the rules: yy_default, yy_action, the left sides,
  * yy_lookahead, yy_reduce_ofst and yy_shift_ofst in turn.
  *
  * With E for the code of an error, E + 1 accepts and E + 2 is a hole. Below the shifts to states
@@ -56154,6 +56229,7 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
  * above E instead. Gotos are rows like any other, and `error` counts as a nonterminal. */
 
 #define REA__MAX_UNSEEN_RULES 24 /* empty ones, at the ends of the table of lengths */
+#define REA__SHORT_RUN 256
 
 enum { REA__SHIFT_ROW = 1, REA__GOTO_ROW, REA__EITHER_ROW };
 
@@ -56163,8 +56239,9 @@ typedef struct rea__lemon_tables {
     int32_t rules, first_lhs, last_lhs;
     int32_t error, first_shift_reduce, first_reduce; /* codes */
     int32_t states;
-    size_t accept;        /* the index of that entry */
-    size_t row_counts[4]; /* by kind */
+    size_t accept;             /* the index of that entry */
+    size_t row_counts[4];      /* by kind */
+    rea__cell_list left_sides; /* the candidates for `lhs`, all of one length */
 } rea__lemon_tables;
 
 REA__HOT bool rea__is_lemon_reduce(const rea__lemon_tables *tables, int32_t code) {
@@ -56229,6 +56306,8 @@ static void rea__add_lemon_moves(const rea__lemon_tables *tables, rea__lr *lr,
             const rea__cells *bases = is_goto ? &tables->gotos : &tables->shifts;
             REA__EACH_ENTRY(i, rows,
                             state < bases->count ? rea__row_head(rows, bases->at[state]) : 0) {
+                /* A hole has the symbol after the last, which `error` may have too. */
+                if (tables->actions.at[i] == tables->error + 2) continue;
                 uint32_t symbol = symbols[rows->check.at[i]];
                 bool is_token = symbol < lr->token_count;
                 /* As a goto, `error` is shifted even where its code is that of a reduction. */
@@ -56264,6 +56343,8 @@ static void rea__try_lemon(const rea__lemon_tables *tables, const int32_t *lengt
     lr.tables.actions = rea__table_of(search, rea__cells_from(tables->actions, rows->start, count));
     lr.tables.check = rea__table_of(search, rea__cells_from(rows->check, rows->start, count));
     lr.tables.defaults = rea__table_of(search, tables->defaults);
+    lr.tables.shift_bases = rea__table_of(search, tables->shifts);
+    lr.tables.goto_bases = rea__table_of(search, tables->gotos);
     lr.tables.lengths = rea__table_of(search, length_table);
     lr.tables.lhs = search->anchor.kind == REA__LEMON_RULES ? lr.tables.lengths
                                                             : rea__table_of(search, tables->lhs);
@@ -56282,7 +56363,7 @@ static void rea__place_lemon_lengths(const rea__lemon_tables *tables) {
     rea__cells view = search->views[tables->anchor.view];
     size_t first = (size_t)(tables->anchor.at - view.at), count = tables->anchor.count;
     size_t spare = rules > count ? rules - count : 0, excess = count + spare - rules;
-    size_t slack = spare + excess + (rules > 32 ? REA__MAX_UNSEEN_RULES : 0);
+    size_t slack = spare + excess + REA__MIN(rules / 2, REA__MAX_UNSEEN_RULES);
     for (size_t i = first - REA__MIN(first, slack);
          i <= first + slack && i + rules <= view.count && search->effort > 0; i++) {
         if (!rea__may_hold_biased_table(search, view, i, rules)) continue;
@@ -56421,14 +56502,18 @@ REA__HOT bool rea__fits_lookahead(const rea__lemon_tables *tables, int32_t code,
 static void rea__seek_lookahead(rea__lemon_tables *tables, rea__cells run, size_t accept,
                                 size_t first_default) {
     rea__parser_search *search = tables->search;
+    /* How far before the accepting entry code names a place. The run may begin with yy_default. */
+    rea__ids leads = {NULL, 0, 0};
+    for (uint32_t lead = 0; search->is_named && lead <= accept; lead++)
+        if (rea__is_likely_start(search, run, accept - lead))
+            REA__PUSH(search->window_arena, leads, lead);
     REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
         for (size_t i = 0; i < view.count && view.width == tables->lhs.width; i++) {
             if (view.at[i] < tables->first_lhs || view.at[i] > tables->last_lhs) continue;
-            /* With nothing before it that passes for an action, the run begins as the table does.
-             */
-            if (search->is_named && rea__is_likely_start(search, run, 0) &&
-                (i < accept || !rea__is_likely_start(search, view, i - accept)))
-                continue;
+            bool is_named = !search->is_named;
+            for (const uint32_t *lead = leads.items; lead != REA__END(leads) && *lead <= i; lead++)
+                is_named |= rea__is_likely_start(search, view, i - *lead);
+            if (!rea__use_effort(search, leads.count) || !is_named) continue;
             size_t before = 0, after = 1;
             while (
                 before < REA__MIN(accept, i) &&
@@ -56437,16 +56522,19 @@ static void rea__seek_lookahead(rea__lemon_tables *tables, rea__cells run, size_
             while (accept + after < run.count && i + after < view.count &&
                    rea__fits_lookahead(tables, run.at[accept + after], view.at[i + after]))
                 after++;
-            /* yy_lookahead goes on with copies of one number. */
+            /* yy_lookahead goes on with copies of one number, which is no token. */
             size_t same = 1;
             while (same < after && view.at[i + after - 1 - same] == view.at[i + after - 1]) same++;
-            size_t count =
-                before + after -
-                (same > 2 && same < after && run.at[accept + after - 1] != tables->error + 2 ? same
-                                                                                             : 0);
+            bool is_padding = same > 2 && same < after &&
+                              view.at[i + after - 1] + 1 >= tables->first_lhs &&
+                              run.at[accept + after - 1] != tables->error + 2;
+            size_t count = before + after - (is_padding ? same : 0);
             if (!rea__use_effort(search, count)) return;
-            /* The run goes on past the table only where another touches it. */
-            if (count < 3 || count * (search->alignment == 16 ? 4 : 8) < 3 * run.count) continue;
+            /* The run goes on past the table only where another touches it, as small ones do. */
+            bool is_small = search->is_named && run.count < REA__SHORT_RUN;
+            if (count < 3 ||
+                (!is_small && count * (search->alignment == 16 ? 4 : 8) < 3 * run.count))
+                continue;
             rea__cells check = rea__cells_from(view, i - before, count);
             tables->actions = rea__cells_from(run, accept - before, count);
             tables->accept = before;
@@ -56475,6 +56563,59 @@ static void rea__seek_lookahead(rea__lemon_tables *tables, rea__cells run, size_
     }
 }
 
+/* Whether the actions and the defaults reduce a third of the rules, as those of a grammar do. */
+static bool rea__reduces_enough(const rea__lemon_tables *tables, rea__cells actions) {
+    rea__parser_search *search = tables->search;
+    const rea__cells *runs[] = {&actions, &tables->default_run};
+    int32_t reduced = 0;
+    search->stamps[1]++;
+    for (size_t i = 0; i < REA__COUNT(runs); i++)
+        for (const int32_t *code = runs[i]->at; code < runs[i]->at + runs[i]->count; code++) {
+            int32_t rule =
+                *code - (rea__is_lemon_reduce(tables, *code) ? tables->first_reduce
+                                                             : tables->first_shift_reduce);
+            if (rule < 0 || rule >= tables->rules) continue;
+            reduced += rea__claim_on(search, 1, rule + 1) == REA_NONE;
+            rea__claim_state(search, 1, rule + 1, 0);
+        }
+    return 3 * reduced >= tables->rules;
+}
+
+/* The left sides have nearly every number in a range: not that of error, nor of an unused symbol.
+ * Unlike the cells of yy_lookahead, many are the same as the one before. */
+static bool rea__take_left_sides(rea__lemon_tables *tables, rea__cells lhs) {
+    rea__parser_search *search = tables->search;
+    int32_t distinct = 0;
+    size_t repeats = 0;
+    for (size_t i = 1; i < lhs.count; i++) repeats += lhs.at[i] == lhs.at[i - 1];
+    if (!rea__use_effort(search, lhs.count / 8) || (lhs.count >= 32 && repeats < lhs.count / 8))
+        return false;
+    tables->lhs = lhs;
+    tables->rules = (int32_t)lhs.count;
+    tables->first_lhs = tables->last_lhs = lhs.at[0];
+    search->stamps[0]++;
+    for (size_t i = 0; i < lhs.count; i++) {
+        tables->first_lhs = REA__MIN(tables->first_lhs, lhs.at[i]);
+        tables->last_lhs = REA__MAX(tables->last_lhs, lhs.at[i]);
+        if (lhs.at[i] >= REA_PARSER_MAX_RULES ||
+            tables->last_lhs - tables->first_lhs > tables->rules)
+            return false;
+        distinct += rea__claim_on(search, 0, lhs.at[i]) == REA_NONE;
+        rea__claim_state(search, 0, lhs.at[i], 0);
+    }
+    return rea__use_effort(search, lhs.count) && distinct > 1 &&
+           distinct + distinct / 8 >= tables->last_lhs - tables->first_lhs;
+}
+
+/* Code may index the left sides by the code of a reduction, and so name a place before them. */
+static bool rea__may_name_left_sides(const rea__lemon_tables *tables, rea__cells lhs) {
+    const rea__parser_search *search = tables->search;
+    uint64_t offset = lhs.address - search->window_start;
+    uint64_t bias = (uint64_t)tables->first_reduce * lhs.width;
+    return !search->is_named || search->anchor.kind == REA__LEMON_RULES ||
+           search->is_named[offset] || (bias <= offset && search->is_named[offset - bias]);
+}
+
 static void rea__seek_lemon_actions(rea__lemon_tables *tables, size_t first_default) {
     REA__EACH_VIEW(view, tables->search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
         for (size_t i = 0; i < view.count && view.width == tables->default_run.width; i++) {
@@ -56482,10 +56623,15 @@ static void rea__seek_lemon_actions(rea__lemon_tables *tables, size_t first_defa
             size_t first = i, end = i + 1;
             while (first && rea__is_lemon_action(tables, view.at[first - 1])) first--;
             while (end < view.count && rea__is_lemon_action(tables, view.at[end])) end++;
-            if (rea__use_effort(tables->search, end - first) &&
-                end - first >= (size_t)REA__MAX(3, tables->rules / 3))
-                rea__seek_lookahead(tables, rea__cells_from(view, first, end - first), i - first,
-                                    first_default);
+            rea__cells run = rea__cells_from(view, first, end - first);
+            if (!rea__use_effort(tables->search, run.count) ||
+                run.count < (size_t)REA__MAX(3, tables->rules / 3) ||
+                run.count < tables->default_run.count / 2 || !rea__reduces_enough(tables, run))
+                continue;
+            for (const rea__cells *lhs = tables->left_sides.items;
+                 lhs != REA__END(tables->left_sides) && rea__use_effort(tables->search, 1); lhs++)
+                if (rea__may_name_left_sides(tables, *lhs) && rea__take_left_sides(tables, *lhs))
+                    rea__seek_lookahead(tables, run, i - first, first_default);
         }
     }
 }
@@ -56518,28 +56664,6 @@ static void rea__seek_lemon_defaults(rea__lemon_tables *tables, bool is_old) {
     }
 }
 
-/* The left sides have nearly every number in a range: not that of error, nor of an unused symbol.
- */
-static bool rea__take_left_sides(rea__lemon_tables *tables, rea__cells lhs) {
-    rea__parser_search *search = tables->search;
-    int32_t distinct = 0;
-    tables->lhs = lhs;
-    tables->rules = (int32_t)lhs.count;
-    tables->first_lhs = tables->last_lhs = lhs.at[0];
-    search->stamps[0]++;
-    for (size_t i = 0; i < lhs.count; i++) {
-        tables->first_lhs = REA__MIN(tables->first_lhs, lhs.at[i]);
-        tables->last_lhs = REA__MAX(tables->last_lhs, lhs.at[i]);
-        if (lhs.at[i] >= REA_PARSER_MAX_RULES ||
-            tables->last_lhs - tables->first_lhs > tables->rules)
-            return false;
-        distinct += rea__claim_on(search, 0, lhs.at[i]) == REA_NONE;
-        rea__claim_state(search, 0, lhs.at[i], 0);
-    }
-    return rea__use_effort(search, lhs.count) && distinct > 1 &&
-           distinct + distinct / 8 >= tables->last_lhs - tables->first_lhs;
-}
-
 /* The anchor may have taken in a pair or two at either end. */
 static void rea__seek_paired_lemon(rea__lemon_tables *tables) {
     rea__parser_search *search = tables->search;
@@ -56554,9 +56678,31 @@ static void rea__seek_paired_lemon(rea__lemon_tables *tables) {
         }
         rea__cells lhs = {apart, rules, whole.address, whole.width, whole.kind, whole.view};
         if (!rea__take_left_sides(tables, lhs)) continue;
+        tables->left_sides.count = 0;
+        REA__PUSH(search->window_arena, tables->left_sides, lhs);
         rea__seek_lemon_defaults(tables, true);
         rea__seek_lemon_defaults(tables, false);
     }
+}
+
+/* The runs of `least` cells or more, cut at `most`, that may begin with the left sides. */
+static rea__cell_list rea__list_left_side_runs(rea__parser_search *search, size_t least,
+                                               size_t most) {
+    rea__cell_list runs = {NULL, 0, 0};
+    REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
+        for (size_t i = 0; view.width < 4 && i + least <= view.count; i++) {
+            if (view.at[i] < 2 ||
+                (i && view.at[i - 1] && !rea__may_hold_biased_table(search, view, i, least)))
+                continue;
+            size_t count = 1;
+            while (count < most && i + count < view.count && view.at[i + count] > 1 &&
+                   (uint32_t)(view.at[i + count] - view.at[i] + (int32_t)most) <= 2 * most)
+                count++;
+            if (rea__use_effort(search, count / 4) && count >= least)
+                REA__PUSH(search->window_arena, runs, rea__cells_from(view, i, count));
+        }
+    }
+    return runs;
 }
 
 void rea__seek_lemon(rea__parser_search *search) {
@@ -56575,27 +56721,22 @@ void rea__seek_lemon(rea__parser_search *search) {
     size_t seen = tables.anchor.count, most = seen + REA__MIN(seen + 2, REA__MAX_UNSEEN_RULES);
     /* The anchor may have taken in the ends of its neighbours. */
     size_t least =
-        seen - REA__MIN(seen / 2, search->alignment != 16 || seen > 32 ? REA__MAX_UNSEEN_RULES : 0);
-    REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
-        for (size_t i = 0; view.width < 4 && i + least <= view.count; i++) {
-            if (view.at[i] < 2 || ((search->is_named || (i && view.at[i - 1])) &&
-                                   !rea__may_hold_table(search, view, i, least)))
-                continue;
-            size_t count = 1;
-            while (count < most && i + count < view.count && view.at[i + count] > 1 &&
-                   (uint32_t)(view.at[i + count] - view.at[i] + (int32_t)most) <= 2 * most)
-                count++;
+        seen - REA__MIN(seen - 2, search->alignment != 16 || seen > 32 ? REA__MAX_UNSEEN_RULES : 0);
+    rea__cell_list runs = rea__list_left_side_runs(search, least, most);
+    /* The numbers of rules that are nearest to the anchor's length come first. */
+    for (size_t i = 1; i <= 2 * REA__MAX_UNSEEN_RULES + 1 && search->effort > 0; i++) {
+        size_t rules = i % 2 ? seen + i / 2 : seen - i / 2;
+        tables.left_sides.count = 0;
+        for (const rea__cells *run = runs.items; rules >= least && run != REA__END(runs); run++) {
+            if (!rea__use_effort(search, 1) || rules > run->count) continue;
             /* Only a table with no padding after it can be shorter than its run. */
-            size_t shortest =
-                i + count < view.count && !view.at[i + count] && search->alignment != 1
-                    ? REA__MAX(count, least)
-                    : least;
-            for (; count >= shortest && rea__use_effort(search, count); count--) {
-                if (!rea__take_left_sides(&tables, rea__cells_from(view, i, count))) continue;
-                rea__seek_lemon_defaults(&tables, false);
-                if (search->alignment == 16) break;
-            }
+            const rea__cells *view = &search->views[run->view];
+            bool is_padded = run->at + run->count < view->at + view->count && !run->at[run->count];
+            if ((rules == run->count || !is_padded || search->alignment == 1) &&
+                rea__take_left_sides(&tables, rea__cells_from(*run, 0, rules)))
+                REA__PUSH(search->window_arena, tables.left_sides, tables.lhs);
         }
+        if (tables.left_sides.count) rea__seek_lemon_defaults(&tables, false);
     }
 }
 
@@ -56653,19 +56794,23 @@ static bool rea__is_named(const char *name, const char *expected) {
 static void rea__find_name_lists(rea__arena *arena, const rea__image *image, const rea__lr *lr,
                                  const char *text, size_t index, rea__name_lists *lists) {
     const rea__segment *home = rea__segment_at(image, lr->tables.actions.address);
-    uint64_t address = 0;
-    for (size_t tried = 0; tried < REA__MAX_NAME_LISTS &&
-                           (address = rea__find_text(image, text, strlen(text) + 1, address + 1));
-         tried++) {
-        size_t count = lists->count;
-        for (uint64_t slot = 0; lists->count < REA__MAX_NAME_LISTS &&
-                                (slot = rea__find_pointer(image, address, slot + 1));) {
-            rea__name_list list = {slot - index * image->pointer_size, false};
-            REA__PUSH(arena, *lists, list);
-        }
+    rea__addresses copies = {NULL, 0, 0};
+    for (uint64_t address = 0;
+         copies.count < REA__MAX_NAME_LISTS &&
+         (address = rea__find_text(image, text, strlen(text) + 1, address + 1));)
+        REA__PUSH(arena, copies, address);
+    size_t count = lists->count;
+    for (uint64_t slot = 0;
+         lists->count < REA__MAX_NAME_LISTS &&
+         (slot = rea__find_pointer(image, copies.items, copies.count, slot + 1));) {
+        rea__name_list list = {slot - index * image->pointer_size, false};
+        REA__PUSH(arena, *lists, list);
+    }
+    bool has_pointers = lists->count > count && copies.count == 1;
+    for (size_t i = 0; !has_pointers && image->bits == 64 && i < REA__MIN(copies.count, 4); i++) {
         size_t end = home->size - REA__MIN(home->size, 3);
-        uint32_t offset = (uint32_t)(address - home->start + 4 * index);
-        for (size_t at = 0; lists->count == count && image->bits == 64 && tried < 4 &&
+        uint32_t offset = (uint32_t)(copies.items[i] - home->start + 4 * index);
+        for (size_t at = 0; lists->count < 2 * REA__MAX_NAME_LISTS &&
                             (at = rea__find_word(home->bytes, at, end, offset, 1)) < end;
              at++) {
             rea__name_list list = {home->start + at - 4 * index, true};
@@ -56783,13 +56928,18 @@ static bool rea__repeats_signed_view(rea__cells cells) {
            rea__are_within(cells.at, (int32_t)cells.count, 0, 127);
 }
 
-/* Copies are left out, such as the many places in a run of zeros. */
+/* Whether the candidates are few, and each is where it lies. Code names all of byacc's tables. */
+static bool rea__is_placed_exactly(const rea__yacc_search *yacc) {
+    return yacc->search->is_named && yacc->search->anchor.kind == REA__BYACC_LHS;
+}
+
+/* Otherwise copies are left out, such as the many places in a run of zeros. */
 static void rea__offer_cells(rea__yacc_search *yacc, rea__cell_list *list, rea__cells cells) {
     rea__arena *arena = yacc->search->window_arena;
     uint64_t hash = rea__hash(cells.at, cells.count * sizeof(int32_t)) +
                     (uint64_t)((char *)list - (char *)yacc);
     uint32_t *seen = rea__map_place(arena, &yacc->offered, hash);
-    if (*seen == REA_NONE) REA__PUSH(arena, *list, cells);
+    if (*seen == REA_NONE || rea__is_placed_exactly(yacc)) REA__PUSH(arena, *list, cells);
     *seen = 1;
     rea__use_effort(yacc->search, 16 + cells.count);
 }
@@ -56989,6 +57139,10 @@ static void rea__seek_table_for(rea__yacc_search *yacc, rea__cells check) {
     size_t end_token = 0;
     while (search->anchor.kind == REA__BISON_LHS && check.at[end_token])
         if (++end_token == check.count) return;
+    rea__cells rest = check;
+    rest.count =
+        search->views[check.view].count - (size_t)(check.at - search->views[check.view].at);
+    rest.count = REA__MIN(rest.count, check.count + 2);
     for (size_t view = 0; view < search->view_count; view++) {
         rea__cells table = search->views[view];
         if (!rea__may_be_in(yacc, table) ||
@@ -56999,7 +57153,9 @@ static void rea__seek_table_for(rea__yacc_search *yacc, rea__cells check) {
         for (; i + end_token < table.count && rea__use_effort(search, 1); i += step) {
             if (!table.at[i + end_token] || !rea__is_likely_start(search, table, i)) continue;
             size_t count = rea__agreement(yacc, check, 0, table, i, false);
-            if (count > end_token)
+            /* With a hole and more after it, this is only the first part of a pair. */
+            if (count > end_token &&
+                (count < check.count || rea__agreement(yacc, rest, 0, table, i, false) < count + 2))
                 rea__try_pair(yacc, rea__cells_from(check, 0, count),
                               rea__cells_from(table, i, count), 0);
         }
@@ -57047,6 +57203,9 @@ void rea__seek_yacc(rea__parser_search *search) {
 
 bool rea__own_goto_rows(const rea__yacc_search *yacc, rea__cells bases, int32_t none) {
     rea__row_index *rows = &yacc->search->rows;
+    if (rea__is_placed_exactly(yacc) &&
+        bases.address == rea__cells_from(yacc->table, rows->start, 0).address)
+        return false;
     for (size_t i = 0; i < bases.count; i++) {
         if (bases.at[i] == none) continue;
         bool has_entry = false;
@@ -57634,7 +57793,15 @@ void rea__end_trial(rea__parser_search *search, rea__lr *lr) {
     for (size_t row = 0; row < lr->row_count; row++) lr->row_starts[row + 1] += lr->row_starts[row];
     rea__use_effort(search, 500 + 8 * (lr->moves.count + lr->state_count + lr->rule_count));
     size_t flaws = rea__rebuild_rules(arena, lr, &search->effort);
-    if (flaws >= search->flaws) return;
+    /* Small tables that fit by chance have few flaws, but many for their size. */
+    uint64_t size = lr->own_state_count + lr->rule_count;
+    uint64_t best_size = search->best.own_state_count + search->best.rule_count;
+    /* Tables at less likely places than the best must be clearly better. */
+    uint64_t quarters = search->alignment < search->best_alignment ? 3 : 4;
+    if (flaws == SIZE_MAX ||
+        (search->flaws != SIZE_MAX && 4 * best_size * flaws >= quarters * size * search->flaws))
+        return;
+    search->best_alignment = search->alignment;
     search->flaws = flaws;
     search->best = *lr;
     search->trial_arena = search->best_arena;
@@ -59063,12 +59230,16 @@ const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error) {
  * An edge is literal when only a few bytes take it; the state that most bytes lead to is that of
  * identifiers, or of some other class. A word ends where it gets a rule that another last letter
  * would not give it, as `if` does beside [a-z]+, or where blanks and more of the same token follow.
+ *
+ * flex does not minimize its automaton, so "word"|[a-z]+ has states for w, wo and wor. The last
+ * letter leads to the state of identifiers, and shows only in having a class of its own.
  */
 
 #define REA__MAX_LITERAL_BYTES 4 /* an edge with more is a class */
 #define REA__MAX_LAST_BYTES 10   /* the same for an edge after which nothing can follow */
 #define REA__MAX_PREFIXES 256    /* that go on from one state, since they can multiply */
 #define REA__MAX_KEYWORD_BYTES 128
+#define REA__MAX_HIDDEN_WORDS 256 /* past this, the last letters are not guessed */
 
 #define REA__EACH_GRAPHIC(byte) for (uint8_t byte = '!'; byte != '~' + 1; byte++)
 
@@ -59082,13 +59253,16 @@ typedef struct rea__prefix {
     uint8_t lead; /* its first letter or digit, or 0 */
 } rea__prefix;
 
+typedef REA__ARRAY(rea__prefix) rea__prefixes;
+
 typedef struct rea__word_search {
     rea__arena *arena;
     const rea_lexer *lexer;
     const rea__dfa *dfa;
-    REA__ARRAY(rea__prefix) prefixes, words;
-    uint16_t *visits; /* of each state */
-    uint8_t *bytes;   /* of each state, how many lead there from the state in hand */
+    rea__prefixes prefixes, words;
+    rea__prefixes stems; /* after which a state of its own acts as that of identifiers */
+    uint16_t *visits;    /* of each state */
+    uint8_t *bytes;      /* of each state, how many lead there from the state in hand */
     rea__map seen;
 } rea__word_search;
 
@@ -59125,15 +59299,24 @@ static bool rea__ends_word(const rea__word_search *search, const rea__prefix *wo
     return word->rule != dfa->accept[common] && !is_number && !is_variant;
 }
 
+/* Whether a state that one letter leads to is a copy of `common`, where a class of them leads. */
+static bool rea__ends_stem(const rea__dfa *dfa, const rea__prefix *stem, uint32_t common) {
+    return stem->rule && stem->rule == dfa->accept[common] && stem->lead &&
+           rea__is_letter(stem->lead) &&
+           !memcmp(rea__dfa_row(dfa, stem->state), rea__dfa_row(dfa, common),
+                   dfa->class_count * sizeof(uint32_t));
+}
+
 static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
     const rea__dfa *dfa = search->dfa;
     const rea__prefix prefix = search->prefixes.items[index];
     uint8_t *bytes = search->bytes;
-    uint32_t common = 0;
+    uint32_t common = 0, of_letters = 0;
     REA__EACH_GRAPHIC(byte) {
         uint32_t target = rea__dfa_step(dfa, prefix.state, byte);
         if (target && ++bytes[target] > REA__MAX(bytes[common], REA__MAX_LITERAL_BYTES))
             common = target;
+        if (rea__is_letter(byte) && bytes[target] > REA__MAX_LITERAL_BYTES) of_letters = target;
     }
     bool is_choice = common && prefix.size > 1 && bytes[common] <= REA__MAX_LAST_BYTES &&
                      rea__is_final_state(dfa, common);
@@ -59161,6 +59344,9 @@ static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
         if (rea__ends_word(search, &longer, is_chosen ? 0 : common) &&
             rea__is_new_prefix(search, longer.hash, ~longer.rule))
             REA__PUSH(search->arena, search->words, longer);
+        if (bytes[target] <= 2 && rea__ends_stem(dfa, &longer, of_letters) &&
+            rea__is_new_prefix(search, longer.hash, longer.rule << 32))
+            REA__PUSH(search->arena, search->stems, longer);
         if (loop || longer.size == REA__MAX_KEYWORD_BYTES ||
             search->visits[target] == REA__MAX_PREFIXES ||
             !rea__is_new_prefix(search, longer.hash, target))
@@ -59169,6 +59355,47 @@ static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
         REA__PUSH(search->arena, search->prefixes, longer);
     }
     REA__EACH_GRAPHIC(byte) bytes[rea__dfa_step(dfa, prefix.state, byte)] = 0;
+}
+
+/* Adds each stem with each letter that may end it, unless those are too many. */
+static void rea__complete_stems(rea__word_search *search) {
+    const rea__dfa *dfa = search->dfa;
+    const rea__byte_set *lone = &rea__scanner_of(search->lexer)->lone_bytes;
+    size_t count = search->stems.count;
+    for (size_t i = 0; i < count && search->stems.count <= REA__MAX_HIDDEN_WORDS; i++) {
+        rea__prefix stem = search->stems.items[i], word = stem;
+        word.parent = (uint32_t)search->prefixes.count;
+        word.size++;
+        REA__PUSH(search->arena, search->prefixes, stem);
+        REA__EACH_GRAPHIC(byte) {
+            bool is_other_case =
+                rea__is_letter(byte) && (byte < 'a') != (stem.byte - (unsigned)'A' < 26);
+            word.byte = byte;
+            if (rea__has_byte(lone, byte) && rea__is_alphanumeric(byte) && !is_other_case &&
+                dfa->accept[rea__dfa_step(dfa, stem.state, byte)] == stem.rule)
+                REA__PUSH(search->arena, search->stems, word);
+        }
+    }
+    if (search->stems.count > REA__MAX_HIDDEN_WORDS) search->stems.count = count;
+}
+
+/* The texts of some prefixes, by rule. */
+static rea_keywords rea__spell_words(rea__arena *keep, const rea__word_search *search,
+                                     rea__prefixes *words) {
+    rea__sort(search->arena, words->items, words->count, sizeof(rea__prefix));
+    rea_keyword *items = REA__NEW(keep, rea_keyword, words->count);
+    for (size_t i = 0; i < words->count; i++) {
+        const rea__prefix *word = &words->items[i];
+        char *text = REA__NEW(keep, char, word->size + 1u);
+        rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
+        items[i] = keyword;
+        for (; word->size; word = &search->prefixes.items[word->parent])
+            text[word->size - 1] = (char)word->byte;
+    }
+    rea_keywords keywords;
+    keywords.items = items;
+    keywords.count = words->count;
+    return keywords;
 }
 
 static void rea__find_keywords(rea__job *job, void *context) {
@@ -59188,20 +59415,10 @@ static void rea__find_keywords(rea__job *job, void *context) {
     for (uint32_t i = 0; i < REA__MIN(search.prefixes.count, most); i++)
         rea__extend_prefix(&search, i);
 
-    rea__sort(search.arena, search.words.items, search.words.count, sizeof(rea__prefix));
-    rea_keyword *items = REA__NEW(&job->keep, rea_keyword, search.words.count);
-    for (size_t i = 0; i < search.words.count; i++) {
-        const rea__prefix *word = &search.words.items[i];
-        char *text = REA__NEW(&job->keep, char, word->size + 1u);
-        rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
-        items[i] = keyword;
-        for (; word->size; word = &search.prefixes.items[word->parent])
-            text[word->size - 1] = (char)word->byte;
-    }
-    rea_keywords *keywords = REA__NEW(&job->keep, rea_keywords, 1);
-    keywords->items = items;
-    keywords->count = search.words.count;
-    scanner->keywords = keywords;
+    rea__complete_stems(&search);
+    scanner->hidden_words = rea__spell_words(&job->keep, &search, &search.stems);
+    rea_keywords keywords = rea__spell_words(&job->keep, &search, &search.words);
+    scanner->keywords = REA__COPY(&job->keep, rea_keywords, &keywords, 1);
 }
 
 const rea_keywords *rea_lexer_keywords(rea_lexer *lexer, rea_error *error) {
@@ -60811,7 +61028,7 @@ bool rea__is_main(const rea__image *image, uint64_t function) {
     rea__range entry = {image->entry, image->entry + REA__ENTRY_BYTES};
     return image->entry &&
            (rea__find_reference(image, function, entry) ||
-            rea__find_reference(image, rea__find_pointer(image, function, 0), entry));
+            rea__find_reference(image, rea__find_pointer(image, &function, 1, 0), entry));
 }
 
 /* ---- src/language/tables/run.c ---- */
@@ -61076,11 +61293,14 @@ bool rea__join_runs(rea__run_state *state, const rea__run_state *other) {
 
 bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
     if (!segment->is_code) return !segment->is_metadata;
-    /* Constants lie among the code only where no segment of read-only data follows it. */
+    /* Constants lie among the code only where they have no segment of their own. A small one before
+     * the code may hold just the file's headers. */
     for (size_t i = image->segments.count; !image->is_object && i--;) {
         const rea__segment *other = &image->segments.items[i];
         bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
-        if (is_constants && other->start > segment->start) return false;
+        if (is_constants &&
+            (other->start > segment->start || other->size > segment->size / 16 + 65536))
+            return false;
     }
     return !image->is_object;
 }
@@ -61154,18 +61374,22 @@ uint64_t rea__find_text(const rea__image *image, const char *bytes, size_t size,
     return 0;
 }
 
-uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
+uint64_t rea__find_pointer(const rea__image *image, const uint64_t *targets, size_t count,
+                           uint64_t from) {
     size_t word = image->pointer_size;
-    for (size_t i = 0; word && i < image->segments.count; i++) {
+    for (size_t i = 0; word && count && i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_metadata || segment->size < word || from >= segment->end ||
-            !rea__may_hold_tables(image, segment))
+        if (segment->is_metadata || from >= segment->end || !rea__may_hold_tables(image, segment))
             continue;
-        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start),
-               end = segment->size - word + 1;
-        for (; (at = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0)) < end; at++)
-            if (rea__load(segment->bytes + at, word) == target && (segment->start + at) % word == 0)
+        uint64_t start = REA__MAX(from, segment->start), span = targets[count - 1] - targets[0];
+        for (size_t at = (size_t)(start - segment->start + (0 - start) % word);
+             at + word <= segment->size; at += word) {
+            uint64_t value =
+                word == 8 ? rea__load(segment->bytes + at, 8) : rea__load(segment->bytes + at, 4);
+            if (value - targets[0] <= span &&
+                targets[rea__rank(targets, count, sizeof *targets, value) - 1] == value)
                 return segment->start + at;
+        }
     }
     return 0;
 }
@@ -61193,12 +61417,16 @@ rea__arena *rea__temporary_arena(rea__job *job) {
 
 #define REA__MAX_TWIN_STEPS 600
 #define REA__MAX_CASE_STEPS 64 /* outside the prelude */
+#define REA__MAX_ABORT_STEPS 24
 
 static void rea__set_argument(rea__switch *choice, rea__run_state *state, uint32_t number) {
     const rea__machine *machine = &choice->runner.machine;
-    if (machine->word == 8) {
-        rea__set_register(&state->values, machine->abi->argument_order[choice->argument - 1],
-                          rea__constant(number));
+    static const unsigned private_order[] = {REA__RAX, REA__RDX, REA__RCX};
+    if (machine->word == 8 || choice->argument > REA__RULE_ARGUMENTS) {
+        unsigned place = machine->word == 8
+                             ? machine->abi->argument_order[choice->argument - 1]
+                             : private_order[choice->argument - REA__RULE_ARGUMENTS - 1];
+        rea__set_register(&state->values, place, rea__constant(number));
         return;
     }
     rea__location slot = {0, 4 * (uint64_t)(choice->argument - 1), true, true};
@@ -61301,9 +61529,16 @@ static size_t rea__place_in_prelude(const rea__ids *prelude, size_t first, rea_i
     return first;
 }
 
+/* The successor by which a detour may come back to the prelude from `place` on. */
+static rea_id rea__way_back(const rea__switch *choice, rea_id id, size_t place) {
+    rea_id taken = rea__successor(&choice->runner, id, 1);
+    bool is_back = rea__place_in_prelude(&choice->prelude, place, taken) < choice->prelude.count;
+    return is_back ? taken : rea__successor(&choice->runner, id, 0);
+}
+
 /* The case begins after the last jump that the number decides before any real work. A compiler may
  * also test the number in place of a small table; such a detour comes back to the prelude. */
-uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
+rea_id rea__case_start(rea__switch *choice, uint32_t number) {
     const rea__ids *prelude = &choice->prelude;
     rea__run_state state = choice->before;
     rea_id id = prelude->items[0], start = REA_NONE;
@@ -61312,6 +61547,8 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
         /* A chain of comparisons can be as long as the function. */
         if (steps > (has_worked ? REA__MAX_CASE_STEPS : choice->runner.cfg->insn_count)) break;
         size_t found = rea__place_in_prelude(prelude, place, id);
+        /* An earlier place of the prelude is the next round of the loop. */
+        if (found == prelude->count && rea__place_in_prelude(prelude, 0, id) < place) break;
         if (found < prelude->count) {
             place = found + 1;
             steps = 0;
@@ -61320,6 +61557,11 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
         }
         const rea__shape *shape = &rea__insn_in(&choice->runner, id)->shape;
         rea_id next = rea__decided_successor(&choice->runner, &state.values, id);
+        if (choice->passes_assertions && shape->op == REA__OP_BRANCH &&
+            rea__only_aborts(&choice->runner, next))
+            choice->assertion = id + 1;
+        if (id + 1 == choice->assertion && found + 1 >= prelude->count) break;
+        if (id + 1 == choice->assertion) next = REA_NONE;
         bool is_table = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
         if (next != REA_NONE && !has_worked &&
             (shape->op == REA__OP_BRANCH || is_table || id == start))
@@ -61329,12 +61571,21 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
         has_worked |= (access.is_store && !access.place.is_on_stack) || shape->op == REA__OP_CALL;
         if (next == REA_NONE)
             next = found + 1 < prelude->count ? prelude->items[place]
-                                              : rea__successor(&choice->runner, id, 0);
+                                              : rea__way_back(choice, id, place);
         if (has_worked && place == prelude->count) break;
         has_worked |= shape->op == REA__OP_BRANCH && start != next;
         id = next;
     }
-    return start == REA_NONE ? 0 : rea__insn_in(&choice->runner, start)->address;
+    return start;
+}
+
+bool rea__only_aborts(const rea__runner *runner, rea_id id) {
+    for (size_t steps = 0; id != REA_NONE && steps < REA__MAX_ABORT_STEPS; steps++) {
+        rea_id next = rea__successor(runner, id, 0);
+        if (rea__insn_in(runner, id)->shape.op == REA__OP_CALL && next == REA_NONE) return true;
+        id = rea__successor(runner, id, 1) == REA_NONE ? next : REA_NONE;
+    }
+    return false;
 }
 
 /* ---- src/language/yacc/actions.c ---- */
@@ -61364,8 +61615,9 @@ typedef struct rea__vocabulary {
     uint32_t *word_tokens; /* of each word */
     rea__map tokens;       /* by value */
     size_t longest_word;
-    bool *is_spelled;  /* by token: the scanner has a rule with few texts for it */
-    bool *is_doubtful; /* by token: its texts may give another token too */
+    bool *is_spelled;      /* by token: the scanner has a rule with few texts for it */
+    bool *is_doubtful;     /* by token: its texts may give another token too */
+    uint32_t *sure_counts; /* by token: how many of its first texts always give it */
 } rea__vocabulary;
 
 /* A rule as it is written for bison, which has no choice of tokens and must spell every rule. */
@@ -61493,6 +61745,7 @@ REA__INTERNAL const rea__derivations *rea__parser_derivations(rea_parser *parser
 
 #define REA__MAX_TRIED_PAIRS 48
 #define REA__MAX_TRIED_LOADS 400
+#define REA__MAX_IDLE_STEPS 4
 #define REA__NEAR_FUNCTIONS 48
 #define REA__MAX_WRAPPERS 400
 #define REA__MAX_WRAPPER_BYTES 8192
@@ -61505,7 +61758,72 @@ typedef struct rea__action_search {
     bool is_found;
 } rea__action_search;
 
-/* `first` is the number of rule 0. What a number past the last leads to is no action. */
+/* The first instruction from `id` on that is no plain jump or padding. */
+static rea_id rea__skip_jumps(const rea__runner *runner, rea_id id) {
+    for (size_t steps = 0; id != REA_NONE && steps < REA__MAX_IDLE_STEPS; steps++) {
+        const rea__shape *shape = &rea__insn_in(runner, id)->shape;
+        rea_id next = rea__successor(runner, id, 0);
+        bool is_idle =
+            shape->op == REA__OP_NOP || (shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT);
+        if (!is_idle || next == REA_NONE) break;
+        id = next;
+    }
+    return id;
+}
+
+/* Where the number after the last rule's leads. What it loads from past the tables means nothing.
+ */
+static rea_id rea__case_past_last(const rea__lr *lr, rea__switch *choice, uint32_t number) {
+    rea__table longer[] = {lr->tables.lengths, lr->tables.lhs};
+    rea__switch probe = *choice;
+    for (size_t i = 0; i < REA__COUNT(longer); i++) {
+        longer[i].count += 2; /* the old lemon's entries are pairs */
+        probe.opaque[i] = &longer[i];
+    }
+    /* Before its switch and after it, lemon asserts that there is such a rule. */
+    probe.passes_assertions = lr->generator == REA__LEMON;
+    rea_id start = rea__case_start(&probe, number);
+    choice->assertion = probe.assertion;
+    return start;
+}
+
+/* lemon numbers the rules with no action last. So where its assertion has let the compiler send the
+ * number past the last to any case, that is the default only if the last rules share it. */
+static bool rea__is_lemon_default(const rea__lr *lr, rea__switch *choice, uint32_t first,
+                                  rea_id none) {
+    for (uint32_t rule = lr->rule_count; choice->assertion && --rule;) {
+        if (rea__skip_jumps(&choice->runner, rea__case_start(choice, first + rule)) == none) break;
+        if (lr->lengths[rule] && !lr->is_lost[rule] && !lr->is_optimized_out[rule]) return false;
+    }
+    return true;
+}
+
+/* What a number with no case leads to is no action: one past the last, and bison's rule 0. The two
+ * may lead to different copies of the default. */
+static void rea__read_cases(rea__action_search *search, rea__switch *choice, uint32_t first) {
+    const rea__lr *lr = search->lr;
+    const rea__runner *runner = &choice->runner;
+    bool is_lemon = lr->generator == REA__LEMON;
+    rea_id none = rea__skip_jumps(runner, rea__case_past_last(lr, choice, first + lr->rule_count));
+    if (is_lemon && !rea__is_lemon_default(lr, choice, first, none)) none = REA_NONE;
+    rea_id unused = lr->generator != REA__BISON
+                        ? none
+                        : rea__skip_jumps(runner, rea__case_start(choice, first));
+    uint32_t idle = lr->rule_count; /* from here on, no rule with symbols has an action */
+    for (uint32_t rule = 1; rule < lr->rule_count; rule++) {
+        rea_id start = rea__case_start(choice, first + rule), work = rea__skip_jumps(runner, start);
+        /* lemon also asserts that it reduces no rule which it has found unused. */
+        bool is_assertion = is_lemon && (lr->is_lost[rule] || lr->is_optimized_out[rule]) &&
+                            rea__only_aborts(runner, start);
+        bool has_action = start != REA_NONE && work != none && work != unused && !is_assertion;
+        search->actions[rule] = has_action ? rea__insn_in(runner, start)->address : 0;
+        if (lr->lengths[rule]) idle = has_action ? lr->rule_count : REA__MIN(idle, rule);
+    }
+    /* The check of lemon's stack before an empty rule can pass for a case. */
+    while (is_lemon && idle < lr->rule_count) search->actions[idle++] = 0;
+}
+
+/* `first` is the number of rule 0. */
 static bool rea__read_rule_switch(rea__action_search *search, rea__switch *choice, uint32_t first,
                                   bool needs_length) {
     const uint32_t *lengths = search->lr->lengths;
@@ -61521,13 +61839,7 @@ static bool rea__read_rule_switch(rea__action_search *search, rea__switch *choic
         last = rule;
     }
     if (!has_parted) return false;
-    uint64_t none = rea__case_address(choice, first + rules);
-    /* bison has no case for rule 0, and its default may be a copy. */
-    uint64_t unused = search->lr->generator == REA__BISON ? rea__case_address(choice, first) : none;
-    for (uint32_t rule = 1; rule < rules; rule++) {
-        uint64_t address = rea__case_address(choice, first + rule);
-        search->actions[rule] = address == none || address == unused ? 0 : address;
-    }
+    rea__read_cases(search, choice, first);
     return search->is_found = true;
 }
 
@@ -61537,6 +61849,7 @@ static rea__switch rea__rule_switch_in(const rea__action_search *search, const r
     choice.runner = rea__runner_for(cfg);
     choice.opaque[0] = &search->lr->tables.lengths;
     choice.opaque[1] = &search->lr->tables.lhs;
+    choice.forbidden = &search->lr->tables.defaults;
     return choice;
 }
 
@@ -61563,9 +61876,10 @@ static void rea__try_default_loads(rea__action_search *search, const rea__cfg *c
 static void rea__try_arguments(rea__action_search *search, const rea__cfg *cfg) {
     rea__switch choice = rea__rule_switch_in(search, cfg);
     bool is_lemon = search->lr->generator == REA__LEMON;
-    for (unsigned i = 1; cfg->insn_count && i <= (is_lemon ? 2 : 3) && !search->is_found; i++) {
+    unsigned last = choice.runner.machine.word == 4 ? REA__I386_ARGUMENTS : REA__RULE_ARGUMENTS;
+    for (unsigned i = 1; cfg->insn_count && i <= last && !search->is_found; i++) {
         choice.source = cfg->blocks[cfg->entry].first;
-        choice.argument = is_lemon ? 3 - i : i;
+        choice.argument = is_lemon && i < 3 ? 3 - i : i;
         rea__read_rule_switch(search, &choice, is_lemon ? UINT32_MAX : 1, false);
     }
 }
@@ -61661,7 +61975,7 @@ static void rea__read_parser_code(rea__job *job, void *context) {
         rea__referrers reducers = {search.lone, lr->tables.lhs.address, NULL, 0, 0, false, 0};
         while (!search.is_found && lr->generator == REA__LEMON && rea__next_referrer(&reducers))
             rea__try_arguments(&search, reducers.cfg);
-        if (lr->has_glr_skeleton && rea__count_cases(&search, search.actions) <= 2)
+        if (lr->may_be_glr && rea__count_cases(&search, search.actions) <= 2)
             rea__try_glr_callees(&search);
     }
     /* A small function may stand between a parser and its scanner. */
@@ -62089,8 +62403,10 @@ static void rea__compare_on_token(rea__product_walk *walk, uint32_t own, uint32_
     }
     /* To lemon, error is no lookahead. */
     if (walk->lr->generator == REA__LEMON && token == REA__ERROR_TOKEN && action <= 0) return;
-    if (is_explained || (!has_shift && first == REA_NONE && !(walk->listed[token] && action)))
-        return;
+    /* An error that bison lists in place of a default needs a conflict too. */
+    bool is_listed = walk->listed[token] &&
+                     (action || (walk->lr->generator == REA__BISON && walk->lr->defaults[own]));
+    if (is_explained || (!has_shift && first == REA_NONE && !is_listed)) return;
     ++*(has_shift || action > 0 ? &walk->result->mismatches : &walk->lookahead_mismatches);
 }
 
@@ -62198,6 +62514,9 @@ bool rea__check_conformance(rea__arena *arena, const rea__lr *lr,
      */
     if (is_bison && walk.is_split && !result->mismatches) {
         result->lr_type = walk.has_defaults ? "ielr" : "canonical-lr";
+        /* A rule that is not known can split states too. */
+        for (uint32_t rule = 0; rule < lr->rule_count && !result->mismatches; rule++)
+            result->mismatches = lr->is_lost[rule] && walk.lookahead_mismatches;
     } else {
         result->mismatches += walk.lookahead_mismatches;
         if (is_bison && !result->default_reduction)
@@ -62641,6 +62960,7 @@ typedef struct rea__input_maker {
     size_t least;
     bool is_random;
     bool *is_covered; /* by rule; NULL unless the inputs are random */
+    rea__map absent;  /* the tokens, each with a context, that no text gives there */
     REA__ARRAY(rea_input) inputs;
     rea__input_list *result;
 } rea__input_maker;
@@ -62753,11 +63073,13 @@ static bool rea__emit_terminal(rea__input_maker *maker, rea__input_text *text,
     static const char *const separators[] = {" ", "", "\n"};
     const rea_grammar *grammar = maker->own->grammar;
     const rea_grammar_symbol *symbol = &grammar->symbols[token];
-    size_t start = text->count,
-           first = is_varied && symbol->text_count && !maker->own->vocabulary->is_doubtful[token]
-                       ? rea__random_below(maker, symbol->text_count)
-                       : 0;
-    for (size_t i = token != maker->symbol || !maker->text; i <= REA__MIN(symbol->text_count, 32);
+    size_t start = text->count, sure = maker->own->vocabulary->sure_counts[token];
+    size_t first = is_varied && sure ? rea__random_below(maker, sure) : 0;
+    /* Most tries fail on the same few tokens, in conditions that do not have them. */
+    const uint64_t key[] = {context->conditions, context->is_in_line, token};
+    uint64_t hash = rea__hash(key, sizeof key);
+    bool is_absent = rea__map_get(&maker->absent, hash) != REA_NONE;
+    for (size_t i = token != maker->symbol || !maker->text; !is_absent && i <= symbol->text_count;
          i++)
         for (size_t j = 0; j < REA__COUNT(separators); j++) {
             rea_bytes own = i ? symbol->texts[(first + i - 1) % symbol->text_count] : *maker->text;
@@ -62769,6 +63091,7 @@ static bool rea__emit_terminal(rea__input_maker *maker, rea__input_text *text,
                 return true;
             text->count = start;
         }
+    *rea__map_place(&maker->job->scratch, &maker->absent, hash) = 1;
     rea__append_text(maker->arena, text, symbol->name, strlen(symbol->name));
     rea__append_text(maker->arena, text, " ", 1);
     return false;
@@ -62781,8 +63104,17 @@ static bool rea__try_input(rea__input_maker *maker, size_t choices, rea_input *i
     rea__ids tokens = {NULL, 0, 0};
     rea__addresses derived = {NULL, 0, 0}, rules = {NULL, 0, 0};
     rea_bytes none = {NULL, 0};
-    if (!rea__derive_tokens(maker, choices, &tokens, &derived) ||
-        !rea__recognize(maker->arena, maker->parser, none, &tokens, &rules).is_accepted)
+    if (!rea__derive_tokens(maker, choices, &tokens, &derived)) return false;
+    rea__input_text text = {NULL, 0, 0};
+    rea__scan_context context = {0, false};
+    bool is_spelled = true, must_spell = maker->is_random && maker->own->grammar->lexer;
+    rea__append_text(maker->arena, &text, "", 0);
+    for (size_t i = 0; i < tokens.count; i++) {
+        is_spelled &= rea__emit_terminal(maker, &text, &context, tokens.items[i],
+                                         maker->is_covered && choices);
+        if (must_spell && !is_spelled) return false;
+    }
+    if (!rea__recognize(maker->arena, maker->parser, none, &tokens, &rules).is_accepted)
         return false;
     /* A GLR parser reduces in vain too, and lemon leaves unit rules out. */
     if (lr->is_glr) rules.count = 0;
@@ -62802,13 +63134,6 @@ static bool rea__try_input(rea__input_maker *maker, size_t choices, rea_input *i
     }
     if (!is_used) return false;
 
-    rea__input_text text = {NULL, 0, 0};
-    rea__scan_context context = {0, false};
-    bool is_spelled = true;
-    rea__append_text(maker->arena, &text, "", 0);
-    for (size_t i = 0; i < tokens.count; i++)
-        is_spelled &= rea__emit_terminal(maker, &text, &context, tokens.items[i],
-                                         maker->is_covered && choices);
     rea_input made = {
         {text.items, text.count}, tokens.items, numbers, tokens.count, rules.count, is_spelled};
     rea__addresses unused = {NULL, 0, 0};
@@ -62865,7 +63190,7 @@ static bool rea__add_random_input(rea__input_maker *maker) {
         return false;
     for (size_t i = 0; i < REA__TRIED_DERIVATIONS; i++) {
         size_t choices = i <= REA__RANDOM_CHOICES / 2 ? REA__RANDOM_CHOICES - 2 * i : 1 + i % 8;
-        if (!rea__try_input(maker, choices, &input) || (has_lexer && !input.is_spelled)) continue;
+        if (!rea__try_input(maker, choices, &input)) continue;
         for (size_t j = 0; j < input.rule_count; j++) maker->is_covered[input.rules[j]] = true;
         REA__PUSH(&maker->job->keep, maker->inputs, rea__copy_input(&maker->job->keep, input));
         return true;
@@ -62964,7 +63289,12 @@ void rea_inputs_free(rea_inputs *inputs) {
 #define REA__MAX_KEYWORD_SIZE 48
 #define REA__MAX_ROW_WORDS 8
 #define REA__MAX_EMPTY_ROWS 256 /* in a row, in a hash table */
+#define REA__WORD_BLOCK 64
+#define REA__WORD_LIST_REACH ((size_t)2 << 20)
 #define REA__LEAST_LISTED_WORDS 8
+
+/* What a word of data points at. A null pointer counts as an empty text. */
+enum { REA__NO_TEXT, REA__EMPTY_TEXT, REA__WORD_TEXT };
 
 typedef struct rea__keyword_row {
     rea_bytes text;
@@ -62990,6 +63320,7 @@ typedef struct rea__keyword_search {
     REA__ARRAY(rea__keyword_owner) owners; /* the parser in question is the first */
     REA__ARRAY(rea__keyword_row) rows;
     REA__ARRAY(rea__keyword_table) tables;
+    uint8_t *pointees; /* by word of the segment in hand */
     uint32_t stamp;
     int64_t effort;
 } rea__keyword_search;
@@ -63089,92 +63420,146 @@ static bool rea__has_field_before_text(rea__keyword_search *search, const rea__s
            rea__used_token(owner, rea__field_at(segment, last + stride - word, 4)) == REA_NONE;
 }
 
-/* Tries each field of the rows whose pointers to text begin at `first`, those after the text
- * before those in front of it. */
-static void rea__try_struct_array(rea__keyword_search *search, const rea__segment *segment,
-                                  size_t first, size_t stride) {
-    rea__addresses offsets = {NULL, 0, 0};
-    search->rows.count = 0;
-    for (size_t at = first, empty = 0; empty < REA__MAX_EMPTY_ROWS; at += stride) {
-        rea__keyword_row row = {rea__word_pointed_at(search->image, segment, at), 0};
-        /* A null pointer ends a plain array, but only leaves a gap in a hash table. */
-        if (!row.text.bytes ||
-            (empty == 1 && row.text.size && !rea__field_at(segment, at - stride, 4) &&
-             search->rows.count > 4 && offsets.items[offsets.count - 5] + 6 * stride == at))
-            break;
-        empty = row.text.size ? 0 : empty + 1;
-        search->effort--;
-        if (!row.text.size) continue;
-        REA__PUSH(search->arena, search->rows, row);
-        REA__PUSH(search->arena, offsets, at);
+/* Whether the rows are a few of a longer array that numbers its texts, not all of which are words.
+ */
+static bool rea__is_part_of_enumeration(const rea__keyword_search *search,
+                                        const rea__segment *segment, const rea__addresses *offsets,
+                                        size_t stride, size_t shift, unsigned width) {
+    size_t ends[] = {(size_t)offsets->items[0], (size_t)REA__END(*offsets)[-1]};
+    for (size_t i = 0; i < 2 && offsets->count < search->owners.items->used / 4; i++) {
+        size_t beyond = i ? ends[i] + stride : ends[i] - stride;
+        int64_t step = rea__field_at(segment, beyond + shift, width) -
+                       rea__field_at(segment, ends[i] + shift, width);
+        if (step == (i ? 1 : -1) && rea__has_pointer_at(search->image, segment, beyond))
+            return true;
     }
+    return false;
+}
+
+/* Tries each field of the rows whose pointers to text begin at `first`, those after the text
+ * before those in front of it. Returns where the last row's pointer is. */
+static size_t rea__try_struct_array(rea__keyword_search *search, const rea__segment *segment,
+                                    size_t first, size_t stride, rea__addresses *offsets) {
     size_t word = search->image->pointer_size;
-    for (size_t field = word; search->rows.count >= 3 && field < 2 * stride - word; field += 2)
+    offsets->count = search->rows.count = 0;
+    for (size_t at = first, empty = 0; empty < REA__MAX_EMPTY_ROWS && at + word <= segment->size;
+         at += stride) {
+        unsigned pointee = search->pointees[at / word];
+        /* A null pointer ends a plain array, but only leaves a gap in a hash table. */
+        if (pointee == REA__NO_TEXT ||
+            (empty == 1 && pointee == REA__WORD_TEXT && !rea__field_at(segment, at - stride, 4) &&
+             offsets->count > 4 && offsets->items[offsets->count - 5] + 6 * stride == at))
+            break;
+        empty = pointee == REA__WORD_TEXT ? 0 : empty + 1;
+        search->effort--;
+        if (!empty) REA__PUSH(search->arena, *offsets, at);
+    }
+    const rea__keyword_owner *owner = search->owners.items;
+    for (size_t field = word; offsets->count >= 3 && field < 2 * stride - word; field += 2)
         for (unsigned width = field % 4 ? 2 : 4; width >= 2 && search->effort > 0; width /= 2) {
             size_t shift = field < stride ? field : field + word - 2 * stride;
-            if (rea__used_token(search->owners.items,
-                                rea__field_at(segment, (size_t)offsets.items[1] + shift, width)) ==
-                    REA_NONE &&
-                rea__used_token(search->owners.items,
-                                rea__field_at(segment, (size_t)offsets.items[2] + shift, width)) ==
-                    REA_NONE)
+            int64_t second = rea__field_at(segment, (size_t)offsets->items[1] + shift, width);
+            int64_t third = rea__field_at(segment, (size_t)offsets->items[2] + shift, width);
+            if (rea__used_token(owner, second) == REA_NONE &&
+                rea__used_token(owner, third) == REA_NONE)
                 continue;
             if (field < stride && field >= stride - word &&
                 rea__has_field_before_text(search, segment, first, stride))
                 continue;
-            for (size_t i = 0; i < offsets.count; i++)
+            for (size_t i = search->rows.count; i < offsets->count; i++) {
+                rea__keyword_row row = {
+                    rea__word_pointed_at(search->image, segment, (size_t)offsets->items[i]), 0};
+                REA__PUSH(search->arena, search->rows, row);
+            }
+            for (size_t i = 0; i < offsets->count; i++)
                 search->rows.items[i].value =
-                    rea__field_at(segment, (size_t)offsets.items[i] + shift, width);
-            if (rea__offer_rows(search, false)) break;
+                    rea__field_at(segment, (size_t)offsets->items[i] + shift, width);
+            if (!rea__is_part_of_enumeration(search, segment, offsets, stride, shift, width) &&
+                rea__offer_rows(search, false))
+                break;
         }
-    REA__RELEASE(search->arena, offsets);
+    return (size_t)REA__END(*offsets)[-1];
 }
 
 static void rea__seek_struct_arrays(rea__keyword_search *search, const rea__segment *segment) {
     const rea__image *image = search->image;
     size_t word = image->pointer_size, ends[REA__MAX_ROW_WORDS + 1][REA__MAX_ROW_WORDS] = {{0}};
     uint64_t low = image->segments.items[0].start, span = REA__END(image->segments)[-1].end - low;
-    for (size_t at = (size_t)(0 - segment->start) % word;
-         at + word <= segment->size && search->effort > 0; at += word) {
-        uint64_t pointer = rea__load(segment->bytes + at, word);
-        if (pointer - low >= span || (pointer < 4096 && !image->is_object)) continue;
+    rea__addresses starts = {NULL, 0, 0}, offsets = {NULL, 0, 0};
+    search->pointees = REA__NEW(search->arena, uint8_t, segment->size / word + 1);
+    for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size; at += word) {
+        uint64_t pointer =
+            word == 8 ? rea__load(segment->bytes + at, 8) : rea__load(segment->bytes + at, 4);
+        if (!pointer) search->pointees[at / word] = REA__EMPTY_TEXT;
+        if (pointer - low >= span || (pointer < 4096 && !image->is_object) || !pointer) continue;
         const rea__segment *target = rea__segment_at(image, pointer);
-        if (!target || !rea__may_hold_tables(image, target) || !rea__word_at(image, pointer).size)
-            continue;
-        for (size_t words = 2; words <= REA__MAX_ROW_WORDS; words++) {
-            size_t *end = &ends[words][at / word % words];
-            if (at < *end) continue;
-            rea__try_struct_array(search, segment, at, words * word);
-            /* The rows of this array begin no other. */
-            for (size_t rows = search->rows.count, next = at; rows; next += words * word) {
-                rows -= rea__word_pointed_at(image, segment, next).size != 0;
-                *end = next + 1;
-            }
-        }
+        if (!target || !rea__may_hold_tables(image, target)) continue;
+        rea_bytes text = rea__word_at(image, pointer);
+        if (text.bytes) search->pointees[at / word] = text.size ? REA__WORD_TEXT : REA__EMPTY_TEXT;
+        if (text.size) REA__PUSH(search->arena, starts, at);
     }
+    for (const uint64_t *at = starts.items; at != REA__END(starts) && search->effort > 0; at++)
+        for (size_t words = 2; words <= REA__MAX_ROW_WORDS; words++) {
+            /* The rows of an array begin no other. */
+            size_t *end = &ends[words][*at / word % words];
+            if (*at >= *end)
+                *end =
+                    1 + rea__try_struct_array(search, segment, (size_t)*at, words * word, &offsets);
+        }
+    REA__RELEASE(search->arena, starts);
+    REA__RELEASE(search->arena, offsets);
+    REA__FREE(search->arena, search->pointees, segment->size / word + 1);
 }
 
-/* Looks for words that lie at these offsets from some place, and makes them the rows' texts. */
-static bool rea__find_word_list(rea__keyword_search *search, const rea__ids *offsets) {
+/* Whether a few of the words can begin at their offsets from some place of a block. It
+ * has no branch, so compilers make vector code of it. */
+static bool rea__may_begin_words(const uint8_t *block, const rea__ids *offsets) {
+    const uint8_t *second = block + offsets->items[1], *last = block + REA__END(*offsets)[-1];
+    const uint8_t *middle = block + offsets->items[(offsets->count + 1) / 2];
+    uint8_t found = 0;
+    for (ptrdiff_t i = 0; i < REA__WORD_BLOCK; i++)
+        found |= ((second[i - 1] | middle[i - 1] | last[i - 1]) == 0) & ((int8_t)block[i] > ' ') &
+                 ((int8_t)second[i] > ' ') & ((int8_t)second[i - 2] > ' ') &
+                 ((int8_t)last[i] > ' ');
+    return found != 0;
+}
+
+/* Makes the words at these offsets from an address the rows' texts, if each ends before the next.
+ */
+static bool rea__read_words(rea__keyword_search *search, uint64_t address,
+                            const rea__ids *offsets) {
+    for (size_t i = 0; i < offsets->count; i++) {
+        rea_bytes word = rea__word_at(search->image, address + offsets->items[i]);
+        if (!word.size ||
+            (i + 1 < offsets->count && offsets->items[i] + word.size + 1 != offsets->items[i + 1]))
+            return false;
+        search->rows.items[i].text = word;
+    }
+    return true;
+}
+
+/* Looks for words that lie at these offsets from some place, and makes them the rows' texts. The
+ * offsets are at `place` in `home`. One object file has both, so in one segment they lie close. */
+static bool rea__find_word_list(rea__keyword_search *search, const rea__ids *offsets,
+                                const rea__segment *home, size_t place) {
     for (const rea__segment *segment = search->image->segments.items;
          segment != REA__END(search->image->segments); segment++) {
         size_t size = offsets->items[offsets->count - 1] + (size_t)2;
-        if (segment->size < size || !rea__may_hold_tables(search->image, segment)) continue;
-        search->effort -= (int64_t)segment->size / 16;
-        for (const uint8_t *at = segment->bytes; at <= segment->bytes + segment->size - size;
-             at++) {
-            if (at[offsets->items[1] - 1] || !*at || at[offsets->items[2] - 1]) continue;
-            size_t i = 0;
-            for (; i < offsets->count; i++) {
-                rea_bytes word =
-                    rea__word_at(search->image, segment->start + (uint64_t)(at - segment->bytes) +
-                                                    offsets->items[i]);
-                if (!word.size || (i + 1 < offsets->count &&
-                                   offsets->items[i] + word.size + 1 != offsets->items[i + 1]))
-                    break;
-                search->rows.items[i].text = word;
-            }
-            if (i == offsets->count) return true;
+        if (segment->size < size || !rea__may_hold_tables(search->image, segment) ||
+            (segment->is_writable && !home->is_writable))
+            continue;
+        size_t block = segment == home ? place - REA__MIN(place, REA__WORD_LIST_REACH) : 0;
+        size_t end = segment->size - size + 1;
+        if (segment == home) end = REA__MIN(end, place + REA__WORD_LIST_REACH);
+        search->effort -= (int64_t)(end - REA__MIN(block, end)) / 16;
+        for (; block < end; block += REA__WORD_BLOCK) {
+            if (end - block >= REA__WORD_BLOCK &&
+                !rea__may_begin_words(segment->bytes + block, offsets))
+                continue;
+            for (size_t at = block; at < REA__MIN(block + REA__WORD_BLOCK, end); at++)
+                if (!segment->bytes[at + offsets->items[1] - 1] &&
+                    rea__read_words(search, segment->start + at, offsets))
+                    return true;
         }
     }
     return false;
@@ -63251,7 +63636,7 @@ static void rea__seek_word_lists(rea__keyword_search *search, const rea__segment
                 (has_token ? rea__used_token(search->owners.items, search->rows.items[2].value) ==
                                  REA_NONE
                            : rea__map_get(&arrays->by_length, offsets.count) == REA_NONE) ||
-                !rea__find_word_list(search, &offsets))
+                !rea__find_word_list(search, &offsets, segment, at))
                 continue;
             if (has_token) rea__offer_rows(search, true);
             for (size_t j = 0; !has_token && j < arrays->tables.count; j++) {
@@ -64704,7 +65089,13 @@ typedef struct rea__token_speller {
     bool *is_spelled;    /* by token: a rule with few texts returns it */
 } rea__token_speller;
 
-enum { REA__PLAIN_TEXT, REA__UNPRINTABLE_TEXT = 1, REA__INDIRECT_TEXT = 2, REA__DOUBTFUL_TEXT = 4 };
+enum {
+    REA__PLAIN_TEXT,
+    REA__UNPRINTABLE_TEXT = 1,
+    REA__INDIRECT_TEXT = 2,
+    REA__CONDITIONAL_TEXT = 4, /* its action may compute another token */
+    REA__DOUBTFUL_TEXT = 8
+};
 
 static rea_bytes rea__join_texts(rea__arena *arena, rea_bytes first, rea_bytes second) {
     char *bytes = REA__NEW(arena, char, first.size + second.size + 1);
@@ -64763,6 +65154,7 @@ static void rea__find_prefixes(rea__token_speller *speller) {
 static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea_bytes text) {
     const rea_lexer *lexer = speller->lexer;
     const rea_rule *facts = &rea__scanner_of(lexer)->inversion->rules[rule];
+    const rea_action *action = &rea__scanner_of(lexer)->actions->rules[rule];
     for (size_t i = 0; i < REA__MIN(facts->condition_count, 8); i++) {
         rea__scan_context context = {facts->conditions[i], !facts->is_anchored};
         if (rea__match(lexer, text, facts->conditions[i], facts->is_anchored).rule != rule)
@@ -64773,6 +65165,9 @@ static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea
         uint32_t flaws = context.conditions || facts->is_anchored || kept.size < text.size
                              ? REA__INDIRECT_TEXT
                              : 0;
+        if (action->token_count && action->returns_other &&
+            facts->text_count <= REA__MAX_RULE_TEXTS)
+            flaws |= REA__CONDITIONAL_TEXT;
         for (size_t j = 0; j < scanned.count; j++)
             if (scanned.readings[j].token != scanned.readings[0].token &&
                 scanned.readings[j].token != REA_NONE &&
@@ -64782,7 +65177,8 @@ static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea
         for (size_t j = 0; j < scanned.count; j++) {
             uint32_t token = scanned.readings[j].token;
             if (token == REA_NONE) continue;
-            speller->is_spelled[token] |= facts->text_count <= REA__MAX_RULE_TEXTS && !flaws;
+            speller->is_spelled[token] |=
+                facts->text_count <= REA__MAX_RULE_TEXTS && !(flaws & ~REA__CONDITIONAL_TEXT);
             /* A string may begin with a rule that returns nothing. */
             if (prefix.size)
                 rea__add_token_text(speller, token,
@@ -64858,6 +65254,7 @@ rea__vocabulary *rea__spell_tokens(rea__job *job, const rea_parser *parser,
     rea__vocabulary *vocabulary = speller.vocabulary = REA__NEW(&job->keep, rea__vocabulary, 1);
     vocabulary->tokens = rea__tokens_by_value(&job->keep, lr);
     vocabulary->is_doubtful = REA__NEW(&job->keep, bool, lr->token_count);
+    vocabulary->sure_counts = REA__NEW(&job->keep, uint32_t, lr->token_count);
     if (speller.lexer) rea__find_prefixes(&speller);
     if (speller.lexer) rea__spell_from_scanner(&speller);
     rea__spell_from_names(&speller);
@@ -64892,6 +65289,7 @@ rea__vocabulary *rea__spell_tokens(rea__job *job, const rea_parser *parser,
             (keyword != REA_NONE && vocabulary->keywords.items[keyword].token != token))
             continue;
         if (!symbol->text_count++) symbol->texts = texts;
+        vocabulary->sure_counts[token] += (uint32_t)entry->order >> 24 < REA__CONDITIONAL_TEXT;
         *texts++ = entry->text;
     }
     vocabulary->is_spelled = REA__COPY(&job->keep, bool, speller.is_spelled, lr->token_count);
@@ -65622,11 +66020,13 @@ static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__n
                 rea__put_dictionary_entry(out, written, "rule", rule, facts->examples[i]);
         rea__temporary_arena_clear(arena);
     }
-    const rea_keywords *keywords = rea__scanner_of(lexer)->keywords;
-    for (const rea_keyword *word = keywords->items; word < keywords->items + keywords->count;
-         word++)
-        if (word->text.size > 1)
-            rea__put_dictionary_entry(out, written, "rule", word->rule, word->text);
+    const rea_keywords *lists[] = {rea__scanner_of(lexer)->keywords,
+                                   &rea__scanner_of(lexer)->hidden_words};
+    for (size_t i = 0; i < REA__COUNT(lists); i++)
+        for (const rea_keyword *word = lists[i]->items; word < lists[i]->items + lists[i]->count;
+             word++)
+            if (word->text.size > 1)
+                rea__put_dictionary_entry(out, written, "rule", word->rule, word->text);
     /* The words that an action looks up are known by the tokens of the parser. */
     const rea_program *program = rea__scanner_of(lexer)->program;
     size_t count = 0;

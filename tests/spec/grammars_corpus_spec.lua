@@ -4,7 +4,11 @@ local random_grammar = require "support.random_grammar"
 local rea = require "rea"
 
 describe("a random grammar", function()
-  for seed = 101, helper.instrumented and 109 or 118 do
+  -- Each of these has a layout, or a form of the switch, that the range lacks.
+  local seeds = helper.instrumented and { 2, 241 }
+    or { 2, 27, 45, 74, 143, 144, 188, 238, 241, 302, 345, 395, 535, 765, 800, 838, 854, 995 }
+  for seed = 101, helper.instrumented and 109 or 130 do seeds[#seeds + 1] = seed end
+  for _, seed in ipairs(seeds) do
     local grammar = random_grammar.new(seed)
     it(("%d, from %s and %s, comes back"):format(seed, grammar.generator, grammar.compiler), function()
       local lost, is_exact = random_grammar.check(grammar)
@@ -31,7 +35,8 @@ describe("Debian's", function()
   end
 
   it("SQLite has a grammar with keywords", function()
-    local parser = grammars.only(helper.sh("ls /usr/lib/x86_64-linux-gnu/libsqlite3.so.0"):match("[^\n]+"))
+    local fts5, parser = table.unpack(assert(rea.open("/usr/lib/x86_64-linux-gnu/libsqlite3.so.0")):parsers())
+    assert.same({ 28, true }, { #fts5:rules(), fts5.exact }) -- YYNRULE in fts5parse.c
     assert.same({ "lemon", true }, { parser.generator, parser.exact })
     assert.matches("^VACUUM ", parser:shortest("VACUUM").text)
     for _, rule in ipairs(parser:rules()) do assert.truthy(rule.rhs) end

@@ -112,6 +112,13 @@ describe("a parser with a scanner", function()
     assert.equal("syntax error\n", select(2, helper.run(again .. " < " .. helper.write("input", "print 1 < 2 < 3;"))))
   end)
 
+  it("leaves out of random inputs a text whose action may compute another token", function()
+    local scanner = SCANNER:gsub("print return", 'say if (getenv("SAY")) return 260; return rand();\n%0')
+    local other = grammars.only(calculator(RULES, scanner))
+    for _, input in ipairs(other:inputs { count = 40 }) do assert.falsy(input.text:find("say")) end
+    assert.matches("^say ", other:shortest("say").text)
+  end)
+
   it("is written as JSON, and for fuzzers", function()
     local found = helper.json("grammars", binary).parsers[1]
     assert.same({ "bison", 20, true, true },
@@ -200,13 +207,16 @@ describe("a parser is found", function()
     assert.equal(43, grammars.only(grammars.build(source, "bison", "gcc -O2 -shared -fPIC -s")):symbol("'+'").value)
   end)
 
-  it("with no values for its tokens, when a token of value 256 hides them", function()
-    local source = "%token A 256 B\n%%\ns: l | 'x' 'y'; l: A | l B | l '+';\n%%\n"
-      .. "int yylex(void) { return yydebug; }\n"
-    local path = grammars.build(PROLOGUE .. source .. REST, "bison -Wnone -t", "gcc -O0 -s")
-    local program <close> = assert(rea.open(path))
-    assert.is_nil(assert(program:parsers()[1]:symbol("'+'")).value)
-  end)
+  for _, value in ipairs { 256, 70000 } do
+    it("with the values of its tokens, when one is " .. value, function()
+      local source = "%token A " .. value .. " B 300\n%%\ns: l | 'x' 'y'; l: A | l B | l '+';\n%%\n"
+        .. "int yylex(void) { return getchar(); }\n"
+      for _, compiler in ipairs { "gcc -O0 -s", "clang -O2 -s" } do
+        local rules = grammars.only(grammars.build(PROLOGUE .. source .. REST, "bison -Wnone", compiler)):rules()
+        assert.same({ value, 300, 43 }, { rules[3].rhs[1].value, rules[4].rhs[2].value, rules[5].rhs[2].value })
+      end
+    end)
+  end
 
   it("nowhere else", function()
     assert.same({ "", "rea: /bin/true: no parser of bison, byacc or lemon found\n", 1 },
@@ -286,6 +296,15 @@ describe("keywords", function()
       assert.matches('="select"\n', (helper.rea("lexers", binary, "--format", "dict")))
     end)
   end
+
+  it("do not come from a few rows of an array that numbers other texts", function()
+    local array = 'struct { char *a; long b; } w[] = {{"a name", 258}, {"Mail", 259}, {"Domain", 260}, '
+      .. '{"Directory", 261}, {"another name", 262}};'
+    local large = grammar:gsub("\n%%%%\n", " A B C D E F G H I J%0"):gsub(";\n$", " | A B C D E F G H I J;\n")
+    local parser = grammars.only(grammars.build(large, "bison", "gcc -O2 -shared -fPIC -s",
+      helper.write("words.c", array)))
+    assert.is_nil(parser:symbol("Mail"))
+  end)
 end)
 
 describe("a name from a binary", function()

@@ -90,6 +90,15 @@ describe("keywords", function()
     assert.same({ "\\xc", "\\xe", "\\xe" }, escaped)
   end)
 
+  it("are in a dictionary even when their rule takes them as identifiers", function()
+    for _, options in ipairs { "", "-Cf", "-i" } do
+      local hiding = lexers.build(HEAD .. '%%\n"word"|"if"|"x86"|[a-z][a-z0-9]* return 300;\n%%\n', options,
+        "gcc -O1 -shared -fPIC -s")
+      local dictionary = helper.rea("lexers", hiding, "--format", "dict")
+      for _, word in ipairs { "word", "if", "x86" } do assert.matches('="' .. word .. '"\n', dictionary, 1, true) end
+    end
+  end)
+
   it("that a manual lacks are no numbers", function()
     local manual = helper.write("manual.txt", "v.a v.b v.c v.d v.e v.f bar.cta")
     assert.equal("bar.cta.red\nselect\ntrace.mark\n",

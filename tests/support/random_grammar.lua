@@ -160,6 +160,8 @@ local function check_rules(grammar, program, parser)
       local code = rule.action and program:read(rule.action, 96) or ""
       local first = code:match("(..)\xac\x51")
       expect("action of rule " .. number, rules[number].place, first and string.unpack("<I2", first))
+    elseif rules[number].action == false then
+      expect("action of rule " .. number, nil, rule.action)
     end
   end
   return lost

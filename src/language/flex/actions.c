@@ -671,8 +671,12 @@ static void rea__read_actions(rea__job *job, void *context) {
             rules[rule].has_value = again.is_read && reader->common.value_kind == REA__YES;
             rules[rule].value = rules[rule].has_value ? reader->common.value : 0;
         }
-        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
-            rules[rule].address = rea__case_address(&reader->dispatch.choice, rule);
+        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+            rea__switch *choice = &reader->dispatch.choice;
+            rea_id start = rea__case_start(choice, rule);
+            rules[rule].address =
+                start == REA_NONE ? 0 : rea__insn_in(&choice->runner, start)->address;
+        }
     }
     rea__scanner_of(lexer)->actions = actions;
 }

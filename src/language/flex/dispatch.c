@@ -191,7 +191,7 @@ static void rea__mark_continuations(rea__dispatch_search *search) {
  * and 3. */
 static uint64_t rea__find_start_list(const rea__image *image, const rea__table *pairs) {
     uint64_t dummy = pairs->address + 2ull * pairs->width, initial = dummy + 4ull * pairs->width;
-    for (uint64_t at = 0; (at = rea__find_pointer(image, dummy, at + 1));) {
+    for (uint64_t at = 0; (at = rea__find_pointer(image, &dummy, 1, at + 1));) {
         rea__reader next = rea__reader_at(image, at + image->pointer_size);
         if (rea__read(&next, image->pointer_size) == initial) return at;
     }

@@ -67,6 +67,9 @@ static void rea__finish_lexer(rea__job *job, void *context, size_t index) {
         dfa->class_of[byte] = (uint16_t)(tables->ec.bytes ? rea__cell(&tables->ec, byte) : byte);
     dfa->class_of[0] = (uint16_t)REA__MAX(scanner->nul_symbol, 1);
     lexer->is_nul_assumed = !scanner->nul_symbol;
+    const rea__byte_set *classes = rea__dfa_class_sets(&job->scratch, dfa);
+    for (uint32_t c = 1; c < dfa->class_count; c++)
+        if (rea__set_size(&classes[c]) <= 2) rea__set_join(&scanner->lone_bytes, &classes[c]);
     scanner->dfa = rea__dfa_merge_classes(&job->keep, dfa);
     tables->dfa = NULL;
 }

@@ -26,7 +26,9 @@ typedef struct rea__scanner {
     const rea_actions *actions;
     const rea_pattern *patterns;
     const rea_keywords *keywords;
-    bool has_token_names; /* its parser has been looked for */
+    rea_keywords hidden_words; /* what may be a word that its rule takes as an identifier too */
+    rea__byte_set lone_bytes;  /* flex gave each a class, alone or with its other case */
+    bool has_token_names;      /* its parser has been looked for */
 } rea__scanner;
 
 /* The scanners lie just before the array of their lexers, in reverse order. */

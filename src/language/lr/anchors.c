@@ -14,6 +14,7 @@
 #define REA__MARKS_YYR1(a, b, c, d) (((a) == 0) & ((b) > 2) & ((c) > (b)) & ((d) > (b)))
 #define REA__MARKS_YYLHS(type, a, b, c) (((type)((a) + 1) == 0) & ((b) < 4096) & ((c) < 4096))
 #define REA__MARKS_TRANSLATE(a, b, c) (((a) == 2) & ((b) >= 2) & ((c) == 1))
+#define REA__STARTS_TRANSLATE(a, b, c, d) (((a) == 0) & ((b) == 2) & ((c) == 2) & ((d) == 2))
 #define REA__IS_LENGTH(a) ((uint8_t)((a) + 12) <= 12)
 #define REA__IS_LONG_RULE(a) ((uint8_t)((a) + 12) <= 10)
 #define REA__MARKS_LENGTHS(a, b, c, d)                                                             \
@@ -37,11 +38,11 @@
     }
 
 REA__DEFINE_ANCHOR_TEST(rea__may_hold_anchor8, uint8_t,
-                        REA__MARKS_TRANSLATE(a, b, c) | REA__MARKS_LENGTHS(a, b, c, d) |
-                            REA__MARKS_PAIRS(a, b, c, d))
+                        REA__MARKS_TRANSLATE(a, b, c) | REA__STARTS_TRANSLATE(a, b, c, d) |
+                            REA__MARKS_LENGTHS(a, b, c, d) | REA__MARKS_PAIRS(a, b, c, d))
 REA__DEFINE_ANCHOR_TEST(rea__may_hold_anchor16, uint16_t,
-                        REA__MARKS_TRANSLATE(a, b, c) | REA__MARKS_YYLHS(uint16_t, a, b, c) |
-                            REA__MARKS_PAIRS(a, b, c, d))
+                        REA__MARKS_TRANSLATE(a, b, c) | REA__STARTS_TRANSLATE(a, b, c, d) |
+                            REA__MARKS_YYLHS(uint16_t, a, b, c) | REA__MARKS_PAIRS(a, b, c, d))
 REA__DEFINE_ANCHOR_TEST(rea__may_hold_anchor32, uint32_t, REA__MARKS_YYLHS(uint32_t, a, b, c))
 
 static bool rea__may_hold_anchor(const rea__table *area, size_t first) {
@@ -120,13 +121,13 @@ static void rea__note_yylhs(rea__anchor_search *search, size_t first, size_t cou
     }
 }
 
-/* Token 0 ends the input, 256 is the error token, and no two tokens share a symbol. */
+/* Token 0 ends the input, 256 or a later one is `error`, and no two tokens share a symbol. */
 static void rea__note_translate(rea__anchor_search *search, size_t first) {
     int64_t distinct = 0, most = 2, tokens = 0;
     size_t count = 0;
     if (rea__cell(&search->area, first)) return;
     search->stamp++;
-    for (size_t i = 1; i < REA__MAX_CHECK; i++) {
+    for (size_t i = 1; i < INT32_MAX; i++) {
         int64_t symbol = rea__cell_or_none(&search->area, first + i);
         if (symbol < 1 || symbol >= REA_PARSER_MAX_RULES) break;
         if (symbol == REA__UNDEFINED_TOKEN && i != 257) continue;
@@ -209,6 +210,10 @@ static void rea__note_anchors_at(rea__anchor_search *search, size_t i) {
     }
     if (area->width > 2) return;
     if (REA__MARKS_TRANSLATE(a, b, c) && i >= 254) rea__note_translate(search, i - 254);
+    /* When a token has the value 256, `error` has another, and only the table's start marks it. */
+    if (REA__STARTS_TRANSLATE(a, b, c, rea__cell_or_none(area, i + 3)) &&
+        rea__cell_or_none(area, i + 256) > REA__UNDEFINED_TOKEN)
+        rea__note_translate(search, i);
     if (area->width == 1 && i >= search->ends[REA__LEMON_LENGTHS] &&
         (search->is_small ? REA__IS_LONG_RULE(a)
                           : REA__MARKS_LENGTHS(a, b, c, rea__cell_or_none(area, i + 3))))

@@ -69,9 +69,6 @@ static void rea__try_bison(const rea__bison_tables *tables, rea__cells lengths) 
     }
     for (uint32_t symbol = 0; symbol < lr.symbol_count; symbol++)
         lr.values[symbol] = (int32_t)symbol;
-    const rea__table *translate = search->translate ? &search->translate->table : NULL;
-    for (size_t value = translate ? translate->count : 0; value--;)
-        lr.values[rea__cell(translate, value)] = (int32_t)value;
     lr.values[REA__UNDEFINED_TOKEN] = -1;
     rea__add_gotos(yacc, &lr, tables->goto_bases, tables->default_gotos, tables->none);
     rea__add_bison_actions(tables, &lr);
@@ -81,14 +78,14 @@ static void rea__try_bison(const rea__bison_tables *tables, rea__cells lengths) 
 /* Only the final state reduces rule 0. A state with no row has a default, unless %nonassoc has left
  * it with no action at all. */
 static bool rea__may_be_defact(const rea__bison_tables *tables, const int32_t *at) {
-    size_t idle = 0, count = tables->bases.count, state = 0;
-    for (; state < count && idle <= count / 16; state++) {
+    size_t idle = 0, count = tables->bases.count, state = 0, most = 3 + count / 16;
+    for (; state < count && idle <= most; state++) {
         if ((uint32_t)at[state] >= (uint32_t)tables->yacc->rules ||
             (at[state] == 1) != ((int32_t)state == tables->final))
             break;
         idle += !at[state] && tables->bases.at[state] == tables->none;
     }
-    return rea__use_effort(tables->yacc->search, state) && state == count && idle <= count / 16;
+    return rea__use_effort(tables->yacc->search, state) && state == count && idle <= most;
 }
 
 /* Whether the lowest entry is YYTABLE_NINF, the error of %nonassoc. That is 1 below all the others,

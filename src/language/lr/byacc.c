@@ -107,8 +107,9 @@ static void rea__try_byacc(const rea__byacc_tables *tables, rea__cells lengths) 
     rea__end_trial(search, &lr);
 }
 
-/* Whether every entry is in a row that some index names. */
-static bool rea__byacc_owns_all(const rea__byacc_tables *tables) {
+/* Where the table ends, if every entry is in a row that some index names; or 0. The zeros that pad
+ * yycheck can pass for entries. */
+static size_t rea__end_of_owned_entries(const rea__byacc_tables *tables) {
     rea__parser_search *search = tables->yacc->search;
     const rea__row_index *rows = &search->rows;
     uint32_t stamp = ++search->stamps[1];
@@ -122,7 +123,10 @@ static bool rea__byacc_owns_all(const rea__byacc_tables *tables) {
         uint32_t head = rows->check.at[i] < 0 ? 0 : rea__row_holding(rows, i);
         if (head && !rows->owners.items[head] && rows->marks.items[head] != stamp) break;
     }
-    return rea__use_effort(search, i - rows->start + tables->shifts.count) && i == rows->end;
+    size_t end = i;
+    while (i < rows->end && !rows->check.at[i]) i++;
+    return rea__use_effort(search, i - rows->start + tables->shifts.count) && i == rows->end ? end
+                                                                                             : 0;
 }
 
 /* A state has a default only in place of all other actions, and few states have no action. */
@@ -140,6 +144,7 @@ static bool rea__may_be_rindex(const rea__byacc_tables *tables, const int32_t *a
 static void rea__seek_rindex(rea__byacc_tables *tables) {
     const rea__yacc_search *yacc = tables->yacc;
     size_t count = tables->shifts.count;
+    rea__row_index *rows = &yacc->search->rows;
     const int32_t *last = NULL;
     REA__EACH_VIEW(view, yacc->search, REA__WIDE_CELLS) {
         for (size_t i = 0; view.width == yacc->lhs.width && i + count <= view.count; i++) {
@@ -149,9 +154,13 @@ static void rea__seek_rindex(rea__byacc_tables *tables) {
                 continue;
             tables->reductions = rea__cells_from(view, i, count);
             last = view.at + i;
-            if (!rea__byacc_owns_all(tables)) continue;
-            for (size_t j = 0; j < yacc->lengths.count && yacc->search->effort > 0; j++)
+            size_t whole = rows->end;
+            rows->end = rea__end_of_owned_entries(tables);
+            for (size_t j = 0;
+                 rows->end > rows->start && j < yacc->lengths.count && yacc->search->effort > 0;
+                 j++)
                 rea__try_byacc(tables, yacc->lengths.items[j]);
+            rows->end = whole;
         }
     }
 }

@@ -111,15 +111,19 @@ void rea__seek_fallbacks(rea__parser_search *search) {
     size_t tokens = lr->token_count - REA__UNDEFINED_TOKEN;
     const bool *is_used = rea__used_tokens(search->window_arena, lr) + REA__UNDEFINED_TOKEN;
     rea__range code = rea__code_of_parser(search);
-    const rea__table *own[] = {&lr->tables.actions, &lr->tables.check, &lr->tables.defaults,
-                               &lr->tables.lhs, &lr->tables.lengths};
+    const rea__table *own[] = {&lr->tables.actions,   &lr->tables.check,   &lr->tables.defaults,
+                               &lr->tables.lhs,       &lr->tables.lengths, &lr->tables.shift_bases,
+                               &lr->tables.goto_bases};
     REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
         for (size_t i = 0; code.end && view.width == lr->tables.check.width && i < view.count;
              i++) {
             rea__cells cells = rea__cells_from(view, i, view.count - i);
             size_t count = rea__count_fallbacks(cells, is_used, tokens);
+            /* The tables of bases may have been taken to be longer than they are. */
             for (size_t j = 0; j < REA__COUNT(own); j++)
-                if (rea__table_holds(own[j], cells.address)) count = 0;
+                if (own[j]->address - cells.address < count * cells.width ||
+                    (j < REA__COUNT(own) - 2 && rea__table_holds(own[j], cells.address)))
+                    count = 0;
             if (!count) continue;
             /* The lookup of a fallback follows that of the token itself. */
             uint64_t use = rea__find_reference(search->image, cells.address, code);

@@ -9,26 +9,32 @@
 
 #define REA__LITTLE_CODE ((size_t)64 * 1024)
 #define REA__MAX_TRANSLATES 1024
+#define REA__MANY_RULES 32
 #define REA__FEW_RULES 4 /* tables this small fit by chance unless they fit perfectly */
 
-/* A GLR parser has a message for what it cannot decide. */
-static bool rea__has_glr_skeleton(const rea__parser_search *search) {
-    static const char message[] = "syntax is ambiguous";
-    return rea__find_text(search->image, message, sizeof message - 1, 0) != 0;
+static bool rea__has_message(const rea__image *image, const char *message) {
+    return rea__find_text(image, message, strlen(message), 0) != 0;
 }
 
-/* How far from the anchor the tables of such a grammar may reach. */
-static uint64_t rea__widest_reach(const rea__anchor *anchor, bool is_vouched_for) {
+/* A GLR parser has a message for what it cannot decide. But a compiler drops every message if
+ * yyerror does not read them. */
+static bool rea__may_have_glr_skeleton(const rea__image *image) {
+    return rea__has_message(image, "syntax is ambiguous") ||
+           !rea__has_message(image, "syntax error");
+}
+
+/* How far from the anchor the tables of such a grammar may reach, with `translate` if not NULL. */
+static uint64_t rea__widest_reach(const rea__anchor *anchor, const rea__anchor *translate) {
     uint64_t rules = anchor->table.count;
     uint64_t tokens = anchor->tokens ? anchor->tokens : REA__MIN(rules, 400);
     /* byacc's rows are as wide as the values of its tokens. */
     if (anchor->kind == REA__BYACC_LHS) tokens = 200 * anchor->table.width;
     uint64_t reach = 1024 + rules * (64 + tokens);
-    return is_vouched_for ? 8 * reach + 16384 : reach;
+    return translate ? 8 * reach + 16384 + translate->table.count * translate->table.width : reach;
 }
 
 static bool rea__is_vouched_for(const rea__anchor *anchor, const rea__anchor *translate) {
-    uint64_t reach = rea__widest_reach(anchor, true);
+    uint64_t reach = rea__widest_reach(anchor, translate);
     return translate && translate->address - anchor->table.address + reach <= 2 * reach;
 }
 
@@ -62,6 +68,18 @@ static size_t rea__weigh_anchor(const rea__anchor *anchor) {
     return is_grouped ? REA__MIN(rules, 8 * nonterminals) : 1;
 }
 
+/* The System V ABI for x86-64 aligns an array of 16 bytes or more to 16. */
+static bool rea__aligns_tables(const rea__image *image, const rea__anchor *anchor) {
+    return image->bits == 64 && !image->is_windows && anchor->table.count >= REA__MANY_RULES;
+}
+
+/* Only lemon's anchors can have taken in cells before their table. */
+static bool rea__is_misaligned(const rea__image *image, const rea__anchor *anchor) {
+    uint64_t slack = anchor->kind == REA__LEMON_RULES ? 4 * anchor->table.width : 0;
+    return rea__aligns_tables(image, anchor) && anchor->kind != REA__LEMON_LENGTHS &&
+           (0 - anchor->table.address) % 16 > slack;
+}
+
 static bool rea__is_taken(const rea__lr_list *found, uint64_t address) {
     for (const rea__lr *lr = found->items; lr != REA__END(*found); lr++) {
         const rea__table *all[] = {&lr->tables.actions, &lr->tables.check, &lr->tables.defaults,
@@ -80,6 +98,10 @@ static bool rea__is_convincing(const rea__parser_search *search) {
     for (uint32_t rule = 0; rule < lr->rule_count; rule++) lost += lr->is_lost[rule];
     if (lr->rule_count <= REA__FEW_RULES && (lost || search->flaws)) return false;
     if (search->is_vouched_for && 2 * lost <= lr->rule_count) return true;
+    /* In little code, few places are named by chance. */
+    if (!search->flaws && !lost && lr->own_state_count >= 3 &&
+        search->best_alignment == REA__NAMED_PLACES && search->code_size <= REA__LITTLE_CODE)
+        return true;
     return lr->own_state_count >= 4 && 2 * lost < lr->rule_count &&
            search->flaws + 6 <= lr->own_state_count + lr->rule_count / 2;
 }
@@ -91,16 +113,22 @@ static int64_t rea__try_anchor(rea__parser_search *search, int64_t share) {
     const unsigned alignments[] = {is_cheap ? REA__NAMED_PLACES : 16u,
                                    is_cheap ? 16u : REA__NAMED_PLACES, 4, 1};
     size_t rules = search->anchor.table.count / (search->anchor.kind == REA__LEMON_RULES ? 2 : 1);
-    uint64_t widest = rea__widest_reach(&search->anchor, search->is_vouched_for);
+    uint64_t widest =
+        rea__widest_reach(&search->anchor, search->is_vouched_for ? search->translate : NULL);
     int64_t spent = 0;
     search->flaws = SIZE_MAX;
-    for (size_t i = 0; i < REA__COUNT(alignments) && search->flaws; i++) {
+    /* Where the ABI aligns tables, other places are worth a look only with a yytranslate or in
+     * little code. */
+    bool is_aligned =
+        rea__aligns_tables(search->image, &search->anchor) && !is_cheap && !search->is_vouched_for;
+    for (size_t i = 0; i < (is_aligned ? 2 : REA__COUNT(alignments)) && search->flaws; i++) {
         bool has_more = true;
         for (uint64_t reach = 256 + 48 * rules; has_more; reach *= 4) {
             /* A large grammar needs a few looks at each cell of the window. */
-            int64_t allowed = REA__MIN(share - spent, REA__EFFORT_PER_PASS + 512 * (int64_t)reach);
-            if (alignments[i] == REA__NAMED_PLACES)
-                allowed = REA__MIN(share - spent, allowed + (int64_t)search->code_size);
+            int64_t allowed = REA__EFFORT_PER_PASS + 512 * (int64_t)reach;
+            if (alignments[i] == REA__NAMED_PLACES) allowed += (int64_t)search->code_size;
+            /* A window that is too small must leave some for the next. */
+            allowed = REA__MIN(allowed, (share - spent) / (reach < widest ? 2 : 1));
             if (allowed < (int64_t)reach ||
                 (alignments[i] == REA__NAMED_PLACES &&
                  (!search->code_size || allowed < 2 * (int64_t)search->code_size)))
@@ -115,12 +143,19 @@ static int64_t rea__try_anchor(rea__parser_search *search, int64_t share) {
             else
                 rea__seek_yacc(search);
             spent += allowed - REA__MAX(search->effort, search->unspent);
-            if (search->flaws < flaws) search->best_reach = reach;
+            if (search->flaws != flaws) search->best_reach = reach;
             if (search->flaws < (rules + 7) / 8) return spent;
-            if (search->flaws < flaws && rea__is_convincing(search)) break;
+            if (search->flaws != flaws && rea__is_convincing(search)) break;
         }
     }
     return spent;
+}
+
+static void rea__translate_tokens(rea__lr *lr, const rea__table *translate) {
+    lr->tables.translate = translate->address;
+    for (size_t value = translate->count; value--;)
+        lr->values[rea__cell(translate, value)] = (int32_t)value;
+    lr->values[REA__UNDEFINED_TOKEN] = -1;
 }
 
 static rea__lr rea__keep_parser(rea__arena *keep, const rea__lr *trial) {
@@ -148,7 +183,7 @@ static rea__lr rea__keep_parser(rea__arena *keep, const rea__lr *trial) {
 
 void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *found) {
     rea__anchors all = {NULL, 0, 0}, translates = {NULL, 0, 0}, anchors = {NULL, 0, 0};
-    int has_byacc = -1;
+    int has_byacc = -1, may_be_glr = -1;
     rea__find_anchors(job, image, &all);
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].kind == REA__TRANSLATE && translates.count < REA__MAX_TRANSLATES)
@@ -159,10 +194,11 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
         bool has_translate = rea__is_vouched_for(&anchor, rea__translate_for(&anchor, &translates));
         anchor.weight = (uint32_t)rea__weigh_anchor(&anchor);
         if (!has_translate && !anchor.weight) continue;
+        if (!has_translate && rea__is_misaligned(image, &anchor)) anchor.weight = 1;
         /* byacc's skeleton has a message of its own. Without it, only a large anchor is worth a
          * look. */
         if (anchor.kind == REA__BYACC_LHS) {
-            if (has_byacc < 0) has_byacc = rea__find_text(image, "yacc stack overflow", 19, 0) != 0;
+            if (has_byacc < 0) has_byacc = rea__has_message(image, "yacc stack overflow");
             if (anchor.nonterminals < 2 && !has_byacc) continue;
             anchor.weight = has_byacc ? 4 * anchor.weight + (anchor.nonterminals > 1 ? 200 : 0)
                                       : anchor.weight / 4;
@@ -214,15 +250,16 @@ void rea__find_parsers(rea__job *job, const rea__image *image, rea__lr_list *fou
         }
         left += spent - spent / 16;
         search->effort = 16 * REA__EFFORT_PER_PASS;
-        search->best.has_glr_skeleton =
-            search->best.generator == REA__BISON && rea__has_glr_skeleton(search);
-        if (search->best.generator == REA__LEMON || search->best.has_glr_skeleton) {
+        bool is_bison = search->best.generator == REA__BISON;
+        if (is_bison && may_be_glr < 0) may_be_glr = rea__may_have_glr_skeleton(image);
+        search->best.may_be_glr = is_bison && may_be_glr;
+        if (search->best.generator == REA__LEMON || search->best.may_be_glr) {
             search->alignment = 1;
             rea__open_window(search, 2 * search->best_reach);
             (search->best.generator == REA__LEMON ? rea__seek_fallbacks
                                                   : rea__seek_conflicts)(search);
         }
-        search->best.tables.translate = search->translate ? search->translate->address : 0;
+        if (search->translate) rea__translate_tokens(&search->best, &search->translate->table);
         rea__lr lr = rea__keep_parser(&job->keep, &search->best);
         rea__lr *place = REA__APPEND(&job->scratch, own);
         for (; place > own.items && place[-1].tables.actions.address > lr.tables.actions.address;

@@ -1,4 +1,4 @@
-/* lemon's tables, given the lengths of the rules: their left sides, yy_default, yy_action,
+/* lemon's tables, given the lengths of the rules: yy_default, yy_action, the left sides,
  * yy_lookahead, yy_reduce_ofst and yy_shift_ofst in turn.
  *
  * With E for the code of an error, E + 1 accepts and E + 2 is a hole. Below the shifts to states
@@ -7,6 +7,7 @@
 #include "language/lr/search.h"
 
 #define REA__MAX_UNSEEN_RULES 24 /* empty ones, at the ends of the table of lengths */
+#define REA__SHORT_RUN 256
 
 enum { REA__SHIFT_ROW = 1, REA__GOTO_ROW, REA__EITHER_ROW };
 
@@ -16,8 +17,9 @@ typedef struct rea__lemon_tables {
     int32_t rules, first_lhs, last_lhs;
     int32_t error, first_shift_reduce, first_reduce; /* codes */
     int32_t states;
-    size_t accept;        /* the index of that entry */
-    size_t row_counts[4]; /* by kind */
+    size_t accept;             /* the index of that entry */
+    size_t row_counts[4];      /* by kind */
+    rea__cell_list left_sides; /* the candidates for `lhs`, all of one length */
 } rea__lemon_tables;
 
 REA__HOT bool rea__is_lemon_reduce(const rea__lemon_tables *tables, int32_t code) {
@@ -82,6 +84,8 @@ static void rea__add_lemon_moves(const rea__lemon_tables *tables, rea__lr *lr,
             const rea__cells *bases = is_goto ? &tables->gotos : &tables->shifts;
             REA__EACH_ENTRY(i, rows,
                             state < bases->count ? rea__row_head(rows, bases->at[state]) : 0) {
+                /* A hole has the symbol after the last, which `error` may have too. */
+                if (tables->actions.at[i] == tables->error + 2) continue;
                 uint32_t symbol = symbols[rows->check.at[i]];
                 bool is_token = symbol < lr->token_count;
                 /* As a goto, `error` is shifted even where its code is that of a reduction. */
@@ -117,6 +121,8 @@ static void rea__try_lemon(const rea__lemon_tables *tables, const int32_t *lengt
     lr.tables.actions = rea__table_of(search, rea__cells_from(tables->actions, rows->start, count));
     lr.tables.check = rea__table_of(search, rea__cells_from(rows->check, rows->start, count));
     lr.tables.defaults = rea__table_of(search, tables->defaults);
+    lr.tables.shift_bases = rea__table_of(search, tables->shifts);
+    lr.tables.goto_bases = rea__table_of(search, tables->gotos);
     lr.tables.lengths = rea__table_of(search, length_table);
     lr.tables.lhs = search->anchor.kind == REA__LEMON_RULES ? lr.tables.lengths
                                                             : rea__table_of(search, tables->lhs);
@@ -135,7 +141,7 @@ static void rea__place_lemon_lengths(const rea__lemon_tables *tables) {
     rea__cells view = search->views[tables->anchor.view];
     size_t first = (size_t)(tables->anchor.at - view.at), count = tables->anchor.count;
     size_t spare = rules > count ? rules - count : 0, excess = count + spare - rules;
-    size_t slack = spare + excess + (rules > 32 ? REA__MAX_UNSEEN_RULES : 0);
+    size_t slack = spare + excess + REA__MIN(rules / 2, REA__MAX_UNSEEN_RULES);
     for (size_t i = first - REA__MIN(first, slack);
          i <= first + slack && i + rules <= view.count && search->effort > 0; i++) {
         if (!rea__may_hold_biased_table(search, view, i, rules)) continue;
@@ -274,14 +280,18 @@ REA__HOT bool rea__fits_lookahead(const rea__lemon_tables *tables, int32_t code,
 static void rea__seek_lookahead(rea__lemon_tables *tables, rea__cells run, size_t accept,
                                 size_t first_default) {
     rea__parser_search *search = tables->search;
+    /* How far before the accepting entry code names a place. The run may begin with yy_default. */
+    rea__ids leads = {NULL, 0, 0};
+    for (uint32_t lead = 0; search->is_named && lead <= accept; lead++)
+        if (rea__is_likely_start(search, run, accept - lead))
+            REA__PUSH(search->window_arena, leads, lead);
     REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
         for (size_t i = 0; i < view.count && view.width == tables->lhs.width; i++) {
             if (view.at[i] < tables->first_lhs || view.at[i] > tables->last_lhs) continue;
-            /* With nothing before it that passes for an action, the run begins as the table does.
-             */
-            if (search->is_named && rea__is_likely_start(search, run, 0) &&
-                (i < accept || !rea__is_likely_start(search, view, i - accept)))
-                continue;
+            bool is_named = !search->is_named;
+            for (const uint32_t *lead = leads.items; lead != REA__END(leads) && *lead <= i; lead++)
+                is_named |= rea__is_likely_start(search, view, i - *lead);
+            if (!rea__use_effort(search, leads.count) || !is_named) continue;
             size_t before = 0, after = 1;
             while (
                 before < REA__MIN(accept, i) &&
@@ -290,16 +300,19 @@ static void rea__seek_lookahead(rea__lemon_tables *tables, rea__cells run, size_
             while (accept + after < run.count && i + after < view.count &&
                    rea__fits_lookahead(tables, run.at[accept + after], view.at[i + after]))
                 after++;
-            /* yy_lookahead goes on with copies of one number. */
+            /* yy_lookahead goes on with copies of one number, which is no token. */
             size_t same = 1;
             while (same < after && view.at[i + after - 1 - same] == view.at[i + after - 1]) same++;
-            size_t count =
-                before + after -
-                (same > 2 && same < after && run.at[accept + after - 1] != tables->error + 2 ? same
-                                                                                             : 0);
+            bool is_padding = same > 2 && same < after &&
+                              view.at[i + after - 1] + 1 >= tables->first_lhs &&
+                              run.at[accept + after - 1] != tables->error + 2;
+            size_t count = before + after - (is_padding ? same : 0);
             if (!rea__use_effort(search, count)) return;
-            /* The run goes on past the table only where another touches it. */
-            if (count < 3 || count * (search->alignment == 16 ? 4 : 8) < 3 * run.count) continue;
+            /* The run goes on past the table only where another touches it, as small ones do. */
+            bool is_small = search->is_named && run.count < REA__SHORT_RUN;
+            if (count < 3 ||
+                (!is_small && count * (search->alignment == 16 ? 4 : 8) < 3 * run.count))
+                continue;
             rea__cells check = rea__cells_from(view, i - before, count);
             tables->actions = rea__cells_from(run, accept - before, count);
             tables->accept = before;
@@ -328,6 +341,59 @@ static void rea__seek_lookahead(rea__lemon_tables *tables, rea__cells run, size_
     }
 }
 
+/* Whether the actions and the defaults reduce a third of the rules, as those of a grammar do. */
+static bool rea__reduces_enough(const rea__lemon_tables *tables, rea__cells actions) {
+    rea__parser_search *search = tables->search;
+    const rea__cells *runs[] = {&actions, &tables->default_run};
+    int32_t reduced = 0;
+    search->stamps[1]++;
+    for (size_t i = 0; i < REA__COUNT(runs); i++)
+        for (const int32_t *code = runs[i]->at; code < runs[i]->at + runs[i]->count; code++) {
+            int32_t rule =
+                *code - (rea__is_lemon_reduce(tables, *code) ? tables->first_reduce
+                                                             : tables->first_shift_reduce);
+            if (rule < 0 || rule >= tables->rules) continue;
+            reduced += rea__claim_on(search, 1, rule + 1) == REA_NONE;
+            rea__claim_state(search, 1, rule + 1, 0);
+        }
+    return 3 * reduced >= tables->rules;
+}
+
+/* The left sides have nearly every number in a range: not that of error, nor of an unused symbol.
+ * Unlike the cells of yy_lookahead, many are the same as the one before. */
+static bool rea__take_left_sides(rea__lemon_tables *tables, rea__cells lhs) {
+    rea__parser_search *search = tables->search;
+    int32_t distinct = 0;
+    size_t repeats = 0;
+    for (size_t i = 1; i < lhs.count; i++) repeats += lhs.at[i] == lhs.at[i - 1];
+    if (!rea__use_effort(search, lhs.count / 8) || (lhs.count >= 32 && repeats < lhs.count / 8))
+        return false;
+    tables->lhs = lhs;
+    tables->rules = (int32_t)lhs.count;
+    tables->first_lhs = tables->last_lhs = lhs.at[0];
+    search->stamps[0]++;
+    for (size_t i = 0; i < lhs.count; i++) {
+        tables->first_lhs = REA__MIN(tables->first_lhs, lhs.at[i]);
+        tables->last_lhs = REA__MAX(tables->last_lhs, lhs.at[i]);
+        if (lhs.at[i] >= REA_PARSER_MAX_RULES ||
+            tables->last_lhs - tables->first_lhs > tables->rules)
+            return false;
+        distinct += rea__claim_on(search, 0, lhs.at[i]) == REA_NONE;
+        rea__claim_state(search, 0, lhs.at[i], 0);
+    }
+    return rea__use_effort(search, lhs.count) && distinct > 1 &&
+           distinct + distinct / 8 >= tables->last_lhs - tables->first_lhs;
+}
+
+/* Code may index the left sides by the code of a reduction, and so name a place before them. */
+static bool rea__may_name_left_sides(const rea__lemon_tables *tables, rea__cells lhs) {
+    const rea__parser_search *search = tables->search;
+    uint64_t offset = lhs.address - search->window_start;
+    uint64_t bias = (uint64_t)tables->first_reduce * lhs.width;
+    return !search->is_named || search->anchor.kind == REA__LEMON_RULES ||
+           search->is_named[offset] || (bias <= offset && search->is_named[offset - bias]);
+}
+
 static void rea__seek_lemon_actions(rea__lemon_tables *tables, size_t first_default) {
     REA__EACH_VIEW(view, tables->search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
         for (size_t i = 0; i < view.count && view.width == tables->default_run.width; i++) {
@@ -335,10 +401,15 @@ static void rea__seek_lemon_actions(rea__lemon_tables *tables, size_t first_defa
             size_t first = i, end = i + 1;
             while (first && rea__is_lemon_action(tables, view.at[first - 1])) first--;
             while (end < view.count && rea__is_lemon_action(tables, view.at[end])) end++;
-            if (rea__use_effort(tables->search, end - first) &&
-                end - first >= (size_t)REA__MAX(3, tables->rules / 3))
-                rea__seek_lookahead(tables, rea__cells_from(view, first, end - first), i - first,
-                                    first_default);
+            rea__cells run = rea__cells_from(view, first, end - first);
+            if (!rea__use_effort(tables->search, run.count) ||
+                run.count < (size_t)REA__MAX(3, tables->rules / 3) ||
+                run.count < tables->default_run.count / 2 || !rea__reduces_enough(tables, run))
+                continue;
+            for (const rea__cells *lhs = tables->left_sides.items;
+                 lhs != REA__END(tables->left_sides) && rea__use_effort(tables->search, 1); lhs++)
+                if (rea__may_name_left_sides(tables, *lhs) && rea__take_left_sides(tables, *lhs))
+                    rea__seek_lookahead(tables, run, i - first, first_default);
         }
     }
 }
@@ -371,28 +442,6 @@ static void rea__seek_lemon_defaults(rea__lemon_tables *tables, bool is_old) {
     }
 }
 
-/* The left sides have nearly every number in a range: not that of error, nor of an unused symbol.
- */
-static bool rea__take_left_sides(rea__lemon_tables *tables, rea__cells lhs) {
-    rea__parser_search *search = tables->search;
-    int32_t distinct = 0;
-    tables->lhs = lhs;
-    tables->rules = (int32_t)lhs.count;
-    tables->first_lhs = tables->last_lhs = lhs.at[0];
-    search->stamps[0]++;
-    for (size_t i = 0; i < lhs.count; i++) {
-        tables->first_lhs = REA__MIN(tables->first_lhs, lhs.at[i]);
-        tables->last_lhs = REA__MAX(tables->last_lhs, lhs.at[i]);
-        if (lhs.at[i] >= REA_PARSER_MAX_RULES ||
-            tables->last_lhs - tables->first_lhs > tables->rules)
-            return false;
-        distinct += rea__claim_on(search, 0, lhs.at[i]) == REA_NONE;
-        rea__claim_state(search, 0, lhs.at[i], 0);
-    }
-    return rea__use_effort(search, lhs.count) && distinct > 1 &&
-           distinct + distinct / 8 >= tables->last_lhs - tables->first_lhs;
-}
-
 /* The anchor may have taken in a pair or two at either end. */
 static void rea__seek_paired_lemon(rea__lemon_tables *tables) {
     rea__parser_search *search = tables->search;
@@ -407,9 +456,31 @@ static void rea__seek_paired_lemon(rea__lemon_tables *tables) {
         }
         rea__cells lhs = {apart, rules, whole.address, whole.width, whole.kind, whole.view};
         if (!rea__take_left_sides(tables, lhs)) continue;
+        tables->left_sides.count = 0;
+        REA__PUSH(search->window_arena, tables->left_sides, lhs);
         rea__seek_lemon_defaults(tables, true);
         rea__seek_lemon_defaults(tables, false);
     }
+}
+
+/* The runs of `least` cells or more, cut at `most`, that may begin with the left sides. */
+static rea__cell_list rea__list_left_side_runs(rea__parser_search *search, size_t least,
+                                               size_t most) {
+    rea__cell_list runs = {NULL, 0, 0};
+    REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
+        for (size_t i = 0; view.width < 4 && i + least <= view.count; i++) {
+            if (view.at[i] < 2 ||
+                (i && view.at[i - 1] && !rea__may_hold_biased_table(search, view, i, least)))
+                continue;
+            size_t count = 1;
+            while (count < most && i + count < view.count && view.at[i + count] > 1 &&
+                   (uint32_t)(view.at[i + count] - view.at[i] + (int32_t)most) <= 2 * most)
+                count++;
+            if (rea__use_effort(search, count / 4) && count >= least)
+                REA__PUSH(search->window_arena, runs, rea__cells_from(view, i, count));
+        }
+    }
+    return runs;
 }
 
 void rea__seek_lemon(rea__parser_search *search) {
@@ -428,26 +499,21 @@ void rea__seek_lemon(rea__parser_search *search) {
     size_t seen = tables.anchor.count, most = seen + REA__MIN(seen + 2, REA__MAX_UNSEEN_RULES);
     /* The anchor may have taken in the ends of its neighbours. */
     size_t least =
-        seen - REA__MIN(seen / 2, search->alignment != 16 || seen > 32 ? REA__MAX_UNSEEN_RULES : 0);
-    REA__EACH_VIEW(view, search, REA__UNSIGNED_BYTES | REA__WIDE_CELLS) {
-        for (size_t i = 0; view.width < 4 && i + least <= view.count; i++) {
-            if (view.at[i] < 2 || ((search->is_named || (i && view.at[i - 1])) &&
-                                   !rea__may_hold_table(search, view, i, least)))
-                continue;
-            size_t count = 1;
-            while (count < most && i + count < view.count && view.at[i + count] > 1 &&
-                   (uint32_t)(view.at[i + count] - view.at[i] + (int32_t)most) <= 2 * most)
-                count++;
+        seen - REA__MIN(seen - 2, search->alignment != 16 || seen > 32 ? REA__MAX_UNSEEN_RULES : 0);
+    rea__cell_list runs = rea__list_left_side_runs(search, least, most);
+    /* The numbers of rules that are nearest to the anchor's length come first. */
+    for (size_t i = 1; i <= 2 * REA__MAX_UNSEEN_RULES + 1 && search->effort > 0; i++) {
+        size_t rules = i % 2 ? seen + i / 2 : seen - i / 2;
+        tables.left_sides.count = 0;
+        for (const rea__cells *run = runs.items; rules >= least && run != REA__END(runs); run++) {
+            if (!rea__use_effort(search, 1) || rules > run->count) continue;
             /* Only a table with no padding after it can be shorter than its run. */
-            size_t shortest =
-                i + count < view.count && !view.at[i + count] && search->alignment != 1
-                    ? REA__MAX(count, least)
-                    : least;
-            for (; count >= shortest && rea__use_effort(search, count); count--) {
-                if (!rea__take_left_sides(&tables, rea__cells_from(view, i, count))) continue;
-                rea__seek_lemon_defaults(&tables, false);
-                if (search->alignment == 16) break;
-            }
+            const rea__cells *view = &search->views[run->view];
+            bool is_padded = run->at + run->count < view->at + view->count && !run->at[run->count];
+            if ((rules == run->count || !is_padded || search->alignment == 1) &&
+                rea__take_left_sides(&tables, rea__cells_from(*run, 0, rules)))
+                REA__PUSH(search->window_arena, tables.left_sides, tables.lhs);
         }
+        if (tables.left_sides.count) rea__seek_lemon_defaults(&tables, false);
     }
 }

@@ -27,8 +27,9 @@ typedef REA__ARRAY(rea__move) rea__moves;
 /* The tables that the parser's code names. */
 typedef struct rea__lr_tables {
     rea__table actions, check, defaults, lhs, lengths;
-    uint64_t translate; /* or 0 */
-    uint32_t rule_bias; /* an entry of `defaults` is this plus a rule */
+    rea__table shift_bases, goto_bases; /* lemon's */
+    uint64_t translate;                 /* or 0 */
+    uint32_t rule_bias;                 /* an entry of `defaults` is this plus a rule */
 } rea__lr_tables;
 
 typedef struct rea__lr {
@@ -47,7 +48,7 @@ typedef struct rea__lr {
     uint32_t *default_gotos; /* by row; 0 for none */
     rea__moves conflicts;    /* GLR's further reductions, with the state for a row; sorted */
     uint32_t *fallbacks;     /* lemon's, by token; or NULL */
-    bool is_glr, has_glr_skeleton;
+    bool is_glr, may_be_glr;
     rea__lr_tables tables;
 
     /* Rule r's right side begins at rhs[rhs_starts[r]], and is known unless `is_lost`. A symbol

@@ -33,19 +33,23 @@ static bool rea__is_named(const char *name, const char *expected) {
 static void rea__find_name_lists(rea__arena *arena, const rea__image *image, const rea__lr *lr,
                                  const char *text, size_t index, rea__name_lists *lists) {
     const rea__segment *home = rea__segment_at(image, lr->tables.actions.address);
-    uint64_t address = 0;
-    for (size_t tried = 0; tried < REA__MAX_NAME_LISTS &&
-                           (address = rea__find_text(image, text, strlen(text) + 1, address + 1));
-         tried++) {
-        size_t count = lists->count;
-        for (uint64_t slot = 0; lists->count < REA__MAX_NAME_LISTS &&
-                                (slot = rea__find_pointer(image, address, slot + 1));) {
-            rea__name_list list = {slot - index * image->pointer_size, false};
-            REA__PUSH(arena, *lists, list);
-        }
+    rea__addresses copies = {NULL, 0, 0};
+    for (uint64_t address = 0;
+         copies.count < REA__MAX_NAME_LISTS &&
+         (address = rea__find_text(image, text, strlen(text) + 1, address + 1));)
+        REA__PUSH(arena, copies, address);
+    size_t count = lists->count;
+    for (uint64_t slot = 0;
+         lists->count < REA__MAX_NAME_LISTS &&
+         (slot = rea__find_pointer(image, copies.items, copies.count, slot + 1));) {
+        rea__name_list list = {slot - index * image->pointer_size, false};
+        REA__PUSH(arena, *lists, list);
+    }
+    bool has_pointers = lists->count > count && copies.count == 1;
+    for (size_t i = 0; !has_pointers && image->bits == 64 && i < REA__MIN(copies.count, 4); i++) {
         size_t end = home->size - REA__MIN(home->size, 3);
-        uint32_t offset = (uint32_t)(address - home->start + 4 * index);
-        for (size_t at = 0; lists->count == count && image->bits == 64 && tried < 4 &&
+        uint32_t offset = (uint32_t)(copies.items[i] - home->start + 4 * index);
+        for (size_t at = 0; lists->count < 2 * REA__MAX_NAME_LISTS &&
                             (at = rea__find_word(home->bytes, at, end, offset, 1)) < end;
              at++) {
             rea__name_list list = {home->start + at - 4 * index, true};

@@ -37,13 +37,18 @@ static bool rea__repeats_signed_view(rea__cells cells) {
            rea__are_within(cells.at, (int32_t)cells.count, 0, 127);
 }
 
-/* Copies are left out, such as the many places in a run of zeros. */
+/* Whether the candidates are few, and each is where it lies. Code names all of byacc's tables. */
+static bool rea__is_placed_exactly(const rea__yacc_search *yacc) {
+    return yacc->search->is_named && yacc->search->anchor.kind == REA__BYACC_LHS;
+}
+
+/* Otherwise copies are left out, such as the many places in a run of zeros. */
 static void rea__offer_cells(rea__yacc_search *yacc, rea__cell_list *list, rea__cells cells) {
     rea__arena *arena = yacc->search->window_arena;
     uint64_t hash = rea__hash(cells.at, cells.count * sizeof(int32_t)) +
                     (uint64_t)((char *)list - (char *)yacc);
     uint32_t *seen = rea__map_place(arena, &yacc->offered, hash);
-    if (*seen == REA_NONE) REA__PUSH(arena, *list, cells);
+    if (*seen == REA_NONE || rea__is_placed_exactly(yacc)) REA__PUSH(arena, *list, cells);
     *seen = 1;
     rea__use_effort(yacc->search, 16 + cells.count);
 }
@@ -243,6 +248,10 @@ static void rea__seek_table_for(rea__yacc_search *yacc, rea__cells check) {
     size_t end_token = 0;
     while (search->anchor.kind == REA__BISON_LHS && check.at[end_token])
         if (++end_token == check.count) return;
+    rea__cells rest = check;
+    rest.count =
+        search->views[check.view].count - (size_t)(check.at - search->views[check.view].at);
+    rest.count = REA__MIN(rest.count, check.count + 2);
     for (size_t view = 0; view < search->view_count; view++) {
         rea__cells table = search->views[view];
         if (!rea__may_be_in(yacc, table) ||
@@ -253,7 +262,9 @@ static void rea__seek_table_for(rea__yacc_search *yacc, rea__cells check) {
         for (; i + end_token < table.count && rea__use_effort(search, 1); i += step) {
             if (!table.at[i + end_token] || !rea__is_likely_start(search, table, i)) continue;
             size_t count = rea__agreement(yacc, check, 0, table, i, false);
-            if (count > end_token)
+            /* With a hole and more after it, this is only the first part of a pair. */
+            if (count > end_token &&
+                (count < check.count || rea__agreement(yacc, rest, 0, table, i, false) < count + 2))
                 rea__try_pair(yacc, rea__cells_from(check, 0, count),
                               rea__cells_from(table, i, count), 0);
         }
@@ -301,6 +312,9 @@ void rea__seek_yacc(rea__parser_search *search) {
 
 bool rea__own_goto_rows(const rea__yacc_search *yacc, rea__cells bases, int32_t none) {
     rea__row_index *rows = &yacc->search->rows;
+    if (rea__is_placed_exactly(yacc) &&
+        bases.address == rea__cells_from(yacc->table, rows->start, 0).address)
+        return false;
     for (size_t i = 0; i < bases.count; i++) {
         if (bases.at[i] == none) continue;
         bool has_entry = false;

@@ -86,6 +86,7 @@ typedef struct rea__parser_search {
     rea__lr best;
     size_t flaws;        /* of the best, or SIZE_MAX */
     uint64_t best_reach; /* of its window */
+    unsigned best_alignment;
 } rea__parser_search;
 
 /* Takes from the effort, and returns whether the search should go on. */

@@ -168,7 +168,15 @@ void rea__end_trial(rea__parser_search *search, rea__lr *lr) {
     for (size_t row = 0; row < lr->row_count; row++) lr->row_starts[row + 1] += lr->row_starts[row];
     rea__use_effort(search, 500 + 8 * (lr->moves.count + lr->state_count + lr->rule_count));
     size_t flaws = rea__rebuild_rules(arena, lr, &search->effort);
-    if (flaws >= search->flaws) return;
+    /* Small tables that fit by chance have few flaws, but many for their size. */
+    uint64_t size = lr->own_state_count + lr->rule_count;
+    uint64_t best_size = search->best.own_state_count + search->best.rule_count;
+    /* Tables at less likely places than the best must be clearly better. */
+    uint64_t quarters = search->alignment < search->best_alignment ? 3 : 4;
+    if (flaws == SIZE_MAX ||
+        (search->flaws != SIZE_MAX && 4 * best_size * flaws >= quarters * size * search->flaws))
+        return;
+    search->best_alignment = search->alignment;
     search->flaws = flaws;
     search->best = *lr;
     search->trial_arena = search->best_arena;

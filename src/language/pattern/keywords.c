@@ -3,6 +3,9 @@
  * An edge is literal when only a few bytes take it; the state that most bytes lead to is that of
  * identifiers, or of some other class. A word ends where it gets a rule that another last letter
  * would not give it, as `if` does beside [a-z]+, or where blanks and more of the same token follow.
+ *
+ * flex does not minimize its automaton, so "word"|[a-z]+ has states for w, wo and wor. The last
+ * letter leads to the state of identifiers, and shows only in having a class of its own.
  */
 #include "base/map.h"
 #include "language/flex/scanner.h"
@@ -11,6 +14,7 @@
 #define REA__MAX_LAST_BYTES 10   /* the same for an edge after which nothing can follow */
 #define REA__MAX_PREFIXES 256    /* that go on from one state, since they can multiply */
 #define REA__MAX_KEYWORD_BYTES 128
+#define REA__MAX_HIDDEN_WORDS 256 /* past this, the last letters are not guessed */
 
 #define REA__EACH_GRAPHIC(byte) for (uint8_t byte = '!'; byte != '~' + 1; byte++)
 
@@ -24,13 +28,16 @@ typedef struct rea__prefix {
     uint8_t lead; /* its first letter or digit, or 0 */
 } rea__prefix;
 
+typedef REA__ARRAY(rea__prefix) rea__prefixes;
+
 typedef struct rea__word_search {
     rea__arena *arena;
     const rea_lexer *lexer;
     const rea__dfa *dfa;
-    REA__ARRAY(rea__prefix) prefixes, words;
-    uint16_t *visits; /* of each state */
-    uint8_t *bytes;   /* of each state, how many lead there from the state in hand */
+    rea__prefixes prefixes, words;
+    rea__prefixes stems; /* after which a state of its own acts as that of identifiers */
+    uint16_t *visits;    /* of each state */
+    uint8_t *bytes;      /* of each state, how many lead there from the state in hand */
     rea__map seen;
 } rea__word_search;
 
@@ -67,15 +74,24 @@ static bool rea__ends_word(const rea__word_search *search, const rea__prefix *wo
     return word->rule != dfa->accept[common] && !is_number && !is_variant;
 }
 
+/* Whether a state that one letter leads to is a copy of `common`, where a class of them leads. */
+static bool rea__ends_stem(const rea__dfa *dfa, const rea__prefix *stem, uint32_t common) {
+    return stem->rule && stem->rule == dfa->accept[common] && stem->lead &&
+           rea__is_letter(stem->lead) &&
+           !memcmp(rea__dfa_row(dfa, stem->state), rea__dfa_row(dfa, common),
+                   dfa->class_count * sizeof(uint32_t));
+}
+
 static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
     const rea__dfa *dfa = search->dfa;
     const rea__prefix prefix = search->prefixes.items[index];
     uint8_t *bytes = search->bytes;
-    uint32_t common = 0;
+    uint32_t common = 0, of_letters = 0;
     REA__EACH_GRAPHIC(byte) {
         uint32_t target = rea__dfa_step(dfa, prefix.state, byte);
         if (target && ++bytes[target] > REA__MAX(bytes[common], REA__MAX_LITERAL_BYTES))
             common = target;
+        if (rea__is_letter(byte) && bytes[target] > REA__MAX_LITERAL_BYTES) of_letters = target;
     }
     bool is_choice = common && prefix.size > 1 && bytes[common] <= REA__MAX_LAST_BYTES &&
                      rea__is_final_state(dfa, common);
@@ -103,6 +119,9 @@ static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
         if (rea__ends_word(search, &longer, is_chosen ? 0 : common) &&
             rea__is_new_prefix(search, longer.hash, ~longer.rule))
             REA__PUSH(search->arena, search->words, longer);
+        if (bytes[target] <= 2 && rea__ends_stem(dfa, &longer, of_letters) &&
+            rea__is_new_prefix(search, longer.hash, longer.rule << 32))
+            REA__PUSH(search->arena, search->stems, longer);
         if (loop || longer.size == REA__MAX_KEYWORD_BYTES ||
             search->visits[target] == REA__MAX_PREFIXES ||
             !rea__is_new_prefix(search, longer.hash, target))
@@ -111,6 +130,47 @@ static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
         REA__PUSH(search->arena, search->prefixes, longer);
     }
     REA__EACH_GRAPHIC(byte) bytes[rea__dfa_step(dfa, prefix.state, byte)] = 0;
+}
+
+/* Adds each stem with each letter that may end it, unless those are too many. */
+static void rea__complete_stems(rea__word_search *search) {
+    const rea__dfa *dfa = search->dfa;
+    const rea__byte_set *lone = &rea__scanner_of(search->lexer)->lone_bytes;
+    size_t count = search->stems.count;
+    for (size_t i = 0; i < count && search->stems.count <= REA__MAX_HIDDEN_WORDS; i++) {
+        rea__prefix stem = search->stems.items[i], word = stem;
+        word.parent = (uint32_t)search->prefixes.count;
+        word.size++;
+        REA__PUSH(search->arena, search->prefixes, stem);
+        REA__EACH_GRAPHIC(byte) {
+            bool is_other_case =
+                rea__is_letter(byte) && (byte < 'a') != (stem.byte - (unsigned)'A' < 26);
+            word.byte = byte;
+            if (rea__has_byte(lone, byte) && rea__is_alphanumeric(byte) && !is_other_case &&
+                dfa->accept[rea__dfa_step(dfa, stem.state, byte)] == stem.rule)
+                REA__PUSH(search->arena, search->stems, word);
+        }
+    }
+    if (search->stems.count > REA__MAX_HIDDEN_WORDS) search->stems.count = count;
+}
+
+/* The texts of some prefixes, by rule. */
+static rea_keywords rea__spell_words(rea__arena *keep, const rea__word_search *search,
+                                     rea__prefixes *words) {
+    rea__sort(search->arena, words->items, words->count, sizeof(rea__prefix));
+    rea_keyword *items = REA__NEW(keep, rea_keyword, words->count);
+    for (size_t i = 0; i < words->count; i++) {
+        const rea__prefix *word = &words->items[i];
+        char *text = REA__NEW(keep, char, word->size + 1u);
+        rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
+        items[i] = keyword;
+        for (; word->size; word = &search->prefixes.items[word->parent])
+            text[word->size - 1] = (char)word->byte;
+    }
+    rea_keywords keywords;
+    keywords.items = items;
+    keywords.count = words->count;
+    return keywords;
 }
 
 static void rea__find_keywords(rea__job *job, void *context) {
@@ -130,20 +190,10 @@ static void rea__find_keywords(rea__job *job, void *context) {
     for (uint32_t i = 0; i < REA__MIN(search.prefixes.count, most); i++)
         rea__extend_prefix(&search, i);
 
-    rea__sort(search.arena, search.words.items, search.words.count, sizeof(rea__prefix));
-    rea_keyword *items = REA__NEW(&job->keep, rea_keyword, search.words.count);
-    for (size_t i = 0; i < search.words.count; i++) {
-        const rea__prefix *word = &search.words.items[i];
-        char *text = REA__NEW(&job->keep, char, word->size + 1u);
-        rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
-        items[i] = keyword;
-        for (; word->size; word = &search.prefixes.items[word->parent])
-            text[word->size - 1] = (char)word->byte;
-    }
-    rea_keywords *keywords = REA__NEW(&job->keep, rea_keywords, 1);
-    keywords->items = items;
-    keywords->count = search.words.count;
-    scanner->keywords = keywords;
+    rea__complete_stems(&search);
+    scanner->hidden_words = rea__spell_words(&job->keep, &search, &search.stems);
+    rea_keywords keywords = rea__spell_words(&job->keep, &search, &search.words);
+    scanner->keywords = REA__COPY(&job->keep, rea_keywords, &keywords, 1);
 }
 
 const rea_keywords *rea_lexer_keywords(rea_lexer *lexer, rea_error *error) {

@@ -129,6 +129,10 @@ typedef struct rea__twin_run {
     size_t length; /* of the path before it */
 } rea__twin_run;
 
+/* The number is one of the first three arguments. A static function of i386 code may take it in
+ * eax, edx or ecx instead, which count as the next three. */
+enum { REA__RULE_ARGUMENTS = 3, REA__I386_ARGUMENTS = 6 };
+
 /* A switch on the number of a rule. Zero it, and set the first fields. */
 typedef struct rea__switch {
     rea__runner runner;
@@ -143,6 +147,9 @@ typedef struct rea__switch {
     rea__ids prelude;      /* a path through the source to a jump that depends on the number */
     rea__run_state before; /* the first of those */
     bool has_read_length;  /* some run has loaded from the first opaque table */
+    /* When set, a branch by which the number would abort is an assertion, and is not taken. */
+    bool passes_assertions;
+    rea_id assertion; /* the last of those, plus 1; it chooses no case for any number */
     uint32_t *stamps, stamp;
     REA__ARRAY(rea__twin_run) runs;
 } rea__switch;
@@ -157,7 +164,10 @@ REA__INTERNAL rea__access rea__prelude_step(rea__switch *choice, rea__run_state 
 /* Runs the prelude for a number, and returns the instruction at which it leaves it. */
 REA__INTERNAL rea_id rea__enter_case(rea__switch *choice, uint32_t number, rea__run_state *state);
 
-/* Where the code of a number's case begins, or 0. */
-REA__INTERNAL uint64_t rea__case_address(rea__switch *choice, uint32_t number);
+/* Where the code of a number's case begins, or REA_NONE. */
+REA__INTERNAL rea_id rea__case_start(rea__switch *choice, uint32_t number);
+
+/* Whether the code from an instruction on goes straight into a call that never returns. */
+REA__INTERNAL bool rea__only_aborts(const rea__runner *runner, rea_id id);
 
 #endif

@@ -177,5 +177,5 @@ bool rea__is_main(const rea__image *image, uint64_t function) {
     rea__range entry = {image->entry, image->entry + REA__ENTRY_BYTES};
     return image->entry &&
            (rea__find_reference(image, function, entry) ||
-            rea__find_reference(image, rea__find_pointer(image, function, 0), entry));
+            rea__find_reference(image, rea__find_pointer(image, &function, 1, 0), entry));
 }

@@ -4,11 +4,14 @@
 
 bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
     if (!segment->is_code) return !segment->is_metadata;
-    /* Constants lie among the code only where no segment of read-only data follows it. */
+    /* Constants lie among the code only where they have no segment of their own. A small one before
+     * the code may hold just the file's headers. */
     for (size_t i = image->segments.count; !image->is_object && i--;) {
         const rea__segment *other = &image->segments.items[i];
         bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
-        if (is_constants && other->start > segment->start) return false;
+        if (is_constants &&
+            (other->start > segment->start || other->size > segment->size / 16 + 65536))
+            return false;
     }
     return !image->is_object;
 }
@@ -82,18 +85,22 @@ uint64_t rea__find_text(const rea__image *image, const char *bytes, size_t size,
     return 0;
 }
 
-uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
+uint64_t rea__find_pointer(const rea__image *image, const uint64_t *targets, size_t count,
+                           uint64_t from) {
     size_t word = image->pointer_size;
-    for (size_t i = 0; word && i < image->segments.count; i++) {
+    for (size_t i = 0; word && count && i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_metadata || segment->size < word || from >= segment->end ||
-            !rea__may_hold_tables(image, segment))
+        if (segment->is_metadata || from >= segment->end || !rea__may_hold_tables(image, segment))
             continue;
-        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start),
-               end = segment->size - word + 1;
-        for (; (at = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0)) < end; at++)
-            if (rea__load(segment->bytes + at, word) == target && (segment->start + at) % word == 0)
+        uint64_t start = REA__MAX(from, segment->start), span = targets[count - 1] - targets[0];
+        for (size_t at = (size_t)(start - segment->start + (0 - start) % word);
+             at + word <= segment->size; at += word) {
+            uint64_t value =
+                word == 8 ? rea__load(segment->bytes + at, 8) : rea__load(segment->bytes + at, 4);
+            if (value - targets[0] <= span &&
+                targets[rea__rank(targets, count, sizeof *targets, value) - 1] == value)
                 return segment->start + at;
+        }
     }
     return 0;
 }

@@ -6,12 +6,16 @@
 
 #define REA__MAX_TWIN_STEPS 600
 #define REA__MAX_CASE_STEPS 64 /* outside the prelude */
+#define REA__MAX_ABORT_STEPS 24
 
 static void rea__set_argument(rea__switch *choice, rea__run_state *state, uint32_t number) {
     const rea__machine *machine = &choice->runner.machine;
-    if (machine->word == 8) {
-        rea__set_register(&state->values, machine->abi->argument_order[choice->argument - 1],
-                          rea__constant(number));
+    static const unsigned private_order[] = {REA__RAX, REA__RDX, REA__RCX};
+    if (machine->word == 8 || choice->argument > REA__RULE_ARGUMENTS) {
+        unsigned place = machine->word == 8
+                             ? machine->abi->argument_order[choice->argument - 1]
+                             : private_order[choice->argument - REA__RULE_ARGUMENTS - 1];
+        rea__set_register(&state->values, place, rea__constant(number));
         return;
     }
     rea__location slot = {0, 4 * (uint64_t)(choice->argument - 1), true, true};
@@ -114,9 +118,16 @@ static size_t rea__place_in_prelude(const rea__ids *prelude, size_t first, rea_i
     return first;
 }
 
+/* The successor by which a detour may come back to the prelude from `place` on. */
+static rea_id rea__way_back(const rea__switch *choice, rea_id id, size_t place) {
+    rea_id taken = rea__successor(&choice->runner, id, 1);
+    bool is_back = rea__place_in_prelude(&choice->prelude, place, taken) < choice->prelude.count;
+    return is_back ? taken : rea__successor(&choice->runner, id, 0);
+}
+
 /* The case begins after the last jump that the number decides before any real work. A compiler may
  * also test the number in place of a small table; such a detour comes back to the prelude. */
-uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
+rea_id rea__case_start(rea__switch *choice, uint32_t number) {
     const rea__ids *prelude = &choice->prelude;
     rea__run_state state = choice->before;
     rea_id id = prelude->items[0], start = REA_NONE;
@@ -125,6 +136,8 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
         /* A chain of comparisons can be as long as the function. */
         if (steps > (has_worked ? REA__MAX_CASE_STEPS : choice->runner.cfg->insn_count)) break;
         size_t found = rea__place_in_prelude(prelude, place, id);
+        /* An earlier place of the prelude is the next round of the loop. */
+        if (found == prelude->count && rea__place_in_prelude(prelude, 0, id) < place) break;
         if (found < prelude->count) {
             place = found + 1;
             steps = 0;
@@ -133,6 +146,11 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
         }
         const rea__shape *shape = &rea__insn_in(&choice->runner, id)->shape;
         rea_id next = rea__decided_successor(&choice->runner, &state.values, id);
+        if (choice->passes_assertions && shape->op == REA__OP_BRANCH &&
+            rea__only_aborts(&choice->runner, next))
+            choice->assertion = id + 1;
+        if (id + 1 == choice->assertion && found + 1 >= prelude->count) break;
+        if (id + 1 == choice->assertion) next = REA_NONE;
         bool is_table = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
         if (next != REA_NONE && !has_worked &&
             (shape->op == REA__OP_BRANCH || is_table || id == start))
@@ -142,10 +160,19 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
         has_worked |= (access.is_store && !access.place.is_on_stack) || shape->op == REA__OP_CALL;
         if (next == REA_NONE)
             next = found + 1 < prelude->count ? prelude->items[place]
-                                              : rea__successor(&choice->runner, id, 0);
+                                              : rea__way_back(choice, id, place);
         if (has_worked && place == prelude->count) break;
         has_worked |= shape->op == REA__OP_BRANCH && start != next;
         id = next;
     }
-    return start == REA_NONE ? 0 : rea__insn_in(&choice->runner, start)->address;
+    return start;
+}
+
+bool rea__only_aborts(const rea__runner *runner, rea_id id) {
+    for (size_t steps = 0; id != REA_NONE && steps < REA__MAX_ABORT_STEPS; steps++) {
+        rea_id next = rea__successor(runner, id, 0);
+        if (rea__insn_in(runner, id)->shape.op == REA__OP_CALL && next == REA_NONE) return true;
+        id = rea__successor(runner, id, 1) == REA_NONE ? next : REA_NONE;
+    }
+    return false;
 }

@@ -93,7 +93,9 @@ REA__INTERNAL size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end,
 REA__INTERNAL uint64_t rea__find_text(const rea__image *image, const char *bytes, size_t size,
                                       uint64_t from);
 
-/* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
-REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+/* The first address from `from` on, in data, that holds a pointer to one of `targets`, which are
+ * sorted; or 0. */
+REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, const uint64_t *targets,
+                                         size_t count, uint64_t from);
 
 #endif

@@ -7,6 +7,7 @@
 
 #define REA__MAX_TRIED_PAIRS 48
 #define REA__MAX_TRIED_LOADS 400
+#define REA__MAX_IDLE_STEPS 4
 #define REA__NEAR_FUNCTIONS 48
 #define REA__MAX_WRAPPERS 400
 #define REA__MAX_WRAPPER_BYTES 8192
@@ -19,7 +20,72 @@ typedef struct rea__action_search {
     bool is_found;
 } rea__action_search;
 
-/* `first` is the number of rule 0. What a number past the last leads to is no action. */
+/* The first instruction from `id` on that is no plain jump or padding. */
+static rea_id rea__skip_jumps(const rea__runner *runner, rea_id id) {
+    for (size_t steps = 0; id != REA_NONE && steps < REA__MAX_IDLE_STEPS; steps++) {
+        const rea__shape *shape = &rea__insn_in(runner, id)->shape;
+        rea_id next = rea__successor(runner, id, 0);
+        bool is_idle =
+            shape->op == REA__OP_NOP || (shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT);
+        if (!is_idle || next == REA_NONE) break;
+        id = next;
+    }
+    return id;
+}
+
+/* Where the number after the last rule's leads. What it loads from past the tables means nothing.
+ */
+static rea_id rea__case_past_last(const rea__lr *lr, rea__switch *choice, uint32_t number) {
+    rea__table longer[] = {lr->tables.lengths, lr->tables.lhs};
+    rea__switch probe = *choice;
+    for (size_t i = 0; i < REA__COUNT(longer); i++) {
+        longer[i].count += 2; /* the old lemon's entries are pairs */
+        probe.opaque[i] = &longer[i];
+    }
+    /* Before its switch and after it, lemon asserts that there is such a rule. */
+    probe.passes_assertions = lr->generator == REA__LEMON;
+    rea_id start = rea__case_start(&probe, number);
+    choice->assertion = probe.assertion;
+    return start;
+}
+
+/* lemon numbers the rules with no action last. So where its assertion has let the compiler send the
+ * number past the last to any case, that is the default only if the last rules share it. */
+static bool rea__is_lemon_default(const rea__lr *lr, rea__switch *choice, uint32_t first,
+                                  rea_id none) {
+    for (uint32_t rule = lr->rule_count; choice->assertion && --rule;) {
+        if (rea__skip_jumps(&choice->runner, rea__case_start(choice, first + rule)) == none) break;
+        if (lr->lengths[rule] && !lr->is_lost[rule] && !lr->is_optimized_out[rule]) return false;
+    }
+    return true;
+}
+
+/* What a number with no case leads to is no action: one past the last, and bison's rule 0. The two
+ * may lead to different copies of the default. */
+static void rea__read_cases(rea__action_search *search, rea__switch *choice, uint32_t first) {
+    const rea__lr *lr = search->lr;
+    const rea__runner *runner = &choice->runner;
+    bool is_lemon = lr->generator == REA__LEMON;
+    rea_id none = rea__skip_jumps(runner, rea__case_past_last(lr, choice, first + lr->rule_count));
+    if (is_lemon && !rea__is_lemon_default(lr, choice, first, none)) none = REA_NONE;
+    rea_id unused = lr->generator != REA__BISON
+                        ? none
+                        : rea__skip_jumps(runner, rea__case_start(choice, first));
+    uint32_t idle = lr->rule_count; /* from here on, no rule with symbols has an action */
+    for (uint32_t rule = 1; rule < lr->rule_count; rule++) {
+        rea_id start = rea__case_start(choice, first + rule), work = rea__skip_jumps(runner, start);
+        /* lemon also asserts that it reduces no rule which it has found unused. */
+        bool is_assertion = is_lemon && (lr->is_lost[rule] || lr->is_optimized_out[rule]) &&
+                            rea__only_aborts(runner, start);
+        bool has_action = start != REA_NONE && work != none && work != unused && !is_assertion;
+        search->actions[rule] = has_action ? rea__insn_in(runner, start)->address : 0;
+        if (lr->lengths[rule]) idle = has_action ? lr->rule_count : REA__MIN(idle, rule);
+    }
+    /* The check of lemon's stack before an empty rule can pass for a case. */
+    while (is_lemon && idle < lr->rule_count) search->actions[idle++] = 0;
+}
+
+/* `first` is the number of rule 0. */
 static bool rea__read_rule_switch(rea__action_search *search, rea__switch *choice, uint32_t first,
                                   bool needs_length) {
     const uint32_t *lengths = search->lr->lengths;
@@ -35,13 +101,7 @@ static bool rea__read_rule_switch(rea__action_search *search, rea__switch *choic
         last = rule;
     }
     if (!has_parted) return false;
-    uint64_t none = rea__case_address(choice, first + rules);
-    /* bison has no case for rule 0, and its default may be a copy. */
-    uint64_t unused = search->lr->generator == REA__BISON ? rea__case_address(choice, first) : none;
-    for (uint32_t rule = 1; rule < rules; rule++) {
-        uint64_t address = rea__case_address(choice, first + rule);
-        search->actions[rule] = address == none || address == unused ? 0 : address;
-    }
+    rea__read_cases(search, choice, first);
     return search->is_found = true;
 }
 
@@ -51,6 +111,7 @@ static rea__switch rea__rule_switch_in(const rea__action_search *search, const r
     choice.runner = rea__runner_for(cfg);
     choice.opaque[0] = &search->lr->tables.lengths;
     choice.opaque[1] = &search->lr->tables.lhs;
+    choice.forbidden = &search->lr->tables.defaults;
     return choice;
 }
 
@@ -77,9 +138,10 @@ static void rea__try_default_loads(rea__action_search *search, const rea__cfg *c
 static void rea__try_arguments(rea__action_search *search, const rea__cfg *cfg) {
     rea__switch choice = rea__rule_switch_in(search, cfg);
     bool is_lemon = search->lr->generator == REA__LEMON;
-    for (unsigned i = 1; cfg->insn_count && i <= (is_lemon ? 2 : 3) && !search->is_found; i++) {
+    unsigned last = choice.runner.machine.word == 4 ? REA__I386_ARGUMENTS : REA__RULE_ARGUMENTS;
+    for (unsigned i = 1; cfg->insn_count && i <= last && !search->is_found; i++) {
         choice.source = cfg->blocks[cfg->entry].first;
-        choice.argument = is_lemon ? 3 - i : i;
+        choice.argument = is_lemon && i < 3 ? 3 - i : i;
         rea__read_rule_switch(search, &choice, is_lemon ? UINT32_MAX : 1, false);
     }
 }
@@ -175,7 +237,7 @@ static void rea__read_parser_code(rea__job *job, void *context) {
         rea__referrers reducers = {search.lone, lr->tables.lhs.address, NULL, 0, 0, false, 0};
         while (!search.is_found && lr->generator == REA__LEMON && rea__next_referrer(&reducers))
             rea__try_arguments(&search, reducers.cfg);
-        if (lr->has_glr_skeleton && rea__count_cases(&search, search.actions) <= 2)
+        if (lr->may_be_glr && rea__count_cases(&search, search.actions) <= 2)
             rea__try_glr_callees(&search);
     }
     /* A small function may stand between a parser and its scanner. */

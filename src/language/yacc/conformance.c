@@ -92,8 +92,10 @@ static void rea__compare_on_token(rea__product_walk *walk, uint32_t own, uint32_
     }
     /* To lemon, error is no lookahead. */
     if (walk->lr->generator == REA__LEMON && token == REA__ERROR_TOKEN && action <= 0) return;
-    if (is_explained || (!has_shift && first == REA_NONE && !(walk->listed[token] && action)))
-        return;
+    /* An error that bison lists in place of a default needs a conflict too. */
+    bool is_listed = walk->listed[token] &&
+                     (action || (walk->lr->generator == REA__BISON && walk->lr->defaults[own]));
+    if (is_explained || (!has_shift && first == REA_NONE && !is_listed)) return;
     ++*(has_shift || action > 0 ? &walk->result->mismatches : &walk->lookahead_mismatches);
 }
 
@@ -201,6 +203,9 @@ bool rea__check_conformance(rea__arena *arena, const rea__lr *lr,
      */
     if (is_bison && walk.is_split && !result->mismatches) {
         result->lr_type = walk.has_defaults ? "ielr" : "canonical-lr";
+        /* A rule that is not known can split states too. */
+        for (uint32_t rule = 0; rule < lr->rule_count && !result->mismatches; rule++)
+            result->mismatches = lr->is_lost[rule] && walk.lookahead_mismatches;
     } else {
         result->mismatches += walk.lookahead_mismatches;
         if (is_bison && !result->default_reduction)

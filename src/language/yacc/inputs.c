@@ -32,6 +32,7 @@ typedef struct rea__input_maker {
     size_t least;
     bool is_random;
     bool *is_covered; /* by rule; NULL unless the inputs are random */
+    rea__map absent;  /* the tokens, each with a context, that no text gives there */
     REA__ARRAY(rea_input) inputs;
     rea__input_list *result;
 } rea__input_maker;
@@ -144,11 +145,13 @@ static bool rea__emit_terminal(rea__input_maker *maker, rea__input_text *text,
     static const char *const separators[] = {" ", "", "\n"};
     const rea_grammar *grammar = maker->own->grammar;
     const rea_grammar_symbol *symbol = &grammar->symbols[token];
-    size_t start = text->count,
-           first = is_varied && symbol->text_count && !maker->own->vocabulary->is_doubtful[token]
-                       ? rea__random_below(maker, symbol->text_count)
-                       : 0;
-    for (size_t i = token != maker->symbol || !maker->text; i <= REA__MIN(symbol->text_count, 32);
+    size_t start = text->count, sure = maker->own->vocabulary->sure_counts[token];
+    size_t first = is_varied && sure ? rea__random_below(maker, sure) : 0;
+    /* Most tries fail on the same few tokens, in conditions that do not have them. */
+    const uint64_t key[] = {context->conditions, context->is_in_line, token};
+    uint64_t hash = rea__hash(key, sizeof key);
+    bool is_absent = rea__map_get(&maker->absent, hash) != REA_NONE;
+    for (size_t i = token != maker->symbol || !maker->text; !is_absent && i <= symbol->text_count;
          i++)
         for (size_t j = 0; j < REA__COUNT(separators); j++) {
             rea_bytes own = i ? symbol->texts[(first + i - 1) % symbol->text_count] : *maker->text;
@@ -160,6 +163,7 @@ static bool rea__emit_terminal(rea__input_maker *maker, rea__input_text *text,
                 return true;
             text->count = start;
         }
+    *rea__map_place(&maker->job->scratch, &maker->absent, hash) = 1;
     rea__append_text(maker->arena, text, symbol->name, strlen(symbol->name));
     rea__append_text(maker->arena, text, " ", 1);
     return false;
@@ -172,8 +176,17 @@ static bool rea__try_input(rea__input_maker *maker, size_t choices, rea_input *i
     rea__ids tokens = {NULL, 0, 0};
     rea__addresses derived = {NULL, 0, 0}, rules = {NULL, 0, 0};
     rea_bytes none = {NULL, 0};
-    if (!rea__derive_tokens(maker, choices, &tokens, &derived) ||
-        !rea__recognize(maker->arena, maker->parser, none, &tokens, &rules).is_accepted)
+    if (!rea__derive_tokens(maker, choices, &tokens, &derived)) return false;
+    rea__input_text text = {NULL, 0, 0};
+    rea__scan_context context = {0, false};
+    bool is_spelled = true, must_spell = maker->is_random && maker->own->grammar->lexer;
+    rea__append_text(maker->arena, &text, "", 0);
+    for (size_t i = 0; i < tokens.count; i++) {
+        is_spelled &= rea__emit_terminal(maker, &text, &context, tokens.items[i],
+                                         maker->is_covered && choices);
+        if (must_spell && !is_spelled) return false;
+    }
+    if (!rea__recognize(maker->arena, maker->parser, none, &tokens, &rules).is_accepted)
         return false;
     /* A GLR parser reduces in vain too, and lemon leaves unit rules out. */
     if (lr->is_glr) rules.count = 0;
@@ -193,13 +206,6 @@ static bool rea__try_input(rea__input_maker *maker, size_t choices, rea_input *i
     }
     if (!is_used) return false;
 
-    rea__input_text text = {NULL, 0, 0};
-    rea__scan_context context = {0, false};
-    bool is_spelled = true;
-    rea__append_text(maker->arena, &text, "", 0);
-    for (size_t i = 0; i < tokens.count; i++)
-        is_spelled &= rea__emit_terminal(maker, &text, &context, tokens.items[i],
-                                         maker->is_covered && choices);
     rea_input made = {
         {text.items, text.count}, tokens.items, numbers, tokens.count, rules.count, is_spelled};
     rea__addresses unused = {NULL, 0, 0};
@@ -256,7 +262,7 @@ static bool rea__add_random_input(rea__input_maker *maker) {
         return false;
     for (size_t i = 0; i < REA__TRIED_DERIVATIONS; i++) {
         size_t choices = i <= REA__RANDOM_CHOICES / 2 ? REA__RANDOM_CHOICES - 2 * i : 1 + i % 8;
-        if (!rea__try_input(maker, choices, &input) || (has_lexer && !input.is_spelled)) continue;
+        if (!rea__try_input(maker, choices, &input)) continue;
         for (size_t j = 0; j < input.rule_count; j++) maker->is_covered[input.rules[j]] = true;
         REA__PUSH(&maker->job->keep, maker->inputs, rea__copy_input(&maker->job->keep, input));
         return true;

@@ -8,7 +8,12 @@
 #define REA__MAX_KEYWORD_SIZE 48
 #define REA__MAX_ROW_WORDS 8
 #define REA__MAX_EMPTY_ROWS 256 /* in a row, in a hash table */
+#define REA__WORD_BLOCK 64
+#define REA__WORD_LIST_REACH ((size_t)2 << 20)
 #define REA__LEAST_LISTED_WORDS 8
+
+/* What a word of data points at. A null pointer counts as an empty text. */
+enum { REA__NO_TEXT, REA__EMPTY_TEXT, REA__WORD_TEXT };
 
 typedef struct rea__keyword_row {
     rea_bytes text;
@@ -34,6 +39,7 @@ typedef struct rea__keyword_search {
     REA__ARRAY(rea__keyword_owner) owners; /* the parser in question is the first */
     REA__ARRAY(rea__keyword_row) rows;
     REA__ARRAY(rea__keyword_table) tables;
+    uint8_t *pointees; /* by word of the segment in hand */
     uint32_t stamp;
     int64_t effort;
 } rea__keyword_search;
@@ -133,92 +139,146 @@ static bool rea__has_field_before_text(rea__keyword_search *search, const rea__s
            rea__used_token(owner, rea__field_at(segment, last + stride - word, 4)) == REA_NONE;
 }
 
-/* Tries each field of the rows whose pointers to text begin at `first`, those after the text
- * before those in front of it. */
-static void rea__try_struct_array(rea__keyword_search *search, const rea__segment *segment,
-                                  size_t first, size_t stride) {
-    rea__addresses offsets = {NULL, 0, 0};
-    search->rows.count = 0;
-    for (size_t at = first, empty = 0; empty < REA__MAX_EMPTY_ROWS; at += stride) {
-        rea__keyword_row row = {rea__word_pointed_at(search->image, segment, at), 0};
-        /* A null pointer ends a plain array, but only leaves a gap in a hash table. */
-        if (!row.text.bytes ||
-            (empty == 1 && row.text.size && !rea__field_at(segment, at - stride, 4) &&
-             search->rows.count > 4 && offsets.items[offsets.count - 5] + 6 * stride == at))
-            break;
-        empty = row.text.size ? 0 : empty + 1;
-        search->effort--;
-        if (!row.text.size) continue;
-        REA__PUSH(search->arena, search->rows, row);
-        REA__PUSH(search->arena, offsets, at);
+/* Whether the rows are a few of a longer array that numbers its texts, not all of which are words.
+ */
+static bool rea__is_part_of_enumeration(const rea__keyword_search *search,
+                                        const rea__segment *segment, const rea__addresses *offsets,
+                                        size_t stride, size_t shift, unsigned width) {
+    size_t ends[] = {(size_t)offsets->items[0], (size_t)REA__END(*offsets)[-1]};
+    for (size_t i = 0; i < 2 && offsets->count < search->owners.items->used / 4; i++) {
+        size_t beyond = i ? ends[i] + stride : ends[i] - stride;
+        int64_t step = rea__field_at(segment, beyond + shift, width) -
+                       rea__field_at(segment, ends[i] + shift, width);
+        if (step == (i ? 1 : -1) && rea__has_pointer_at(search->image, segment, beyond))
+            return true;
     }
+    return false;
+}
+
+/* Tries each field of the rows whose pointers to text begin at `first`, those after the text
+ * before those in front of it. Returns where the last row's pointer is. */
+static size_t rea__try_struct_array(rea__keyword_search *search, const rea__segment *segment,
+                                    size_t first, size_t stride, rea__addresses *offsets) {
     size_t word = search->image->pointer_size;
-    for (size_t field = word; search->rows.count >= 3 && field < 2 * stride - word; field += 2)
+    offsets->count = search->rows.count = 0;
+    for (size_t at = first, empty = 0; empty < REA__MAX_EMPTY_ROWS && at + word <= segment->size;
+         at += stride) {
+        unsigned pointee = search->pointees[at / word];
+        /* A null pointer ends a plain array, but only leaves a gap in a hash table. */
+        if (pointee == REA__NO_TEXT ||
+            (empty == 1 && pointee == REA__WORD_TEXT && !rea__field_at(segment, at - stride, 4) &&
+             offsets->count > 4 && offsets->items[offsets->count - 5] + 6 * stride == at))
+            break;
+        empty = pointee == REA__WORD_TEXT ? 0 : empty + 1;
+        search->effort--;
+        if (!empty) REA__PUSH(search->arena, *offsets, at);
+    }
+    const rea__keyword_owner *owner = search->owners.items;
+    for (size_t field = word; offsets->count >= 3 && field < 2 * stride - word; field += 2)
         for (unsigned width = field % 4 ? 2 : 4; width >= 2 && search->effort > 0; width /= 2) {
             size_t shift = field < stride ? field : field + word - 2 * stride;
-            if (rea__used_token(search->owners.items,
-                                rea__field_at(segment, (size_t)offsets.items[1] + shift, width)) ==
-                    REA_NONE &&
-                rea__used_token(search->owners.items,
-                                rea__field_at(segment, (size_t)offsets.items[2] + shift, width)) ==
-                    REA_NONE)
+            int64_t second = rea__field_at(segment, (size_t)offsets->items[1] + shift, width);
+            int64_t third = rea__field_at(segment, (size_t)offsets->items[2] + shift, width);
+            if (rea__used_token(owner, second) == REA_NONE &&
+                rea__used_token(owner, third) == REA_NONE)
                 continue;
             if (field < stride && field >= stride - word &&
                 rea__has_field_before_text(search, segment, first, stride))
                 continue;
-            for (size_t i = 0; i < offsets.count; i++)
+            for (size_t i = search->rows.count; i < offsets->count; i++) {
+                rea__keyword_row row = {
+                    rea__word_pointed_at(search->image, segment, (size_t)offsets->items[i]), 0};
+                REA__PUSH(search->arena, search->rows, row);
+            }
+            for (size_t i = 0; i < offsets->count; i++)
                 search->rows.items[i].value =
-                    rea__field_at(segment, (size_t)offsets.items[i] + shift, width);
-            if (rea__offer_rows(search, false)) break;
+                    rea__field_at(segment, (size_t)offsets->items[i] + shift, width);
+            if (!rea__is_part_of_enumeration(search, segment, offsets, stride, shift, width) &&
+                rea__offer_rows(search, false))
+                break;
         }
-    REA__RELEASE(search->arena, offsets);
+    return (size_t)REA__END(*offsets)[-1];
 }
 
 static void rea__seek_struct_arrays(rea__keyword_search *search, const rea__segment *segment) {
     const rea__image *image = search->image;
     size_t word = image->pointer_size, ends[REA__MAX_ROW_WORDS + 1][REA__MAX_ROW_WORDS] = {{0}};
     uint64_t low = image->segments.items[0].start, span = REA__END(image->segments)[-1].end - low;
-    for (size_t at = (size_t)(0 - segment->start) % word;
-         at + word <= segment->size && search->effort > 0; at += word) {
-        uint64_t pointer = rea__load(segment->bytes + at, word);
-        if (pointer - low >= span || (pointer < 4096 && !image->is_object)) continue;
+    rea__addresses starts = {NULL, 0, 0}, offsets = {NULL, 0, 0};
+    search->pointees = REA__NEW(search->arena, uint8_t, segment->size / word + 1);
+    for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size; at += word) {
+        uint64_t pointer =
+            word == 8 ? rea__load(segment->bytes + at, 8) : rea__load(segment->bytes + at, 4);
+        if (!pointer) search->pointees[at / word] = REA__EMPTY_TEXT;
+        if (pointer - low >= span || (pointer < 4096 && !image->is_object) || !pointer) continue;
         const rea__segment *target = rea__segment_at(image, pointer);
-        if (!target || !rea__may_hold_tables(image, target) || !rea__word_at(image, pointer).size)
-            continue;
-        for (size_t words = 2; words <= REA__MAX_ROW_WORDS; words++) {
-            size_t *end = &ends[words][at / word % words];
-            if (at < *end) continue;
-            rea__try_struct_array(search, segment, at, words * word);
-            /* The rows of this array begin no other. */
-            for (size_t rows = search->rows.count, next = at; rows; next += words * word) {
-                rows -= rea__word_pointed_at(image, segment, next).size != 0;
-                *end = next + 1;
-            }
-        }
+        if (!target || !rea__may_hold_tables(image, target)) continue;
+        rea_bytes text = rea__word_at(image, pointer);
+        if (text.bytes) search->pointees[at / word] = text.size ? REA__WORD_TEXT : REA__EMPTY_TEXT;
+        if (text.size) REA__PUSH(search->arena, starts, at);
     }
+    for (const uint64_t *at = starts.items; at != REA__END(starts) && search->effort > 0; at++)
+        for (size_t words = 2; words <= REA__MAX_ROW_WORDS; words++) {
+            /* The rows of an array begin no other. */
+            size_t *end = &ends[words][*at / word % words];
+            if (*at >= *end)
+                *end =
+                    1 + rea__try_struct_array(search, segment, (size_t)*at, words * word, &offsets);
+        }
+    REA__RELEASE(search->arena, starts);
+    REA__RELEASE(search->arena, offsets);
+    REA__FREE(search->arena, search->pointees, segment->size / word + 1);
 }
 
-/* Looks for words that lie at these offsets from some place, and makes them the rows' texts. */
-static bool rea__find_word_list(rea__keyword_search *search, const rea__ids *offsets) {
+/* Whether a few of the words can begin at their offsets from some place of a block. It
+ * has no branch, so compilers make vector code of it. */
+static bool rea__may_begin_words(const uint8_t *block, const rea__ids *offsets) {
+    const uint8_t *second = block + offsets->items[1], *last = block + REA__END(*offsets)[-1];
+    const uint8_t *middle = block + offsets->items[(offsets->count + 1) / 2];
+    uint8_t found = 0;
+    for (ptrdiff_t i = 0; i < REA__WORD_BLOCK; i++)
+        found |= ((second[i - 1] | middle[i - 1] | last[i - 1]) == 0) & ((int8_t)block[i] > ' ') &
+                 ((int8_t)second[i] > ' ') & ((int8_t)second[i - 2] > ' ') &
+                 ((int8_t)last[i] > ' ');
+    return found != 0;
+}
+
+/* Makes the words at these offsets from an address the rows' texts, if each ends before the next.
+ */
+static bool rea__read_words(rea__keyword_search *search, uint64_t address,
+                            const rea__ids *offsets) {
+    for (size_t i = 0; i < offsets->count; i++) {
+        rea_bytes word = rea__word_at(search->image, address + offsets->items[i]);
+        if (!word.size ||
+            (i + 1 < offsets->count && offsets->items[i] + word.size + 1 != offsets->items[i + 1]))
+            return false;
+        search->rows.items[i].text = word;
+    }
+    return true;
+}
+
+/* Looks for words that lie at these offsets from some place, and makes them the rows' texts. The
+ * offsets are at `place` in `home`. One object file has both, so in one segment they lie close. */
+static bool rea__find_word_list(rea__keyword_search *search, const rea__ids *offsets,
+                                const rea__segment *home, size_t place) {
     for (const rea__segment *segment = search->image->segments.items;
          segment != REA__END(search->image->segments); segment++) {
         size_t size = offsets->items[offsets->count - 1] + (size_t)2;
-        if (segment->size < size || !rea__may_hold_tables(search->image, segment)) continue;
-        search->effort -= (int64_t)segment->size / 16;
-        for (const uint8_t *at = segment->bytes; at <= segment->bytes + segment->size - size;
-             at++) {
-            if (at[offsets->items[1] - 1] || !*at || at[offsets->items[2] - 1]) continue;
-            size_t i = 0;
-            for (; i < offsets->count; i++) {
-                rea_bytes word =
-                    rea__word_at(search->image, segment->start + (uint64_t)(at - segment->bytes) +
-                                                    offsets->items[i]);
-                if (!word.size || (i + 1 < offsets->count &&
-                                   offsets->items[i] + word.size + 1 != offsets->items[i + 1]))
-                    break;
-                search->rows.items[i].text = word;
-            }
-            if (i == offsets->count) return true;
+        if (segment->size < size || !rea__may_hold_tables(search->image, segment) ||
+            (segment->is_writable && !home->is_writable))
+            continue;
+        size_t block = segment == home ? place - REA__MIN(place, REA__WORD_LIST_REACH) : 0;
+        size_t end = segment->size - size + 1;
+        if (segment == home) end = REA__MIN(end, place + REA__WORD_LIST_REACH);
+        search->effort -= (int64_t)(end - REA__MIN(block, end)) / 16;
+        for (; block < end; block += REA__WORD_BLOCK) {
+            if (end - block >= REA__WORD_BLOCK &&
+                !rea__may_begin_words(segment->bytes + block, offsets))
+                continue;
+            for (size_t at = block; at < REA__MIN(block + REA__WORD_BLOCK, end); at++)
+                if (!segment->bytes[at + offsets->items[1] - 1] &&
+                    rea__read_words(search, segment->start + at, offsets))
+                    return true;
         }
     }
     return false;
@@ -295,7 +355,7 @@ static void rea__seek_word_lists(rea__keyword_search *search, const rea__segment
                 (has_token ? rea__used_token(search->owners.items, search->rows.items[2].value) ==
                                  REA_NONE
                            : rea__map_get(&arrays->by_length, offsets.count) == REA_NONE) ||
-                !rea__find_word_list(search, &offsets))
+                !rea__find_word_list(search, &offsets, segment, at))
                 continue;
             if (has_token) rea__offer_rows(search, true);
             for (size_t j = 0; !has_token && j < arrays->tables.count; j++) {

@@ -21,8 +21,9 @@ typedef struct rea__vocabulary {
     uint32_t *word_tokens; /* of each word */
     rea__map tokens;       /* by value */
     size_t longest_word;
-    bool *is_spelled;  /* by token: the scanner has a rule with few texts for it */
-    bool *is_doubtful; /* by token: its texts may give another token too */
+    bool *is_spelled;      /* by token: the scanner has a rule with few texts for it */
+    bool *is_doubtful;     /* by token: its texts may give another token too */
+    uint32_t *sure_counts; /* by token: how many of its first texts always give it */
 } rea__vocabulary;
 
 /* A rule as it is written for bison, which has no choice of tokens and must spell every rule. */

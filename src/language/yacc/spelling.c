@@ -168,7 +168,13 @@ typedef struct rea__token_speller {
     bool *is_spelled;    /* by token: a rule with few texts returns it */
 } rea__token_speller;
 
-enum { REA__PLAIN_TEXT, REA__UNPRINTABLE_TEXT = 1, REA__INDIRECT_TEXT = 2, REA__DOUBTFUL_TEXT = 4 };
+enum {
+    REA__PLAIN_TEXT,
+    REA__UNPRINTABLE_TEXT = 1,
+    REA__INDIRECT_TEXT = 2,
+    REA__CONDITIONAL_TEXT = 4, /* its action may compute another token */
+    REA__DOUBTFUL_TEXT = 8
+};
 
 static rea_bytes rea__join_texts(rea__arena *arena, rea_bytes first, rea_bytes second) {
     char *bytes = REA__NEW(arena, char, first.size + second.size + 1);
@@ -227,6 +233,7 @@ static void rea__find_prefixes(rea__token_speller *speller) {
 static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea_bytes text) {
     const rea_lexer *lexer = speller->lexer;
     const rea_rule *facts = &rea__scanner_of(lexer)->inversion->rules[rule];
+    const rea_action *action = &rea__scanner_of(lexer)->actions->rules[rule];
     for (size_t i = 0; i < REA__MIN(facts->condition_count, 8); i++) {
         rea__scan_context context = {facts->conditions[i], !facts->is_anchored};
         if (rea__match(lexer, text, facts->conditions[i], facts->is_anchored).rule != rule)
@@ -237,6 +244,9 @@ static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea
         uint32_t flaws = context.conditions || facts->is_anchored || kept.size < text.size
                              ? REA__INDIRECT_TEXT
                              : 0;
+        if (action->token_count && action->returns_other &&
+            facts->text_count <= REA__MAX_RULE_TEXTS)
+            flaws |= REA__CONDITIONAL_TEXT;
         for (size_t j = 0; j < scanned.count; j++)
             if (scanned.readings[j].token != scanned.readings[0].token &&
                 scanned.readings[j].token != REA_NONE &&
@@ -246,7 +256,8 @@ static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea
         for (size_t j = 0; j < scanned.count; j++) {
             uint32_t token = scanned.readings[j].token;
             if (token == REA_NONE) continue;
-            speller->is_spelled[token] |= facts->text_count <= REA__MAX_RULE_TEXTS && !flaws;
+            speller->is_spelled[token] |=
+                facts->text_count <= REA__MAX_RULE_TEXTS && !(flaws & ~REA__CONDITIONAL_TEXT);
             /* A string may begin with a rule that returns nothing. */
             if (prefix.size)
                 rea__add_token_text(speller, token,
@@ -322,6 +333,7 @@ rea__vocabulary *rea__spell_tokens(rea__job *job, const rea_parser *parser,
     rea__vocabulary *vocabulary = speller.vocabulary = REA__NEW(&job->keep, rea__vocabulary, 1);
     vocabulary->tokens = rea__tokens_by_value(&job->keep, lr);
     vocabulary->is_doubtful = REA__NEW(&job->keep, bool, lr->token_count);
+    vocabulary->sure_counts = REA__NEW(&job->keep, uint32_t, lr->token_count);
     if (speller.lexer) rea__find_prefixes(&speller);
     if (speller.lexer) rea__spell_from_scanner(&speller);
     rea__spell_from_names(&speller);
@@ -356,6 +368,7 @@ rea__vocabulary *rea__spell_tokens(rea__job *job, const rea_parser *parser,
             (keyword != REA_NONE && vocabulary->keywords.items[keyword].token != token))
             continue;
         if (!symbol->text_count++) symbol->texts = texts;
+        vocabulary->sure_counts[token] += (uint32_t)entry->order >> 24 < REA__CONDITIONAL_TEXT;
         *texts++ = entry->text;
     }
     vocabulary->is_spelled = REA__COPY(&job->keep, bool, speller.is_spelled, lr->token_count);

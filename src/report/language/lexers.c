@@ -302,11 +302,13 @@ static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__n
                 rea__put_dictionary_entry(out, written, "rule", rule, facts->examples[i]);
         rea__temporary_arena_clear(arena);
     }
-    const rea_keywords *keywords = rea__scanner_of(lexer)->keywords;
-    for (const rea_keyword *word = keywords->items; word < keywords->items + keywords->count;
-         word++)
-        if (word->text.size > 1)
-            rea__put_dictionary_entry(out, written, "rule", word->rule, word->text);
+    const rea_keywords *lists[] = {rea__scanner_of(lexer)->keywords,
+                                   &rea__scanner_of(lexer)->hidden_words};
+    for (size_t i = 0; i < REA__COUNT(lists); i++)
+        for (const rea_keyword *word = lists[i]->items; word < lists[i]->items + lists[i]->count;
+             word++)
+            if (word->text.size > 1)
+                rea__put_dictionary_entry(out, written, "rule", word->rule, word->text);
     /* The words that an action looks up are known by the tokens of the parser. */
     const rea_program *program = rea__scanner_of(lexer)->program;
     size_t count = 0;
