@@ -10371,6 +10371,9 @@ REA__INTERNAL void rea__list_units(rea__dwarf *dwarf);
 REA__INTERNAL rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address);
 REA__INTERNAL rea__dwarf_function *rea__dwarf_function_at(rea__dwarf *dwarf, uint64_t address);
 
+/* Such a unit has no scopes, and no function inside a type. */
+REA__INTERNAL bool rea__is_written_in_c(Dwarf_Die *unit);
+
 /* Fills in all of unit->functions. */
 REA__INTERNAL void rea__list_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit);
 
@@ -11454,13 +11457,16 @@ void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *cont
         rea__progress(arena->job, "reading debug information", (size_t)(unit - dwarf->units.items),
                       dwarf->units.count);
         rea__list_functions(dwarf, unit);
+        bool has_scopes = !rea__is_written_in_c(&unit->die);
         for (size_t f = 0; f < unit->functions.count; f++) {
             rea__dwarf_function *function = unit->functions.items[f];
             rea__list_inlined_calls(dwarf, function);
             for (uint32_t i = 0; i <= function->calls.count; i++) {
                 Dwarf_Die *die = i ? &function->calls.items[i - 1].die : &function->die;
                 const char *plain = i ? function->calls.items[i - 1].name : rea__die_symbol(die),
-                           *name = plain ? rea__qualified_name(dwarf, die) : NULL;
+                           *name = plain && has_scopes && strncmp(plain, "_Z", 2) != 0
+                                       ? rea__qualified_name(dwarf, die)
+                                       : NULL;
                 if (!name) name = plain;
                 uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
                 if (verdict && *verdict == REA_NONE)
@@ -12886,6 +12892,12 @@ rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address) {
     return span ? &dwarf->units.items[span->index] : NULL;
 }
 
+bool rea__is_written_in_c(Dwarf_Die *unit) {
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
 /* Most functions lie in the unit itself or in its namespaces, and level 1 reads no further. Level 2
  * adds methods, lambdas and nested functions. */
 static void rea__index_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit, uint8_t level) {
@@ -12897,11 +12909,12 @@ static void rea__index_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit, uint8
     rea__die_traversal traversal;
     rea__start_traversal(&traversal, rea__unit_die(dwarf, unit));
     size_t known = 0;
-    int tag = 0;
-    for (Dwarf_Die *die;
-         (die = rea__next_die(dwarf, &traversal,
-                              level > 1 || tag == DW_TAG_namespace || tag == DW_TAG_module));) {
-        tag = dwarf_tag(die);
+    bool has_methods = !rea__is_written_in_c(&unit->die), descends = false;
+    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, descends));) {
+        int tag = dwarf_tag(die);
+        descends =
+            tag == DW_TAG_namespace || tag == DW_TAG_module ||
+            (level > 1 && (has_methods || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block));
         if (tag != DW_TAG_subprogram ||
             !rea__add_spans(dwarf, die, indexed.functions.count, &indexed.spans))
             continue;
@@ -26477,6 +26490,9 @@ rea__cycles rea__describe_cycles(rea__job *job, const rea__components *component
         }
         *next_member[component]++ = f;
     }
+    REA__FREE(&job->scratch, arrival, count);
+    REA__FREE(&job->scratch, queue, count);
+    REA__FREE(&job->scratch, next_member, components->count);
     return cycles;
 }
 
@@ -29499,6 +29515,7 @@ typedef struct rea__kept_use {
 typedef struct rea__use_index {
     uint64_t low, high;
     REA__ARRAY(rea__kept_use) uses;
+    rea__arena *arena; /* of the uses of a run */
 } rea__use_index;
 
 typedef struct rea__use_search {
@@ -29543,6 +29560,7 @@ static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__discovery *discovery = search->program->discovery;
     rea__builder **builder = &search->builders[worker->worker];
     if (!*builder) *builder = rea__builder_new(worker, discovery->facts);
+    search->runs[run].arena = &worker->scratch;
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
     for (size_t f = first; f < end; f++) {
@@ -29601,9 +29619,11 @@ static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_sear
     rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
     for (size_t run = 0; run < runs; run++) count += search->runs[run].uses.count;
     REA__RESERVE(arena, found->uses, count);
-    for (size_t run = 0; run < runs; run++)
-        for (size_t i = 0; i < search->runs[run].uses.count; i++)
-            REA__PUSH(arena, found->uses, search->runs[run].uses.items[i]);
+    for (rea__use_index *run = search->runs; run < search->runs + runs; run++) {
+        for (size_t i = 0; i < run->uses.count; i++)
+            REA__PUSH(arena, found->uses, run->uses.items[i]);
+        REA__RELEASE(run->arena, run->uses);
+    }
     rea__find_uses_in_data(arena, search->program->images.items[search->module], found);
 }
 
@@ -29629,7 +29649,7 @@ void rea__build_uses(rea__job *job, const rea_graph *graph) {
 /* The uses from `low` to `high`, in any order. */
 static rea__use_index rea__uses_between(rea__job *job, const rea_program *program, rea_id module,
                                         uint64_t low, uint64_t high) {
-    rea__use_index found = {low, high, {NULL, 0, 0}};
+    rea__use_index found = {low, high, {NULL, 0, 0}, NULL};
     rea__use_search search = {program, 0, 0, 0, NULL, NULL};
     rea__aim_use_search(&search, module);
     const rea_graph *graph = program->graph;
@@ -30525,8 +30545,8 @@ REA__INLINE size_t rea__encode_utf8(uint32_t point, char *out) {
 #endif
 
 /* The size of the printable character at `at`, or 0. */
-static size_t rea__printable_at(const rea__reader *data, size_t at, unsigned unit,
-                                uint32_t *point) {
+REA__HOT size_t rea__printable_at(const rea__reader *data, size_t at, unsigned unit,
+                                  uint32_t *point) {
     if (data->size - at < unit) return 0;
     size_t size = unit;
     *point = (uint32_t)rea__load(data->bytes + at, unit);
@@ -30550,9 +30570,13 @@ typedef struct rea__text_run {
     bool is_terminated;
 } rea__text_run;
 
-static rea__text_run rea__text_run_at(const rea__reader *data, size_t at, unsigned unit) {
+REA__HOT rea__text_run rea__text_run_at(const rea__reader *data, size_t at, unsigned unit) {
     rea__text_run run = {0, 0, 0, 0, false};
     uint32_t point = 1;
+    while (unit == 1 && at + run.size < data->size &&
+           (uint8_t)(data->bytes[at + run.size] - ' ') < 0x7f - ' ')
+        run.size++;
+    run.characters = run.ascii = run.alphabetic = run.size;
     for (size_t size; (size = rea__printable_at(data, at + run.size, unit, &point));) {
         run.size += size;
         run.characters++;
@@ -30576,10 +30600,12 @@ static rea__text_run rea__best_run_at(const rea__reader *data, size_t at, rea_st
     rea__text_run best = {0, 0, 0, 0, false};
     string->unit = 1;
     for (unsigned unit = 1; unit <= 4; unit *= 2) {
-        if (string->address % unit || at < ends[unit] || data->size - at < unit) continue;
+        if (string->address & (unit - 1) || at < ends[unit] || data->size - at < unit) continue;
         /* It may not open with two letters that are misread as one. */
         if (unit > 1 && data->bytes[at + 1] >= 7) continue;
-        rea__text_run run = rea__text_run_at(data, at, unit);
+        rea__text_run run = unit == 1   ? rea__text_run_at(data, at, 1)
+                            : unit == 2 ? rea__text_run_at(data, at, 2)
+                                        : rea__text_run_at(data, at, 4);
         ends[unit] = at + run.size;
         if (run.characters <= best.characters || (unit > 1 && !rea__is_wide_text(&run))) continue;
         best = run;
@@ -37813,6 +37839,7 @@ typedef struct rea__hints {
     rea__ids limited;           /* the functions that have a limit of their own */
     rea__system_costs costs[2]; /* on i386, and on x86-64 */
     bool *is_library;           /* by module: the profile describes it */
+    bool removes_calls;         /* a function has a `depth`, or never runs */
     rea__texts askable;         /* patterns of the names that a question may be about */
     REA__ARRAY(rea_assumption) assumptions;
     rea__addresses uses;       /* a function, above an assumption that its depth rests on */
@@ -38056,10 +38083,11 @@ REA__INTERNAL rea__entry_points rea__find_entries(rea__job *job, const rea_graph
 /* Every call that may count, before `depth`, `never` and `aborts` take any away. */
 typedef struct rea__call_model {
     rea__edges calls;
-    rea__reasons reasons;  /* by function */
-    rea__path_links links; /* each function's depth with no call that the graph shows */
-    uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
-    bool *calls_unknown;   /* by function: it may run code that the graph does not show */
+    rea__reasons reasons; /* by function */
+    rea__path_links
+        links;           /* in job->keep: each function's depth with no call that the graph shows */
+    uint64_t *callbacks; /* by function: 1 above the height of its highest callback, or 0 */
+    bool *calls_unknown; /* by function: it may run code that the graph does not show */
     const bool *has_facts; /* by function: its pointers were followed; or NULL */
     rea__lazy_calls lazy;
     REA__ARRAY(rea__edge) guesses; /* by caller; their sources are those of `calls` */
@@ -38986,7 +39014,7 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     model->lazy = rea__find_lazy_calls(arena, graph);
     model->callbacks = REA__NEW(arena, uint64_t, count);
     model->calls_unknown = REA__NEW(arena, bool, count);
-    REA__RESERVE(arena, model->links, count);
+    REA__RESERVE(&job->keep, model->links, count);
     model->links.count = count;
     if (graph->program) modeller.is_in_scope = rea__find_scope(&modeller, roots);
     if (modeller.cache) rea__describe_targets(&modeller);
@@ -39305,6 +39333,8 @@ void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
     REA__FREE(&job->scratch, solver.rank, count);
     REA__FREE(&job->scratch, solver.queue, count);
     REA__FREE(&job->scratch, solver.nesting, components->count);
+    REA__FREE(&job->scratch, solver.inner_callers.items, solver.inner_callers.first[count]);
+    REA__FREE(&job->scratch, solver.inner_callers.first, count + 2);
     if (!reasons) return;
 
     rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
@@ -39874,7 +39904,7 @@ static const char *rea__hint_never(rea__hint_reader *reader, const rea__subject 
     rea_id f = function->id;
     if (!subject->is_site && !reader->has_targets) {
         rea__function_hint *hint = rea__edit_hint(reader, f);
-        hint->never_runs = true;
+        hint->never_runs = reader->hints.removes_calls = true;
         hint->cause = reader->assumption;
         return NULL;
     }
@@ -39996,6 +40026,7 @@ static const char *rea__hint_depth(rea__hint_reader *reader, const rea__subject 
     bytes = bytes ? REA__MAX(bytes, own) : image ? image->pointer_size : 1;
     rea__function_hint *hint = rea__assume_hint(reader, function->id);
     hint->depth = REA__MAX(hint->depth, bytes);
+    reader->hints.removes_calls = true;
     return NULL;
 }
 
@@ -41014,10 +41045,12 @@ typedef struct rea__question_search {
     rea__job *job;
     const rea_stack *stack;
     rea__ids roots;
-    bool *stops;       /* by function: the search does not go through it */
-    rea__ids reached;  /* from the roots, nearest first */
-    uint64_t *heights; /* by function: 1 above the stack under it on some path, or 0 */
-    rea__names keys;   /* numbers the questions */
+    bool *stops;                  /* by function: the search does not go through it */
+    bool *last_stops;             /* as they were for `reached`; or NULL */
+    const rea__image **libraries; /* by module: its image if it is one; or NULL */
+    rea__ids reached;             /* from the roots, nearest first */
+    uint64_t *heights;            /* by function: 1 above the stack under it on some path, or 0 */
+    rea__names keys;              /* numbers the questions */
     rea__questions questions;
 } rea__question_search;
 
@@ -41029,16 +41062,25 @@ static bool rea__is_exported(const rea__image *image, uint64_t address) {
     return false;
 }
 
-static const rea__image *rea__library_of(const rea_graph *graph, rea_id f) {
-    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
-    return image && (image->linkage.is_needed || rea__is_runtime_library(image->soname)) ? image
-                                                                                         : NULL;
+static void rea__list_libraries(rea__question_search *search) {
+    const rea_graph *graph = search->stack->graph;
+    search->libraries = REA__NEW(&search->job->scratch, const rea__image *, graph->modules.count);
+    const rea__image *image;
+    for (rea_id m = 0; (image = rea__image_of(graph, m)) != NULL; m++)
+        if (image->linkage.is_needed || rea__is_runtime_library(image->soname))
+            search->libraries[m] = image;
+}
+
+static const rea__image *rea__library_of(const rea__question_search *search, rea_id f) {
+    rea_id module = search->stack->graph->functions.items[f].module;
+    return module == REA_NONE ? NULL : search->libraries[module];
 }
 
 /* Whether a user can be expected to know, or to measure, the depth of a function. */
-static bool rea__is_askable(const rea_stack *stack, rea_id f) {
+static bool rea__is_askable(const rea__question_search *search, rea_id f) {
+    const rea_stack *stack = search->stack;
     const rea_function *function = &stack->graph->functions.items[f];
-    const rea__image *library = rea__library_of(stack->graph, f);
+    const rea__image *library = rea__library_of(search, f);
     if (function->is_import || function->module == REA_NONE) return false;
     if (library) return rea__is_exported(library, function->address);
     if (stack->hints.is_library[function->module] && strcmp(function->name, "main") != 0 &&
@@ -41057,6 +41099,11 @@ static void rea__reach_for_questions(rea__question_search *search, rea_id f, uin
 
 static void rea__reach_from_roots(rea__question_search *search) {
     const rea__edges *calls = &search->stack->calls;
+    if (search->last_stops && !memcmp(search->last_stops, search->stops, calls->function_count))
+        return;
+    if (!search->last_stops)
+        search->last_stops = REA__NEW_RAW(&search->job->scratch, bool, calls->function_count);
+    memcpy(search->last_stops, search->stops, calls->function_count);
     while (search->reached.count)
         search->heights[search->reached.items[--search->reached.count]] = 0;
     for (size_t i = 0; i < search->roots.count; i++)
@@ -41177,7 +41224,7 @@ static uint32_t rea__node_for(rea__cut_builder *builder, rea_id f) {
 
 static void rea__connect_reasons(rea__question_search *search, rea__cut_builder *builder,
                                  rea_id f) {
-    const rea__image *library = rea__library_of(search->stack->graph, f);
+    const rea__image *library = rea__library_of(search, f);
     bool is_obscure =
         library && (rea__is_runtime_library(library->soname) ||
                     rea__is_in_library(&search->stack->hints, search->stack->graph, f));
@@ -41260,7 +41307,7 @@ static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *sea
     rea__cycle_breakers breakers = rea__break_cycles_left(search);
     bool has_changed = false;
     for (const rea__cycle_breaker *one = breakers.items; one < REA__END(breakers); one++)
-        has_changed |= search->stops[one->function] = rea__is_askable(search->stack, one->function);
+        has_changed |= search->stops[one->function] = rea__is_askable(search, one->function);
     if (!has_changed) return breakers;
     rea__reach_from_roots(search);
     return rea__break_cycles_left(search);
@@ -41268,12 +41315,12 @@ static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *sea
 
 /* One figure serves for the functions of a library that are about as deep as each other, and one
  * for its pointers that have no name. */
-static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_question *a,
+static bool rea__can_share_answer(const rea__question_search *search, const rea__hint_question *a,
                                   const rea__hint_question *b) {
     enum { MOST_SHARING = 16 };
-    const rea__image *library = rea__library_of(graph, a->function);
+    const rea__image *library = rea__library_of(search, a->function);
     uint64_t most = REA__MAX(a->bytes, b->bytes);
-    if (a->kind != b->kind || !library || library != rea__library_of(graph, b->function) ||
+    if (a->kind != b->kind || !library || library != rea__library_of(search, b->function) ||
         a->function_count == MOST_SHARING)
         return false;
     if (a->kind == REA__ASKS_CALLBACK)
@@ -41328,8 +41375,10 @@ static void rea__word_questions(rea__question_search *search) {
     size_t kept = 0;
     rea__sort(&job->scratch, all, search->questions.count, sizeof *all);
     for (size_t i = 0; i < search->questions.count; i++) {
-        size_t same = kept - REA__MIN(kept, (size_t)MOST_COMPARED);
-        while (same < kept && !rea__can_share_answer(graph, &all[same], &all[i])) same++;
+        size_t same = rea__library_of(search, all[i].function)
+                          ? kept - REA__MIN(kept, (size_t)MOST_COMPARED)
+                          : kept;
+        while (same < kept && !rea__can_share_answer(search, &all[same], &all[i])) same++;
         if (same == kept) {
             all[i].line = rea__line_of(job, graph, &all[i]);
             all[kept++] = all[i];
@@ -41359,11 +41408,12 @@ rea__questions rea__find_questions(rea__job *job, const rea_stack *stack, const 
     if (!search.roots.count) return search.questions;
     for (size_t i = 0; i < stack->hints.handlers.count; i++)
         REA__PUSH(arena, search.roots, stack->hints.handlers.items[i].function);
+    rea__list_libraries(&search);
     search.stops = REA__NEW(arena, bool, function_count);
     search.heights = REA__NEW(arena, uint64_t, function_count);
     rea__reach_from_roots(&search);
     for (const rea_id *f = search.reached.items; f < REA__END(search.reached); f++)
-        search.stops[*f] = rea__is_askable(stack, *f);
+        search.stops[*f] = rea__is_askable(&search, *f);
     rea__reach_from_roots(&search);
     rea__choose_stops(&search);
     rea__reach_from_roots(&search);
@@ -41656,6 +41706,7 @@ typedef struct rea__stack_builder {
     rea_stack *stack;
     rea__call_model model;
     const uint32_t *aborting;
+    bool *is_ordinary; /* by function: a call of it always counts, and as it stands */
     rea__reasons reasons;
     bool *is_called; /* by a call of the program's own, from outside its cycle */
 } rea__stack_builder;
@@ -41717,6 +41768,15 @@ static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, r
     link->ending = REA__ENDS_LAZY;
 }
 
+static void rea__find_ordinary(rea__stack_builder *builder) {
+    size_t count = builder->graph->functions.count;
+    builder->is_ordinary = REA__NEW(&builder->job->scratch, bool, count);
+    for (rea_id f = 0; f < builder->graph->summary_count; f++)
+        builder->is_ordinary[f] = !rea__hint_of(&builder->stack->hints, f)->never_runs &&
+                                  !builder->model.lazy.is_target[f] &&
+                                  (!builder->aborting || builder->aborting[f] == REA_NONE);
+}
+
 typedef enum rea__selection_use {
     REA__FOR_ABORTING,  /* with aborting paths and guesses, in job->scratch */
     REA__FOR_ESTIMATES, /* with guesses */
@@ -41735,17 +41795,23 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_
     const rea__edge *guess = model->guesses.items,
                     *last_guess = is_final ? guess : REA__END(model->guesses);
     rea__edges calls = model->calls;
-    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count + model->guesses.count);
+    /* One that takes nothing away and adds nothing only writes back what is there. */
+    if (!is_final && (!with_aborts || model->guesses.count || hints->removes_calls))
+        calls.items = REA__NEW_RAW(arena, rea__edge, calls.count + model->guesses.count);
     calls.first = REA__NEW(arena, uint32_t, calls.function_count + 1);
     calls.count = 0;
+    if (is_final) *links = model->links;
     REA__RESERVE(arena, *links, calls.function_count);
+    links->count = calls.function_count;
     for (rea_id f = 0; f < calls.function_count; f++) {
         uint64_t hinted = rea__hint_of(hints, f)->depth;
         rea__path_link link = hinted ? rea__last_link(f, hinted + rea__hint_of(hints, f)->callback)
                                      : model->links.items[f];
         for (uint32_t i = model->calls.first[f]; !hinted && i < model->calls.first[f + 1]; i++) {
             rea_id to = model->calls.items[i].to;
-            if (rea__hint_of(hints, to)->never_runs) {
+            if (builder->is_ordinary[to]) {
+                calls.items[calls.count++] = model->calls.items[i];
+            } else if (rea__hint_of(hints, to)->never_runs) {
                 if (is_final) rea__note_assumption(builder, f, rea__hint_of(hints, to)->cause);
             } else if (!with_aborts && rea__starts_abort(hints, builder->aborting, f, to)) {
                 if (is_final) rea__note_assumption(builder, f, builder->aborting[to]);
@@ -41759,7 +41825,7 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_
                 (with_aborts || !rea__starts_abort(hints, builder->aborting, f, guess->to)))
                 calls.items[calls.count++] = *guess;
         calls.first[f + 1] = (uint32_t)calls.count;
-        REA__PUSH(arena, *links, link);
+        links->items[f] = link;
     }
     return calls;
 }
@@ -41778,8 +41844,9 @@ static void rea__find_aborting_depths(rea__stack_builder *builder) {
     builder->stack->aborting = depths;
     rea__free_components(job, &components);
     REA__RELEASE(&job->scratch, links);
-    REA__FREE(&job->scratch, calls.items,
-              builder->model.calls.count + builder->model.guesses.count);
+    if (calls.items != builder->model.calls.items)
+        REA__FREE(&job->scratch, calls.items,
+                  builder->model.calls.count + builder->model.guesses.count);
 }
 
 /* Fills in the calls and the paths. A function with a bound reaches no guess, so the paths with
@@ -41936,19 +42003,22 @@ static void rea__stack_task(rea__job *job, void *context) {
             REA__COPY(&job->scratch, rea__edge, whole.calls.items, whole.calls.count);
     rea__check_recursions(builder);
     if (!stack->has_given_roots) rea__find_called(builder);
-    if (!options->with_aborts) {
-        builder->aborting = rea__find_aborting(job, hints, &builder->model);
-        rea__find_aborting_depths(builder);
-    }
+    if (!options->with_aborts) builder->aborting = rea__find_aborting(job, hints, &builder->model);
+    rea__find_ordinary(builder);
+    if (builder->aborting) rea__find_aborting_depths(builder);
 
-    for (size_t i = 0; i < builder->model.reasons.count; i++)
-        if (!rea__hint_of(hints, builder->model.reasons.items[i].function)->depth)
-            REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
+    builder->reasons = builder->model.reasons;
+    builder->reasons.count = 0;
+    for (const rea_reason *one = builder->model.reasons.items;
+         one < REA__END(builder->model.reasons); one++)
+        if (!rea__hint_of(hints, one->function)->depth)
+            builder->reasons.items[builder->reasons.count++] = *one;
     rea__components components = rea__find_paths(builder);
     rea__find_callback_heights(builder, &components);
     stack->recursion = rea__find_recursion(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
                                          builder->reasons.count, count, &stack->reasons.first);
+    REA__RELEASE(&job->scratch, builder->reasons);
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
     stack->assumptions = rea__group_pairs(&job->keep, &hints->uses, count);
     rea__find_witnesses(job, stack, &components);
@@ -42440,6 +42510,17 @@ static bool rea__forbid_functions(rea__gate *gate, const rea__ids *functions) {
     return functions->count;
 }
 
+typedef struct rea__pattern_test {
+    rea__job *job;
+    const char *pattern;
+    rea__name_buffer buffer;
+} rea__pattern_test;
+
+static bool rea__passes_pattern(void *context, const char *name) {
+    rea__pattern_test *test = (rea__pattern_test *)context;
+    return rea__matches_name(test->pattern, name, rea__demangle(test->job, &test->buffer, name));
+}
+
 /* The inlined copies in the files that the user named. */
 static bool rea__forbid_copies(rea__gate *gate, const rea__subject *subject) {
     rea__job *job = gate->job;
@@ -42448,15 +42529,17 @@ static bool rea__forbid_copies(rea__gate *gate, const rea__subject *subject) {
     for (rea_id m = 0; rea__image_of(graph, m); m++)
         is_allowed[m] = !rea__image_of(graph, m)->linkage.is_needed;
     rea__source_ranges code = subject->found.code;
-    if (!code.count)
-        rea__find_copies(job, graph, subject->is_many ? NULL : subject->text, is_allowed, &code);
-    rea__name_buffer buffer = {NULL, 0, 0};
+    rea__pattern_test test = {job, subject->text, {NULL, 0, 0}};
+    if (!code.count && !subject->is_many)
+        rea__find_copies(job, graph, subject->text, is_allowed, &code);
+    for (rea_id m = 0; !subject->found.code.count && subject->is_many && rea__image_of(graph, m);
+         m++)
+        if (is_allowed[m])
+            rea__find_inlined(job, graph->program->debug, m, rea__passes_pattern, &test, &code);
     size_t before = gate->code.count;
     for (const rea__source_range *each = code.items; each < REA__END(code); each++) {
         const char *name = each->inlined ? each->inlined->function : NULL;
-        if (subject->is_many &&
-            (!name || !rea__matches_name(subject->text, name, rea__demangle(job, &buffer, name))))
-            continue;
+        if (subject->is_many && (!name || !rea__passes_pattern(&test, name))) continue;
         /* glibc's headers wrap a call in an inline function of the same name. */
         if (name && strncmp(name, "_Z", 2) != 0 && each->inlined->file &&
             strstr(each->inlined->file, "/bits/"))

@@ -135,6 +135,14 @@ static const luaL_Reg string_methods[] = {{"uses", string_uses},
 static const lrea_class string_class = {
     .name = "rea.String", .fields = string_fields, .methods = string_methods};
 
+/* Most texts are short, and need not become Lua strings to be searched. */
+static bool has_part(lua_State *L, const rea_program *program, const rea_string *string,
+                     const char *part) {
+    char text[256];
+    bool fits = rea_string_text(program, string, text, sizeof text) < sizeof text;
+    return strstr(fits ? text : push_text(L, program, string), part) != NULL;
+}
+
 static int contents_strings(lua_State *L) {
     rea_id module;
     const rea_program *program = lrea_check_contents(L, &module);
@@ -150,7 +158,7 @@ static int contents_strings(lua_State *L) {
         rea_string string = {0};
         while (rea_next_string(program, module, string.address + string.size, (size_t)least,
                                &string)) {
-            if (!part || strstr(push_text(L, program, &string), part)) {
+            if (!part || has_part(L, program, &string, part)) {
                 lrea_push_copy(L, &string_class, &string, sizeof string, 3);
                 lua_rawseti(L, 4, ++count);
             }

@@ -140,6 +140,9 @@ REA__INTERNAL void rea__list_units(rea__dwarf *dwarf);
 REA__INTERNAL rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address);
 REA__INTERNAL rea__dwarf_function *rea__dwarf_function_at(rea__dwarf *dwarf, uint64_t address);
 
+/* Such a unit has no scopes, and no function inside a type. */
+REA__INTERNAL bool rea__is_written_in_c(Dwarf_Die *unit);
+
 /* Fills in all of unit->functions. */
 REA__INTERNAL void rea__list_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit);
 

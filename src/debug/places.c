@@ -187,13 +187,16 @@ void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *cont
         rea__progress(arena->job, "reading debug information", (size_t)(unit - dwarf->units.items),
                       dwarf->units.count);
         rea__list_functions(dwarf, unit);
+        bool has_scopes = !rea__is_written_in_c(&unit->die);
         for (size_t f = 0; f < unit->functions.count; f++) {
             rea__dwarf_function *function = unit->functions.items[f];
             rea__list_inlined_calls(dwarf, function);
             for (uint32_t i = 0; i <= function->calls.count; i++) {
                 Dwarf_Die *die = i ? &function->calls.items[i - 1].die : &function->die;
                 const char *plain = i ? function->calls.items[i - 1].name : rea__die_symbol(die),
-                           *name = plain ? rea__qualified_name(dwarf, die) : NULL;
+                           *name = plain && has_scopes && strncmp(plain, "_Z", 2) != 0
+                                       ? rea__qualified_name(dwarf, die)
+                                       : NULL;
                 if (!name) name = plain;
                 uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
                 if (verdict && *verdict == REA_NONE)

@@ -125,6 +125,12 @@ rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address) {
     return span ? &dwarf->units.items[span->index] : NULL;
 }
 
+bool rea__is_written_in_c(Dwarf_Die *unit) {
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
 /* Most functions lie in the unit itself or in its namespaces, and level 1 reads no further. Level 2
  * adds methods, lambdas and nested functions. */
 static void rea__index_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit, uint8_t level) {
@@ -136,11 +142,12 @@ static void rea__index_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit, uint8
     rea__die_traversal traversal;
     rea__start_traversal(&traversal, rea__unit_die(dwarf, unit));
     size_t known = 0;
-    int tag = 0;
-    for (Dwarf_Die *die;
-         (die = rea__next_die(dwarf, &traversal,
-                              level > 1 || tag == DW_TAG_namespace || tag == DW_TAG_module));) {
-        tag = dwarf_tag(die);
+    bool has_methods = !rea__is_written_in_c(&unit->die), descends = false;
+    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, descends));) {
+        int tag = dwarf_tag(die);
+        descends =
+            tag == DW_TAG_namespace || tag == DW_TAG_module ||
+            (level > 1 && (has_methods || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block));
         if (tag != DW_TAG_subprogram ||
             !rea__add_spans(dwarf, die, indexed.functions.count, &indexed.spans))
             continue;

@@ -453,7 +453,7 @@ rea__call_model rea__model_calls(rea__job *job, const rea_graph *graph, rea__hin
     model->lazy = rea__find_lazy_calls(arena, graph);
     model->callbacks = REA__NEW(arena, uint64_t, count);
     model->calls_unknown = REA__NEW(arena, bool, count);
-    REA__RESERVE(arena, model->links, count);
+    REA__RESERVE(&job->keep, model->links, count);
     model->links.count = count;
     if (graph->program) modeller.is_in_scope = rea__find_scope(&modeller, roots);
     if (modeller.cache) rea__describe_targets(&modeller);

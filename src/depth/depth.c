@@ -305,6 +305,8 @@ void rea__find_depths(rea__job *job, rea__arena *arena, const rea__hints *hints,
     REA__FREE(&job->scratch, solver.rank, count);
     REA__FREE(&job->scratch, solver.queue, count);
     REA__FREE(&job->scratch, solver.nesting, components->count);
+    REA__FREE(&job->scratch, solver.inner_callers.items, solver.inner_callers.first[count]);
+    REA__FREE(&job->scratch, solver.inner_callers.first, count + 2);
     if (!reasons) return;
 
     rea__cycles cycles = rea__describe_cycles(job, &solver.inner);

@@ -261,7 +261,7 @@ static const char *rea__hint_never(rea__hint_reader *reader, const rea__subject 
     rea_id f = function->id;
     if (!subject->is_site && !reader->has_targets) {
         rea__function_hint *hint = rea__edit_hint(reader, f);
-        hint->never_runs = true;
+        hint->never_runs = reader->hints.removes_calls = true;
         hint->cause = reader->assumption;
         return NULL;
     }
@@ -383,6 +383,7 @@ static const char *rea__hint_depth(rea__hint_reader *reader, const rea__subject 
     bytes = bytes ? REA__MAX(bytes, own) : image ? image->pointer_size : 1;
     rea__function_hint *hint = rea__assume_hint(reader, function->id);
     hint->depth = REA__MAX(hint->depth, bytes);
+    reader->hints.removes_calls = true;
     return NULL;
 }
 

@@ -55,6 +55,7 @@ typedef struct rea__hints {
     rea__ids limited;           /* the functions that have a limit of their own */
     rea__system_costs costs[2]; /* on i386, and on x86-64 */
     bool *is_library;           /* by module: the profile describes it */
+    bool removes_calls;         /* a function has a `depth`, or never runs */
     rea__texts askable;         /* patterns of the names that a question may be about */
     REA__ARRAY(rea_assumption) assumptions;
     rea__addresses uses;       /* a function, above an assumption that its depth rests on */

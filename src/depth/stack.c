@@ -9,6 +9,7 @@ typedef struct rea__stack_builder {
     rea_stack *stack;
     rea__call_model model;
     const uint32_t *aborting;
+    bool *is_ordinary; /* by function: a call of it always counts, and as it stands */
     rea__reasons reasons;
     bool *is_called; /* by a call of the program's own, from outside its cycle */
 } rea__stack_builder;
@@ -70,6 +71,15 @@ static void rea__account_for_call(rea__stack_builder *builder, uint32_t index, r
     link->ending = REA__ENDS_LAZY;
 }
 
+static void rea__find_ordinary(rea__stack_builder *builder) {
+    size_t count = builder->graph->functions.count;
+    builder->is_ordinary = REA__NEW(&builder->job->scratch, bool, count);
+    for (rea_id f = 0; f < builder->graph->summary_count; f++)
+        builder->is_ordinary[f] = !rea__hint_of(&builder->stack->hints, f)->never_runs &&
+                                  !builder->model.lazy.is_target[f] &&
+                                  (!builder->aborting || builder->aborting[f] == REA_NONE);
+}
+
 typedef enum rea__selection_use {
     REA__FOR_ABORTING,  /* with aborting paths and guesses, in job->scratch */
     REA__FOR_ESTIMATES, /* with guesses */
@@ -88,17 +98,23 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_
     const rea__edge *guess = model->guesses.items,
                     *last_guess = is_final ? guess : REA__END(model->guesses);
     rea__edges calls = model->calls;
-    if (!is_final) calls.items = REA__NEW_RAW(arena, rea__edge, calls.count + model->guesses.count);
+    /* One that takes nothing away and adds nothing only writes back what is there. */
+    if (!is_final && (!with_aborts || model->guesses.count || hints->removes_calls))
+        calls.items = REA__NEW_RAW(arena, rea__edge, calls.count + model->guesses.count);
     calls.first = REA__NEW(arena, uint32_t, calls.function_count + 1);
     calls.count = 0;
+    if (is_final) *links = model->links;
     REA__RESERVE(arena, *links, calls.function_count);
+    links->count = calls.function_count;
     for (rea_id f = 0; f < calls.function_count; f++) {
         uint64_t hinted = rea__hint_of(hints, f)->depth;
         rea__path_link link = hinted ? rea__last_link(f, hinted + rea__hint_of(hints, f)->callback)
                                      : model->links.items[f];
         for (uint32_t i = model->calls.first[f]; !hinted && i < model->calls.first[f + 1]; i++) {
             rea_id to = model->calls.items[i].to;
-            if (rea__hint_of(hints, to)->never_runs) {
+            if (builder->is_ordinary[to]) {
+                calls.items[calls.count++] = model->calls.items[i];
+            } else if (rea__hint_of(hints, to)->never_runs) {
                 if (is_final) rea__note_assumption(builder, f, rea__hint_of(hints, to)->cause);
             } else if (!with_aborts && rea__starts_abort(hints, builder->aborting, f, to)) {
                 if (is_final) rea__note_assumption(builder, f, builder->aborting[to]);
@@ -112,7 +128,7 @@ static rea__edges rea__select_calls(rea__stack_builder *builder, rea__selection_
                 (with_aborts || !rea__starts_abort(hints, builder->aborting, f, guess->to)))
                 calls.items[calls.count++] = *guess;
         calls.first[f + 1] = (uint32_t)calls.count;
-        REA__PUSH(arena, *links, link);
+        links->items[f] = link;
     }
     return calls;
 }
@@ -131,8 +147,9 @@ static void rea__find_aborting_depths(rea__stack_builder *builder) {
     builder->stack->aborting = depths;
     rea__free_components(job, &components);
     REA__RELEASE(&job->scratch, links);
-    REA__FREE(&job->scratch, calls.items,
-              builder->model.calls.count + builder->model.guesses.count);
+    if (calls.items != builder->model.calls.items)
+        REA__FREE(&job->scratch, calls.items,
+                  builder->model.calls.count + builder->model.guesses.count);
 }
 
 /* Fills in the calls and the paths. A function with a bound reaches no guess, so the paths with
@@ -289,19 +306,22 @@ static void rea__stack_task(rea__job *job, void *context) {
             REA__COPY(&job->scratch, rea__edge, whole.calls.items, whole.calls.count);
     rea__check_recursions(builder);
     if (!stack->has_given_roots) rea__find_called(builder);
-    if (!options->with_aborts) {
-        builder->aborting = rea__find_aborting(job, hints, &builder->model);
-        rea__find_aborting_depths(builder);
-    }
+    if (!options->with_aborts) builder->aborting = rea__find_aborting(job, hints, &builder->model);
+    rea__find_ordinary(builder);
+    if (builder->aborting) rea__find_aborting_depths(builder);
 
-    for (size_t i = 0; i < builder->model.reasons.count; i++)
-        if (!rea__hint_of(hints, builder->model.reasons.items[i].function)->depth)
-            REA__PUSH(&job->scratch, builder->reasons, builder->model.reasons.items[i]);
+    builder->reasons = builder->model.reasons;
+    builder->reasons.count = 0;
+    for (const rea_reason *one = builder->model.reasons.items;
+         one < REA__END(builder->model.reasons); one++)
+        if (!rea__hint_of(hints, one->function)->depth)
+            builder->reasons.items[builder->reasons.count++] = *one;
     rea__components components = rea__find_paths(builder);
     rea__find_callback_heights(builder, &components);
     stack->recursion = rea__find_recursion(job, hints, &components);
     stack->reasons.items = REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
                                          builder->reasons.count, count, &stack->reasons.first);
+    REA__RELEASE(&job->scratch, builder->reasons);
     hints->uses.count = rea__sort_unique(&job->scratch, hints->uses.items, hints->uses.count);
     stack->assumptions = rea__group_pairs(&job->keep, &hints->uses, count);
     rea__find_witnesses(job, stack, &components);

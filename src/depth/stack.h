@@ -115,10 +115,11 @@ REA__INTERNAL rea__entry_points rea__find_entries(rea__job *job, const rea_graph
 /* Every call that may count, before `depth`, `never` and `aborts` take any away. */
 typedef struct rea__call_model {
     rea__edges calls;
-    rea__reasons reasons;  /* by function */
-    rea__path_links links; /* each function's depth with no call that the graph shows */
-    uint64_t *callbacks;   /* by function: 1 above the height of its highest callback, or 0 */
-    bool *calls_unknown;   /* by function: it may run code that the graph does not show */
+    rea__reasons reasons; /* by function */
+    rea__path_links
+        links;           /* in job->keep: each function's depth with no call that the graph shows */
+    uint64_t *callbacks; /* by function: 1 above the height of its highest callback, or 0 */
+    bool *calls_unknown; /* by function: it may run code that the graph does not show */
     const bool *has_facts; /* by function: its pointers were followed; or NULL */
     rea__lazy_calls lazy;
     REA__ARRAY(rea__edge) guesses; /* by caller; their sources are those of `calls` */

@@ -162,6 +162,9 @@ rea__cycles rea__describe_cycles(rea__job *job, const rea__components *component
         }
         *next_member[component]++ = f;
     }
+    REA__FREE(&job->scratch, arrival, count);
+    REA__FREE(&job->scratch, queue, count);
+    REA__FREE(&job->scratch, next_member, components->count);
     return cycles;
 }
 

@@ -21,6 +21,7 @@ typedef struct rea__kept_use {
 typedef struct rea__use_index {
     uint64_t low, high;
     REA__ARRAY(rea__kept_use) uses;
+    rea__arena *arena; /* of the uses of a run */
 } rea__use_index;
 
 typedef struct rea__use_search {
@@ -65,6 +66,7 @@ static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__discovery *discovery = search->program->discovery;
     rea__builder **builder = &search->builders[worker->worker];
     if (!*builder) *builder = rea__builder_new(worker, discovery->facts);
+    search->runs[run].arena = &worker->scratch;
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
     for (size_t f = first; f < end; f++) {
@@ -123,9 +125,11 @@ static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_sear
     rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
     for (size_t run = 0; run < runs; run++) count += search->runs[run].uses.count;
     REA__RESERVE(arena, found->uses, count);
-    for (size_t run = 0; run < runs; run++)
-        for (size_t i = 0; i < search->runs[run].uses.count; i++)
-            REA__PUSH(arena, found->uses, search->runs[run].uses.items[i]);
+    for (rea__use_index *run = search->runs; run < search->runs + runs; run++) {
+        for (size_t i = 0; i < run->uses.count; i++)
+            REA__PUSH(arena, found->uses, run->uses.items[i]);
+        REA__RELEASE(run->arena, run->uses);
+    }
     rea__find_uses_in_data(arena, search->program->images.items[search->module], found);
 }
 
@@ -151,7 +155,7 @@ void rea__build_uses(rea__job *job, const rea_graph *graph) {
 /* The uses from `low` to `high`, in any order. */
 static rea__use_index rea__uses_between(rea__job *job, const rea_program *program, rea_id module,
                                         uint64_t low, uint64_t high) {
-    rea__use_index found = {low, high, {NULL, 0, 0}};
+    rea__use_index found = {low, high, {NULL, 0, 0}, NULL};
     rea__use_search search = {program, 0, 0, 0, NULL, NULL};
     rea__aim_use_search(&search, module);
     const rea_graph *graph = program->graph;

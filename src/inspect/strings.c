@@ -4,8 +4,8 @@
 #include "graph/graph.h"
 
 /* The size of the printable character at `at`, or 0. */
-static size_t rea__printable_at(const rea__reader *data, size_t at, unsigned unit,
-                                uint32_t *point) {
+REA__HOT size_t rea__printable_at(const rea__reader *data, size_t at, unsigned unit,
+                                  uint32_t *point) {
     if (data->size - at < unit) return 0;
     size_t size = unit;
     *point = (uint32_t)rea__load(data->bytes + at, unit);
@@ -29,9 +29,13 @@ typedef struct rea__text_run {
     bool is_terminated;
 } rea__text_run;
 
-static rea__text_run rea__text_run_at(const rea__reader *data, size_t at, unsigned unit) {
+REA__HOT rea__text_run rea__text_run_at(const rea__reader *data, size_t at, unsigned unit) {
     rea__text_run run = {0, 0, 0, 0, false};
     uint32_t point = 1;
+    while (unit == 1 && at + run.size < data->size &&
+           (uint8_t)(data->bytes[at + run.size] - ' ') < 0x7f - ' ')
+        run.size++;
+    run.characters = run.ascii = run.alphabetic = run.size;
     for (size_t size; (size = rea__printable_at(data, at + run.size, unit, &point));) {
         run.size += size;
         run.characters++;
@@ -55,10 +59,12 @@ static rea__text_run rea__best_run_at(const rea__reader *data, size_t at, rea_st
     rea__text_run best = {0, 0, 0, 0, false};
     string->unit = 1;
     for (unsigned unit = 1; unit <= 4; unit *= 2) {
-        if (string->address % unit || at < ends[unit] || data->size - at < unit) continue;
+        if (string->address & (unit - 1) || at < ends[unit] || data->size - at < unit) continue;
         /* It may not open with two letters that are misread as one. */
         if (unit > 1 && data->bytes[at + 1] >= 7) continue;
-        rea__text_run run = rea__text_run_at(data, at, unit);
+        rea__text_run run = unit == 1   ? rea__text_run_at(data, at, 1)
+                            : unit == 2 ? rea__text_run_at(data, at, 2)
+                                        : rea__text_run_at(data, at, 4);
         ends[unit] = at + run.size;
         if (run.characters <= best.characters || (unit > 1 && !rea__is_wide_text(&run))) continue;
         best = run;

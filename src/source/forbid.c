@@ -46,6 +46,17 @@ static bool rea__forbid_functions(rea__gate *gate, const rea__ids *functions) {
     return functions->count;
 }
 
+typedef struct rea__pattern_test {
+    rea__job *job;
+    const char *pattern;
+    rea__name_buffer buffer;
+} rea__pattern_test;
+
+static bool rea__passes_pattern(void *context, const char *name) {
+    rea__pattern_test *test = (rea__pattern_test *)context;
+    return rea__matches_name(test->pattern, name, rea__demangle(test->job, &test->buffer, name));
+}
+
 /* The inlined copies in the files that the user named. */
 static bool rea__forbid_copies(rea__gate *gate, const rea__subject *subject) {
     rea__job *job = gate->job;
@@ -54,15 +65,17 @@ static bool rea__forbid_copies(rea__gate *gate, const rea__subject *subject) {
     for (rea_id m = 0; rea__image_of(graph, m); m++)
         is_allowed[m] = !rea__image_of(graph, m)->linkage.is_needed;
     rea__source_ranges code = subject->found.code;
-    if (!code.count)
-        rea__find_copies(job, graph, subject->is_many ? NULL : subject->text, is_allowed, &code);
-    rea__name_buffer buffer = {NULL, 0, 0};
+    rea__pattern_test test = {job, subject->text, {NULL, 0, 0}};
+    if (!code.count && !subject->is_many)
+        rea__find_copies(job, graph, subject->text, is_allowed, &code);
+    for (rea_id m = 0; !subject->found.code.count && subject->is_many && rea__image_of(graph, m);
+         m++)
+        if (is_allowed[m])
+            rea__find_inlined(job, graph->program->debug, m, rea__passes_pattern, &test, &code);
     size_t before = gate->code.count;
     for (const rea__source_range *each = code.items; each < REA__END(code); each++) {
         const char *name = each->inlined ? each->inlined->function : NULL;
-        if (subject->is_many &&
-            (!name || !rea__matches_name(subject->text, name, rea__demangle(job, &buffer, name))))
-            continue;
+        if (subject->is_many && (!name || !rea__passes_pattern(&test, name))) continue;
         /* glibc's headers wrap a call in an inline function of the same name. */
         if (name && strncmp(name, "_Z", 2) != 0 && each->inlined->file &&
             strstr(each->inlined->file, "/bits/"))

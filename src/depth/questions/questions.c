@@ -13,10 +13,12 @@ typedef struct rea__question_search {
     rea__job *job;
     const rea_stack *stack;
     rea__ids roots;
-    bool *stops;       /* by function: the search does not go through it */
-    rea__ids reached;  /* from the roots, nearest first */
-    uint64_t *heights; /* by function: 1 above the stack under it on some path, or 0 */
-    rea__names keys;   /* numbers the questions */
+    bool *stops;                  /* by function: the search does not go through it */
+    bool *last_stops;             /* as they were for `reached`; or NULL */
+    const rea__image **libraries; /* by module: its image if it is one; or NULL */
+    rea__ids reached;             /* from the roots, nearest first */
+    uint64_t *heights;            /* by function: 1 above the stack under it on some path, or 0 */
+    rea__names keys;              /* numbers the questions */
     rea__questions questions;
 } rea__question_search;
 
@@ -28,16 +30,25 @@ static bool rea__is_exported(const rea__image *image, uint64_t address) {
     return false;
 }
 
-static const rea__image *rea__library_of(const rea_graph *graph, rea_id f) {
-    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
-    return image && (image->linkage.is_needed || rea__is_runtime_library(image->soname)) ? image
-                                                                                         : NULL;
+static void rea__list_libraries(rea__question_search *search) {
+    const rea_graph *graph = search->stack->graph;
+    search->libraries = REA__NEW(&search->job->scratch, const rea__image *, graph->modules.count);
+    const rea__image *image;
+    for (rea_id m = 0; (image = rea__image_of(graph, m)) != NULL; m++)
+        if (image->linkage.is_needed || rea__is_runtime_library(image->soname))
+            search->libraries[m] = image;
+}
+
+static const rea__image *rea__library_of(const rea__question_search *search, rea_id f) {
+    rea_id module = search->stack->graph->functions.items[f].module;
+    return module == REA_NONE ? NULL : search->libraries[module];
 }
 
 /* Whether a user can be expected to know, or to measure, the depth of a function. */
-static bool rea__is_askable(const rea_stack *stack, rea_id f) {
+static bool rea__is_askable(const rea__question_search *search, rea_id f) {
+    const rea_stack *stack = search->stack;
     const rea_function *function = &stack->graph->functions.items[f];
-    const rea__image *library = rea__library_of(stack->graph, f);
+    const rea__image *library = rea__library_of(search, f);
     if (function->is_import || function->module == REA_NONE) return false;
     if (library) return rea__is_exported(library, function->address);
     if (stack->hints.is_library[function->module] && strcmp(function->name, "main") != 0 &&
@@ -56,6 +67,11 @@ static void rea__reach_for_questions(rea__question_search *search, rea_id f, uin
 
 static void rea__reach_from_roots(rea__question_search *search) {
     const rea__edges *calls = &search->stack->calls;
+    if (search->last_stops && !memcmp(search->last_stops, search->stops, calls->function_count))
+        return;
+    if (!search->last_stops)
+        search->last_stops = REA__NEW_RAW(&search->job->scratch, bool, calls->function_count);
+    memcpy(search->last_stops, search->stops, calls->function_count);
     while (search->reached.count)
         search->heights[search->reached.items[--search->reached.count]] = 0;
     for (size_t i = 0; i < search->roots.count; i++)
@@ -176,7 +192,7 @@ static uint32_t rea__node_for(rea__cut_builder *builder, rea_id f) {
 
 static void rea__connect_reasons(rea__question_search *search, rea__cut_builder *builder,
                                  rea_id f) {
-    const rea__image *library = rea__library_of(search->stack->graph, f);
+    const rea__image *library = rea__library_of(search, f);
     bool is_obscure =
         library && (rea__is_runtime_library(library->soname) ||
                     rea__is_in_library(&search->stack->hints, search->stack->graph, f));
@@ -259,7 +275,7 @@ static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *sea
     rea__cycle_breakers breakers = rea__break_cycles_left(search);
     bool has_changed = false;
     for (const rea__cycle_breaker *one = breakers.items; one < REA__END(breakers); one++)
-        has_changed |= search->stops[one->function] = rea__is_askable(search->stack, one->function);
+        has_changed |= search->stops[one->function] = rea__is_askable(search, one->function);
     if (!has_changed) return breakers;
     rea__reach_from_roots(search);
     return rea__break_cycles_left(search);
@@ -267,12 +283,12 @@ static rea__cycle_breakers rea__choose_breakers_to_ask(rea__question_search *sea
 
 /* One figure serves for the functions of a library that are about as deep as each other, and one
  * for its pointers that have no name. */
-static bool rea__can_share_answer(const rea_graph *graph, const rea__hint_question *a,
+static bool rea__can_share_answer(const rea__question_search *search, const rea__hint_question *a,
                                   const rea__hint_question *b) {
     enum { MOST_SHARING = 16 };
-    const rea__image *library = rea__library_of(graph, a->function);
+    const rea__image *library = rea__library_of(search, a->function);
     uint64_t most = REA__MAX(a->bytes, b->bytes);
-    if (a->kind != b->kind || !library || library != rea__library_of(graph, b->function) ||
+    if (a->kind != b->kind || !library || library != rea__library_of(search, b->function) ||
         a->function_count == MOST_SHARING)
         return false;
     if (a->kind == REA__ASKS_CALLBACK)
@@ -327,8 +343,10 @@ static void rea__word_questions(rea__question_search *search) {
     size_t kept = 0;
     rea__sort(&job->scratch, all, search->questions.count, sizeof *all);
     for (size_t i = 0; i < search->questions.count; i++) {
-        size_t same = kept - REA__MIN(kept, (size_t)MOST_COMPARED);
-        while (same < kept && !rea__can_share_answer(graph, &all[same], &all[i])) same++;
+        size_t same = rea__library_of(search, all[i].function)
+                          ? kept - REA__MIN(kept, (size_t)MOST_COMPARED)
+                          : kept;
+        while (same < kept && !rea__can_share_answer(search, &all[same], &all[i])) same++;
         if (same == kept) {
             all[i].line = rea__line_of(job, graph, &all[i]);
             all[kept++] = all[i];
@@ -358,11 +376,12 @@ rea__questions rea__find_questions(rea__job *job, const rea_stack *stack, const 
     if (!search.roots.count) return search.questions;
     for (size_t i = 0; i < stack->hints.handlers.count; i++)
         REA__PUSH(arena, search.roots, stack->hints.handlers.items[i].function);
+    rea__list_libraries(&search);
     search.stops = REA__NEW(arena, bool, function_count);
     search.heights = REA__NEW(arena, uint64_t, function_count);
     rea__reach_from_roots(&search);
     for (const rea_id *f = search.reached.items; f < REA__END(search.reached); f++)
-        search.stops[*f] = rea__is_askable(stack, *f);
+        search.stops[*f] = rea__is_askable(&search, *f);
     rea__reach_from_roots(&search);
     rea__choose_stops(&search);
     rea__reach_from_roots(&search);
