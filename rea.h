@@ -16207,6 +16207,7 @@ typedef struct rea__result {
     uint32_t unsettled_count;
     uint16_t popped;
     uint8_t skips;
+    uint8_t padding; /* bytes of it after the last range, if that is outside every extent */
     bool has_ifunc_sites : 1, has_tail_to_guess : 1, has_lost_jump : 1;
     bool is_settled : 1; /* it returns, whatever else comes to be known */
     /* Set by discover. A sure start, or one with an extent, is always plausible as a function. */
@@ -16249,6 +16250,9 @@ typedef struct rea__request {
  * it was given up. */
 REA__INTERNAL bool rea__summarize(rea__builder *builder, const rea__request *request,
                                   rea__result *result, rea__traits *traits);
+
+/* The CFG of the function that was just summarized, which has this frame. */
+REA__INTERNAL const rea__cfg *rea__freeze_cfg(rea__builder *builder, const rea_frame *frame);
 
 /* Gives back the memory of a result, and zeroes it. */
 REA__INTERNAL void rea__release_result(rea__builder *builder, rea__result *result);
@@ -17292,7 +17296,7 @@ static void rea__link_joins(rea__builder *builder) {
 static rea__reaching rea__find_reaching_constant(rea__builder *builder, rea_id id, unsigned place,
                                                  uint64_t *address) {
     rea__addresses *worklist = &builder->scratch.worklist;
-    if (builder->pass.searched > 8 * builder->fn.instrs.count + 1024) return REA__SOME_CONSTANTS;
+    if (builder->pass.searched > 24 * builder->fn.instrs.count + 1024) return REA__SOME_CONSTANTS;
     rea__link_joins(builder);
     rea__constant_search search = {builder, (rea_id)++builder->pass.searched * REA__GENERAL_COUNT,
                                    REA__ONE_CONSTANT, 0};
@@ -22098,20 +22102,16 @@ static void rea__freeze_states(rea__freezer *freezer) {
     cfg->states = states;
 }
 
-const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
-                               rea__cfg_detail detail) {
-    rea__request request = {address, module, detail, false, false, false, 0};
-    builder->request = request;
-    rea__build(builder);
+const rea__cfg *rea__freeze_cfg(rea__builder *builder, const rea_frame *frame) {
     rea__arena *arena = builder->arena;
     rea__cfg *cfg = REA__NEW(arena, rea__cfg, 1);
     cfg->arena = arena;
     cfg->image = builder->image;
     cfg->abi = builder->machine.abi;
-    cfg->module = module;
-    cfg->address = address;
+    cfg->module = builder->request.module;
+    cfg->address = builder->request.address;
     cfg->entry = REA_NONE;
-    cfg->is_complete = rea__frame_of(builder).kind != REA_FRAME_UNKNOWN;
+    cfg->is_complete = frame->kind != REA_FRAME_UNKNOWN;
     size_t count = builder->fn.instrs.count;
     if (!count || !(builder->fn.instrs.items->marks & REA__REACHED)) return cfg;
 
@@ -22125,11 +22125,20 @@ const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t ad
     rea__freeze_exits(&freezer);
     rea__find_leaders(&freezer);
     rea__freeze_blocks(&freezer);
-    if (detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
+    if (builder->request.detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
     REA__FREE(arena, freezer.order, count);
     REA__FREE(arena, freezer.insn_of, count);
     REA__RELEASE(arena, freezer.edges);
     return cfg;
+}
+
+const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
+                               rea__cfg_detail detail) {
+    rea__request request = {address, module, detail, false, false, false, 0};
+    builder->request = request;
+    rea__build(builder);
+    rea_frame frame = rea__frame_of(builder);
+    return rea__freeze_cfg(builder, &frame);
 }
 
 /* ---- src/cfg/results/splits.c ---- */
@@ -22495,6 +22504,10 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     summary->alloca_count = (uint32_t)builder->found.allocas.count;
     summary->allocas =
         REA__COPY(keep, uint64_t, builder->found.allocas.items, summary->alloca_count);
+    if (builder->fn.home.entry == REA_NONE && summary->range_count) {
+        uint64_t end = summary->ranges[summary->range_count - 1].end;
+        result->padding = (uint8_t)(rea__skip_padding(builder, end, end + 64) - end);
+    }
     result->skips = builder->pass.skips;
     result->has_lost_jump = builder->pass.has_lost_jump;
     result->is_settled = rea__surely_returns(builder);
@@ -23026,6 +23039,7 @@ typedef struct rea__claim {
     rea_id entry;
     bool is_table;
     bool has_lost_jump; /* its function has a jump whose targets are not known */
+    uint8_t padding;    /* bytes of it that are known to follow */
     uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
@@ -23103,7 +23117,8 @@ REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint6
                                    unsigned flags);
 REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
 
-/* Closes a red zone that is open, if dataflow/red_zone.h finds a bound for it. */
+/* Closes the red zone of the function that was just summarized, if dataflow/red_zone.h finds a
+ * bound for it. */
 REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__summary *summary);
 
 /* Turns the new summaries of the entries in `wave` into facts. */
@@ -23337,8 +23352,13 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         for (uint32_t j = 0; j < count + result->found->table_count; j++) {
             const rea__range *range =
                 j < count ? &result->summary.ranges[j] : &result->found->tables[j - count];
-            rea__claim claim = {range->start,          range->end, claimant->entry, j >= count,
-                                result->has_lost_jump, 0};
+            rea__claim claim = {range->start,
+                                range->end,
+                                claimant->entry,
+                                j >= count,
+                                result->has_lost_jump,
+                                (uint8_t)(j + 1 == count ? result->padding : 0),
+                                0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
@@ -23782,7 +23802,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
 
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          const rea__claim *before, rea_id after) {
-    if (start >= end) return;
+    if (start >= end || (before && end <= before->end + before->padding)) return;
     /* Cold code lies before its function, among that of others. */
     if (before && (before->is_table ||
                    before->start < all->analysis->facts->entries.items[before->entry].address))
@@ -24394,8 +24414,7 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
 /* Few functions have an array in their red zone, so each can afford a CFG. */
 void rea__bound_red_zone(rea__builder *builder, rea__summary *summary) {
     if (!summary->frame.is_red_zone_open) return;
-    const rea__cfg *cfg =
-        rea__build_cfg(builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+    const rea__cfg *cfg = rea__freeze_cfg(builder, &summary->frame);
     int64_t reach = rea__red_zone_reach(cfg);
     rea__cfg_free(cfg);
     if (reach < 0) return;

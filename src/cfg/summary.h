@@ -80,6 +80,7 @@ typedef struct rea__result {
     uint32_t unsettled_count;
     uint16_t popped;
     uint8_t skips;
+    uint8_t padding; /* bytes of it after the last range, if that is outside every extent */
     bool has_ifunc_sites : 1, has_tail_to_guess : 1, has_lost_jump : 1;
     bool is_settled : 1; /* it returns, whatever else comes to be known */
     /* Set by discover. A sure start, or one with an extent, is always plausible as a function. */
@@ -122,6 +123,9 @@ typedef struct rea__request {
  * it was given up. */
 REA__INTERNAL bool rea__summarize(rea__builder *builder, const rea__request *request,
                                   rea__result *result, rea__traits *traits);
+
+/* The CFG of the function that was just summarized, which has this frame. */
+REA__INTERNAL const rea__cfg *rea__freeze_cfg(rea__builder *builder, const rea_frame *frame);
 
 /* Gives back the memory of a result, and zeroes it. */
 REA__INTERNAL void rea__release_result(rea__builder *builder, rea__result *result);

@@ -23,6 +23,7 @@ typedef struct rea__claim {
     rea_id entry;
     bool is_table;
     bool has_lost_jump; /* its function has a jump whose targets are not known */
+    uint8_t padding;    /* bytes of it that are known to follow */
     uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
@@ -100,7 +101,8 @@ REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint6
                                    unsigned flags);
 REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
 
-/* Closes a red zone that is open, if dataflow/red_zone.h finds a bound for it. */
+/* Closes the red zone of the function that was just summarized, if dataflow/red_zone.h finds a
+ * bound for it. */
 REA__INTERNAL void rea__bound_red_zone(rea__builder *builder, rea__summary *summary);
 
 /* Turns the new summaries of the entries in `wave` into facts. */

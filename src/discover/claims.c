@@ -60,8 +60,13 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         for (uint32_t j = 0; j < count + result->found->table_count; j++) {
             const rea__range *range =
                 j < count ? &result->summary.ranges[j] : &result->found->tables[j - count];
-            rea__claim claim = {range->start,          range->end, claimant->entry, j >= count,
-                                result->has_lost_jump, 0};
+            rea__claim claim = {range->start,
+                                range->end,
+                                claimant->entry,
+                                j >= count,
+                                result->has_lost_jump,
+                                (uint8_t)(j + 1 == count ? result->padding : 0),
+                                0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }

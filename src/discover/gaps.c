@@ -102,7 +102,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
 
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          const rea__claim *before, rea_id after) {
-    if (start >= end) return;
+    if (start >= end || (before && end <= before->end + before->padding)) return;
     /* Cold code lies before its function, among that of others. */
     if (before && (before->is_table ||
                    before->start < all->analysis->facts->entries.items[before->entry].address))

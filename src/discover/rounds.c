@@ -204,8 +204,7 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
 /* Few functions have an array in their red zone, so each can afford a CFG. */
 void rea__bound_red_zone(rea__builder *builder, rea__summary *summary) {
     if (!summary->frame.is_red_zone_open) return;
-    const rea__cfg *cfg =
-        rea__build_cfg(builder, summary->module, summary->address, REA__WITH_HEIGHTS);
+    const rea__cfg *cfg = rea__freeze_cfg(builder, &summary->frame);
     int64_t reach = rea__red_zone_reach(cfg);
     rea__cfg_free(cfg);
     if (reach < 0) return;

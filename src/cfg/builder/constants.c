@@ -78,7 +78,7 @@ static void rea__link_joins(rea__builder *builder) {
 static rea__reaching rea__find_reaching_constant(rea__builder *builder, rea_id id, unsigned place,
                                                  uint64_t *address) {
     rea__addresses *worklist = &builder->scratch.worklist;
-    if (builder->pass.searched > 8 * builder->fn.instrs.count + 1024) return REA__SOME_CONSTANTS;
+    if (builder->pass.searched > 24 * builder->fn.instrs.count + 1024) return REA__SOME_CONSTANTS;
     rea__link_joins(builder);
     rea__constant_search search = {builder, (rea_id)++builder->pass.searched * REA__GENERAL_COUNT,
                                    REA__ONE_CONSTANT, 0};

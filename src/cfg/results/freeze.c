@@ -164,20 +164,16 @@ static void rea__freeze_states(rea__freezer *freezer) {
     cfg->states = states;
 }
 
-const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
-                               rea__cfg_detail detail) {
-    rea__request request = {address, module, detail, false, false, false, 0};
-    builder->request = request;
-    rea__build(builder);
+const rea__cfg *rea__freeze_cfg(rea__builder *builder, const rea_frame *frame) {
     rea__arena *arena = builder->arena;
     rea__cfg *cfg = REA__NEW(arena, rea__cfg, 1);
     cfg->arena = arena;
     cfg->image = builder->image;
     cfg->abi = builder->machine.abi;
-    cfg->module = module;
-    cfg->address = address;
+    cfg->module = builder->request.module;
+    cfg->address = builder->request.address;
     cfg->entry = REA_NONE;
-    cfg->is_complete = rea__frame_of(builder).kind != REA_FRAME_UNKNOWN;
+    cfg->is_complete = frame->kind != REA_FRAME_UNKNOWN;
     size_t count = builder->fn.instrs.count;
     if (!count || !(builder->fn.instrs.items->marks & REA__REACHED)) return cfg;
 
@@ -191,9 +187,18 @@ const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t ad
     rea__freeze_exits(&freezer);
     rea__find_leaders(&freezer);
     rea__freeze_blocks(&freezer);
-    if (detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
+    if (builder->request.detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
     REA__FREE(arena, freezer.order, count);
     REA__FREE(arena, freezer.insn_of, count);
     REA__RELEASE(arena, freezer.edges);
     return cfg;
+}
+
+const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t address,
+                               rea__cfg_detail detail) {
+    rea__request request = {address, module, detail, false, false, false, 0};
+    builder->request = request;
+    rea__build(builder);
+    rea_frame frame = rea__frame_of(builder);
+    return rea__freeze_cfg(builder, &frame);
 }

@@ -299,6 +299,10 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     summary->alloca_count = (uint32_t)builder->found.allocas.count;
     summary->allocas =
         REA__COPY(keep, uint64_t, builder->found.allocas.items, summary->alloca_count);
+    if (builder->fn.home.entry == REA_NONE && summary->range_count) {
+        uint64_t end = summary->ranges[summary->range_count - 1].end;
+        result->padding = (uint8_t)(rea__skip_padding(builder, end, end + 64) - end);
+    }
     result->skips = builder->pass.skips;
     result->has_lost_jump = builder->pass.has_lost_jump;
     result->is_settled = rea__surely_returns(builder);
