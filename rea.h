@@ -16504,6 +16504,12 @@ typedef struct rea__shift {
     int64_t before, after; /* it runs */
 } rea__shift;
 
+/* The edges near a place where another function may start; see splits.c. */
+typedef struct rea__cut_use {
+    int32_t crossings;    /* how many more cross the cut before it than this one */
+    uint32_t jumped_over; /* the most cuts that a jump to it passes */
+} rea__cut_use;
+
 /* Room that one step fills and uses. */
 typedef struct rea__builder_scratch {
     rea__addresses worklist, splits;
@@ -16513,7 +16519,7 @@ typedef struct rea__builder_scratch {
     const rea__unwind_range *rows_range; /* that `rows` are of */
     REA__ARRAY(rea__draft_site) drafts;
     REA__ARRAY(rea__candidate_start) candidates;
-    REA__ARRAY(int32_t) crossings;
+    REA__ARRAY(rea__cut_use) cuts;
     REA__ARRAY(rea__shift) shifts; /* by instruction; empty until a repair moves a height */
 } rea__builder_scratch;
 
@@ -22143,8 +22149,8 @@ const rea__cfg *rea__build_cfg(rea__builder *builder, rea_id module, uint64_t ad
 
 /* ---- src/cfg/results/splits.c ---- */
 /* Finding tail calls in code with no extents. There, a jump to a function further down is first
- * followed as a local jump. Its target shows as a clean cut: nothing falls into it, and no other
- * edge crosses it. */
+ * followed as a local jump. Its target shows as a clean cut: nothing falls into it, and no edge
+ * crosses it but the tail calls to other clean cuts. */
 
 REA__HOT bool rea__may_be_tail_call(const rea__builder *builder, const rea__instr *instr) {
     uint64_t target = (uint64_t)instr->insn.immediate;
@@ -22160,16 +22166,34 @@ REA__HOT bool rea__may_be_tail_call(const rea__builder *builder, const rea__inst
            instr->insn.address >= builder->fn.home.start;
 }
 
+static size_t rea__cuts_up_to(const rea__addresses *cuts, uint64_t address) {
+    return rea__rank(cuts->items, cuts->count, sizeof address, address);
+}
+
 /* Rules out the cuts in (from, to] or (to, from]. */
 static void rea__cross(rea__builder *builder, const rea__addresses *cuts, uint64_t from,
                        uint64_t to) {
     if (!rea__is_home(builder, from) ||
         !rea__within(to, builder->fn.home.start + 1, builder->fn.home.end))
         return;
-    builder->scratch.crossings
-        .items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MIN(from, to))]++;
-    builder->scratch.crossings
-        .items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MAX(from, to))]--;
+    builder->scratch.cuts.items[rea__cuts_up_to(cuts, REA__MIN(from, to))].crossings--;
+    builder->scratch.cuts.items[rea__cuts_up_to(cuts, REA__MAX(from, to))].crossings++;
+}
+
+/* Keeps the clean cuts. The last goes first, since the jumps to one that is not clean are local,
+ * and cross those before it. */
+static void rea__keep_clean_cuts(const rea__cut_use *uses, rea__addresses *cuts) {
+    size_t first_kept = cuts->count, first_crossed = cuts->count;
+    int32_t crossings = 0;
+    for (size_t i = cuts->count; i--;) {
+        crossings += uses[i + 1].crossings;
+        if (!crossings && i < first_crossed)
+            cuts->items[--first_kept] = cuts->items[i];
+        else
+            first_crossed = REA__MIN(first_crossed, i - uses[i].jumped_over);
+    }
+    cuts->count -= first_kept;
+    memmove(cuts->items, cuts->items + first_kept, cuts->count * sizeof *cuts->items);
 }
 
 void rea__find_splits(rea__builder *builder, rea__addresses *splits) {
@@ -22181,26 +22205,26 @@ void rea__find_splits(rea__builder *builder, rea__addresses *splits) {
             REA__PUSH(builder->arena, *splits, (uint64_t)instr->insn.immediate);
     if (!splits->count) return;
     splits->count = rea__sort_unique(builder->arena, splits->items, splits->count);
-    REA__RESERVE(builder->arena, builder->scratch.crossings, splits->count + 1);
-    memset(builder->scratch.crossings.items, 0, (splits->count + 1) * sizeof(int32_t));
+    REA__RESERVE(builder->arena, builder->scratch.cuts, splits->count + 1);
+    rea__cut_use *uses = builder->scratch.cuts.items;
+    memset(uses, 0, (splits->count + 1) * sizeof *uses);
 
     for (const rea__instr *instr = instrs; instr < end; instr++) {
         uint64_t address = instr->insn.address, target = (uint64_t)instr->insn.immediate;
         if (instr->marks & REA__GOES_ON)
             rea__cross(builder, splits, address, rea__insn_end(&instr->insn));
-        if (instr->marks & REA__BRANCHES)
-            rea__cross(builder, splits, address, target - rea__may_be_tail_call(builder, instr));
+        if (rea__may_be_tail_call(builder, instr)) {
+            size_t cut = rea__cuts_up_to(splits, target) - 1;
+            uses[cut].jumped_over =
+                REA__MAX(uses[cut].jumped_over, (uint32_t)(cut - rea__cuts_up_to(splits, address)));
+        } else if (instr->marks & REA__BRANCHES) {
+            rea__cross(builder, splits, address, target);
+        }
     }
     for (size_t i = 0; i < builder->found.edges.count; i++)
         rea__cross(builder, splits, instrs[builder->found.edges.items[i] >> 32].insn.address,
                    instrs[(rea_id)builder->found.edges.items[i]].insn.address);
-
-    size_t kept = 0;
-    int32_t crossing = 0;
-    for (size_t i = 0; i < splits->count; i++)
-        if ((crossing += builder->scratch.crossings.items[i]) == 0)
-            splits->items[kept++] = splits->items[i];
-    splits->count = kept;
+    rea__keep_clean_cuts(uses, splits);
 }
 
 /* ---- src/cfg/results/summary.c ---- */

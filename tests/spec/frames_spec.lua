@@ -60,6 +60,22 @@ describe("real code, built by", function()
   end
 end)
 
+describe("functions that only one other reaches, by tail calls,", function()
+  it("are all found with no symbols or unwind tables", function()
+    local cases, visitors = {}, {}
+    for i = 1, 80 do
+      cases[i] = ("case %d: { int visit%d(volatile int *); return visit%d(p); }"):format(i, i, i)
+      visitors[i] = ("int visit%d(volatile int *p) { return p[%d] * %d; }"):format(i, i, i)
+    end
+    local source = "int pick(int *p) { switch (*p) { %s } return 0; }\n%s\nint main(int n) { return pick(&n); }"
+    local path = helper.compile("visit.c", source:format(table.concat(cases, " "), table.concat(visitors, "\n")),
+      "gcc -w -O2 -fno-inline -fno-toplevel-reorder")
+    local bare <close> = assert(rea.open(corpus.strip(path, true)))
+    local starts = select(2, truth.functions(path))
+    assert.same({ {}, {} }, { select(2, truth.compare_sets(helper.by("address", bare:functions()), starts)) })
+  end)
+end)
+
 describe("a leaf that indexes into its red zone", function()
   it("is given all of it in a depth", function()
     local program <close> = assert(rea.open(helper.compile("down.c", [[

@@ -247,6 +247,12 @@ typedef struct rea__shift {
     int64_t before, after; /* it runs */
 } rea__shift;
 
+/* The edges near a place where another function may start; see splits.c. */
+typedef struct rea__cut_use {
+    int32_t crossings;    /* how many more cross the cut before it than this one */
+    uint32_t jumped_over; /* the most cuts that a jump to it passes */
+} rea__cut_use;
+
 /* Room that one step fills and uses. */
 typedef struct rea__builder_scratch {
     rea__addresses worklist, splits;
@@ -256,7 +262,7 @@ typedef struct rea__builder_scratch {
     const rea__unwind_range *rows_range; /* that `rows` are of */
     REA__ARRAY(rea__draft_site) drafts;
     REA__ARRAY(rea__candidate_start) candidates;
-    REA__ARRAY(int32_t) crossings;
+    REA__ARRAY(rea__cut_use) cuts;
     REA__ARRAY(rea__shift) shifts; /* by instruction; empty until a repair moves a height */
 } rea__builder_scratch;
 
