@@ -16443,6 +16443,9 @@ typedef struct rea__pass {
     /* At REA__HEIGHTS, some path needs the evaluator. The others are followed first, so that what
      * they show to be wrong costs no pass at that level. */
     bool needs_values;
+    /* It has found loops that grow. Once it has found them all, the heights after them start over.
+     */
+    bool has_new_growth;
     bool copies_top;        /* another register got an address on the stack */
     bool may_touch_return;  /* a quick sign that the code uses its return address */
     bool may_resume;        /* it may go on to return by a way that the builder cannot follow */
@@ -17841,7 +17844,7 @@ static void rea__note_growth(rea__builder *builder, rea_id head) {
         return;
     }
     builder->fn.instrs.items[head].marks |= REA__GROWS;
-    rea__restart(builder);
+    builder->pass.has_new_growth = true;
 }
 
 /* Returns whether the heights of an instruction that has been reached before have changed. */
@@ -18666,6 +18669,7 @@ static void rea__start_pass(rea__builder *builder) {
 static void rea__settle(rea__builder *builder) {
     for (;;) {
         rea__drain(builder);
+        if (builder->pass.has_new_growth) rea__restart(builder);
         if (builder->pass.must_restart || rea__is_over_budget(builder) ||
             !builder->found.indirects.count)
             return;
@@ -19329,6 +19333,12 @@ void rea__note_conflict(rea__builder *builder, rea_id instr, rea_id first, int64
         REA__PUSH(builder->arena, builder->found.conflicts, conflict);
 }
 
+static void rea__let_grow(rea__builder *builder, const rea__instr *head, rea__value *top) {
+    top->flags |= REA__UNBOUNDED;
+    top->addend = rea__origin(head->insn.address, REA__RSP + 2);
+    REA__PUSH(builder->arena, builder->found.allocas, head->insn.address);
+}
+
 static void rea__store_state(rea__builder *builder, const rea__state *state, rea_id from,
                              rea_id to) {
     rea__instr *instr = &builder->fn.instrs.items[to];
@@ -19341,11 +19351,8 @@ static void rea__store_state(rea__builder *builder, const rea__state *state, rea
     unsigned op = instr->insn.shape.op;
     if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
         kept.known &= ~REA__FLAGS;
-    if (instr->marks & REA__GROWS && kept.known >> REA__RSP & 1) {
-        kept.registers[REA__RSP].flags |= REA__UNBOUNDED;
-        kept.registers[REA__RSP].addend = rea__origin(instr->insn.address, REA__RSP + 2);
-        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
-    }
+    if (instr->marks & REA__GROWS && kept.known >> REA__RSP & 1)
+        rea__let_grow(builder, instr, &kept.registers[REA__RSP]);
     block->packed = rea__pack_state(builder->arena, &builder->todo.store, &kept);
 }
 
@@ -19405,7 +19412,8 @@ static bool rea__join_stack_pointer(rea__builder *builder, rea__block_state *blo
     *stored = joined;
     if (has_moved && rea__keeps_growing(builder, from, to, ++block->stack_changes)) {
         instr->marks |= REA__GROWS;
-        rea__restart(builder);
+        builder->pass.has_new_growth = true;
+        rea__let_grow(builder, instr, stored);
     }
     return true;
 }

@@ -21,7 +21,7 @@ static void rea__note_growth(rea__builder *builder, rea_id head) {
         return;
     }
     builder->fn.instrs.items[head].marks |= REA__GROWS;
-    rea__restart(builder);
+    builder->pass.has_new_growth = true;
 }
 
 /* Returns whether the heights of an instruction that has been reached before have changed. */

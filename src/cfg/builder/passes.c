@@ -65,6 +65,7 @@ static void rea__start_pass(rea__builder *builder) {
 static void rea__settle(rea__builder *builder) {
     for (;;) {
         rea__drain(builder);
+        if (builder->pass.has_new_growth) rea__restart(builder);
         if (builder->pass.must_restart || rea__is_over_budget(builder) ||
             !builder->found.indirects.count)
             return;

@@ -186,6 +186,9 @@ typedef struct rea__pass {
     /* At REA__HEIGHTS, some path needs the evaluator. The others are followed first, so that what
      * they show to be wrong costs no pass at that level. */
     bool needs_values;
+    /* It has found loops that grow. Once it has found them all, the heights after them start over.
+     */
+    bool has_new_growth;
     bool copies_top;        /* another register got an address on the stack */
     bool may_touch_return;  /* a quick sign that the code uses its return address */
     bool may_resume;        /* it may go on to return by a way that the builder cannot follow */

@@ -11,6 +11,12 @@ void rea__note_conflict(rea__builder *builder, rea_id instr, rea_id first, int64
         REA__PUSH(builder->arena, builder->found.conflicts, conflict);
 }
 
+static void rea__let_grow(rea__builder *builder, const rea__instr *head, rea__value *top) {
+    top->flags |= REA__UNBOUNDED;
+    top->addend = rea__origin(head->insn.address, REA__RSP + 2);
+    REA__PUSH(builder->arena, builder->found.allocas, head->insn.address);
+}
+
 static void rea__store_state(rea__builder *builder, const rea__state *state, rea_id from,
                              rea_id to) {
     rea__instr *instr = &builder->fn.instrs.items[to];
@@ -23,11 +29,8 @@ static void rea__store_state(rea__builder *builder, const rea__state *state, rea
     unsigned op = instr->insn.shape.op;
     if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
         kept.known &= ~REA__FLAGS;
-    if (instr->marks & REA__GROWS && kept.known >> REA__RSP & 1) {
-        kept.registers[REA__RSP].flags |= REA__UNBOUNDED;
-        kept.registers[REA__RSP].addend = rea__origin(instr->insn.address, REA__RSP + 2);
-        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
-    }
+    if (instr->marks & REA__GROWS && kept.known >> REA__RSP & 1)
+        rea__let_grow(builder, instr, &kept.registers[REA__RSP]);
     block->packed = rea__pack_state(builder->arena, &builder->todo.store, &kept);
 }
 
@@ -87,7 +90,8 @@ static bool rea__join_stack_pointer(rea__builder *builder, rea__block_state *blo
     *stored = joined;
     if (has_moved && rea__keeps_growing(builder, from, to, ++block->stack_changes)) {
         instr->marks |= REA__GROWS;
-        rea__restart(builder);
+        builder->pass.has_new_growth = true;
+        rea__let_grow(builder, instr, stored);
     }
     return true;
 }
