@@ -11947,7 +11947,8 @@ typedef struct rea__unmerged_type {
 } rea__unmerged_type;
 
 typedef struct rea__type_batch {
-    rea__dwarf *dwarf;
+    rea__dwarf *dwarf; /* while it is read */
+    rea__arena *arena; /* that holds its lists after that */
     rea_id module;
     uint32_t number, of; /* which share of the module's units it is */
     bool is_damaged;
@@ -11978,8 +11979,8 @@ REA__INTERNAL rea_id rea__signature_of_entry(rea__type_batch *batch, Dwarf_Die *
 /* Reads the parts of all types that have been asked for, and theirs. */
 REA__INTERNAL void rea__fill_types(rea__type_batch *batch);
 
-/* type_places.c: a task that fills in a batch whose reader is open. */
-REA__INTERNAL void rea__read_type_batch(rea__job *job, void *context);
+/* type_places.c: a task that fills in a batch. */
+REA__INTERNAL void rea__read_type_batch(rea__dwarf *dwarf, void *context);
 
 #endif
 #endif
@@ -12534,8 +12535,10 @@ static void rea__read_scope(rea__type_batch *batch, Dwarf_Die root, rea__dies *l
     } while (rea__next_range(batch->dwarf, &root, &each));
 }
 
-void rea__read_type_batch(rea__job *job, void *context) {
+void rea__read_type_batch(rea__dwarf *dwarf, void *context) {
     rea__type_batch *batch = (rea__type_batch *)context;
+    rea__job *job = dwarf->job;
+    batch->dwarf = dwarf;
     size_t count = batch->dwarf->units.count;
     rea__dies scopes = {NULL, 0, 0};
     REA__ZERO(*REA__APPEND(&job->scratch, batch->types));
@@ -12572,32 +12575,48 @@ typedef struct rea__type_merger {
     const rea__images *images;
     rea__types *all;
     REA__ARRAY(rea__type_batch) batches;
-    rea__dwarf *readers[REA__MAX_THREADS]; /* the last that each thread opened */
-    rea__map by_key;                       /* of records, and of the structure of any other type */
+    rea__ids runs; /* the first of each run of batches that have one set of readers, and the end */
+    rea__names names[REA__MAX_THREADS]; /* that each thread has copied */
+    rea__map by_key;                    /* of records, and of the structure of any other type */
     rea__map by_name; /* of records that are defined; REA__NO_TYPE if several are */
 } rea__type_merger;
 
-typedef struct rea__batch_request {
-    rea__type_merger *merger;
-    rea__type_batch *batch;
-} rea__batch_request;
-
-static void rea__open_and_read_batch(rea__job *job, void *context) {
-    const rea__batch_request *request = (const rea__batch_request *)context;
-    const rea__image *image = request->merger->images->items[request->batch->module];
-    rea__dwarf **reader = &request->merger->readers[job->worker];
-    if (!*reader || (*reader)->image != image) *reader = rea__dwarf_open(job, image);
-    rea__dwarf_resume(request->batch->dwarf = *reader);
-    rea__read_type_batch(job, request->batch);
+static void rea__keep_name(rea__type_merger *merger, rea__job *worker, const char **name) {
+    if (!*name) return;
+    rea__names *names = &merger->names[worker->worker];
+    size_t length = strlen(*name);
+    uint32_t number = rea__names_find(names, *name, length);
+    if (number == REA_NONE)
+        number = rea__names_add(&worker->scratch, names,
+                                rea__copy_text(&worker->scratch, *name, length), length);
+    *name = names->items[number].bytes;
 }
 
-static void rea__try_batch(rea__job *worker, void *context, size_t index) {
+#define REA__MOVE_ARRAY(arena, type, array)                                                        \
+    ((array).items = REA__COPY(arena, type, (array).items, (array).capacity = (array).count))
+
+/* What is read outlasts its readers, which hold many times as much. */
+static void rea__read_type_run(rea__job *worker, void *context, rea__debug *debug, size_t run) {
     rea__type_merger *merger = (rea__type_merger *)context;
-    rea__batch_request request = {merger, &merger->batches.items[index]};
-    request.batch->is_damaged = !rea__try(worker, rea__open_and_read_batch, &request);
-    if (request.batch->is_damaged &&
-        (worker->error.status == REA_ERROR_MEMORY || worker->error.status == REA_ERROR_CANCELLED))
-        rea__rethrow(worker);
+    rea__arena *arena = &worker->scratch;
+    for (uint32_t next = merger->runs.items[run]; next < merger->runs.items[run + 1]; next++) {
+        rea__type_batch *batch = &merger->batches.items[next];
+        batch->is_damaged =
+            !rea__with_dwarf(worker, debug, batch->module, rea__read_type_batch, batch);
+        if (batch->is_damaged || !batch->has_types) continue;
+        batch->arena = arena;
+        REA__MOVE_ARRAY(arena, rea__unmerged_type, batch->types);
+        REA__MOVE_ARRAY(arena, rea__type_member, batch->members);
+        REA__MOVE_ARRAY(arena, rea__variable_place, batch->places);
+        REA__MOVE_ARRAY(arena, uint32_t, batch->pointed_at);
+        REA__MOVE_ARRAY(arena, rea__definition_type, batch->definitions);
+        for (size_t i = 0; i < batch->types.count; i++)
+            rea__keep_name(merger, worker, &batch->types.items[i].type.name);
+        for (size_t i = 0; i < batch->members.count; i++)
+            rea__keep_name(merger, worker, &batch->members.items[i].name);
+        for (size_t i = 0; i < batch->places.count; i++)
+            rea__keep_name(merger, worker, &batch->places.items[i].name);
+    }
 }
 
 /* Returns the id of the type with a key. A new one is a copy of `type`, with no members yet. */
@@ -12706,17 +12725,35 @@ static void rea__sort_definitions(rea__arena *arena, rea__definition_types *defi
     definitions->count = count;
 }
 
-static void rea__list_batches(rea__type_merger *merger, rea_id module) {
-    enum { MOST_BATCHES = 8, CODE_IN_A_BATCH = 1 << 18 };
-    const rea__image *image = merger->images->items[module];
-    uint64_t code = rea__code_size(image);
-    rea__type_batch batch;
-    REA__ZERO(batch);
-    batch.module = module;
-    batch.of = (uint32_t)REA__MIN(code / CODE_IN_A_BATCH + 1, (uint64_t)MOST_BATCHES);
-    for (; batch.number < batch.of; batch.number++)
-        REA__PUSH(merger->arena, merger->batches, batch);
+static void rea__open_types(rea__dwarf *dwarf, void *context) { (void)dwarf, (void)context; }
+
+/* A large module is opened once, and lends its sections to its batches. */
+static void rea__list_batches(rea__type_merger *merger, rea__debug *lender, const bool *is_wanted) {
+    enum { MOST_BATCHES = 16, CODE_IN_A_BATCH = 1 << 18, MOST_IN_A_RUN = 64 };
+    uint64_t taken = CODE_IN_A_BATCH;
+    for (rea_id m = 0; m < merger->images->count; m++) {
+        const rea__image *image = merger->images->items[m];
+        if (!is_wanted[m] || !image->debug || !image->bits) continue;
+        uint64_t code = rea__code_size(image);
+        rea__type_batch batch;
+        REA__ZERO(batch);
+        batch.module = m;
+        batch.of = (uint32_t)REA__MIN(code / CODE_IN_A_BATCH + 1, (uint64_t)MOST_BATCHES);
+        if (batch.of > 1 && !rea__with_dwarf(merger->arena->job, lender, m, rea__open_types, NULL))
+            continue;
+        for (; batch.number < batch.of; batch.number++) {
+            if (taken >= CODE_IN_A_BATCH) {
+                REA__PUSH(merger->arena, merger->runs, (uint32_t)merger->batches.count);
+                taken = 0;
+            }
+            taken += REA__MAX(code, (uint64_t)CODE_IN_A_BATCH / MOST_IN_A_RUN);
+            REA__PUSH(merger->arena, merger->batches, batch);
+        }
+    }
+    REA__PUSH(merger->arena, merger->runs, (uint32_t)merger->batches.count);
 }
+
+static void rea__close_lender(void *debug) { rea__debug_close((rea__debug *)debug); }
 
 static void rea__read_and_merge(rea__job *job, const rea__images *images, const bool *is_wanted,
                                 rea__types *all) {
@@ -12724,10 +12761,13 @@ static void rea__read_and_merge(rea__job *job, const rea__images *images, const 
     merger->arena = &job->scratch;
     merger->images = images;
     merger->all = all;
-    for (rea_id m = 0; m < images->count; m++)
-        if (is_wanted[m] && images->items[m]->debug && images->items[m]->bits)
-            rea__list_batches(merger, m);
-    rea__parallel(job, "reading types", merger->batches.count, 1, rea__try_batch, merger);
+    rea__cleanup *cleanup = rea__defer(job, rea__close_lender);
+    rea__debug *lender = rea__debug_new(job, images);
+    cleanup->resource = lender;
+    rea__list_batches(merger, lender, is_wanted);
+    rea__read_batches(job, lender, merger->runs.count - 1, rea__read_type_run, merger);
+    cleanup->resource = NULL;
+    rea__debug_close(lender);
 
     bool *is_damaged = REA__NEW(&job->scratch, bool, images->count);
     rea__type_batch *batches = merger->batches.items;
@@ -12744,7 +12784,12 @@ static void rea__read_and_merge(rea__job *job, const rea__images *images, const 
         rea__merge_records(merger, &batches[i], ids[i], false);
     }
     for (size_t i = 0; i < count; i++) rea__merge_records(merger, &batches[i], ids[i], true);
-    for (size_t i = 0; i < count; i++) rea__merge_batch(merger, &batches[i], ids[i]);
+    for (size_t i = 0; i < count; i++) {
+        rea__merge_batch(merger, &batches[i], ids[i]);
+        REA__RELEASE(batches[i].arena, batches[i].types);
+        REA__RELEASE(batches[i].arena, batches[i].members);
+        REA__RELEASE(batches[i].arena, batches[i].places);
+    }
     for (size_t m = 0; m < images->count; m++)
         rea__sort_definitions(&job->scratch, &all->definitions[m]);
 }
@@ -12758,7 +12803,7 @@ rea__types rea__read_types(rea__job *job, const rea__images *images, const bool 
     REA__RESERVE(&job->scratch, all.members, 1);
     REA__ZERO(*REA__APPEND(&job->scratch, all.types));
 #ifdef REA_WITH_LIBDW
-    rea__read_and_merge(job, images, is_wanted, &all);
+    if (memchr(is_wanted, true, images->count)) rea__read_and_merge(job, images, is_wanted, &all);
 #else
     (void)is_wanted;
 #endif
@@ -29234,6 +29279,9 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
  * offsets. A number from that scan counts only if it leads to the very start of a function. One
  * that does so by chance only keeps that function alive. */
 
+/* A scan that keeps no state takes so many bytes of a segment at a time. */
+#define REA__SCANNED_PIECE ((size_t)1 << 20)
+
 typedef struct rea__reference_list {
     rea__job *job;
     const rea_graph *graph;
@@ -29289,10 +29337,10 @@ static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, u
 /* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
  * Between functions, a pointer may also lie among the code. */
 static void rea__scan_unlisted_pointers(rea__reference_list *list, const rea__image *image,
-                                        const rea__segment *segment) {
+                                        const rea__segment *segment, size_t start) {
     unsigned word = image->pointer_size;
     uint64_t low = list->code.start, span = list->code.end - low;
-    for (size_t at = 0; at + word <= segment->size; at++) {
+    for (size_t at = start; at < start + REA__SCANNED_PIECE && at + word <= segment->size; at++) {
         const uint8_t *bytes = segment->bytes + at;
         uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
         uint64_t place = segment->start + at;
@@ -29377,11 +29425,12 @@ static size_t rea__column_length(const rea__segment *segment, size_t at, size_t 
  * taken and starts a cache line may be the origin, so all of a long column must lead to functions.
  */
 static void rea__scan_columns(rea__reference_list *list, const rea__segment *segment,
-                              const rea__addresses *origins) {
+                              const rea__addresses *origins, size_t start) {
     enum { SHORTEST = 32, WIDEST_RECORD = 64 };
     uint64_t span = list->code.end - list->code.start;
-    size_t budget = segment->size + 64 * origins->count;
-    for (size_t at = (size_t)(0 - segment->start) % 4; at + 4 <= segment->size; at += 4) {
+    size_t end = REA__MIN((size_t)segment->size, start + REA__SCANNED_PIECE + 3);
+    size_t budget = REA__MIN((size_t)segment->size, 16 * REA__SCANNED_PIECE) + 64 * origins->count;
+    for (size_t at = start + (size_t)(0 - segment->start) % 4; at + 4 <= end; at += 4) {
         uint64_t first = rea__load(segment->bytes + at, 4);
         if (!first || first % 16 || first >= span) continue;
         for (size_t step = 4; step <= WIDEST_RECORD && budget > origins->count; step += 4) {
@@ -29420,7 +29469,44 @@ static void rea__scan_ifunc_slots(rea__reference_list *list, const rea__image *i
     }
 }
 
-static void rea__list_data_references(rea__reference_list *list, const rea__image *image) {
+/* The scans of the data do not depend on each other. Their results are joined in a fixed order. */
+typedef enum rea__scan_kind {
+    REA__SCAN_POINTERS,
+    REA__SCAN_OFFSETS,
+    REA__SCAN_COLUMNS
+} rea__scan_kind;
+
+typedef struct rea__reference_scan {
+    rea__reference_list list;
+    const rea__segment *segment;
+    rea__addresses origins;
+    size_t first;
+    rea__scan_kind kind;
+} rea__reference_scan;
+
+typedef REA__ARRAY(rea__reference_scan) rea__reference_scans;
+
+static void rea__run_reference_scan(rea__job *worker, void *context, size_t index) {
+    rea__reference_scan *scan = (rea__reference_scan *)context + index;
+    const rea__image *image = rea__image_of(scan->list.graph, scan->list.module);
+    scan->list.job = worker;
+    if (scan->kind == REA__SCAN_POINTERS)
+        rea__scan_unlisted_pointers(&scan->list, image, scan->segment, scan->first);
+    if (scan->kind == REA__SCAN_OFFSETS) rea__scan_offsets(&scan->list, image, scan->segment);
+    if (scan->kind == REA__SCAN_COLUMNS)
+        rea__scan_columns(&scan->list, scan->segment, &scan->origins, scan->first);
+}
+
+static void rea__add_scans(rea__reference_scans *scans, rea__reference_scan scan,
+                           rea__scan_kind kind) {
+    for (scan.kind = kind; scan.first < scan.segment->size; scan.first += REA__SCANNED_PIECE) {
+        REA__PUSH(&scan.list.job->scratch, *scans, scan);
+        if (kind == REA__SCAN_OFFSETS) break;
+    }
+}
+
+static void rea__list_data_references(rea__reference_list *list, const rea__image *image,
+                                      rea__reference_scans *scans) {
     rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     list->code = everything;
@@ -29452,10 +29538,12 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
         /* Go's table of all functions is for its unwinder. */
         if (segment->is_metadata || (segment->name && strstr(segment->name, ".gopclntab")))
             continue;
-        if (image->is_fixed && !image->is_object) rea__scan_unlisted_pointers(list, image, segment);
-        if (!segment->is_code) rea__scan_offsets(list, image, segment);
+        rea__reference_scan scan = {*list, segment, origins, 0, REA__SCAN_POINTERS};
+        REA__ZERO(scan.list.found);
+        if (image->is_fixed && !image->is_object) rea__add_scans(scans, scan, REA__SCAN_POINTERS);
+        if (!segment->is_code) rea__add_scans(scans, scan, REA__SCAN_OFFSETS);
         if (!segment->is_code && !segment->is_writable && origins.count)
-            rea__scan_columns(list, segment, &origins);
+            rea__add_scans(scans, scan, REA__SCAN_COLUMNS);
     }
 }
 
@@ -29470,8 +29558,15 @@ void rea__build_references(rea__job *job, const rea_graph *graph) {
             if (reference.to != REA_NONE) REA__PUSH(&job->scratch, list.found, reference);
         }
     }
+    rea__reference_scans scans = {NULL, 0, 0};
     for (const rea__image *image; (image = rea__image_of(graph, list.module)); list.module++)
-        if (image->bits) rea__list_data_references(&list, image);
+        if (image->bits) rea__list_data_references(&list, image, &scans);
+    rea__parallel(job, NULL, scans.count, 1, rea__run_reference_scan, scans.items);
+    for (rea__reference_scan *scan = scans.items; scan < REA__END(scans); scan++) {
+        for (size_t i = 0; i < scan->list.found.count; i++)
+            REA__PUSH(&job->scratch, list.found, scan->list.found.items[i]);
+        REA__RELEASE(&scan->list.job->scratch, scan->list.found);
+    }
     rea__references *references = &graph->parts->references;
     references->items = REA__GROUP_BY(&job->keep, rea_reference, to, list.found.items,
                                       list.found.count, graph->functions.count, &references->first);
@@ -31377,8 +31472,8 @@ REA__INTERNAL bool rea__may_have_small_sets(rea__job *job, const rea_graph *grap
  */
 #define REA__MOST_UNTYPED_CODE ((uint64_t)4 << 20)
 
-/* By module, in job->scratch: whether it has more than that, and its types are not used. */
-REA__INTERNAL const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph);
+/* Whether a module has more than that, and its types are not used. */
+REA__INTERNAL bool rea__is_vast(rea__job *job, const rea_graph *graph, rea_id module);
 
 /* All sets, in job->scratch, but those that are wide or have more than a few members are empty. */
 REA__INTERNAL const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph);
@@ -31933,15 +32028,11 @@ bool rea__may_have_small_sets(rea__job *job, const rea_graph *graph) {
     return has_types && memchr(has_types, true, graph->program->images.count);
 }
 
-const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph) {
-    const rea__images *images = &graph->program->images;
-    bool *is_vast = REA__NEW(&job->scratch, bool, images->count);
-    for (size_t m = 0; m < images->count; m++) {
-        if (rea__code_size(images->items[m]) <= REA__MOST_UNTYPED_CODE) continue;
-        const bool *has_types = rea__typed_modules(job, graph);
-        is_vast[m] = !has_types || !has_types[m];
-    }
-    return is_vast;
+bool rea__is_vast(rea__job *job, const rea_graph *graph, rea_id module) {
+    const rea__image *image = rea__image_of(graph, module);
+    if (rea__code_size(image) <= REA__MOST_UNTYPED_CODE) return false;
+    const bool *has_types = image->debug ? rea__typed_modules(job, graph) : NULL;
+    return !has_types || !has_types[module];
 }
 
 /* ---- src/targets/peers.c ---- */
@@ -32350,6 +32441,17 @@ typedef struct rea__insn_facts {
     bool is_vector;
 } rea__insn_facts;
 
+/* What was last found in the types at a pointer: whether an object of `wanted` lies there, or with
+ * none its one leaf. */
+typedef struct rea__known_place {
+    rea__term pointer;
+    rea_id wanted;
+    rea__leaf leaf;
+    bool is_there;
+} rea__known_place;
+
+#define REA__KNOWN_PLACES 4096
+
 /* For one thread. The state is an array of values: the registers, the words of the vector
  * registers, and the slots. */
 typedef struct rea__tracker {
@@ -32358,6 +32460,7 @@ typedef struct rea__tracker {
     const rea__types *types;
     rea__target_work *work;
     uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
+    rea__known_place *places; /* a direct-mapped cache, or NULL until it is needed */
     rea__term_sets sets;
     rea__map recorded; /* the flows of the summary, by hash */
 
@@ -32388,6 +32491,10 @@ typedef struct rea__tracker {
 #define REA__FRAME_BIAS ((uint64_t)1 << 40)
 
 REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker);
+
+/* layout.c: rea__leaves_at and rea__points_at, through the tracker's cache. */
+REA__INTERNAL size_t rea__known_leaves(rea__tracker *tracker, rea__term pointer, rea__leaf *leaves);
+REA__INTERNAL bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, rea_id type);
 
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
@@ -34148,6 +34255,37 @@ bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
     return descent.has_wanted;
 }
 
+static rea__known_place *rea__known_place_for(rea__tracker *tracker, rea__term pointer,
+                                              rea_id wanted) {
+    if (!tracker->places)
+        tracker->places = REA__NEW(&tracker->job->scratch, rea__known_place, REA__KNOWN_PLACES);
+    uint64_t hash = ((pointer ^ pointer >> 29) + wanted) * 0x9e3779b97f4a7c15u;
+    return &tracker->places[(hash >> 32) % REA__KNOWN_PLACES];
+}
+
+size_t rea__known_leaves(rea__tracker *tracker, rea__term pointer, rea__leaf *leaves) {
+    rea__known_place *known = rea__known_place_for(tracker, pointer, REA__NO_TYPE);
+    if (known->pointer != pointer || known->wanted) {
+        size_t count = rea__leaves_at(tracker->types, pointer, leaves);
+        if (count > 1) return count;
+        rea__known_place found = {pointer, REA__NO_TYPE, *leaves, false};
+        *known = found;
+    }
+    *leaves = known->leaf;
+    return 1;
+}
+
+bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, rea_id type) {
+    if (!type) return false;
+    rea__known_place *known = rea__known_place_for(tracker, pointer, type);
+    if (known->pointer != pointer || known->wanted != type) {
+        known->pointer = pointer;
+        known->wanted = type;
+        known->is_there = rea__points_at(tracker->types, pointer, type);
+    }
+    return known->is_there;
+}
+
 bool rea__start_alike(const rea__types *types, rea_id a, rea_id b) {
     const rea__type *all = types->types.items;
     if (all[a].kind != REA__TYPE_RECORD || all[b].kind != REA__TYPE_RECORD) return false;
@@ -34309,7 +34447,7 @@ rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount
 /* ---- Conversions ---- */
 
 /* A term that points into a variable, as a pointer to that one's type; or else the term. */
-static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term, rea_id wanted) {
+static rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted) {
     if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
         rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
         return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
@@ -34319,7 +34457,7 @@ static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term,
     for (const rea__binding_note *local = tracker->locals.items;
          rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
         rea__term pointer = rea__pointer_into_local(local, term);
-        if (pointer && (!wanted || rea__points_at(tracker->types, pointer, wanted))) return pointer;
+        if (pointer && (!wanted || rea__is_known_at(tracker, pointer, wanted))) return pointer;
     }
     return term;
 }
@@ -34336,8 +34474,7 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
     /* In a union, a function pointer is read together with the others. */
     if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
     rea__term typed = rea__typed_pointer(tracker, term, type);
-    if (rea__term_kind_of(typed) == REA__TERM_POINTER &&
-        rea__points_at(tracker->types, typed, type))
+    if (rea__term_kind_of(typed) == REA__TERM_POINTER && rea__is_known_at(tracker, typed, type))
         return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
     /* A handle and the record behind it are often in one register. */
@@ -34423,7 +34560,7 @@ static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__
     rea__tracker *tracker = access->tracker;
     const rea__type *types = tracker->types->types.items;
     rea__leaf leaves[REA__MOST_LEAVES];
-    size_t count = rea__leaves_at(tracker->types, pointer, leaves);
+    size_t count = rea__known_leaves(tracker, pointer, leaves);
     for (const rea__leaf *leaf = leaves; leaf < leaves + count; leaf++) {
         rea_id pointee = rea__pointee(tracker->types, leaf->type);
         rea__term cell = rea__cell_of_leaf(tracker->types, leaf);
@@ -34627,7 +34764,7 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
         if (!is_private)
             is_lost |= !rea__access_typed(access, pointer, 0);
         else if (tracker->site >= local->variable->start && tracker->site < local->variable->end &&
-                 rea__leaves_at(tracker->types, pointer, leaves) == 1 && !leaves->object)
+                 rea__known_leaves(tracker, pointer, leaves) == 1 && !leaves->object)
             *kept = rea__as_pointer_to(tracker, *kept, rea__pointee(tracker->types, leaves->type));
         is_typed = true;
     }
@@ -34682,7 +34819,7 @@ void rea__access_part(rea__tracker *tracker, rea__term address) {
             typed = rea__term_for(REA__TERM_POINTER, rea__term_id(typed),
                                   rea__term_offset(typed) & -(int64_t)tracker->word,
                                   rea__term_stride(typed));
-            may_be_code = rea__leaves_at(tracker->types, typed, leaves) == 1 &&
+            may_be_code = rea__known_leaves(tracker, typed, leaves) == 1 &&
                           rea__cell_of_leaf(tracker->types, leaves);
         }
         if (may_be_code) rea__record_flow(tracker, term, REA__UNTYPED_USE);
@@ -34771,7 +34908,7 @@ rea__term rea__as_copied(rea__tracker *tracker, rea__term value) {
 }
 
 /* The bytes from where a value points to the end of its object, or 0 if it has no type. */
-static uint64_t rea__bytes_left(const rea__tracker *tracker, rea__term value) {
+static uint64_t rea__bytes_left(rea__tracker *tracker, rea__term value) {
     uint64_t most = 0;
     REA__EACH_TERM(term, &tracker->sets, value) {
         rea__term typed = rea__typed_pointer(tracker, term, 0);
@@ -34851,7 +34988,8 @@ static void rea__classify_function(rea__pointer_context *context, rea_id f, cons
     while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
            !rea__is_library_name(effects[effect], name))
         effect++;
-    if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
+    if (strncmp(name, "_Z", 2) != 0 &&
+        (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext")))
         effect = REA__RETURNS_TWICE;
     context->library_kinds[f] = (uint8_t)kind;
     context->library_effects[f] = (uint8_t)effect;
@@ -36534,9 +36672,9 @@ static void rea__apply_note(rea__tracker *tracker, const rea__variable_place *va
         typed = rea__moved_by(tracker, typed, rea__literal_term(inside));
     } else {
         rea__leaf leaves[REA__MOST_LEAVES];
-        if (rea__leaves_at(tracker->types,
-                           rea__term_for(REA__TERM_POINTER, variable->type, variable->piece, 0),
-                           leaves) != 1)
+        if (rea__known_leaves(tracker,
+                              rea__term_for(REA__TERM_POINTER, variable->type, variable->piece, 0),
+                              leaves) != 1)
             return;
         bool is_unknown = rea__term_kind_of(old) == REA__TERM_OPAQUE ||
                           rea__term_kind_of(old) == REA__TERM_PARAMETER || old == REA__UNKNOWN_TERM;
@@ -38969,7 +39107,8 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
     const rea_graph *graph = modeller->graph;
     rea__arena *arena = &modeller->job->scratch;
     rea__scope_search search = rea__start_scope(modeller->job, graph);
-    const bool *is_vast = rea__find_vast_modules(modeller->job, graph);
+    enum { MODEST = 1, VAST };
+    uint8_t *sizes = REA__NEW(arena, uint8_t, graph->modules.count); /* 0 until a call asks */
     rea__ids skipped = {NULL, 0, 0};
     for (rea_id i = 0; i < (roots ? roots->count : graph->functions.count); i++)
         rea__add_to_scope(&search, roots ? roots->items[i] : i);
@@ -38988,7 +39127,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
             const rea__summary *summary = rea__summary_of(graph, f);
             bool has_open_calls =
                 graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
-            bool has_pointers = has_open_calls && !(summary && is_vast[summary->module]);
+            uint8_t *size = has_open_calls && summary ? &sizes[summary->module] : NULL;
+            if (size && !*size)
+                *size = rea__is_vast(modeller->job, graph, summary->module) ? VAST : MODEST;
+            bool has_pointers = has_open_calls && !(size && *size == VAST);
             REA__EACH_CALL (each, graph, f) {
                 rea__add_to_scope(&search, each.call.to);
                 rea__add_to_scope(&search,

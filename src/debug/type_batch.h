@@ -18,7 +18,8 @@ typedef struct rea__unmerged_type {
 } rea__unmerged_type;
 
 typedef struct rea__type_batch {
-    rea__dwarf *dwarf;
+    rea__dwarf *dwarf; /* while it is read */
+    rea__arena *arena; /* that holds its lists after that */
     rea_id module;
     uint32_t number, of; /* which share of the module's units it is */
     bool is_damaged;
@@ -49,8 +50,8 @@ REA__INTERNAL rea_id rea__signature_of_entry(rea__type_batch *batch, Dwarf_Die *
 /* Reads the parts of all types that have been asked for, and theirs. */
 REA__INTERNAL void rea__fill_types(rea__type_batch *batch);
 
-/* type_places.c: a task that fills in a batch whose reader is open. */
-REA__INTERNAL void rea__read_type_batch(rea__job *job, void *context);
+/* type_places.c: a task that fills in a batch. */
+REA__INTERNAL void rea__read_type_batch(rea__dwarf *dwarf, void *context);
 
 #endif
 #endif

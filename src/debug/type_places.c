@@ -138,8 +138,10 @@ static void rea__read_scope(rea__type_batch *batch, Dwarf_Die root, rea__dies *l
     } while (rea__next_range(batch->dwarf, &root, &each));
 }
 
-void rea__read_type_batch(rea__job *job, void *context) {
+void rea__read_type_batch(rea__dwarf *dwarf, void *context) {
     rea__type_batch *batch = (rea__type_batch *)context;
+    rea__job *job = dwarf->job;
+    batch->dwarf = dwarf;
     size_t count = batch->dwarf->units.count;
     rea__dies scopes = {NULL, 0, 0};
     REA__ZERO(*REA__APPEND(&job->scratch, batch->types));

@@ -10,32 +10,48 @@ typedef struct rea__type_merger {
     const rea__images *images;
     rea__types *all;
     REA__ARRAY(rea__type_batch) batches;
-    rea__dwarf *readers[REA__MAX_THREADS]; /* the last that each thread opened */
-    rea__map by_key;                       /* of records, and of the structure of any other type */
+    rea__ids runs; /* the first of each run of batches that have one set of readers, and the end */
+    rea__names names[REA__MAX_THREADS]; /* that each thread has copied */
+    rea__map by_key;                    /* of records, and of the structure of any other type */
     rea__map by_name; /* of records that are defined; REA__NO_TYPE if several are */
 } rea__type_merger;
 
-typedef struct rea__batch_request {
-    rea__type_merger *merger;
-    rea__type_batch *batch;
-} rea__batch_request;
-
-static void rea__open_and_read_batch(rea__job *job, void *context) {
-    const rea__batch_request *request = (const rea__batch_request *)context;
-    const rea__image *image = request->merger->images->items[request->batch->module];
-    rea__dwarf **reader = &request->merger->readers[job->worker];
-    if (!*reader || (*reader)->image != image) *reader = rea__dwarf_open(job, image);
-    rea__dwarf_resume(request->batch->dwarf = *reader);
-    rea__read_type_batch(job, request->batch);
+static void rea__keep_name(rea__type_merger *merger, rea__job *worker, const char **name) {
+    if (!*name) return;
+    rea__names *names = &merger->names[worker->worker];
+    size_t length = strlen(*name);
+    uint32_t number = rea__names_find(names, *name, length);
+    if (number == REA_NONE)
+        number = rea__names_add(&worker->scratch, names,
+                                rea__copy_text(&worker->scratch, *name, length), length);
+    *name = names->items[number].bytes;
 }
 
-static void rea__try_batch(rea__job *worker, void *context, size_t index) {
+#define REA__MOVE_ARRAY(arena, type, array)                                                        \
+    ((array).items = REA__COPY(arena, type, (array).items, (array).capacity = (array).count))
+
+/* What is read outlasts its readers, which hold many times as much. */
+static void rea__read_type_run(rea__job *worker, void *context, rea__debug *debug, size_t run) {
     rea__type_merger *merger = (rea__type_merger *)context;
-    rea__batch_request request = {merger, &merger->batches.items[index]};
-    request.batch->is_damaged = !rea__try(worker, rea__open_and_read_batch, &request);
-    if (request.batch->is_damaged &&
-        (worker->error.status == REA_ERROR_MEMORY || worker->error.status == REA_ERROR_CANCELLED))
-        rea__rethrow(worker);
+    rea__arena *arena = &worker->scratch;
+    for (uint32_t next = merger->runs.items[run]; next < merger->runs.items[run + 1]; next++) {
+        rea__type_batch *batch = &merger->batches.items[next];
+        batch->is_damaged =
+            !rea__with_dwarf(worker, debug, batch->module, rea__read_type_batch, batch);
+        if (batch->is_damaged || !batch->has_types) continue;
+        batch->arena = arena;
+        REA__MOVE_ARRAY(arena, rea__unmerged_type, batch->types);
+        REA__MOVE_ARRAY(arena, rea__type_member, batch->members);
+        REA__MOVE_ARRAY(arena, rea__variable_place, batch->places);
+        REA__MOVE_ARRAY(arena, uint32_t, batch->pointed_at);
+        REA__MOVE_ARRAY(arena, rea__definition_type, batch->definitions);
+        for (size_t i = 0; i < batch->types.count; i++)
+            rea__keep_name(merger, worker, &batch->types.items[i].type.name);
+        for (size_t i = 0; i < batch->members.count; i++)
+            rea__keep_name(merger, worker, &batch->members.items[i].name);
+        for (size_t i = 0; i < batch->places.count; i++)
+            rea__keep_name(merger, worker, &batch->places.items[i].name);
+    }
 }
 
 /* Returns the id of the type with a key. A new one is a copy of `type`, with no members yet. */
@@ -144,17 +160,35 @@ static void rea__sort_definitions(rea__arena *arena, rea__definition_types *defi
     definitions->count = count;
 }
 
-static void rea__list_batches(rea__type_merger *merger, rea_id module) {
-    enum { MOST_BATCHES = 8, CODE_IN_A_BATCH = 1 << 18 };
-    const rea__image *image = merger->images->items[module];
-    uint64_t code = rea__code_size(image);
-    rea__type_batch batch;
-    REA__ZERO(batch);
-    batch.module = module;
-    batch.of = (uint32_t)REA__MIN(code / CODE_IN_A_BATCH + 1, (uint64_t)MOST_BATCHES);
-    for (; batch.number < batch.of; batch.number++)
-        REA__PUSH(merger->arena, merger->batches, batch);
+static void rea__open_types(rea__dwarf *dwarf, void *context) { (void)dwarf, (void)context; }
+
+/* A large module is opened once, and lends its sections to its batches. */
+static void rea__list_batches(rea__type_merger *merger, rea__debug *lender, const bool *is_wanted) {
+    enum { MOST_BATCHES = 16, CODE_IN_A_BATCH = 1 << 18, MOST_IN_A_RUN = 64 };
+    uint64_t taken = CODE_IN_A_BATCH;
+    for (rea_id m = 0; m < merger->images->count; m++) {
+        const rea__image *image = merger->images->items[m];
+        if (!is_wanted[m] || !image->debug || !image->bits) continue;
+        uint64_t code = rea__code_size(image);
+        rea__type_batch batch;
+        REA__ZERO(batch);
+        batch.module = m;
+        batch.of = (uint32_t)REA__MIN(code / CODE_IN_A_BATCH + 1, (uint64_t)MOST_BATCHES);
+        if (batch.of > 1 && !rea__with_dwarf(merger->arena->job, lender, m, rea__open_types, NULL))
+            continue;
+        for (; batch.number < batch.of; batch.number++) {
+            if (taken >= CODE_IN_A_BATCH) {
+                REA__PUSH(merger->arena, merger->runs, (uint32_t)merger->batches.count);
+                taken = 0;
+            }
+            taken += REA__MAX(code, (uint64_t)CODE_IN_A_BATCH / MOST_IN_A_RUN);
+            REA__PUSH(merger->arena, merger->batches, batch);
+        }
+    }
+    REA__PUSH(merger->arena, merger->runs, (uint32_t)merger->batches.count);
 }
+
+static void rea__close_lender(void *debug) { rea__debug_close((rea__debug *)debug); }
 
 static void rea__read_and_merge(rea__job *job, const rea__images *images, const bool *is_wanted,
                                 rea__types *all) {
@@ -162,10 +196,13 @@ static void rea__read_and_merge(rea__job *job, const rea__images *images, const 
     merger->arena = &job->scratch;
     merger->images = images;
     merger->all = all;
-    for (rea_id m = 0; m < images->count; m++)
-        if (is_wanted[m] && images->items[m]->debug && images->items[m]->bits)
-            rea__list_batches(merger, m);
-    rea__parallel(job, "reading types", merger->batches.count, 1, rea__try_batch, merger);
+    rea__cleanup *cleanup = rea__defer(job, rea__close_lender);
+    rea__debug *lender = rea__debug_new(job, images);
+    cleanup->resource = lender;
+    rea__list_batches(merger, lender, is_wanted);
+    rea__read_batches(job, lender, merger->runs.count - 1, rea__read_type_run, merger);
+    cleanup->resource = NULL;
+    rea__debug_close(lender);
 
     bool *is_damaged = REA__NEW(&job->scratch, bool, images->count);
     rea__type_batch *batches = merger->batches.items;
@@ -182,7 +219,12 @@ static void rea__read_and_merge(rea__job *job, const rea__images *images, const 
         rea__merge_records(merger, &batches[i], ids[i], false);
     }
     for (size_t i = 0; i < count; i++) rea__merge_records(merger, &batches[i], ids[i], true);
-    for (size_t i = 0; i < count; i++) rea__merge_batch(merger, &batches[i], ids[i]);
+    for (size_t i = 0; i < count; i++) {
+        rea__merge_batch(merger, &batches[i], ids[i]);
+        REA__RELEASE(batches[i].arena, batches[i].types);
+        REA__RELEASE(batches[i].arena, batches[i].members);
+        REA__RELEASE(batches[i].arena, batches[i].places);
+    }
     for (size_t m = 0; m < images->count; m++)
         rea__sort_definitions(&job->scratch, &all->definitions[m]);
 }
@@ -196,7 +238,7 @@ rea__types rea__read_types(rea__job *job, const rea__images *images, const bool 
     REA__RESERVE(&job->scratch, all.members, 1);
     REA__ZERO(*REA__APPEND(&job->scratch, all.types));
 #ifdef REA_WITH_LIBDW
-    rea__read_and_merge(job, images, is_wanted, &all);
+    if (memchr(is_wanted, true, images->count)) rea__read_and_merge(job, images, is_wanted, &all);
 #else
     (void)is_wanted;
 #endif

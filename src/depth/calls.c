@@ -357,7 +357,8 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
     const rea_graph *graph = modeller->graph;
     rea__arena *arena = &modeller->job->scratch;
     rea__scope_search search = rea__start_scope(modeller->job, graph);
-    const bool *is_vast = rea__find_vast_modules(modeller->job, graph);
+    enum { MODEST = 1, VAST };
+    uint8_t *sizes = REA__NEW(arena, uint8_t, graph->modules.count); /* 0 until a call asks */
     rea__ids skipped = {NULL, 0, 0};
     for (rea_id i = 0; i < (roots ? roots->count : graph->functions.count); i++)
         rea__add_to_scope(&search, roots ? roots->items[i] : i);
@@ -376,7 +377,10 @@ static const bool *rea__find_scope(rea__modeller *modeller, const rea__ids *root
             const rea__summary *summary = rea__summary_of(graph, f);
             bool has_open_calls =
                 graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1];
-            bool has_pointers = has_open_calls && !(summary && is_vast[summary->module]);
+            uint8_t *size = has_open_calls && summary ? &sizes[summary->module] : NULL;
+            if (size && !*size)
+                *size = rea__is_vast(modeller->job, graph, summary->module) ? VAST : MODEST;
+            bool has_pointers = has_open_calls && !(size && *size == VAST);
             REA__EACH_CALL (each, graph, f) {
                 rea__add_to_scope(&search, each.call.to);
                 rea__add_to_scope(&search,

@@ -2,9 +2,13 @@
  * lists, and what a scan of the data adds to those: pointers that are not aligned, and 32-bit
  * offsets. A number from that scan counts only if it leads to the very start of a function. One
  * that does so by chance only keeps that function alive. */
+#include "base/parallel.h"
 #include "cfg/facts.h"
 #include "graph/graph.h"
 #include "x86/decode.h"
+
+/* A scan that keeps no state takes so many bytes of a segment at a time. */
+#define REA__SCANNED_PIECE ((size_t)1 << 20)
 
 typedef struct rea__reference_list {
     rea__job *job;
@@ -61,10 +65,10 @@ static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, u
 /* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
  * Between functions, a pointer may also lie among the code. */
 static void rea__scan_unlisted_pointers(rea__reference_list *list, const rea__image *image,
-                                        const rea__segment *segment) {
+                                        const rea__segment *segment, size_t start) {
     unsigned word = image->pointer_size;
     uint64_t low = list->code.start, span = list->code.end - low;
-    for (size_t at = 0; at + word <= segment->size; at++) {
+    for (size_t at = start; at < start + REA__SCANNED_PIECE && at + word <= segment->size; at++) {
         const uint8_t *bytes = segment->bytes + at;
         uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
         uint64_t place = segment->start + at;
@@ -149,11 +153,12 @@ static size_t rea__column_length(const rea__segment *segment, size_t at, size_t 
  * taken and starts a cache line may be the origin, so all of a long column must lead to functions.
  */
 static void rea__scan_columns(rea__reference_list *list, const rea__segment *segment,
-                              const rea__addresses *origins) {
+                              const rea__addresses *origins, size_t start) {
     enum { SHORTEST = 32, WIDEST_RECORD = 64 };
     uint64_t span = list->code.end - list->code.start;
-    size_t budget = segment->size + 64 * origins->count;
-    for (size_t at = (size_t)(0 - segment->start) % 4; at + 4 <= segment->size; at += 4) {
+    size_t end = REA__MIN((size_t)segment->size, start + REA__SCANNED_PIECE + 3);
+    size_t budget = REA__MIN((size_t)segment->size, 16 * REA__SCANNED_PIECE) + 64 * origins->count;
+    for (size_t at = start + (size_t)(0 - segment->start) % 4; at + 4 <= end; at += 4) {
         uint64_t first = rea__load(segment->bytes + at, 4);
         if (!first || first % 16 || first >= span) continue;
         for (size_t step = 4; step <= WIDEST_RECORD && budget > origins->count; step += 4) {
@@ -192,7 +197,44 @@ static void rea__scan_ifunc_slots(rea__reference_list *list, const rea__image *i
     }
 }
 
-static void rea__list_data_references(rea__reference_list *list, const rea__image *image) {
+/* The scans of the data do not depend on each other. Their results are joined in a fixed order. */
+typedef enum rea__scan_kind {
+    REA__SCAN_POINTERS,
+    REA__SCAN_OFFSETS,
+    REA__SCAN_COLUMNS
+} rea__scan_kind;
+
+typedef struct rea__reference_scan {
+    rea__reference_list list;
+    const rea__segment *segment;
+    rea__addresses origins;
+    size_t first;
+    rea__scan_kind kind;
+} rea__reference_scan;
+
+typedef REA__ARRAY(rea__reference_scan) rea__reference_scans;
+
+static void rea__run_reference_scan(rea__job *worker, void *context, size_t index) {
+    rea__reference_scan *scan = (rea__reference_scan *)context + index;
+    const rea__image *image = rea__image_of(scan->list.graph, scan->list.module);
+    scan->list.job = worker;
+    if (scan->kind == REA__SCAN_POINTERS)
+        rea__scan_unlisted_pointers(&scan->list, image, scan->segment, scan->first);
+    if (scan->kind == REA__SCAN_OFFSETS) rea__scan_offsets(&scan->list, image, scan->segment);
+    if (scan->kind == REA__SCAN_COLUMNS)
+        rea__scan_columns(&scan->list, scan->segment, &scan->origins, scan->first);
+}
+
+static void rea__add_scans(rea__reference_scans *scans, rea__reference_scan scan,
+                           rea__scan_kind kind) {
+    for (scan.kind = kind; scan.first < scan.segment->size; scan.first += REA__SCANNED_PIECE) {
+        REA__PUSH(&scan.list.job->scratch, *scans, scan);
+        if (kind == REA__SCAN_OFFSETS) break;
+    }
+}
+
+static void rea__list_data_references(rea__reference_list *list, const rea__image *image,
+                                      rea__reference_scans *scans) {
     rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     list->code = everything;
@@ -224,10 +266,12 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
         /* Go's table of all functions is for its unwinder. */
         if (segment->is_metadata || (segment->name && strstr(segment->name, ".gopclntab")))
             continue;
-        if (image->is_fixed && !image->is_object) rea__scan_unlisted_pointers(list, image, segment);
-        if (!segment->is_code) rea__scan_offsets(list, image, segment);
+        rea__reference_scan scan = {*list, segment, origins, 0, REA__SCAN_POINTERS};
+        REA__ZERO(scan.list.found);
+        if (image->is_fixed && !image->is_object) rea__add_scans(scans, scan, REA__SCAN_POINTERS);
+        if (!segment->is_code) rea__add_scans(scans, scan, REA__SCAN_OFFSETS);
         if (!segment->is_code && !segment->is_writable && origins.count)
-            rea__scan_columns(list, segment, &origins);
+            rea__add_scans(scans, scan, REA__SCAN_COLUMNS);
     }
 }
 
@@ -242,8 +286,15 @@ void rea__build_references(rea__job *job, const rea_graph *graph) {
             if (reference.to != REA_NONE) REA__PUSH(&job->scratch, list.found, reference);
         }
     }
+    rea__reference_scans scans = {NULL, 0, 0};
     for (const rea__image *image; (image = rea__image_of(graph, list.module)); list.module++)
-        if (image->bits) rea__list_data_references(&list, image);
+        if (image->bits) rea__list_data_references(&list, image, &scans);
+    rea__parallel(job, NULL, scans.count, 1, rea__run_reference_scan, scans.items);
+    for (rea__reference_scan *scan = scans.items; scan < REA__END(scans); scan++) {
+        for (size_t i = 0; i < scan->list.found.count; i++)
+            REA__PUSH(&job->scratch, list.found, scan->list.found.items[i]);
+        REA__RELEASE(&scan->list.job->scratch, scan->list.found);
+    }
     rea__references *references = &graph->parts->references;
     references->items = REA__GROUP_BY(&job->keep, rea_reference, to, list.found.items,
                                       list.found.count, graph->functions.count, &references->first);

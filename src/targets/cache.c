@@ -170,13 +170,9 @@ bool rea__may_have_small_sets(rea__job *job, const rea_graph *graph) {
     return has_types && memchr(has_types, true, graph->program->images.count);
 }
 
-const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph) {
-    const rea__images *images = &graph->program->images;
-    bool *is_vast = REA__NEW(&job->scratch, bool, images->count);
-    for (size_t m = 0; m < images->count; m++) {
-        if (rea__code_size(images->items[m]) <= REA__MOST_UNTYPED_CODE) continue;
-        const bool *has_types = rea__typed_modules(job, graph);
-        is_vast[m] = !has_types || !has_types[m];
-    }
-    return is_vast;
+bool rea__is_vast(rea__job *job, const rea_graph *graph, rea_id module) {
+    const rea__image *image = rea__image_of(graph, module);
+    if (rea__code_size(image) <= REA__MOST_UNTYPED_CODE) return false;
+    const bool *has_types = image->debug ? rea__typed_modules(job, graph) : NULL;
+    return !has_types || !has_types[module];
 }

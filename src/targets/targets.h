@@ -93,8 +93,8 @@ REA__INTERNAL bool rea__may_have_small_sets(rea__job *job, const rea_graph *grap
  */
 #define REA__MOST_UNTYPED_CODE ((uint64_t)4 << 20)
 
-/* By module, in job->scratch: whether it has more than that, and its types are not used. */
-REA__INTERNAL const bool *rea__find_vast_modules(rea__job *job, const rea_graph *graph);
+/* Whether a module has more than that, and its types are not used. */
+REA__INTERNAL bool rea__is_vast(rea__job *job, const rea_graph *graph, rea_id module);
 
 /* All sets, in job->scratch, but those that are wide or have more than a few members are empty. */
 REA__INTERNAL const rea__targets *rea__small_targets(rea__job *job, const rea_graph *graph);

@@ -134,6 +134,37 @@ bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
     return descent.has_wanted;
 }
 
+static rea__known_place *rea__known_place_for(rea__tracker *tracker, rea__term pointer,
+                                              rea_id wanted) {
+    if (!tracker->places)
+        tracker->places = REA__NEW(&tracker->job->scratch, rea__known_place, REA__KNOWN_PLACES);
+    uint64_t hash = ((pointer ^ pointer >> 29) + wanted) * 0x9e3779b97f4a7c15u;
+    return &tracker->places[(hash >> 32) % REA__KNOWN_PLACES];
+}
+
+size_t rea__known_leaves(rea__tracker *tracker, rea__term pointer, rea__leaf *leaves) {
+    rea__known_place *known = rea__known_place_for(tracker, pointer, REA__NO_TYPE);
+    if (known->pointer != pointer || known->wanted) {
+        size_t count = rea__leaves_at(tracker->types, pointer, leaves);
+        if (count > 1) return count;
+        rea__known_place found = {pointer, REA__NO_TYPE, *leaves, false};
+        *known = found;
+    }
+    *leaves = known->leaf;
+    return 1;
+}
+
+bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, rea_id type) {
+    if (!type) return false;
+    rea__known_place *known = rea__known_place_for(tracker, pointer, type);
+    if (known->pointer != pointer || known->wanted != type) {
+        known->pointer = pointer;
+        known->wanted = type;
+        known->is_there = rea__points_at(tracker->types, pointer, type);
+    }
+    return known->is_there;
+}
+
 bool rea__start_alike(const rea__types *types, rea_id a, rea_id b) {
     const rea__type *all = types->types.items;
     if (all[a].kind != REA__TYPE_RECORD || all[b].kind != REA__TYPE_RECORD) return false;

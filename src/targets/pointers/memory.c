@@ -133,7 +133,7 @@ rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount
 /* ---- Conversions ---- */
 
 /* A term that points into a variable, as a pointer to that one's type; or else the term. */
-static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term, rea_id wanted) {
+static rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted) {
     if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
         rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
         return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
@@ -143,7 +143,7 @@ static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term,
     for (const rea__binding_note *local = tracker->locals.items;
          rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
         rea__term pointer = rea__pointer_into_local(local, term);
-        if (pointer && (!wanted || rea__points_at(tracker->types, pointer, wanted))) return pointer;
+        if (pointer && (!wanted || rea__is_known_at(tracker, pointer, wanted))) return pointer;
     }
     return term;
 }
@@ -160,8 +160,7 @@ static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, 
     /* In a union, a function pointer is read together with the others. */
     if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
     rea__term typed = rea__typed_pointer(tracker, term, type);
-    if (rea__term_kind_of(typed) == REA__TERM_POINTER &&
-        rea__points_at(tracker->types, typed, type))
+    if (rea__term_kind_of(typed) == REA__TERM_POINTER && rea__is_known_at(tracker, typed, type))
         return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
     if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
     /* A handle and the record behind it are often in one register. */
@@ -247,7 +246,7 @@ static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__
     rea__tracker *tracker = access->tracker;
     const rea__type *types = tracker->types->types.items;
     rea__leaf leaves[REA__MOST_LEAVES];
-    size_t count = rea__leaves_at(tracker->types, pointer, leaves);
+    size_t count = rea__known_leaves(tracker, pointer, leaves);
     for (const rea__leaf *leaf = leaves; leaf < leaves + count; leaf++) {
         rea_id pointee = rea__pointee(tracker->types, leaf->type);
         rea__term cell = rea__cell_of_leaf(tracker->types, leaf);
@@ -451,7 +450,7 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
         if (!is_private)
             is_lost |= !rea__access_typed(access, pointer, 0);
         else if (tracker->site >= local->variable->start && tracker->site < local->variable->end &&
-                 rea__leaves_at(tracker->types, pointer, leaves) == 1 && !leaves->object)
+                 rea__known_leaves(tracker, pointer, leaves) == 1 && !leaves->object)
             *kept = rea__as_pointer_to(tracker, *kept, rea__pointee(tracker->types, leaves->type));
         is_typed = true;
     }
@@ -506,7 +505,7 @@ void rea__access_part(rea__tracker *tracker, rea__term address) {
             typed = rea__term_for(REA__TERM_POINTER, rea__term_id(typed),
                                   rea__term_offset(typed) & -(int64_t)tracker->word,
                                   rea__term_stride(typed));
-            may_be_code = rea__leaves_at(tracker->types, typed, leaves) == 1 &&
+            may_be_code = rea__known_leaves(tracker, typed, leaves) == 1 &&
                           rea__cell_of_leaf(tracker->types, leaves);
         }
         if (may_be_code) rea__record_flow(tracker, term, REA__UNTYPED_USE);
@@ -595,7 +594,7 @@ rea__term rea__as_copied(rea__tracker *tracker, rea__term value) {
 }
 
 /* The bytes from where a value points to the end of its object, or 0 if it has no type. */
-static uint64_t rea__bytes_left(const rea__tracker *tracker, rea__term value) {
+static uint64_t rea__bytes_left(rea__tracker *tracker, rea__term value) {
     uint64_t most = 0;
     REA__EACH_TERM(term, &tracker->sets, value) {
         rea__term typed = rea__typed_pointer(tracker, term, 0);

@@ -34,7 +34,8 @@ static void rea__classify_function(rea__pointer_context *context, rea_id f, cons
     while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
            !rea__is_library_name(effects[effect], name))
         effect++;
-    if (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext"))
+    if (strncmp(name, "_Z", 2) != 0 &&
+        (strstr(name, "setjmp") || strstr(name, "etcontext") || strstr(name, "swapcontext")))
         effect = REA__RETURNS_TWICE;
     context->library_kinds[f] = (uint8_t)kind;
     context->library_effects[f] = (uint8_t)effect;

@@ -161,6 +161,17 @@ typedef struct rea__insn_facts {
     bool is_vector;
 } rea__insn_facts;
 
+/* What was last found in the types at a pointer: whether an object of `wanted` lies there, or with
+ * none its one leaf. */
+typedef struct rea__known_place {
+    rea__term pointer;
+    rea_id wanted;
+    rea__leaf leaf;
+    bool is_there;
+} rea__known_place;
+
+#define REA__KNOWN_PLACES 4096
+
 /* For one thread. The state is an array of values: the registers, the words of the vector
  * registers, and the slots. */
 typedef struct rea__tracker {
@@ -169,6 +180,7 @@ typedef struct rea__tracker {
     const rea__types *types;
     rea__target_work *work;
     uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
+    rea__known_place *places; /* a direct-mapped cache, or NULL until it is needed */
     rea__term_sets sets;
     rea__map recorded; /* the flows of the summary, by hash */
 
@@ -199,6 +211,10 @@ typedef struct rea__tracker {
 #define REA__FRAME_BIAS ((uint64_t)1 << 40)
 
 REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker);
+
+/* layout.c: rea__leaves_at and rea__points_at, through the tracker's cache. */
+REA__INTERNAL size_t rea__known_leaves(rea__tracker *tracker, rea__term pointer, rea__leaf *leaves);
+REA__INTERNAL bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, rea_id type);
 
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);

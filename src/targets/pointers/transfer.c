@@ -374,9 +374,9 @@ static void rea__apply_note(rea__tracker *tracker, const rea__variable_place *va
         typed = rea__moved_by(tracker, typed, rea__literal_term(inside));
     } else {
         rea__leaf leaves[REA__MOST_LEAVES];
-        if (rea__leaves_at(tracker->types,
-                           rea__term_for(REA__TERM_POINTER, variable->type, variable->piece, 0),
-                           leaves) != 1)
+        if (rea__known_leaves(tracker,
+                              rea__term_for(REA__TERM_POINTER, variable->type, variable->piece, 0),
+                              leaves) != 1)
             return;
         bool is_unknown = rea__term_kind_of(old) == REA__TERM_OPAQUE ||
                           rea__term_kind_of(old) == REA__TERM_PARAMETER || old == REA__UNKNOWN_TERM;
