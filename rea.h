@@ -16015,8 +16015,12 @@ REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
     return rank && sorted->items[rank - 1] == address;
 }
 
-/* The entry at an address or less than 16 bytes before it, or REA_NONE. A pointer to a function may
- * carry a tag in its low bits, and gcc's i386 trampolines add their own length to it. */
+/* The most bytes of no-ops that a function is taken to start with, to be patched. */
+#define REA__MOST_ENTRY_NOPS ((uint64_t)64)
+
+/* The entry at an address, or that no-ops lead to from there, or one less than 16 bytes before it;
+ * or REA_NONE. A pointer to a function may carry a tag in its low bits, and gcc's i386 trampolines
+ * add their own length to it. */
 REA__INTERNAL rea_id rea__entry_near(const rea__module_facts *module, uint64_t address);
 
 /* The first symbol at exactly this address, or NULL. */
@@ -16211,6 +16215,7 @@ typedef struct rea__summary {
     bool returns;
     bool calls_out; /* it has a site or a taking whose target is no function */
     bool realigns;  /* its frame counts on the alignment with which it is called */
+    bool is_thunk;  /* a retpoline or the like, whose users list what it stands for instead */
     uint64_t size;  /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
@@ -19146,14 +19151,18 @@ static bool rea__opens_frame(const rea__builder *builder, rea_id last, rea_id fi
     return true;
 }
 
-/* Whether there is a sign that a function starts at an instruction. */
-static bool rea__looks_like_start(const rea__builder *builder, const rea__instr *instr) {
+/* Whether there is a sign that a function, and no mere label, starts at an instruction. */
+static bool rea__opens_function(const rea__builder *builder, const rea__instr *instr) {
     const rea__shape *shape = &instr->insn.shape;
     bool saves = shape->op == REA__OP_PUSH && shape->from < REA__GENERAL_COUNT &&
                  (builder->machine.word == 8 || shape->from == REA__RBP);
     bool reserves = shape->op == REA__OP_SUB && shape->to == REA__RSP && builder->machine.word == 8;
     return saves || reserves ||
-           rea__map_get(&builder->module->entry_at, instr->insn.address) != REA_NONE ||
+           rea__map_get(&builder->module->entry_at, instr->insn.address) != REA_NONE;
+}
+
+static bool rea__looks_like_start(const rea__builder *builder, const rea__instr *instr) {
+    return rea__opens_function(builder, instr) ||
            rea__is_among(&builder->module->pointed_at, instr->insn.address);
 }
 
@@ -19201,7 +19210,10 @@ static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
         if (instrs[before].insn.shape.op == REA__OP_CALL)
             return falls_in && rea__may_run_on(builder, before, id, last) &&
                    rea__cut_off(builder, before);
-        bool is_entered = !falls_in || rea__is_filler(&instrs[before].insn);
+        /* An indirect jump may as well be a computed goto, to which a plain jump leads. */
+        bool is_entered =
+            (!falls_in || rea__is_filler(&instrs[before].insn)) &&
+            (!rea__is_indirect_jump(&instrs[last]) || rea__opens_function(builder, &instrs[id]));
         bool is_far_case = rea__is_indirect_jump(&instrs[before]) &&
                            !rea__is_indirect_jump(&instrs[last]) &&
                            instrs[id].insn.address < builder->fn.home.start;
@@ -21661,9 +21673,29 @@ const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t add
                                                                                : NULL;
 }
 
-rea_id rea__entry_near(const rea__module_facts *module, uint64_t address) {
+/* The entry that no-ops lead to from an address, or REA_NONE. */
+static rea_id rea__entry_after_nops(const rea__module_facts *module, uint64_t address) {
+    rea__reader code = rea__reader_at(module->image, address);
     rea_id id = REA_NONE;
-    for (unsigned offset = 0; offset < 16 && id == REA_NONE; offset++)
+    for (size_t at = 0; id == REA_NONE && at < REA__MIN(code.size, REA__MOST_ENTRY_NOPS);) {
+        if (code.bytes[at] != 0x90 && code.bytes[at] != 0x66 && code.bytes[at] != 0x0f &&
+            code.bytes[at] != 0x2e)
+            break;
+        rea__insn insn;
+        rea__decode_afresh(module->image->bits, code.bytes + at, code.size - at, address + at,
+                           &insn);
+        if (insn.shape.op != REA__OP_NOP) break;
+        /* A guessed start may lie inside one. */
+        for (size_t end = at + insn.shape.length; id == REA_NONE && at < end;)
+            id = rea__map_get(&module->entry_at, address + ++at);
+    }
+    return id;
+}
+
+rea_id rea__entry_near(const rea__module_facts *module, uint64_t address) {
+    rea_id id = rea__map_get(&module->entry_at, address);
+    if (id == REA_NONE) id = rea__entry_after_nops(module, address);
+    for (unsigned offset = 1; offset < 16 && id == REA_NONE; offset++)
         id = rea__map_get(&module->entry_at, address - offset);
     return id;
 }
@@ -22519,6 +22551,12 @@ static rea__range rea__resolver_results(rea__builder *builder) {
     return builder->found.exits.count || !builder->found.returns.count ? none : results;
 }
 
+static bool rea__is_thunk(rea__builder *builder) {
+    if (!builder->fn.has_thunks && !(builder->fn.entry.flags & REA__RETURN_THUNK)) return false;
+    rea_id callee = rea__callee_at(builder, builder->fn.entry.address);
+    return builder->callees.items[callee].kind >= REA__CALLEE_REGISTER;
+}
+
 static const rea__findings rea__no_findings = {NULL, NULL, NULL, NULL, {0, 0}, 0, 0, 0, 0};
 
 static const rea__findings *rea__findings_of(rea__builder *builder) {
@@ -22573,6 +22611,7 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     summary->module = request->module;
     summary->frame = rea__frame_of(builder);
     summary->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    summary->is_thunk = rea__is_thunk(builder);
     summary->range_count = (uint32_t)builder->found.ranges.count;
     summary->ranges =
         REA__COPY(keep, rea__range, builder->found.ranges.items, summary->range_count);
@@ -23987,6 +24026,14 @@ static uint64_t rea__leading_nops(rea__builder *builder, uint64_t start, uint64_
                : code;
 }
 
+/* Where the one-byte no-ops before `code` start, at `start` or later. */
+static uint64_t rea__start_of_nops(const rea__image *image, uint64_t start, uint64_t code) {
+    start = REA__MAX(start, code - REA__MIN(code, REA__MOST_ENTRY_NOPS));
+    const uint8_t *bytes = rea__reader_at(image, start).bytes;
+    while (code > start && bytes[code - 1 - start] == 0x90) code--;
+    return code;
+}
+
 void rea__skip_to_start(rea__trial *trial) {
     const rea__image *image = rea__module_of(trial)->image;
     const uint64_t end = trial->gap->end;
@@ -23995,11 +24042,13 @@ void rea__skip_to_start(rea__trial *trial) {
         bool has_zeros = code < end && !*rea__reader_at(image, code).bytes;
         while (code < end && !*rea__reader_at(image, code).bytes)
             code = rea__skip_padding(trial->builder, rea__skip_repeats(image, code, end), end);
+        uint64_t nops = rea__start_of_nops(image, trial->address, code);
         trial->address = has_zeros || code >= end
                              ? code
                              : rea__leading_nops(trial->builder, trial->address, code);
         /* No-ops may lie both before and after the start of a function that is to be patched. */
-        for (uint64_t at = trial->address; trial->address < code && at <= code; at++)
+        for (uint64_t first = REA__MIN(nops, trial->address), at = first;
+             first < code && at <= code && at < end; at++)
             if (rea__is_referenced(trial, at)) code = trial->address = at;
         /* A compiler may put a trap wherever control cannot come. */
         if (trial->address >= end) return;
@@ -37073,7 +37122,8 @@ static void rea__find_live(rea__reach_search *search) {
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
     for (rea_id f = 0; f < graph->summary_count; f++)
-        if (parts->outside.roles[f] & ~REA__IS_RESOLVER) rea__reach_function(search, f, NULL);
+        if (parts->outside.roles[f] & ~REA__IS_RESOLVER || rea__summary_of(graph, f)->is_thunk)
+            rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__summary *summary = rea__summary_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; summary && i < summary->taking_count; i++)

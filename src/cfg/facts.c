@@ -32,9 +32,29 @@ const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t add
                                                                                : NULL;
 }
 
-rea_id rea__entry_near(const rea__module_facts *module, uint64_t address) {
+/* The entry that no-ops lead to from an address, or REA_NONE. */
+static rea_id rea__entry_after_nops(const rea__module_facts *module, uint64_t address) {
+    rea__reader code = rea__reader_at(module->image, address);
     rea_id id = REA_NONE;
-    for (unsigned offset = 0; offset < 16 && id == REA_NONE; offset++)
+    for (size_t at = 0; id == REA_NONE && at < REA__MIN(code.size, REA__MOST_ENTRY_NOPS);) {
+        if (code.bytes[at] != 0x90 && code.bytes[at] != 0x66 && code.bytes[at] != 0x0f &&
+            code.bytes[at] != 0x2e)
+            break;
+        rea__insn insn;
+        rea__decode_afresh(module->image->bits, code.bytes + at, code.size - at, address + at,
+                           &insn);
+        if (insn.shape.op != REA__OP_NOP) break;
+        /* A guessed start may lie inside one. */
+        for (size_t end = at + insn.shape.length; id == REA_NONE && at < end;)
+            id = rea__map_get(&module->entry_at, address + ++at);
+    }
+    return id;
+}
+
+rea_id rea__entry_near(const rea__module_facts *module, uint64_t address) {
+    rea_id id = rea__map_get(&module->entry_at, address);
+    if (id == REA_NONE) id = rea__entry_after_nops(module, address);
+    for (unsigned offset = 1; offset < 16 && id == REA_NONE; offset++)
         id = rea__map_get(&module->entry_at, address - offset);
     return id;
 }

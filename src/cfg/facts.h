@@ -115,8 +115,12 @@ REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
     return rank && sorted->items[rank - 1] == address;
 }
 
-/* The entry at an address or less than 16 bytes before it, or REA_NONE. A pointer to a function may
- * carry a tag in its low bits, and gcc's i386 trampolines add their own length to it. */
+/* The most bytes of no-ops that a function is taken to start with, to be patched. */
+#define REA__MOST_ENTRY_NOPS ((uint64_t)64)
+
+/* The entry at an address, or that no-ops lead to from there, or one less than 16 bytes before it;
+ * or REA_NONE. A pointer to a function may carry a tag in its low bits, and gcc's i386 trampolines
+ * add their own length to it. */
 REA__INTERNAL rea_id rea__entry_near(const rea__module_facts *module, uint64_t address);
 
 /* The first symbol at exactly this address, or NULL. */

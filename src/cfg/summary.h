@@ -39,6 +39,7 @@ typedef struct rea__summary {
     bool returns;
     bool calls_out; /* it has a site or a taking whose target is no function */
     bool realigns;  /* its frame counts on the alignment with which it is called */
+    bool is_thunk;  /* a retpoline or the like, whose users list what it stands for instead */
     uint64_t size;  /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */

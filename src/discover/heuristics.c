@@ -26,6 +26,14 @@ static uint64_t rea__leading_nops(rea__builder *builder, uint64_t start, uint64_
                : code;
 }
 
+/* Where the one-byte no-ops before `code` start, at `start` or later. */
+static uint64_t rea__start_of_nops(const rea__image *image, uint64_t start, uint64_t code) {
+    start = REA__MAX(start, code - REA__MIN(code, REA__MOST_ENTRY_NOPS));
+    const uint8_t *bytes = rea__reader_at(image, start).bytes;
+    while (code > start && bytes[code - 1 - start] == 0x90) code--;
+    return code;
+}
+
 void rea__skip_to_start(rea__trial *trial) {
     const rea__image *image = rea__module_of(trial)->image;
     const uint64_t end = trial->gap->end;
@@ -34,11 +42,13 @@ void rea__skip_to_start(rea__trial *trial) {
         bool has_zeros = code < end && !*rea__reader_at(image, code).bytes;
         while (code < end && !*rea__reader_at(image, code).bytes)
             code = rea__skip_padding(trial->builder, rea__skip_repeats(image, code, end), end);
+        uint64_t nops = rea__start_of_nops(image, trial->address, code);
         trial->address = has_zeros || code >= end
                              ? code
                              : rea__leading_nops(trial->builder, trial->address, code);
         /* No-ops may lie both before and after the start of a function that is to be patched. */
-        for (uint64_t at = trial->address; trial->address < code && at <= code; at++)
+        for (uint64_t first = REA__MIN(nops, trial->address), at = first;
+             first < code && at <= code && at < end; at++)
             if (rea__is_referenced(trial, at)) code = trial->address = at;
         /* A compiler may put a trap wherever control cannot come. */
         if (trial->address >= end) return;

@@ -213,7 +213,8 @@ static void rea__find_live(rea__reach_search *search) {
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
     for (rea_id f = 0; f < graph->summary_count; f++)
-        if (parts->outside.roles[f] & ~REA__IS_RESOLVER) rea__reach_function(search, f, NULL);
+        if (parts->outside.roles[f] & ~REA__IS_RESOLVER || rea__summary_of(graph, f)->is_thunk)
+            rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__summary *summary = rea__summary_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; summary && i < summary->taking_count; i++)

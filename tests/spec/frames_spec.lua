@@ -76,6 +76,29 @@ describe("functions that only one other reaches, by tail calls,", function()
   end)
 end)
 
+describe("a function that opens with no-ops is live with no symbols, built by", function()
+  for _, compiler in ipairs {
+    "gcc -O0 -fpatchable-function-entry=8,4", "clang -Os -fpatchable-function-entry=5,2",
+    "clang -O2 -m32 -fpatchable-function-entry=20,1",
+  } do
+    it(compiler, function()
+      local path = helper.compile("patched.c", [[
+        static int listed(int x) { return 3 * x; }
+        static int taken(int x) { return x << 2; }
+        int (*volatile table[])(int) = {listed};
+        int main(void) { int (*volatile pointer)(int) = taken; return table[0](0) + pointer(0); }
+      ]], compiler)
+      local named <close> = assert(rea.open(path))
+      local bare <close> = assert(rea.open(corpus.strip(path, true)))
+      local live = bare:reachable()
+      for _, name in ipairs { "listed", "taken", "main" } do
+        local fn = named:find(name)
+        assert(live[bare:function_at(fn.address + fn.size - 1)], name)
+      end
+    end)
+  end
+end)
+
 describe("a leaf that indexes into its red zone", function()
   it("is given all of it in a depth", function()
     local program <close> = assert(rea.open(helper.compile("down.c", [[

@@ -224,14 +224,18 @@ static bool rea__opens_frame(const rea__builder *builder, rea_id last, rea_id fi
     return true;
 }
 
-/* Whether there is a sign that a function starts at an instruction. */
-static bool rea__looks_like_start(const rea__builder *builder, const rea__instr *instr) {
+/* Whether there is a sign that a function, and no mere label, starts at an instruction. */
+static bool rea__opens_function(const rea__builder *builder, const rea__instr *instr) {
     const rea__shape *shape = &instr->insn.shape;
     bool saves = shape->op == REA__OP_PUSH && shape->from < REA__GENERAL_COUNT &&
                  (builder->machine.word == 8 || shape->from == REA__RBP);
     bool reserves = shape->op == REA__OP_SUB && shape->to == REA__RSP && builder->machine.word == 8;
     return saves || reserves ||
-           rea__map_get(&builder->module->entry_at, instr->insn.address) != REA_NONE ||
+           rea__map_get(&builder->module->entry_at, instr->insn.address) != REA_NONE;
+}
+
+static bool rea__looks_like_start(const rea__builder *builder, const rea__instr *instr) {
+    return rea__opens_function(builder, instr) ||
            rea__is_among(&builder->module->pointed_at, instr->insn.address);
 }
 
@@ -279,7 +283,10 @@ static bool rea__blame_run_on(rea__builder *builder, rea_id last) {
         if (instrs[before].insn.shape.op == REA__OP_CALL)
             return falls_in && rea__may_run_on(builder, before, id, last) &&
                    rea__cut_off(builder, before);
-        bool is_entered = !falls_in || rea__is_filler(&instrs[before].insn);
+        /* An indirect jump may as well be a computed goto, to which a plain jump leads. */
+        bool is_entered =
+            (!falls_in || rea__is_filler(&instrs[before].insn)) &&
+            (!rea__is_indirect_jump(&instrs[last]) || rea__opens_function(builder, &instrs[id]));
         bool is_far_case = rea__is_indirect_jump(&instrs[before]) &&
                            !rea__is_indirect_jump(&instrs[last]) &&
                            instrs[id].insn.address < builder->fn.home.start;

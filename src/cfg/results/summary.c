@@ -237,6 +237,12 @@ static rea__range rea__resolver_results(rea__builder *builder) {
     return builder->found.exits.count || !builder->found.returns.count ? none : results;
 }
 
+static bool rea__is_thunk(rea__builder *builder) {
+    if (!builder->fn.has_thunks && !(builder->fn.entry.flags & REA__RETURN_THUNK)) return false;
+    rea_id callee = rea__callee_at(builder, builder->fn.entry.address);
+    return builder->callees.items[callee].kind >= REA__CALLEE_REGISTER;
+}
+
 static const rea__findings rea__no_findings = {NULL, NULL, NULL, NULL, {0, 0}, 0, 0, 0, 0};
 
 static const rea__findings *rea__findings_of(rea__builder *builder) {
@@ -291,6 +297,7 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     summary->module = request->module;
     summary->frame = rea__frame_of(builder);
     summary->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    summary->is_thunk = rea__is_thunk(builder);
     summary->range_count = (uint32_t)builder->found.ranges.count;
     summary->ranges =
         REA__COPY(keep, rea__range, builder->found.ranges.items, summary->range_count);
