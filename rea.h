@@ -10267,6 +10267,7 @@ typedef struct rea__dwarf_function {
     bool has_calls; /* the next two are filled in */
     REA__ARRAY(rea__inlined_call) calls;
     REA__ARRAY(rea__range) ranges;
+    rea__dwarf_spans spans;          /* those ranges by their start, once an address is sought */
     const rea__variables *variables; /* or NULL until they are asked for */
 } rea__dwarf_function;
 
@@ -11335,23 +11336,37 @@ void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
     function->has_calls = true;
 }
 
-/* The innermost call whose code holds an address, or REA_NONE. */
-static uint32_t rea__inlined_call_at(const rea__dwarf_function *function, uint64_t address) {
-    uint32_t found = REA_NONE;
-    for (uint32_t i = 0, end = (uint32_t)function->calls.count; i < end;) {
-        const rea__inlined_call *call = &function->calls.items[i];
-        bool holds = false;
-        for (uint32_t r = call->first_range; r < call->end_range && !holds; r++)
-            holds = address >= function->ranges.items[r].start &&
-                    address < function->ranges.items[r].end;
-        if (holds) {
-            found = i++;
-            end = call->end;
-        } else {
-            i = call->end;
-        }
+static bool rea__call_holds(const rea__dwarf_function *function, uint32_t index, uint64_t address) {
+    const rea__inlined_call *call = &function->calls.items[index];
+    for (uint32_t r = call->first_range; r < call->end_range; r++)
+        if (address >= function->ranges.items[r].start && address < function->ranges.items[r].end)
+            return true;
+    return false;
+}
+
+/* The innermost call whose code holds an address, or REA_NONE. Calls nest, so it is the one with
+ * the nearest start, or one around that. */
+static uint32_t rea__inlined_call_at(rea__dwarf *dwarf, rea__dwarf_function *function,
+                                     uint64_t address) {
+    rea__dwarf_spans *spans = &function->spans;
+    if (!spans->items && function->ranges.count) {
+        rea__dwarf_spans all = {
+            REA__NEW_RAW(&dwarf->job->keep, rea__dwarf_span, function->ranges.count), 0, 0};
+        for (uint32_t i = 0; i < function->calls.count; i++)
+            for (uint32_t r = function->calls.items[i].first_range;
+                 r < function->calls.items[i].end_range; r++) {
+                rea__dwarf_span span = {function->ranges.items[r].start,
+                                        function->ranges.items[r].end, i};
+                if (span.start < span.end) all.items[all.count++] = span;
+            }
+        rea__sort(&dwarf->job->scratch, all.items, all.count, sizeof *all.items);
+        *spans = all;
     }
-    return found;
+    size_t rank = rea__rank(spans->items, spans->count, sizeof *spans->items, address);
+    uint32_t call = rank ? spans->items[rank - 1].index : REA_NONE;
+    while (call != REA_NONE && !rea__call_holds(function, call, address))
+        call = function->calls.items[call].parent;
+    return call;
 }
 
 /* It fills in the outermost call first. */
@@ -11412,7 +11427,7 @@ rea_source_place rea__dwarf_code_place(rea__dwarf *dwarf, uint64_t address) {
     rea__dwarf_function *function = place.file ? rea__dwarf_function_at(dwarf, address) : NULL;
     if (!function) return place;
     rea__list_inlined_calls(dwarf, function);
-    uint32_t call = rea__inlined_call_at(function, address);
+    uint32_t call = rea__inlined_call_at(dwarf, function, address);
     const rea_source_place *inlined =
         call == REA_NONE ? NULL : rea__inlined_declaration(dwarf, function, call);
     place.function = inlined ? inlined->function : rea__die_symbol(&function->die);
@@ -30232,6 +30247,8 @@ struct rea__constants {
     rea__names sets;
     bool is_frame_private; /* only its own code can reach it, and only through rsp or rbp */
     rea__solution solution;
+    rea__sets state; /* before the instruction `asked`, since questions mostly come in order */
+    rea_id asked;
 };
 
 /* ---- Sets ---- */
@@ -30524,6 +30541,7 @@ rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
         rea__build_cfg(builder, subject->module, subject->address, REA__WITH_VALUES);
     constants->evaluated = REA__NEW(&job->scratch, rea__evaluated, cfg->insn_count);
     constants->is_frame_private = true;
+    constants->asked = REA_NONE;
     rea__names_add(&job->scratch, &constants->sets, "", 0);
     rea__evaluate_all(constants);
 
@@ -30549,8 +30567,12 @@ rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
 void rea__constants_free(rea__constants *constants) {
     rea__solution_free(&constants->solution);
     REA__FREE(constants->arena, constants->evaluated, constants->cfg->insn_count);
+    for (size_t i = 1; i < constants->sets.count; i++)
+        REA__FREE(constants->arena, constants->sets.items[i].bytes, constants->sets.items[i].size);
     rea__map_release(constants->arena, &constants->sets.ids);
+    REA__RELEASE(constants->arena, constants->sets);
     rea__cfg_free(constants->cfg);
+    REA__FREE(constants->arena, constants, 1);
 }
 
 const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return constants->cfg; }
@@ -30558,21 +30580,27 @@ const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return 
 /* ---- Questions ---- */
 
 /* Nothing is known of code that no edge reaches. */
-static rea__sets rea__sets_before(const rea__constants *constants, rea_id insn) {
-    const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
-    rea__sets state;
-    REA__ZERO(state);
-    return found ? *found : state;
+static rea__sets *rea__sets_before(rea__constants *constants, rea_id insn) {
+    const rea__cfg *cfg = constants->cfg;
+    if (constants->asked > insn || cfg->insns[constants->asked].block != cfg->insns[insn].block) {
+        const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
+        constants->asked = found ? insn : REA_NONE;
+        REA__ZERO(constants->state);
+        if (found) constants->state = *found;
+    }
+    for (; constants->asked < insn; constants->asked++)
+        rea__transfer_sets(constants, cfg, &cfg->insns[constants->asked], &constants->state);
+    return &constants->state;
 }
 
 rea__constant_set rea__constants_in(rea__constants *constants, rea_id insn, unsigned place) {
-    return rea__set_numbered(constants, rea__sets_before(constants, insn).registers[place]);
+    return rea__set_numbered(constants, rea__sets_before(constants, insn)->registers[place]);
 }
 
 void rea__constant_arguments(rea__constants *constants, rea_id call, rea__constant_set *arguments,
                              unsigned count) {
     const rea__cfg *cfg = constants->cfg;
-    rea__sets state = rea__sets_before(constants, call);
+    rea__sets state = *rea__sets_before(constants, call);
     rea__convention convention =
         rea__convention_at(constants->builder, constants->program, cfg, call);
     rea__location base = constants->evaluated[call].top;
@@ -30597,7 +30625,7 @@ rea__constant_set rea__constants_stored_at(rea__constants *constants, uint64_t o
             !evaluated->operand.is_on_stack || evaluated->operand.offset != offset)
             continue;
         uint32_t set = shape->from < REA__GENERAL_COUNT
-                           ? rea__sets_before(constants, i).registers[shape->from]
+                           ? rea__sets_before(constants, i)->registers[shape->from]
                            : 0;
         set = shape->op != REA__OP_MOVE ? 0 : set ? set : evaluated->source;
         all = all == REA_NONE ? set : rea__unite_sets(constants, all, set);
@@ -38171,11 +38199,18 @@ typedef struct rea__subject {
 
 typedef REA__ARRAY(rea__subject) rea__subjects;
 
+/* The fields and variables that open calls go through. Zeroed, it is built on first use. */
+typedef struct rea__field_index {
+    rea__names names;
+    rea__lists callers; /* by name */
+} rea__field_index;
+
 typedef struct rea__subject_scope {
     bool is_profile;         /* names are plain symbols, and need not exist */
     const bool *is_allowed;  /* by module; or NULL for all, and for imports */
     const rea__hints *hints; /* so far */
     bool needs_skipped;      /* a profile's name matters even if its module is not analysed */
+    rea__field_index *fields;
 } rea__subject_scope;
 
 /* Reads a list with commas, into job->scratch. */
@@ -39994,9 +40029,10 @@ static void rea__read_targets(rea__hint_reader *reader, char *text) {
     if (!text || !strcmp(text, "none")) return;
     if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
     const bool *is_allowed = reader->scope.is_allowed;
-    rea__subject_scope anywhere = {
-        reader->scope.is_profile, NULL, &reader->hints,
-        !is_allowed || memchr(is_allowed, true, reader->graph->modules.count) != NULL};
+    rea__subject_scope anywhere = reader->scope;
+    anywhere.is_allowed = NULL;
+    anywhere.needs_skipped =
+        !is_allowed || memchr(is_allowed, true, reader->graph->modules.count) != NULL;
     rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, anywhere, text);
     for (const rea__subject *target = subjects.items; target < REA__END(subjects); target++) {
         rea__require_whole(reader, target);
@@ -40548,6 +40584,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     rea_hints_file profile = options->profile ? *options->profile : rea_default_profile();
     reader.scope.is_profile = true;
     reader.scope.hints = hints;
+    reader.scope.fields = REA__NEW(&job->scratch, rea__field_index, 1);
     rea__read_hints_file(&reader, &profile, line);
     reader.scope.is_profile = false;
     reader.scope.is_allowed = NULL;
@@ -41103,6 +41140,10 @@ const bool *rea__find_minimum_cut(rea__network *network) {
  * component it takes the functions that call themselves, or else the one with the most ways in
  * times ways out, and looks again. Then it puts back those that others have made needless. */
 
+/* A cycle that needs more breakers than the first is asked about as a whole. So the search gives it
+ * up past the second, of which so many are seldom needless. */
+enum { REA__MOST_BREAKERS = 4, REA__MOST_BREAKERS_TRIED = 10 };
+
 typedef struct rea__feedback {
     rea__job *job;
     rea__edges calls; /* among `functions`, which it numbers from 0 */
@@ -41111,6 +41152,8 @@ typedef struct rea__feedback {
     bool *is_cut;    /* by call */
     bool *grows;     /* by component of those left: whether a round takes stack */
     rea__ids chosen;
+    rea__components whole; /* with no call cut */
+    uint32_t *tried;       /* by component of those: how many of its members were chosen */
 } rea__feedback;
 
 /* Numbers the functions anew, with the calls among them. */
@@ -41159,12 +41202,16 @@ static rea__components rea__components_left(rea__feedback *search) {
 }
 
 static void rea__choose_breaker(rea__feedback *search, rea_id f) {
+    uint32_t c = search->whole.of[f];
+    if (search->is_chosen[f]) return;
     search->is_chosen[f] = true;
     REA__PUSH(&search->job->scratch, search->chosen, f);
+    if (++search->tried[c] > REA__MOST_BREAKERS_TRIED)
+        REA__EACH (i, search->whole, c) search->is_chosen[search->whole.members[i]] = true;
 }
 
-/* Takes up to `most` from each component. Returns false when none needed any. */
-static bool rea__choose_breakers(rea__feedback *search, size_t most) {
+/* Takes from each component. Returns false when none needed any. */
+static bool rea__choose_breakers(rea__feedback *search) {
     rea__arena *arena = &search->job->scratch;
     const rea__edges *calls = &search->calls;
     rea__components left = rea__components_left(search);
@@ -41172,11 +41219,10 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
     for (uint32_t i = 0; i < calls->count; i++)
         ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
     size_t before = search->chosen.count;
-    rea__addresses ranks = {NULL, 0, 0};
     for (uint32_t c = 0; c < left.count; c++) {
         if (!search->grows[c]) continue;
         size_t had = search->chosen.count;
-        ranks.count = 0;
+        uint64_t best = 0; /* a score, above the complement of a function */
         REA__EACH (member, left, c) {
             rea_id f = left.members[member];
             uint64_t ways_out = 0;
@@ -41185,15 +41231,10 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
                 if (calls->items[i].to == f && calls->items[i].height)
                     rea__choose_breaker(search, f);
             }
-            REA__PUSH(arena, ranks,
-                      (UINT32_MAX - REA__MIN(ways_out * ways_in[f], UINT32_MAX)) << 32 | f);
+            best = REA__MAX(best, REA__MIN(ways_out * ways_in[f], UINT32_MAX) << 32 | ~f);
         }
-        if (search->chosen.count > had) continue;
-        rea__sort(arena, ranks.items, ranks.count, sizeof *ranks.items);
-        for (size_t i = 0; i < most && i < ranks.count; i++)
-            rea__choose_breaker(search, (rea_id)ranks.items[i]);
+        if (search->chosen.count == had) rea__choose_breaker(search, ~(rea_id)best);
     }
-    REA__RELEASE(arena, ranks);
     REA__FREE(arena, ways_in, calls->function_count);
     rea__free_components(search->job, &left);
     return search->chosen.count > before;
@@ -41201,7 +41242,10 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
 
 static void rea__drop_needless_breakers(rea__feedback *search) {
     size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
-    for (size_t i = search->chosen.count; i-- && most--;) {
+    for (size_t i = search->chosen.count; i-- && most;) {
+        if (search->tried[search->whole.of[search->chosen.items[i]]] > REA__MOST_BREAKERS_TRIED)
+            continue;
+        most--;
         search->is_chosen[search->chosen.items[i]] = false;
         rea__components left = rea__components_left(search);
         search->is_chosen[search->chosen.items[i]] =
@@ -41228,7 +41272,6 @@ static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__com
 
 static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__components *whole,
                                               const uint64_t *rounds) {
-    enum { MOST_IN_A_CYCLE = 4 };
     rea__arena *arena = &search->job->scratch;
     uint32_t *needed = REA__NEW(arena, uint32_t, whole->count);
     for (rea_id f = 0; f < search->functions.count; f++)
@@ -41238,7 +41281,7 @@ static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__
         uint32_t c = whole->of[*f];
         if (!search->is_chosen[*f] || !needed[c]) continue;
         rea__cycle_breaker breaker = {rounds[*f], search->functions.items[*f], 0};
-        if (needed[c] > MOST_IN_A_CYCLE) {
+        if (needed[c] > REA__MOST_BREAKERS) {
             needed[c] = 0;
             breaker.round = 0;
             breaker.cycle_size = whole->first[c + 1] - whole->first[c];
@@ -41254,23 +41297,22 @@ static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__
 
 rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                       const rea__ids *functions) {
-    enum { CAREFUL_ROUNDS = 48 };
     rea__arena *arena = &job->scratch;
     rea__feedback search;
     REA__ZERO(search);
     search.job = job;
     search.functions = rea__on_cycles(arena, stack, functions);
     search.calls = rea__calls_among(arena, &stack->calls, &search.functions);
-    rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.tried = REA__NEW(arena, uint32_t, search.whole.count);
     search.grows = REA__NEW_RAW(arena, bool, search.functions.count);
     search.is_chosen = REA__NEW(arena, bool, search.functions.count);
     search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
 
-    for (size_t round = 0, most = 1; rea__choose_breakers(&search, most); round++)
-        if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
+    while (rea__choose_breakers(&search)) continue;
     rea__drop_needless_breakers(&search);
-    const uint64_t *rounds = rea__measure_rounds(&search, &whole);
-    return rea__list_breakers(&search, &whole, rounds);
+    const uint64_t *rounds = rea__measure_rounds(&search, &search.whole);
+    return rea__list_breakers(&search, &search.whole, rounds);
 }
 
 /* ---- src/depth/questions/questions.c ---- */
@@ -42441,19 +42483,39 @@ static bool rea__goes_through(const rea_graph *graph, uint32_t open_call, const 
     return through && (!strcmp(through, name) || rea__matches_name(name, through, NULL));
 }
 
+static void rea__index_fields(rea__job *job, const rea_graph *graph, rea__field_index *fields) {
+    rea__addresses pairs = {NULL, 0, 0};
+    if (graph->program) rea__facts_of_calls(job, graph, NULL);
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        REA__EACH (i, graph->parts->open_calls, f) {
+            const char *name = graph->parts->target_cache->calls[i].targets->through;
+            if (!name) continue;
+            uint64_t number = rea__names_add(&job->scratch, &fields->names, name, strlen(name));
+            REA__PUSH(&job->scratch, pairs, number << 32 | f);
+        }
+    }
+    fields->callers = rea__group_pairs(&job->scratch, &pairs, fields->names.count);
+}
+
 static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *graph,
-                                            const char *name) {
+                                            rea__field_index *fields, const char *name) {
     rea__subject subject;
     REA__ZERO(subject);
     subject.text = subject.through = name;
     subject.is_site = subject.is_many = true;
-    if (graph->program) rea__facts_of_calls(job, graph, NULL);
-    const rea__open_calls *open = &graph->parts->open_calls;
-    for (rea_id f = 0; f < graph->summary_count; f++) {
-        bool has_call = false;
-        REA__EACH (i, *open, f) has_call |= rea__goes_through(graph, i, name);
-        if (has_call) REA__PUSH(&job->scratch, subject.found.functions, f);
+    if (!fields->callers.first) rea__index_fields(job, graph, fields);
+    uint32_t exact = rea__names_find(&fields->names, name, strlen(name));
+    bool is_pattern = strpbrk(name, "*?") != NULL;
+    rea__addresses callers = {NULL, 0, 0};
+    for (uint32_t n = is_pattern ? 0 : exact; n < fields->names.count; n++) {
+        if (n == exact || rea__matches_name(name, fields->names.items[n].bytes, NULL))
+            REA__EACH (i, fields->callers, n)
+                REA__PUSH(&job->scratch, callers, fields->callers.items[i]);
+        if (!is_pattern) break;
     }
+    callers.count = rea__sort_unique(&job->scratch, callers.items, callers.count);
+    for (size_t i = 0; i < callers.count; i++)
+        REA__PUSH(&job->scratch, subject.found.functions, (rea_id)callers.items[i]);
     return subject;
 }
 
@@ -42468,7 +42530,7 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
     const char *name = text + strlen(forms[form]);
     name += strspn(name, " ");
     if (form == THROUGH) {
-        rea__subject subject = rea__read_field_subject(job, graph, name);
+        rea__subject subject = rea__read_field_subject(job, graph, scope.fields, name);
         if (!subject.found.functions.count && !scope.is_profile)
             rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
         return subject;

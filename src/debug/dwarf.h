@@ -36,6 +36,7 @@ typedef struct rea__dwarf_function {
     bool has_calls; /* the next two are filled in */
     REA__ARRAY(rea__inlined_call) calls;
     REA__ARRAY(rea__range) ranges;
+    rea__dwarf_spans spans;          /* those ranges by their start, once an address is sought */
     const rea__variables *variables; /* or NULL until they are asked for */
 } rea__dwarf_function;
 

@@ -65,23 +65,37 @@ void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
     function->has_calls = true;
 }
 
-/* The innermost call whose code holds an address, or REA_NONE. */
-static uint32_t rea__inlined_call_at(const rea__dwarf_function *function, uint64_t address) {
-    uint32_t found = REA_NONE;
-    for (uint32_t i = 0, end = (uint32_t)function->calls.count; i < end;) {
-        const rea__inlined_call *call = &function->calls.items[i];
-        bool holds = false;
-        for (uint32_t r = call->first_range; r < call->end_range && !holds; r++)
-            holds = address >= function->ranges.items[r].start &&
-                    address < function->ranges.items[r].end;
-        if (holds) {
-            found = i++;
-            end = call->end;
-        } else {
-            i = call->end;
-        }
+static bool rea__call_holds(const rea__dwarf_function *function, uint32_t index, uint64_t address) {
+    const rea__inlined_call *call = &function->calls.items[index];
+    for (uint32_t r = call->first_range; r < call->end_range; r++)
+        if (address >= function->ranges.items[r].start && address < function->ranges.items[r].end)
+            return true;
+    return false;
+}
+
+/* The innermost call whose code holds an address, or REA_NONE. Calls nest, so it is the one with
+ * the nearest start, or one around that. */
+static uint32_t rea__inlined_call_at(rea__dwarf *dwarf, rea__dwarf_function *function,
+                                     uint64_t address) {
+    rea__dwarf_spans *spans = &function->spans;
+    if (!spans->items && function->ranges.count) {
+        rea__dwarf_spans all = {
+            REA__NEW_RAW(&dwarf->job->keep, rea__dwarf_span, function->ranges.count), 0, 0};
+        for (uint32_t i = 0; i < function->calls.count; i++)
+            for (uint32_t r = function->calls.items[i].first_range;
+                 r < function->calls.items[i].end_range; r++) {
+                rea__dwarf_span span = {function->ranges.items[r].start,
+                                        function->ranges.items[r].end, i};
+                if (span.start < span.end) all.items[all.count++] = span;
+            }
+        rea__sort(&dwarf->job->scratch, all.items, all.count, sizeof *all.items);
+        *spans = all;
     }
-    return found;
+    size_t rank = rea__rank(spans->items, spans->count, sizeof *spans->items, address);
+    uint32_t call = rank ? spans->items[rank - 1].index : REA_NONE;
+    while (call != REA_NONE && !rea__call_holds(function, call, address))
+        call = function->calls.items[call].parent;
+    return call;
 }
 
 /* It fills in the outermost call first. */
@@ -142,7 +156,7 @@ rea_source_place rea__dwarf_code_place(rea__dwarf *dwarf, uint64_t address) {
     rea__dwarf_function *function = place.file ? rea__dwarf_function_at(dwarf, address) : NULL;
     if (!function) return place;
     rea__list_inlined_calls(dwarf, function);
-    uint32_t call = rea__inlined_call_at(function, address);
+    uint32_t call = rea__inlined_call_at(dwarf, function, address);
     const rea_source_place *inlined =
         call == REA_NONE ? NULL : rea__inlined_declaration(dwarf, function, call);
     place.function = inlined ? inlined->function : rea__die_symbol(&function->die);

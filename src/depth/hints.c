@@ -108,9 +108,10 @@ static void rea__read_targets(rea__hint_reader *reader, char *text) {
     if (!text || !strcmp(text, "none")) return;
     if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
     const bool *is_allowed = reader->scope.is_allowed;
-    rea__subject_scope anywhere = {
-        reader->scope.is_profile, NULL, &reader->hints,
-        !is_allowed || memchr(is_allowed, true, reader->graph->modules.count) != NULL};
+    rea__subject_scope anywhere = reader->scope;
+    anywhere.is_allowed = NULL;
+    anywhere.needs_skipped =
+        !is_allowed || memchr(is_allowed, true, reader->graph->modules.count) != NULL;
     rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, anywhere, text);
     for (const rea__subject *target = subjects.items; target < REA__END(subjects); target++) {
         rea__require_whole(reader, target);
@@ -662,6 +663,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     rea_hints_file profile = options->profile ? *options->profile : rea_default_profile();
     reader.scope.is_profile = true;
     reader.scope.hints = hints;
+    reader.scope.fields = REA__NEW(&job->scratch, rea__field_index, 1);
     rea__read_hints_file(&reader, &profile, line);
     reader.scope.is_profile = false;
     reader.scope.is_allowed = NULL;

@@ -148,11 +148,18 @@ typedef struct rea__subject {
 
 typedef REA__ARRAY(rea__subject) rea__subjects;
 
+/* The fields and variables that open calls go through. Zeroed, it is built on first use. */
+typedef struct rea__field_index {
+    rea__names names;
+    rea__lists callers; /* by name */
+} rea__field_index;
+
 typedef struct rea__subject_scope {
     bool is_profile;         /* names are plain symbols, and need not exist */
     const bool *is_allowed;  /* by module; or NULL for all, and for imports */
     const rea__hints *hints; /* so far */
     bool needs_skipped;      /* a profile's name matters even if its module is not analysed */
+    rea__field_index *fields;
 } rea__subject_scope;
 
 /* Reads a list with commas, into job->scratch. */

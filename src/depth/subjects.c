@@ -140,19 +140,39 @@ static bool rea__goes_through(const rea_graph *graph, uint32_t open_call, const 
     return through && (!strcmp(through, name) || rea__matches_name(name, through, NULL));
 }
 
+static void rea__index_fields(rea__job *job, const rea_graph *graph, rea__field_index *fields) {
+    rea__addresses pairs = {NULL, 0, 0};
+    if (graph->program) rea__facts_of_calls(job, graph, NULL);
+    for (rea_id f = 0; f < graph->summary_count; f++) {
+        REA__EACH (i, graph->parts->open_calls, f) {
+            const char *name = graph->parts->target_cache->calls[i].targets->through;
+            if (!name) continue;
+            uint64_t number = rea__names_add(&job->scratch, &fields->names, name, strlen(name));
+            REA__PUSH(&job->scratch, pairs, number << 32 | f);
+        }
+    }
+    fields->callers = rea__group_pairs(&job->scratch, &pairs, fields->names.count);
+}
+
 static rea__subject rea__read_field_subject(rea__job *job, const rea_graph *graph,
-                                            const char *name) {
+                                            rea__field_index *fields, const char *name) {
     rea__subject subject;
     REA__ZERO(subject);
     subject.text = subject.through = name;
     subject.is_site = subject.is_many = true;
-    if (graph->program) rea__facts_of_calls(job, graph, NULL);
-    const rea__open_calls *open = &graph->parts->open_calls;
-    for (rea_id f = 0; f < graph->summary_count; f++) {
-        bool has_call = false;
-        REA__EACH (i, *open, f) has_call |= rea__goes_through(graph, i, name);
-        if (has_call) REA__PUSH(&job->scratch, subject.found.functions, f);
+    if (!fields->callers.first) rea__index_fields(job, graph, fields);
+    uint32_t exact = rea__names_find(&fields->names, name, strlen(name));
+    bool is_pattern = strpbrk(name, "*?") != NULL;
+    rea__addresses callers = {NULL, 0, 0};
+    for (uint32_t n = is_pattern ? 0 : exact; n < fields->names.count; n++) {
+        if (n == exact || rea__matches_name(name, fields->names.items[n].bytes, NULL))
+            REA__EACH (i, fields->callers, n)
+                REA__PUSH(&job->scratch, callers, fields->callers.items[i]);
+        if (!is_pattern) break;
     }
+    callers.count = rea__sort_unique(&job->scratch, callers.items, callers.count);
+    for (size_t i = 0; i < callers.count; i++)
+        REA__PUSH(&job->scratch, subject.found.functions, (rea_id)callers.items[i]);
     return subject;
 }
 
@@ -167,7 +187,7 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
     const char *name = text + strlen(forms[form]);
     name += strspn(name, " ");
     if (form == THROUGH) {
-        rea__subject subject = rea__read_field_subject(job, graph, name);
+        rea__subject subject = rea__read_field_subject(job, graph, scope.fields, name);
         if (!subject.found.functions.count && !scope.is_profile)
             rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
         return subject;

@@ -36,6 +36,8 @@ struct rea__constants {
     rea__names sets;
     bool is_frame_private; /* only its own code can reach it, and only through rsp or rbp */
     rea__solution solution;
+    rea__sets state; /* before the instruction `asked`, since questions mostly come in order */
+    rea_id asked;
 };
 
 /* ---- Sets ---- */
@@ -328,6 +330,7 @@ rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
         rea__build_cfg(builder, subject->module, subject->address, REA__WITH_VALUES);
     constants->evaluated = REA__NEW(&job->scratch, rea__evaluated, cfg->insn_count);
     constants->is_frame_private = true;
+    constants->asked = REA_NONE;
     rea__names_add(&job->scratch, &constants->sets, "", 0);
     rea__evaluate_all(constants);
 
@@ -353,8 +356,12 @@ rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
 void rea__constants_free(rea__constants *constants) {
     rea__solution_free(&constants->solution);
     REA__FREE(constants->arena, constants->evaluated, constants->cfg->insn_count);
+    for (size_t i = 1; i < constants->sets.count; i++)
+        REA__FREE(constants->arena, constants->sets.items[i].bytes, constants->sets.items[i].size);
     rea__map_release(constants->arena, &constants->sets.ids);
+    REA__RELEASE(constants->arena, constants->sets);
     rea__cfg_free(constants->cfg);
+    REA__FREE(constants->arena, constants, 1);
 }
 
 const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return constants->cfg; }
@@ -362,21 +369,27 @@ const rea__cfg *rea__cfg_of_constants(const rea__constants *constants) { return 
 /* ---- Questions ---- */
 
 /* Nothing is known of code that no edge reaches. */
-static rea__sets rea__sets_before(const rea__constants *constants, rea_id insn) {
-    const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
-    rea__sets state;
-    REA__ZERO(state);
-    return found ? *found : state;
+static rea__sets *rea__sets_before(rea__constants *constants, rea_id insn) {
+    const rea__cfg *cfg = constants->cfg;
+    if (constants->asked > insn || cfg->insns[constants->asked].block != cfg->insns[insn].block) {
+        const rea__sets *found = (const rea__sets *)rea__state_at(&constants->solution, insn);
+        constants->asked = found ? insn : REA_NONE;
+        REA__ZERO(constants->state);
+        if (found) constants->state = *found;
+    }
+    for (; constants->asked < insn; constants->asked++)
+        rea__transfer_sets(constants, cfg, &cfg->insns[constants->asked], &constants->state);
+    return &constants->state;
 }
 
 rea__constant_set rea__constants_in(rea__constants *constants, rea_id insn, unsigned place) {
-    return rea__set_numbered(constants, rea__sets_before(constants, insn).registers[place]);
+    return rea__set_numbered(constants, rea__sets_before(constants, insn)->registers[place]);
 }
 
 void rea__constant_arguments(rea__constants *constants, rea_id call, rea__constant_set *arguments,
                              unsigned count) {
     const rea__cfg *cfg = constants->cfg;
-    rea__sets state = rea__sets_before(constants, call);
+    rea__sets state = *rea__sets_before(constants, call);
     rea__convention convention =
         rea__convention_at(constants->builder, constants->program, cfg, call);
     rea__location base = constants->evaluated[call].top;
@@ -401,7 +414,7 @@ rea__constant_set rea__constants_stored_at(rea__constants *constants, uint64_t o
             !evaluated->operand.is_on_stack || evaluated->operand.offset != offset)
             continue;
         uint32_t set = shape->from < REA__GENERAL_COUNT
-                           ? rea__sets_before(constants, i).registers[shape->from]
+                           ? rea__sets_before(constants, i)->registers[shape->from]
                            : 0;
         set = shape->op != REA__OP_MOVE ? 0 : set ? set : evaluated->source;
         all = all == REA_NONE ? set : rea__unite_sets(constants, all, set);

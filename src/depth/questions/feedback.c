@@ -3,6 +3,10 @@
  * times ways out, and looks again. Then it puts back those that others have made needless. */
 #include "depth/questions/questions.h"
 
+/* A cycle that needs more breakers than the first is asked about as a whole. So the search gives it
+ * up past the second, of which so many are seldom needless. */
+enum { REA__MOST_BREAKERS = 4, REA__MOST_BREAKERS_TRIED = 10 };
+
 typedef struct rea__feedback {
     rea__job *job;
     rea__edges calls; /* among `functions`, which it numbers from 0 */
@@ -11,6 +15,8 @@ typedef struct rea__feedback {
     bool *is_cut;    /* by call */
     bool *grows;     /* by component of those left: whether a round takes stack */
     rea__ids chosen;
+    rea__components whole; /* with no call cut */
+    uint32_t *tried;       /* by component of those: how many of its members were chosen */
 } rea__feedback;
 
 /* Numbers the functions anew, with the calls among them. */
@@ -59,12 +65,16 @@ static rea__components rea__components_left(rea__feedback *search) {
 }
 
 static void rea__choose_breaker(rea__feedback *search, rea_id f) {
+    uint32_t c = search->whole.of[f];
+    if (search->is_chosen[f]) return;
     search->is_chosen[f] = true;
     REA__PUSH(&search->job->scratch, search->chosen, f);
+    if (++search->tried[c] > REA__MOST_BREAKERS_TRIED)
+        REA__EACH (i, search->whole, c) search->is_chosen[search->whole.members[i]] = true;
 }
 
-/* Takes up to `most` from each component. Returns false when none needed any. */
-static bool rea__choose_breakers(rea__feedback *search, size_t most) {
+/* Takes from each component. Returns false when none needed any. */
+static bool rea__choose_breakers(rea__feedback *search) {
     rea__arena *arena = &search->job->scratch;
     const rea__edges *calls = &search->calls;
     rea__components left = rea__components_left(search);
@@ -72,11 +82,10 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
     for (uint32_t i = 0; i < calls->count; i++)
         ways_in[calls->items[i].to] += rea__is_inner_call(&left, i);
     size_t before = search->chosen.count;
-    rea__addresses ranks = {NULL, 0, 0};
     for (uint32_t c = 0; c < left.count; c++) {
         if (!search->grows[c]) continue;
         size_t had = search->chosen.count;
-        ranks.count = 0;
+        uint64_t best = 0; /* a score, above the complement of a function */
         REA__EACH (member, left, c) {
             rea_id f = left.members[member];
             uint64_t ways_out = 0;
@@ -85,15 +94,10 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
                 if (calls->items[i].to == f && calls->items[i].height)
                     rea__choose_breaker(search, f);
             }
-            REA__PUSH(arena, ranks,
-                      (UINT32_MAX - REA__MIN(ways_out * ways_in[f], UINT32_MAX)) << 32 | f);
+            best = REA__MAX(best, REA__MIN(ways_out * ways_in[f], UINT32_MAX) << 32 | ~f);
         }
-        if (search->chosen.count > had) continue;
-        rea__sort(arena, ranks.items, ranks.count, sizeof *ranks.items);
-        for (size_t i = 0; i < most && i < ranks.count; i++)
-            rea__choose_breaker(search, (rea_id)ranks.items[i]);
+        if (search->chosen.count == had) rea__choose_breaker(search, ~(rea_id)best);
     }
-    REA__RELEASE(arena, ranks);
     REA__FREE(arena, ways_in, calls->function_count);
     rea__free_components(search->job, &left);
     return search->chosen.count > before;
@@ -101,7 +105,10 @@ static bool rea__choose_breakers(rea__feedback *search, size_t most) {
 
 static void rea__drop_needless_breakers(rea__feedback *search) {
     size_t most = ((size_t)1 << 20) / (search->calls.function_count + search->calls.count + 1);
-    for (size_t i = search->chosen.count; i-- && most--;) {
+    for (size_t i = search->chosen.count; i-- && most;) {
+        if (search->tried[search->whole.of[search->chosen.items[i]]] > REA__MOST_BREAKERS_TRIED)
+            continue;
+        most--;
         search->is_chosen[search->chosen.items[i]] = false;
         rea__components left = rea__components_left(search);
         search->is_chosen[search->chosen.items[i]] =
@@ -128,7 +135,6 @@ static const uint64_t *rea__measure_rounds(rea__feedback *search, const rea__com
 
 static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__components *whole,
                                               const uint64_t *rounds) {
-    enum { MOST_IN_A_CYCLE = 4 };
     rea__arena *arena = &search->job->scratch;
     uint32_t *needed = REA__NEW(arena, uint32_t, whole->count);
     for (rea_id f = 0; f < search->functions.count; f++)
@@ -138,7 +144,7 @@ static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__
         uint32_t c = whole->of[*f];
         if (!search->is_chosen[*f] || !needed[c]) continue;
         rea__cycle_breaker breaker = {rounds[*f], search->functions.items[*f], 0};
-        if (needed[c] > MOST_IN_A_CYCLE) {
+        if (needed[c] > REA__MOST_BREAKERS) {
             needed[c] = 0;
             breaker.round = 0;
             breaker.cycle_size = whole->first[c + 1] - whole->first[c];
@@ -154,21 +160,20 @@ static rea__cycle_breakers rea__list_breakers(rea__feedback *search, const rea__
 
 rea__cycle_breakers rea__break_cycles(rea__job *job, const rea_stack *stack,
                                       const rea__ids *functions) {
-    enum { CAREFUL_ROUNDS = 48 };
     rea__arena *arena = &job->scratch;
     rea__feedback search;
     REA__ZERO(search);
     search.job = job;
     search.functions = rea__on_cycles(arena, stack, functions);
     search.calls = rea__calls_among(arena, &stack->calls, &search.functions);
-    rea__components whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.whole = rea__find_components(job, &search.calls, NULL, NULL, 0);
+    search.tried = REA__NEW(arena, uint32_t, search.whole.count);
     search.grows = REA__NEW_RAW(arena, bool, search.functions.count);
     search.is_chosen = REA__NEW(arena, bool, search.functions.count);
     search.is_cut = REA__NEW_RAW(arena, bool, search.calls.count);
 
-    for (size_t round = 0, most = 1; rea__choose_breakers(&search, most); round++)
-        if (round >= CAREFUL_ROUNDS || search.functions.count * round > (size_t)1 << 16) most *= 2;
+    while (rea__choose_breakers(&search)) continue;
     rea__drop_needless_breakers(&search);
-    const uint64_t *rounds = rea__measure_rounds(&search, &whole);
-    return rea__list_breakers(&search, &whole, rounds);
+    const uint64_t *rounds = rea__measure_rounds(&search, &search.whole);
+    return rea__list_breakers(&search, &search.whole, rounds);
 }
