@@ -12730,6 +12730,28 @@ static void rea__merge_batch(rea__type_merger *merger, const rea__type_batch *ba
     }
 }
 
+/* The C++ library's streams are described only in the library. They start with a vtable's pointer,
+ * and the rest of them stays unknown. */
+static void rea__complete_streams(rea__type_merger *merger, unsigned word) {
+    rea__types *all = merger->all;
+    rea__type address = {NULL,  word,  0,     REA__NO_TYPE, 0,    0, REA__TYPE_POINTER,
+                         false, false, false, false,        false};
+    rea__type_member pointer = {0, NULL, (rea_id)all->types.count, REA__MEMBER_VTABLE};
+    REA__PUSH(merger->arena, all->types, address);
+    for (rea__type *type = all->types.items; type < REA__END(all->types); type++) {
+        const char *name = type->is_incomplete && type->is_standard ? type->name : NULL;
+        size_t length = name ? strcspn(name, "<") : 0;
+        if (length < 12 || strncmp(name, "basic_", 6) != 0 ||
+            strncmp(name + length - 6, "stream", 6) != 0)
+            continue;
+        type->first = (uint32_t)all->members.count;
+        type->count = 1;
+        type->size = word;
+        type->is_embedded = true;
+        REA__PUSH(merger->arena, all->members, pointer);
+    }
+}
+
 /* Of the copies of a function that the linker merged, it kept the first. */
 static void rea__sort_definitions(rea__arena *arena, rea__definition_types *definitions) {
     size_t count = 0;
@@ -12805,6 +12827,7 @@ static void rea__read_and_merge(rea__job *job, const rea__images *images, const 
         REA__RELEASE(batches[i].arena, batches[i].members);
         REA__RELEASE(batches[i].arena, batches[i].places);
     }
+    if (count) rea__complete_streams(merger, images->items[batches->module]->pointer_size);
     for (size_t m = 0; m < images->count; m++)
         rea__sort_definitions(&job->scratch, &all->definitions[m]);
 }
@@ -32200,9 +32223,9 @@ void rea__table_peers(rea__job *job, const rea_graph *graph, const rea__call_fac
 /* ---- src/targets/pointers/pointers.h ---- */
 /* Following function pointers: a field-based, inclusion-based (Andersen's) pointer analysis.
  *
- * A forward dataflow over each function (transfer.c, call.c, memory.c, frame.c) turns its code into
- * flows between terms: "this function is stored in that field". constraints.c joins the flows of
- * all into one graph, and solve.c searches it back from each call.
+ * A forward dataflow over each function (transfer.c, call.c, values.c, memory.c, frame.c) turns its
+ * code into flows between terms: "this function is stored in that field". constraints.c joins the
+ * flows of all into one graph, and solve.c searches it back from each call.
  *
  * A module with debug information is analysed whole. In any other there are no fields, and only
  * the functions that a call's pointer may come from are analysed, on demand. */
@@ -32587,14 +32610,22 @@ REA__INTERNAL bool rea__is_windows_function(const rea__image *image,
 REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address);
 REA__INTERNAL void rea__track_return(rea__tracker *tracker);
 
-/* memory.c */
-REA__INTERNAL rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b);
+/* values.c. The first records a flow as it is, and the second what a value's terms come to. */
+REA__INTERNAL void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to);
 REA__INTERNAL void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to);
+
+REA__INTERNAL rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b);
 REA__INTERNAL rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
                                              uint64_t address);
 
 /* `value` plus the number `amount`. */
 REA__INTERNAL rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount);
+
+/* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
+REA__INTERNAL rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame);
+
+/* A term that points into a variable, as a pointer to that one's type; or else the term. */
+REA__INTERNAL rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted);
 
 /* A value that is known to be a pointer to `type`, which may be a signature. */
 REA__INTERNAL rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type);
@@ -32602,9 +32633,13 @@ REA__INTERNAL rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term valu
 /* Records that a value goes to a place of `type`, which is `cell` if it is a function pointer. */
 REA__INTERNAL void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell);
 
-/* These move one word. */
+/* memory.c. These move one word. */
 REA__INTERNAL rea__term rea__load_word(rea__tracker *tracker, rea__term address);
 REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value);
+
+/* Code adds an index to an address. If that starts no array, a bias may have been folded into it.
+ */
+REA__INTERNAL void rea__add_index(rea__tracker *tracker, rea__term address, uint64_t stride);
 
 /* Clang turns a table of pointers into one of offsets from its start. What those lead to escapes.
  */
@@ -33351,8 +33386,7 @@ static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
 /* The cell is used as something that is no function pointer. */
 static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
     rea_id signature = rea__signature_of_term(flows, cell);
-    if (signature)
-        rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
+    if (signature) rea__add_flow(flows, cell, rea__exposed_term(signature), REA_NONE, 0);
     rea__add_flow(flows, cell, REA__UNTYPED_STORE, REA_NONE, 0);
     rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
 }
@@ -34390,210 +34424,8 @@ rea__term rea__cell_of_leaf(const rea__types *types, const rea__leaf *leaf) {
 }
 
 /* ---- src/targets/pointers/memory.c ---- */
-/* Loads, stores and conversions of abstract values, by the types of the places involved. What is
- * not understood is read as unknown, and is recorded as a store or a use with no type. */
-
-static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) {
-    rea__arena *arena = &tracker->job->scratch;
-    rea__pointer_flows *flows = tracker->summary->buffer;
-    rea__pointer_flow flow = {from, to, tracker->site};
-    uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
-    if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
-        return;
-    *last = (uint32_t)flows->count;
-    REA__PUSH(arena, *flows, flow);
-}
-
-/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
- * A parameter that has unseen callers is unknown, whatever the others pass. */
-static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
-    if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
-        rea__keep_flow(tracker, REA__UNKNOWN_TERM,
-                       rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
-    if (tracker->is_typed ||
-        (rea__is_cell(to) && (rea__term_kind_of(to) != REA__TERM_PARAMETER ||
-                              !rea__has_unseen_callers(tracker->context->graph, rea__term_id(to)))))
-        rea__keep_flow(tracker, from, to);
-}
-
-/* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
-static rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame) {
-    uint64_t inside = (uint64_t)rea__term_offset(frame) + REA__FRAME_BIAS - local->at;
-    if (inside >= local->variable->size) return 0;
-    return rea__term_for(REA__TERM_POINTER, local->variable->type,
-                         (int64_t)(inside + local->variable->piece), rea__term_stride(frame));
-}
-
-static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to) {
-    rea_id id = rea__term_id(term);
-    switch (rea__term_kind_of(term)) {
-    case REA__TERM_NUMBER:
-        if (id == REA__WIDE ? to != REA__UNTYPED_STORE : id == REA__RAW && to == REA__UNTYPED_STORE)
-            break;
-        if (id == REA__LARGE_LITERAL && rea__is_cell(to)) rea__push_flow(tracker, term, to);
-        return;
-    case REA__TERM_FRAME: {
-        bool is_typed = false;
-        for (const rea__binding_note *local = tracker->locals.items;
-             local < REA__END(tracker->locals); local++) {
-            rea__term pointer = rea__pointer_into_local(local, term);
-            if (pointer) rea__push_flow(tracker, pointer, to);
-            if (!pointer && local->is_aliased && rea__term_stride(term) == 1)
-                rea__push_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
-                               REA__UNTYPED_USE);
-            is_typed |= pointer != 0;
-        }
-        if (is_typed) return;
-    } /* fall through */
-    case REA__TERM_ADDRESS:
-    case REA__TERM_VTABLE:
-        if (to == REA__UNTYPED_STORE) return;
-        break;
-    case REA__TERM_OPAQUE: break;
-    case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
-    default:
-        if (term == REA__UNKNOWN_TERM || (term == REA__COPIED_TERM && !rea__is_cell(to))) break;
-        if (term != to) rea__push_flow(tracker, term, to);
-        return;
-    }
-    if (to != REA__ESCAPED_TERM && to != REA__UNTYPED_USE && to != REA__FOREIGN_TERM)
-        rea__push_flow(tracker, REA__UNKNOWN_TERM, to);
-}
-
-void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
-    if (tracker->is_recording)
-        REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
-}
-
-/* The terms of a set that is too large go into a cell of the function's own. */
-rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b) {
-    if (a == b || !a || !b) return a | b;
-    rea__term overflow = rea__term_for(REA__TERM_RESULT,
-                                       tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
-    rea__term united = a == overflow || b == overflow ? 0 : rea__unite_terms(&tracker->sets, a, b);
-    if (united) return united;
-    REA__EACH_TERM(term, &tracker->sets, a) rea__record_term(tracker, term, overflow);
-    REA__EACH_TERM(term, &tracker->sets, b) rea__record_term(tracker, term, overflow);
-    return overflow;
-}
-
-rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
-                               uint64_t address) {
-    const rea_program *program = context->graph->program;
-    const rea__image *image = program->images.items[module];
-    const rea__segment *segment = rea__segment_at(image, address);
-    rea_id import = segment ? REA_NONE : rea__import_at(image, address);
-    if (!segment && import == REA_NONE)
-        return rea__literal_term(rea__signed(address, image->pointer_size));
-    rea_id id = !segment || segment->is_code ? rea__function_entered_at(program, module, address)
-                                             : REA_NONE;
-    if (id != REA_NONE) return rea__plain_term(REA__TERM_FUNCTION, id);
-    rea_id home = segment ? module : image->imports.items[import].module;
-    if (!segment) address = image->imports.items[import].address;
-    id = home < program->images.count ? rea__global_at(context, home, address) : REA_NONE;
-    if (id != REA_NONE && (home == module || rea__has_types(context, home)))
-        return rea__term_for(REA__TERM_GLOBAL, id,
-                             (int64_t)(address - context->globals.items[id].start), 0);
-    if (!segment) return REA__FOREIGN_TERM;
-    uint64_t offset = address - image->segments.items[0].start;
-    if (offset >> 18 >= REA__MOST_TERM_IDS) return REA__UNKNOWN_TERM;
-    return rea__term_for(REA__TERM_ADDRESS, (rea_id)(offset >> 18), offset & ((1 << 18) - 1), 0);
-}
-
-rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount) {
-    if (amount == rea__literal_term(0)) return value;
-    rea__term result = 0;
-    REA__EACH_TERM(term, &tracker->sets, value) {
-        rea__term_kind kind = rea__term_kind_of(term);
-        rea_id id = rea__term_id(term);
-        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal_term(amount))
-            id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
-                                                                                 : REA__WIDE;
-        if (kind <= REA__TERM_OPAQUE) {
-            term = rea__term_for(kind, id, rea__term_offset(term) + rea__term_offset(amount),
-                                 rea__gcd(rea__term_stride(term), rea__term_stride(amount)));
-        } else if (kind != REA__TERM_SPECIAL) {
-            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
-            term = REA__UNKNOWN_TERM;
-        }
-        result = rea__either_term(tracker, result, term);
-    }
-    return result;
-}
-
-/* ---- Conversions ---- */
-
-/* A term that points into a variable, as a pointer to that one's type; or else the term. */
-static rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted) {
-    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
-        rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
-        return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
-                                    rea__term_stride(term))
-                    : term;
-    }
-    for (const rea__binding_note *local = tracker->locals.items;
-         rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
-        rea__term pointer = rea__pointer_into_local(local, term);
-        if (pointer && (!wanted || rea__is_known_at(tracker, pointer, wanted))) return pointer;
-    }
-    return term;
-}
-
-static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
-    return rea__term_kind_of(term) == REA__TERM_OPAQUE &&
-           tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
-}
-
-static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
-    rea__term_kind kind = rea__term_kind_of(term);
-    rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
-    if (term == plain || (kind == REA__TERM_NUMBER && rea__term_id(term) != REA__WIDE)) return term;
-    /* In a union, a function pointer is read together with the others. */
-    if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
-    rea__term typed = rea__typed_pointer(tracker, term, type);
-    if (rea__term_kind_of(typed) == REA__TERM_POINTER && rea__is_known_at(tracker, typed, type))
-        return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
-    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
-    /* A handle and the record behind it are often in one register. */
-    bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
-                     tracker->types->types.items[rea__term_id(term)].size >
-                         tracker->types->types.items[type].size &&
-                     rea__start_alike(tracker->types, rea__term_id(term), type);
-    return is_handle ? rea__either_term(tracker, term, plain) : plain;
-}
-
-rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
-    bool is_code = rea__is_signature(tracker->types, type);
-    rea__term result = 0, cast = rea__plain_term(REA__TERM_CAST, type);
-    if (!is_code && !tracker->types->types.items[type].size) return value;
-    REA__EACH_TERM(term, &tracker->sets, value) {
-        rea__term_kind kind = rea__term_kind_of(term);
-        if (!is_code)
-            term = rea__term_as_pointer_to(tracker, term, type);
-        else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
-            rea__record_flow(tracker, term, cast);
-        else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
-                 term == REA__COPIED_TERM ||
-                 (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
-            term = cast;
-        result = rea__either_term(tracker, result, term);
-    }
-    return result;
-}
-
-void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell) {
-    rea_id pointee = rea__pointee(tracker->types, type);
-    rea__term plain = rea__plain_term(REA__TERM_POINTER, pointee);
-    if (!tracker->is_recording) return;
-    if (cell || !tracker->types->types.items[pointee].size) {
-        rea__record_flow(tracker, value, cell ? cell : REA__ESCAPED_TERM);
-        return;
-    }
-    REA__EACH_TERM(term, &tracker->sets, value)
-    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
-}
-
-/* ---- Accesses ---- */
+/* Loads and stores of abstract values, by the types of the places involved. What is not understood
+ * is read as unknown, and is recorded as a store or a use with no type. */
 
 typedef struct rea__word_access {
     rea__tracker *tracker;
@@ -34617,18 +34449,12 @@ static void rea__access_untyped(rea__word_access *access) {
                                                      rea__term_kind_of(term) <= REA__TERM_OPAQUE);
     REA__EACH_TERM(term, &tracker->sets, stored) {
         if (keeps_signature && rea__term_kind_of(term) == REA__TERM_FIELD) {
-            rea__record_term(tracker, term, REA__ESCAPED_TERM);
+            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
             term = REA__UNKNOWN_TERM;
         }
-        rea__record_term(tracker, term, REA__UNTYPED_STORE);
+        rea__record_flow(tracker, term, REA__UNTYPED_STORE);
     }
     rea__access_loads(access, rea__opaque_result(tracker));
-}
-
-static void rea__access_biased(rea__word_access *access, uint64_t stride) {
-    if (stride && access->tracker->is_recording)
-        rea__push_flow(access->tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
-    rea__access_untyped(access);
 }
 
 /* `variable` is the cell of a global that is no record, or 0. Returns false if the place is not
@@ -34733,13 +34559,12 @@ static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t
 /* An address that lies outside the variable that it counts from is in another; with an index, in
  * any near it. */
 static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address,
-                             uint64_t stride) {
-    bool is_indexed = stride;
+                             bool is_indexed) {
     uint64_t reach = is_indexed ? REA__LARGEST_BIAS : access->tracker->word - 1;
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *globals = context->globals.items;
     uint32_t first = context->first_global[module], end = context->first_global[module + 1];
-    rea__access_biased(access, stride);
+    rea__access_untyped(access);
     if (!access->tracker->is_recording || first == end) return;
     size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
     for (rea_id id = first + (rea_id)rank - (rank != 0);
@@ -34800,9 +34625,10 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
         rea__load_constant(access, global->module, global->start + offset))
         return;
     const rea__type *type = &context->types.types.items[global->type];
+    /* This may be a bias that leads to another array. */
     if (stride && offset >= stride && type->kind == REA__TYPE_ARRAY &&
         offset >= context->types.types.items[type->target].size)
-        rea__access_biased(access, stride);
+        rea__access_untyped(access);
     if (stride && offset < size) rea__access_later_tables(access, term);
     if (offset >= size || stride >= size ||
         (stride && !global->type && (offset >= stride || stride % access->tracker->word))) {
@@ -34869,6 +34695,47 @@ static uint64_t rea__address_of_term(const rea__tracker *tracker, rea__term term
     return start + (uint64_t)rea__term_offset(term);
 }
 
+/* Whether an index may well count from an address: it lies in a record that has such an array
+ * there, or within an element of an array's first, as in table[i + 1]. */
+static bool rea__starts_index(rea__tracker *tracker, rea__term term, uint64_t stride) {
+    const rea__pointer_context *context = tracker->context;
+    const rea__type *types = tracker->types->types.items;
+    uint64_t address = rea__address_of_term(tracker, term);
+    rea_id module = tracker->summary->module;
+    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
+        const rea__global *own = &context->globals.items[rea__term_id(term)];
+        rea__leaf leaves[REA__MOST_LEAVES];
+        /* Only code that names this variable counts from it to outside it. */
+        if (address - own->start >= own->end - own->start) return true;
+        rea__known_leaves(
+            tracker, rea__term_for(REA__TERM_POINTER, own->type, rea__term_offset(term), stride),
+            leaves);
+        if (types[own->type].kind > REA__TYPE_ARRAY && leaves->type) return true;
+        module = own->module;
+    }
+    for (int step = -1; step <= 1; step++) {
+        uint64_t place = address + (uint64_t)step * stride;
+        rea_id id = rea__global_at(context, module, place);
+        const rea__global *array = id == REA_NONE ? NULL : &context->globals.items[id];
+        uint64_t size = array ? types[types[array->type].target].size : 0;
+        if (array && types[array->type].kind == REA__TYPE_ARRAY && size &&
+            place - array->start < REA__MAX(size, stride) &&
+            (size % stride == 0 || stride % size == 0))
+            return true;
+    }
+    return false;
+}
+
+void rea__add_index(rea__tracker *tracker, rea__term address, uint64_t stride) {
+    if (!tracker->is_recording || !tracker->is_typed || stride < tracker->word) return;
+    REA__EACH_TERM(term, &tracker->sets, address) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        if ((kind == REA__TERM_ADDRESS || kind == REA__TERM_GLOBAL) && !rea__term_stride(term) &&
+            !rea__starts_index(tracker, term, stride))
+            rea__push_flow(tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
+    }
+}
+
 void rea__load_offset(rea__tracker *tracker, rea__term address) {
     enum { MOST_ENTRIES = 1024 };
     rea__term_kind kind = rea__term_kind_of(address);
@@ -34918,6 +34785,16 @@ void rea__take_array_end(rea__tracker *tracker, rea__term address) {
         rea__record_flow(tracker, rea__plain_term(REA__TERM_GLOBAL, id), REA__UNTYPED_USE);
 }
 
+/* Where code spells addresses out, a bias may move one out of the image, so that it seems a number.
+ */
+static void rea__access_number(rea__tracker *tracker, rea__term address) {
+    if (tracker->is_recording && rea__term_kind_of(address) == REA__TERM_NUMBER &&
+        rea__term_stride(address) >= tracker->word &&
+        (tracker->image->is_fixed || tracker->word == 4))
+        rea__push_flow(tracker, rea__number_term(REA__NARROW, rea__term_stride(address)),
+                       REA__BIASED_INDEX);
+}
+
 static void rea__access_memory(rea__word_access *access, rea__term address) {
     rea__tracker *tracker = access->tracker;
     if (!address) rea__access_untyped(access);
@@ -34954,10 +34831,8 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
                                      rea__term_id(term) <= REA__NARROW)))
                 break;
             rea__record_flow(tracker, term, REA__UNTYPED_USE);
-            rea__access_biased(access, rea__term_kind_of(term) == REA__TERM_NUMBER &&
-                                               rea__term_stride(term) > 1
-                                           ? rea__term_stride(term)
-                                           : 0);
+            rea__access_untyped(access);
+            rea__access_number(tracker, address);
             if (term != REA__FOREIGN_TERM) break;
             if (access->is_store) rea__record_flow(tracker, access->value, term);
             rea__access_loads(access, term);
@@ -35558,7 +35433,7 @@ bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_i
     bool is_loose = fit >= REA__FITS_IN_USE;
     if (own_id == called_id || !called_id) return true;
     if (!own_id) return fit != REA__FITS_EXACTLY;
-    if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
+    if (fit == REA__FITS_EXACTLY && (called->count || !called->is_incomplete)) return false;
     if (rea__is_generic(types, called_id) && (is_loose || called->is_incomplete)) return true;
     bool ignores_last = fit == REA__FITS_CLOSELY && own->count && own->count + 1 == called->count;
     if (!is_loose && !ignores_last && own->count != called->count && !own->is_incomplete &&
@@ -36425,7 +36300,9 @@ static unsigned rea__pointer_rank(const rea__tracker *tracker, rea__term value) 
 
 static rea__term rea__sum_of(rea__tracker *tracker, rea__term a, rea__term b) {
     bool swaps = rea__pointer_rank(tracker, b) > rea__pointer_rank(tracker, a);
-    return rea__moved_by(tracker, swaps ? b : a, rea__as_amount(tracker, swaps ? a : b, 1));
+    rea__term amount = rea__as_amount(tracker, swaps ? a : b, 1);
+    rea__add_index(tracker, swaps ? b : a, rea__term_stride(amount));
+    return rea__moved_by(tracker, swaps ? b : a, amount);
 }
 
 /* A number that an instruction holds may be an address, or its distance from the GOT. If the GOT is
@@ -36662,6 +36539,11 @@ static rea__term rea__term_arithmetic(rea__tracker *tracker, rea__term old, rea_
         if (shape->from == REA__IMMEDIATE)
             return rea__as_amount(tracker, old, (int64_t)1 << (insn->immediate & 31));
         break;
+    /* Inline forms of memset and memcpy align a pointer, which then singles out no field. */
+    case REA__OP_AND:
+        if (shape->from == REA__IMMEDIATE && insn->immediate < 0)
+            old = rea__moved_by(tracker, old, rea__number_term(REA__NARROW, 1));
+        break;
     case REA__OP_MULTIPLY:
         if (shape->immediate_size) return rea__as_amount(tracker, source, insn->immediate);
         break;
@@ -36880,6 +36762,208 @@ void rea__summarize_pointers(rea__tracker *tracker) {
     rea__solution_free(&solution);
     REA__FREE(arena, entry, tracker->location_count);
     rea__cfg_free(cfg);
+}
+
+/* ---- src/targets/pointers/values.c ---- */
+/* Abstract values: their sums and unions, their conversions to types, and the flows that they make.
+ */
+
+static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    rea__arena *arena = &tracker->job->scratch;
+    rea__pointer_flows *flows = tracker->summary->buffer;
+    rea__pointer_flow flow = {from, to, tracker->site};
+    uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
+    if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
+        return;
+    *last = (uint32_t)flows->count;
+    REA__PUSH(arena, *flows, flow);
+}
+
+/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
+ * A parameter that has unseen callers is unknown, whatever the others pass. */
+void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
+        rea__keep_flow(tracker, REA__UNKNOWN_TERM,
+                       rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
+    if (tracker->is_typed ||
+        (rea__is_cell(to) && (rea__term_kind_of(to) != REA__TERM_PARAMETER ||
+                              !rea__has_unseen_callers(tracker->context->graph, rea__term_id(to)))))
+        rea__keep_flow(tracker, from, to);
+}
+
+rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame) {
+    uint64_t inside = (uint64_t)rea__term_offset(frame) + REA__FRAME_BIAS - local->at;
+    if (inside >= local->variable->size) return 0;
+    return rea__term_for(REA__TERM_POINTER, local->variable->type,
+                         (int64_t)(inside + local->variable->piece), rea__term_stride(frame));
+}
+
+static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to) {
+    rea_id id = rea__term_id(term);
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_NUMBER:
+        if (id == REA__WIDE ? to != REA__UNTYPED_STORE : id == REA__RAW && to == REA__UNTYPED_STORE)
+            break;
+        if (id == REA__LARGE_LITERAL && rea__is_cell(to)) rea__push_flow(tracker, term, to);
+        return;
+    case REA__TERM_FRAME: {
+        bool is_typed = false;
+        for (const rea__binding_note *local = tracker->locals.items;
+             local < REA__END(tracker->locals); local++) {
+            rea__term pointer = rea__pointer_into_local(local, term);
+            if (pointer) rea__push_flow(tracker, pointer, to);
+            if (!pointer && local->is_aliased && rea__term_stride(term) == 1)
+                rea__push_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
+                               REA__UNTYPED_USE);
+            is_typed |= pointer != 0;
+        }
+        if (is_typed) return;
+    } /* fall through */
+    case REA__TERM_ADDRESS:
+    case REA__TERM_VTABLE:
+        if (to == REA__UNTYPED_STORE) return;
+        break;
+    case REA__TERM_OPAQUE: break;
+    case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
+    default:
+        if (term == REA__UNKNOWN_TERM || (term == REA__COPIED_TERM && !rea__is_cell(to))) break;
+        if (term != to) rea__push_flow(tracker, term, to);
+        return;
+    }
+    if (to != REA__ESCAPED_TERM && to != REA__UNTYPED_USE && to != REA__FOREIGN_TERM)
+        rea__push_flow(tracker, REA__UNKNOWN_TERM, to);
+}
+
+void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
+    if (tracker->is_recording)
+        REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
+}
+
+/* The terms of a set that is too large go into a cell of the function's own. */
+rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b) {
+    if (a == b || !a || !b) return a | b;
+    rea__term overflow = rea__term_for(REA__TERM_RESULT,
+                                       tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
+    rea__term united = a == overflow || b == overflow ? 0 : rea__unite_terms(&tracker->sets, a, b);
+    if (united) return united;
+    REA__EACH_TERM(term, &tracker->sets, a) rea__record_term(tracker, term, overflow);
+    REA__EACH_TERM(term, &tracker->sets, b) rea__record_term(tracker, term, overflow);
+    return overflow;
+}
+
+rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
+                               uint64_t address) {
+    const rea_program *program = context->graph->program;
+    const rea__image *image = program->images.items[module];
+    const rea__segment *segment = rea__segment_at(image, address);
+    rea_id import = segment ? REA_NONE : rea__import_at(image, address);
+    if (!segment && import == REA_NONE)
+        return rea__literal_term(rea__signed(address, image->pointer_size));
+    rea_id id = !segment || segment->is_code ? rea__function_entered_at(program, module, address)
+                                             : REA_NONE;
+    if (id != REA_NONE) return rea__plain_term(REA__TERM_FUNCTION, id);
+    rea_id home = segment ? module : image->imports.items[import].module;
+    if (!segment) address = image->imports.items[import].address;
+    id = home < program->images.count ? rea__global_at(context, home, address) : REA_NONE;
+    if (id != REA_NONE && (home == module || rea__has_types(context, home)))
+        return rea__term_for(REA__TERM_GLOBAL, id,
+                             (int64_t)(address - context->globals.items[id].start), 0);
+    if (!segment) return REA__FOREIGN_TERM;
+    uint64_t offset = address - image->segments.items[0].start;
+    if (offset >> 18 >= REA__MOST_TERM_IDS) return REA__UNKNOWN_TERM;
+    return rea__term_for(REA__TERM_ADDRESS, (rea_id)(offset >> 18), offset & ((1 << 18) - 1), 0);
+}
+
+rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount) {
+    if (amount == rea__literal_term(0)) return value;
+    rea__term result = 0;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        rea_id id = rea__term_id(term);
+        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal_term(amount))
+            id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
+                                                                                 : REA__WIDE;
+        if (kind <= REA__TERM_OPAQUE) {
+            term = rea__term_for(kind, id, rea__term_offset(term) + rea__term_offset(amount),
+                                 rea__gcd(rea__term_stride(term), rea__term_stride(amount)));
+        } else if (kind != REA__TERM_SPECIAL) {
+            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
+            term = REA__UNKNOWN_TERM;
+        }
+        result = rea__either_term(tracker, result, term);
+    }
+    return result;
+}
+
+/* ---- Conversions ---- */
+
+rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted) {
+    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
+        rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
+        return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
+                                    rea__term_stride(term))
+                    : term;
+    }
+    for (const rea__binding_note *local = tracker->locals.items;
+         rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
+        rea__term pointer = rea__pointer_into_local(local, term);
+        if (pointer && (!wanted || rea__is_known_at(tracker, pointer, wanted))) return pointer;
+    }
+    return term;
+}
+
+static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
+    return rea__term_kind_of(term) == REA__TERM_OPAQUE &&
+           tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
+}
+
+static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
+    rea__term_kind kind = rea__term_kind_of(term);
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
+    if (term == plain || (kind == REA__TERM_NUMBER && rea__term_id(term) != REA__WIDE)) return term;
+    /* In a union, a function pointer is read together with the others. */
+    if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
+    rea__term typed = rea__typed_pointer(tracker, term, type);
+    if (rea__term_kind_of(typed) == REA__TERM_POINTER && rea__is_known_at(tracker, typed, type))
+        return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
+    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
+    /* A handle and the record behind it are often in one register. */
+    bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
+                     tracker->types->types.items[rea__term_id(term)].size >
+                         tracker->types->types.items[type].size &&
+                     rea__start_alike(tracker->types, rea__term_id(term), type);
+    return is_handle ? rea__either_term(tracker, term, plain) : plain;
+}
+
+rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
+    bool is_code = rea__is_signature(tracker->types, type);
+    rea__term result = 0, cast = rea__plain_term(REA__TERM_CAST, type);
+    if (!is_code && !tracker->types->types.items[type].size) return value;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        if (!is_code)
+            term = rea__term_as_pointer_to(tracker, term, type);
+        else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
+            rea__record_flow(tracker, term, cast);
+        else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
+                 term == REA__COPIED_TERM ||
+                 (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
+            term = cast;
+        result = rea__either_term(tracker, result, term);
+    }
+    return result;
+}
+
+void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell) {
+    rea_id pointee = rea__pointee(tracker->types, type);
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, pointee);
+    if (!tracker->is_recording) return;
+    if (cell || !tracker->types->types.items[pointee].size) {
+        rea__record_flow(tracker, value, cell ? cell : REA__ESCAPED_TERM);
+        return;
+    }
+    REA__EACH_TERM(term, &tracker->sets, value)
+    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
 }
 
 /* ---- src/targets/reach.c ---- */

@@ -150,6 +150,28 @@ static void rea__merge_batch(rea__type_merger *merger, const rea__type_batch *ba
     }
 }
 
+/* The C++ library's streams are described only in the library. They start with a vtable's pointer,
+ * and the rest of them stays unknown. */
+static void rea__complete_streams(rea__type_merger *merger, unsigned word) {
+    rea__types *all = merger->all;
+    rea__type address = {NULL,  word,  0,     REA__NO_TYPE, 0,    0, REA__TYPE_POINTER,
+                         false, false, false, false,        false};
+    rea__type_member pointer = {0, NULL, (rea_id)all->types.count, REA__MEMBER_VTABLE};
+    REA__PUSH(merger->arena, all->types, address);
+    for (rea__type *type = all->types.items; type < REA__END(all->types); type++) {
+        const char *name = type->is_incomplete && type->is_standard ? type->name : NULL;
+        size_t length = name ? strcspn(name, "<") : 0;
+        if (length < 12 || strncmp(name, "basic_", 6) != 0 ||
+            strncmp(name + length - 6, "stream", 6) != 0)
+            continue;
+        type->first = (uint32_t)all->members.count;
+        type->count = 1;
+        type->size = word;
+        type->is_embedded = true;
+        REA__PUSH(merger->arena, all->members, pointer);
+    }
+}
+
 /* Of the copies of a function that the linker merged, it kept the first. */
 static void rea__sort_definitions(rea__arena *arena, rea__definition_types *definitions) {
     size_t count = 0;
@@ -225,6 +247,7 @@ static void rea__read_and_merge(rea__job *job, const rea__images *images, const 
         REA__RELEASE(batches[i].arena, batches[i].members);
         REA__RELEASE(batches[i].arena, batches[i].places);
     }
+    if (count) rea__complete_streams(merger, images->items[batches->module]->pointer_size);
     for (size_t m = 0; m < images->count; m++)
         rea__sort_definitions(&job->scratch, &all->definitions[m]);
 }

@@ -165,6 +165,21 @@ describe("with types, a call in C", function()
     end)
   end)
 
+  it("keeps tables apart that loops walk, or that an index with a small bias reads", function()
+    each_build("walks.c", [[
+      STEP(a) STEP(b) STEP(c) STEP(d)
+      static struct row { const char *name; step run; } rows[5] = {{"a", a}, {"b", b}};
+      struct hook { long key[5]; step run; } hooks[3] = {{{0}, c}, {{0}, d}};
+      KEEP int walk(void) { int n = 0; for (struct row *row = rows + 1; row->name; row++) n += *row->name; return n; }
+      KEEP int next(long i) { return rows[i + 1].run(1) + 1; }
+      KEEP int hook(long i) { return hooks[i].run(1) + 1; }
+      KEEP void clear(long i) { rows[i].run = 0, hooks[i].run = 0; }
+      int main(int count) { clear(count + 1); return walk() + next(0) + hook(count); }
+    ]], { "gcc -O2 -g" }, function(program)
+      assert.equal("flow", only_call(program, "hook").basis)
+    end)
+  end)
+
   it("is as closed with the C library loaded as without", function()
     local source = [[
       #include <unistd.h>
@@ -208,6 +223,22 @@ describe("with types, a call in C", function()
 end)
 
 describe("with types, a call in C++", function()
+  it("knows a stream of the C++ library, which is only declared, as a class", function()
+    each_build("streams.cc", [[
+      #include <ostream>
+      struct Other { virtual ~Other() {} };
+      struct Log : std::ostream { Log() : std::ostream(nullptr) {} ~Log(); };
+      Log::~Log() {}
+      Other *other = new Other;
+      KEEP void drop(std::ostream *stream) { delete stream; }
+      int main() { drop(new Log); }
+    ]], { "g++ -O2 -g" }, function(program, compiler)
+      assert.equal("class", only_call(program, "drop").basis)
+      assert_reaches(program, "drop", "Log::~Log", compiler)
+      assert.falsy(names_of(only_call(program, "drop")):find("Other"))
+    end)
+  end)
+
   it("reaches the overriders of its class, through thunks too", function()
     local source = [[
       #include <functional>

@@ -55,8 +55,7 @@ static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
 /* The cell is used as something that is no function pointer. */
 static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
     rea_id signature = rea__signature_of_term(flows, cell);
-    if (signature)
-        rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
+    if (signature) rea__add_flow(flows, cell, rea__exposed_term(signature), REA_NONE, 0);
     rea__add_flow(flows, cell, REA__UNTYPED_STORE, REA_NONE, 0);
     rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
 }

@@ -1,208 +1,6 @@
-/* Loads, stores and conversions of abstract values, by the types of the places involved. What is
- * not understood is read as unknown, and is recorded as a store or a use with no type. */
+/* Loads and stores of abstract values, by the types of the places involved. What is not understood
+ * is read as unknown, and is recorded as a store or a use with no type. */
 #include "targets/pointers/pointers.h"
-
-static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) {
-    rea__arena *arena = &tracker->job->scratch;
-    rea__pointer_flows *flows = tracker->summary->buffer;
-    rea__pointer_flow flow = {from, to, tracker->site};
-    uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
-    if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
-        return;
-    *last = (uint32_t)flows->count;
-    REA__PUSH(arena, *flows, flow);
-}
-
-/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
- * A parameter that has unseen callers is unknown, whatever the others pass. */
-static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
-    if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
-        rea__keep_flow(tracker, REA__UNKNOWN_TERM,
-                       rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
-    if (tracker->is_typed ||
-        (rea__is_cell(to) && (rea__term_kind_of(to) != REA__TERM_PARAMETER ||
-                              !rea__has_unseen_callers(tracker->context->graph, rea__term_id(to)))))
-        rea__keep_flow(tracker, from, to);
-}
-
-/* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
-static rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame) {
-    uint64_t inside = (uint64_t)rea__term_offset(frame) + REA__FRAME_BIAS - local->at;
-    if (inside >= local->variable->size) return 0;
-    return rea__term_for(REA__TERM_POINTER, local->variable->type,
-                         (int64_t)(inside + local->variable->piece), rea__term_stride(frame));
-}
-
-static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to) {
-    rea_id id = rea__term_id(term);
-    switch (rea__term_kind_of(term)) {
-    case REA__TERM_NUMBER:
-        if (id == REA__WIDE ? to != REA__UNTYPED_STORE : id == REA__RAW && to == REA__UNTYPED_STORE)
-            break;
-        if (id == REA__LARGE_LITERAL && rea__is_cell(to)) rea__push_flow(tracker, term, to);
-        return;
-    case REA__TERM_FRAME: {
-        bool is_typed = false;
-        for (const rea__binding_note *local = tracker->locals.items;
-             local < REA__END(tracker->locals); local++) {
-            rea__term pointer = rea__pointer_into_local(local, term);
-            if (pointer) rea__push_flow(tracker, pointer, to);
-            if (!pointer && local->is_aliased && rea__term_stride(term) == 1)
-                rea__push_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
-                               REA__UNTYPED_USE);
-            is_typed |= pointer != 0;
-        }
-        if (is_typed) return;
-    } /* fall through */
-    case REA__TERM_ADDRESS:
-    case REA__TERM_VTABLE:
-        if (to == REA__UNTYPED_STORE) return;
-        break;
-    case REA__TERM_OPAQUE: break;
-    case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
-    default:
-        if (term == REA__UNKNOWN_TERM || (term == REA__COPIED_TERM && !rea__is_cell(to))) break;
-        if (term != to) rea__push_flow(tracker, term, to);
-        return;
-    }
-    if (to != REA__ESCAPED_TERM && to != REA__UNTYPED_USE && to != REA__FOREIGN_TERM)
-        rea__push_flow(tracker, REA__UNKNOWN_TERM, to);
-}
-
-void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
-    if (tracker->is_recording)
-        REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
-}
-
-/* The terms of a set that is too large go into a cell of the function's own. */
-rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b) {
-    if (a == b || !a || !b) return a | b;
-    rea__term overflow = rea__term_for(REA__TERM_RESULT,
-                                       tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
-    rea__term united = a == overflow || b == overflow ? 0 : rea__unite_terms(&tracker->sets, a, b);
-    if (united) return united;
-    REA__EACH_TERM(term, &tracker->sets, a) rea__record_term(tracker, term, overflow);
-    REA__EACH_TERM(term, &tracker->sets, b) rea__record_term(tracker, term, overflow);
-    return overflow;
-}
-
-rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
-                               uint64_t address) {
-    const rea_program *program = context->graph->program;
-    const rea__image *image = program->images.items[module];
-    const rea__segment *segment = rea__segment_at(image, address);
-    rea_id import = segment ? REA_NONE : rea__import_at(image, address);
-    if (!segment && import == REA_NONE)
-        return rea__literal_term(rea__signed(address, image->pointer_size));
-    rea_id id = !segment || segment->is_code ? rea__function_entered_at(program, module, address)
-                                             : REA_NONE;
-    if (id != REA_NONE) return rea__plain_term(REA__TERM_FUNCTION, id);
-    rea_id home = segment ? module : image->imports.items[import].module;
-    if (!segment) address = image->imports.items[import].address;
-    id = home < program->images.count ? rea__global_at(context, home, address) : REA_NONE;
-    if (id != REA_NONE && (home == module || rea__has_types(context, home)))
-        return rea__term_for(REA__TERM_GLOBAL, id,
-                             (int64_t)(address - context->globals.items[id].start), 0);
-    if (!segment) return REA__FOREIGN_TERM;
-    uint64_t offset = address - image->segments.items[0].start;
-    if (offset >> 18 >= REA__MOST_TERM_IDS) return REA__UNKNOWN_TERM;
-    return rea__term_for(REA__TERM_ADDRESS, (rea_id)(offset >> 18), offset & ((1 << 18) - 1), 0);
-}
-
-rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount) {
-    if (amount == rea__literal_term(0)) return value;
-    rea__term result = 0;
-    REA__EACH_TERM(term, &tracker->sets, value) {
-        rea__term_kind kind = rea__term_kind_of(term);
-        rea_id id = rea__term_id(term);
-        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal_term(amount))
-            id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
-                                                                                 : REA__WIDE;
-        if (kind <= REA__TERM_OPAQUE) {
-            term = rea__term_for(kind, id, rea__term_offset(term) + rea__term_offset(amount),
-                                 rea__gcd(rea__term_stride(term), rea__term_stride(amount)));
-        } else if (kind != REA__TERM_SPECIAL) {
-            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
-            term = REA__UNKNOWN_TERM;
-        }
-        result = rea__either_term(tracker, result, term);
-    }
-    return result;
-}
-
-/* ---- Conversions ---- */
-
-/* A term that points into a variable, as a pointer to that one's type; or else the term. */
-static rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted) {
-    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
-        rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
-        return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
-                                    rea__term_stride(term))
-                    : term;
-    }
-    for (const rea__binding_note *local = tracker->locals.items;
-         rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
-        rea__term pointer = rea__pointer_into_local(local, term);
-        if (pointer && (!wanted || rea__is_known_at(tracker, pointer, wanted))) return pointer;
-    }
-    return term;
-}
-
-static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
-    return rea__term_kind_of(term) == REA__TERM_OPAQUE &&
-           tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
-}
-
-static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
-    rea__term_kind kind = rea__term_kind_of(term);
-    rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
-    if (term == plain || (kind == REA__TERM_NUMBER && rea__term_id(term) != REA__WIDE)) return term;
-    /* In a union, a function pointer is read together with the others. */
-    if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
-    rea__term typed = rea__typed_pointer(tracker, term, type);
-    if (rea__term_kind_of(typed) == REA__TERM_POINTER && rea__is_known_at(tracker, typed, type))
-        return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
-    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
-    /* A handle and the record behind it are often in one register. */
-    bool is_handle = kind == REA__TERM_POINTER && !rea__term_offset(term) &&
-                     tracker->types->types.items[rea__term_id(term)].size >
-                         tracker->types->types.items[type].size &&
-                     rea__start_alike(tracker->types, rea__term_id(term), type);
-    return is_handle ? rea__either_term(tracker, term, plain) : plain;
-}
-
-rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
-    bool is_code = rea__is_signature(tracker->types, type);
-    rea__term result = 0, cast = rea__plain_term(REA__TERM_CAST, type);
-    if (!is_code && !tracker->types->types.items[type].size) return value;
-    REA__EACH_TERM(term, &tracker->sets, value) {
-        rea__term_kind kind = rea__term_kind_of(term);
-        if (!is_code)
-            term = rea__term_as_pointer_to(tracker, term, type);
-        else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
-            rea__record_flow(tracker, term, cast);
-        else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
-                 term == REA__COPIED_TERM ||
-                 (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
-            term = cast;
-        result = rea__either_term(tracker, result, term);
-    }
-    return result;
-}
-
-void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell) {
-    rea_id pointee = rea__pointee(tracker->types, type);
-    rea__term plain = rea__plain_term(REA__TERM_POINTER, pointee);
-    if (!tracker->is_recording) return;
-    if (cell || !tracker->types->types.items[pointee].size) {
-        rea__record_flow(tracker, value, cell ? cell : REA__ESCAPED_TERM);
-        return;
-    }
-    REA__EACH_TERM(term, &tracker->sets, value)
-    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
-}
-
-/* ---- Accesses ---- */
 
 typedef struct rea__word_access {
     rea__tracker *tracker;
@@ -226,18 +24,12 @@ static void rea__access_untyped(rea__word_access *access) {
                                                      rea__term_kind_of(term) <= REA__TERM_OPAQUE);
     REA__EACH_TERM(term, &tracker->sets, stored) {
         if (keeps_signature && rea__term_kind_of(term) == REA__TERM_FIELD) {
-            rea__record_term(tracker, term, REA__ESCAPED_TERM);
+            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
             term = REA__UNKNOWN_TERM;
         }
-        rea__record_term(tracker, term, REA__UNTYPED_STORE);
+        rea__record_flow(tracker, term, REA__UNTYPED_STORE);
     }
     rea__access_loads(access, rea__opaque_result(tracker));
-}
-
-static void rea__access_biased(rea__word_access *access, uint64_t stride) {
-    if (stride && access->tracker->is_recording)
-        rea__push_flow(access->tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
-    rea__access_untyped(access);
 }
 
 /* `variable` is the cell of a global that is no record, or 0. Returns false if the place is not
@@ -342,13 +134,12 @@ static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t
 /* An address that lies outside the variable that it counts from is in another; with an index, in
  * any near it. */
 static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address,
-                             uint64_t stride) {
-    bool is_indexed = stride;
+                             bool is_indexed) {
     uint64_t reach = is_indexed ? REA__LARGEST_BIAS : access->tracker->word - 1;
     const rea__pointer_context *context = access->tracker->context;
     const rea__global *globals = context->globals.items;
     uint32_t first = context->first_global[module], end = context->first_global[module + 1];
-    rea__access_biased(access, stride);
+    rea__access_untyped(access);
     if (!access->tracker->is_recording || first == end) return;
     size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
     for (rea_id id = first + (rea_id)rank - (rank != 0);
@@ -409,9 +200,10 @@ static void rea__access_global(rea__word_access *access, rea__term term) {
         rea__load_constant(access, global->module, global->start + offset))
         return;
     const rea__type *type = &context->types.types.items[global->type];
+    /* This may be a bias that leads to another array. */
     if (stride && offset >= stride && type->kind == REA__TYPE_ARRAY &&
         offset >= context->types.types.items[type->target].size)
-        rea__access_biased(access, stride);
+        rea__access_untyped(access);
     if (stride && offset < size) rea__access_later_tables(access, term);
     if (offset >= size || stride >= size ||
         (stride && !global->type && (offset >= stride || stride % access->tracker->word))) {
@@ -478,6 +270,47 @@ static uint64_t rea__address_of_term(const rea__tracker *tracker, rea__term term
     return start + (uint64_t)rea__term_offset(term);
 }
 
+/* Whether an index may well count from an address: it lies in a record that has such an array
+ * there, or within an element of an array's first, as in table[i + 1]. */
+static bool rea__starts_index(rea__tracker *tracker, rea__term term, uint64_t stride) {
+    const rea__pointer_context *context = tracker->context;
+    const rea__type *types = tracker->types->types.items;
+    uint64_t address = rea__address_of_term(tracker, term);
+    rea_id module = tracker->summary->module;
+    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
+        const rea__global *own = &context->globals.items[rea__term_id(term)];
+        rea__leaf leaves[REA__MOST_LEAVES];
+        /* Only code that names this variable counts from it to outside it. */
+        if (address - own->start >= own->end - own->start) return true;
+        rea__known_leaves(
+            tracker, rea__term_for(REA__TERM_POINTER, own->type, rea__term_offset(term), stride),
+            leaves);
+        if (types[own->type].kind > REA__TYPE_ARRAY && leaves->type) return true;
+        module = own->module;
+    }
+    for (int step = -1; step <= 1; step++) {
+        uint64_t place = address + (uint64_t)step * stride;
+        rea_id id = rea__global_at(context, module, place);
+        const rea__global *array = id == REA_NONE ? NULL : &context->globals.items[id];
+        uint64_t size = array ? types[types[array->type].target].size : 0;
+        if (array && types[array->type].kind == REA__TYPE_ARRAY && size &&
+            place - array->start < REA__MAX(size, stride) &&
+            (size % stride == 0 || stride % size == 0))
+            return true;
+    }
+    return false;
+}
+
+void rea__add_index(rea__tracker *tracker, rea__term address, uint64_t stride) {
+    if (!tracker->is_recording || !tracker->is_typed || stride < tracker->word) return;
+    REA__EACH_TERM(term, &tracker->sets, address) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        if ((kind == REA__TERM_ADDRESS || kind == REA__TERM_GLOBAL) && !rea__term_stride(term) &&
+            !rea__starts_index(tracker, term, stride))
+            rea__push_flow(tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
+    }
+}
+
 void rea__load_offset(rea__tracker *tracker, rea__term address) {
     enum { MOST_ENTRIES = 1024 };
     rea__term_kind kind = rea__term_kind_of(address);
@@ -527,6 +360,16 @@ void rea__take_array_end(rea__tracker *tracker, rea__term address) {
         rea__record_flow(tracker, rea__plain_term(REA__TERM_GLOBAL, id), REA__UNTYPED_USE);
 }
 
+/* Where code spells addresses out, a bias may move one out of the image, so that it seems a number.
+ */
+static void rea__access_number(rea__tracker *tracker, rea__term address) {
+    if (tracker->is_recording && rea__term_kind_of(address) == REA__TERM_NUMBER &&
+        rea__term_stride(address) >= tracker->word &&
+        (tracker->image->is_fixed || tracker->word == 4))
+        rea__push_flow(tracker, rea__number_term(REA__NARROW, rea__term_stride(address)),
+                       REA__BIASED_INDEX);
+}
+
 static void rea__access_memory(rea__word_access *access, rea__term address) {
     rea__tracker *tracker = access->tracker;
     if (!address) rea__access_untyped(access);
@@ -563,10 +406,8 @@ static void rea__access_memory(rea__word_access *access, rea__term address) {
                                      rea__term_id(term) <= REA__NARROW)))
                 break;
             rea__record_flow(tracker, term, REA__UNTYPED_USE);
-            rea__access_biased(access, rea__term_kind_of(term) == REA__TERM_NUMBER &&
-                                               rea__term_stride(term) > 1
-                                           ? rea__term_stride(term)
-                                           : 0);
+            rea__access_untyped(access);
+            rea__access_number(tracker, address);
             if (term != REA__FOREIGN_TERM) break;
             if (access->is_store) rea__record_flow(tracker, access->value, term);
             rea__access_loads(access, term);

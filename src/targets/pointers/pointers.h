@@ -1,8 +1,8 @@
 /* Following function pointers: a field-based, inclusion-based (Andersen's) pointer analysis.
  *
- * A forward dataflow over each function (transfer.c, call.c, memory.c, frame.c) turns its code into
- * flows between terms: "this function is stored in that field". constraints.c joins the flows of
- * all into one graph, and solve.c searches it back from each call.
+ * A forward dataflow over each function (transfer.c, call.c, values.c, memory.c, frame.c) turns its
+ * code into flows between terms: "this function is stored in that field". constraints.c joins the
+ * flows of all into one graph, and solve.c searches it back from each call.
  *
  * A module with debug information is analysed whole. In any other there are no fields, and only
  * the functions that a call's pointer may come from are analysed, on demand. */
@@ -230,14 +230,22 @@ REA__INTERNAL bool rea__is_windows_function(const rea__image *image,
 REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address);
 REA__INTERNAL void rea__track_return(rea__tracker *tracker);
 
-/* memory.c */
-REA__INTERNAL rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b);
+/* values.c. The first records a flow as it is, and the second what a value's terms come to. */
+REA__INTERNAL void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to);
 REA__INTERNAL void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to);
+
+REA__INTERNAL rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b);
 REA__INTERNAL rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
                                              uint64_t address);
 
 /* `value` plus the number `amount`. */
 REA__INTERNAL rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount);
+
+/* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
+REA__INTERNAL rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame);
+
+/* A term that points into a variable, as a pointer to that one's type; or else the term. */
+REA__INTERNAL rea__term rea__typed_pointer(rea__tracker *tracker, rea__term term, rea_id wanted);
 
 /* A value that is known to be a pointer to `type`, which may be a signature. */
 REA__INTERNAL rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type);
@@ -245,9 +253,13 @@ REA__INTERNAL rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term valu
 /* Records that a value goes to a place of `type`, which is `cell` if it is a function pointer. */
 REA__INTERNAL void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell);
 
-/* These move one word. */
+/* memory.c. These move one word. */
 REA__INTERNAL rea__term rea__load_word(rea__tracker *tracker, rea__term address);
 REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value);
+
+/* Code adds an index to an address. If that starts no array, a bias may have been folded into it.
+ */
+REA__INTERNAL void rea__add_index(rea__tracker *tracker, rea__term address, uint64_t stride);
 
 /* Clang turns a table of pointers into one of offsets from its start. What those lead to escapes.
  */

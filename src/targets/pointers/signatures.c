@@ -38,7 +38,7 @@ bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_i
     bool is_loose = fit >= REA__FITS_IN_USE;
     if (own_id == called_id || !called_id) return true;
     if (!own_id) return fit != REA__FITS_EXACTLY;
-    if (fit == REA__FITS_EXACTLY && !called->is_incomplete) return false;
+    if (fit == REA__FITS_EXACTLY && (called->count || !called->is_incomplete)) return false;
     if (rea__is_generic(types, called_id) && (is_loose || called->is_incomplete)) return true;
     bool ignores_last = fit == REA__FITS_CLOSELY && own->count && own->count + 1 == called->count;
     if (!is_loose && !ignores_last && own->count != called->count && !own->is_incomplete &&

@@ -50,7 +50,9 @@ static unsigned rea__pointer_rank(const rea__tracker *tracker, rea__term value) 
 
 static rea__term rea__sum_of(rea__tracker *tracker, rea__term a, rea__term b) {
     bool swaps = rea__pointer_rank(tracker, b) > rea__pointer_rank(tracker, a);
-    return rea__moved_by(tracker, swaps ? b : a, rea__as_amount(tracker, swaps ? a : b, 1));
+    rea__term amount = rea__as_amount(tracker, swaps ? a : b, 1);
+    rea__add_index(tracker, swaps ? b : a, rea__term_stride(amount));
+    return rea__moved_by(tracker, swaps ? b : a, amount);
 }
 
 /* A number that an instruction holds may be an address, or its distance from the GOT. If the GOT is
@@ -286,6 +288,11 @@ static rea__term rea__term_arithmetic(rea__tracker *tracker, rea__term old, rea_
     case REA__OP_SHL:
         if (shape->from == REA__IMMEDIATE)
             return rea__as_amount(tracker, old, (int64_t)1 << (insn->immediate & 31));
+        break;
+    /* Inline forms of memset and memcpy align a pointer, which then singles out no field. */
+    case REA__OP_AND:
+        if (shape->from == REA__IMMEDIATE && insn->immediate < 0)
+            old = rea__moved_by(tracker, old, rea__number_term(REA__NARROW, 1));
         break;
     case REA__OP_MULTIPLY:
         if (shape->immediate_size) return rea__as_amount(tracker, source, insn->immediate);
