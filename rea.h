@@ -1793,6 +1793,13 @@ REA_API void rea_uses_free(rea_uses *uses);
 #define REA__HOT static inline REA__UNUSED
 #endif
 
+/* For what is called from hundreds of places and gains nothing from being copied into each. */
+#ifdef __GNUC__
+#define REA__NOINLINE __attribute__((__noinline__))
+#else
+#define REA__NOINLINE
+#endif
+
 #if defined(__MINGW32__) && !defined(__clang__)
 #define REA__PRINTF(text, first) __attribute__((__format__(__gnu_printf__, text, first)))
 #elif defined(__GNUC__)
@@ -1916,7 +1923,7 @@ REA__INTERNAL rea__cleanup *rea__defer(rea__job *job, void (*release)(void *reso
 REA__INTERNAL void rea__progress(rea__job *job, const char *stage, size_t done, size_t total);
 
 /* `count` elements of `size` bytes, aligned to 16: zeroed, or left as they are. */
-REA__INTERNAL void *rea__alloc(rea__arena *arena, size_t count, size_t size);
+REA__INTERNAL REA__NOINLINE void *rea__alloc(rea__arena *arena, size_t count, size_t size);
 REA__INTERNAL void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size);
 #define REA__NEW(arena, type, count) ((type *)rea__alloc(arena, count, sizeof(type)))
 #define REA__NEW_RAW(arena, type, count) ((type *)rea__alloc_raw(arena, count, sizeof(type)))
@@ -1932,9 +1939,11 @@ REA__INTERNAL void *rea__resize(rea__arena *arena, void *memory, size_t old_size
  * that lasts as long. */
 REA__INTERNAL void rea__recycle(rea__arena *arena, const void *memory, size_t size);
 
-REA__INTERNAL void *rea__copy(rea__arena *arena, const void *items, size_t count, size_t size);
+REA__INTERNAL REA__NOINLINE void *rea__copy(rea__arena *arena, const void *items, size_t count,
+                                            size_t size);
 #define REA__COPY(arena, type, items, count) ((type *)rea__copy(arena, items, count, sizeof(type)))
-REA__INTERNAL char *rea__copy_text(rea__arena *arena, const char *text, size_t length);
+REA__INTERNAL REA__NOINLINE char *rea__copy_text(rea__arena *arena, const char *text,
+                                                 size_t length);
 REA__INTERNAL REA__PRINTF(2, 3) char *rea__format(rea__arena *arena, const char *format, ...);
 
 /* For jobs that rea__run does not start: workers, and caches that outlive a call. */
@@ -2150,8 +2159,8 @@ typedef REA__ARRAY(uint32_t) rea__ids;
 typedef REA__ARRAY(uint64_t) rea__addresses;
 
 /* `items` is the address of the array's pointer. */
-REA__INTERNAL void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed,
-                             size_t size);
+REA__INTERNAL REA__NOINLINE void rea__grow(rea__arena *arena, void *items, size_t *capacity,
+                                           size_t needed, size_t size);
 
 #define REA__RESERVE(arena, array, needed)                                                         \
     ((needed) > (array).capacity                                                                   \

@@ -15,8 +15,8 @@ typedef REA__ARRAY(uint32_t) rea__ids;
 typedef REA__ARRAY(uint64_t) rea__addresses;
 
 /* `items` is the address of the array's pointer. */
-REA__INTERNAL void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed,
-                             size_t size);
+REA__INTERNAL REA__NOINLINE void rea__grow(rea__arena *arena, void *items, size_t *capacity,
+                                           size_t needed, size_t size);
 
 #define REA__RESERVE(arena, array, needed)                                                         \
     ((needed) > (array).capacity                                                                   \

@@ -30,6 +30,13 @@
 #define REA__HOT static inline REA__UNUSED
 #endif
 
+/* For what is called from hundreds of places and gains nothing from being copied into each. */
+#ifdef __GNUC__
+#define REA__NOINLINE __attribute__((__noinline__))
+#else
+#define REA__NOINLINE
+#endif
+
 #if defined(__MINGW32__) && !defined(__clang__)
 #define REA__PRINTF(text, first) __attribute__((__format__(__gnu_printf__, text, first)))
 #elif defined(__GNUC__)
