@@ -56088,8 +56088,8 @@ static size_t rea__count_byacc_rules(const rea__byacc_tables *tables, rea__cells
         last = REA__MAX(last, yacc->table.at[i]);
     }
     rea__cells lhs = rea__cells_from(yacc->lhs, 0, (size_t)yacc->most_rules);
-    const rea__cells *others[] = {&lengths, &tables->goto_bases, &tables->default_gotos,
-                                  &tables->defaults};
+    const rea__cells *others[] = {&lengths,          &tables->goto_bases, &tables->default_gotos,
+                                  &tables->defaults, &tables->shifts,     &tables->reductions};
     for (size_t i = 0; i < REA__COUNT(others); i++) rea__end_before(&lhs, others[i]);
     size_t count = (size_t)last + 1;
     while (count < lhs.count && (count < (size_t)yacc->rules || lhs.at[count])) count++;
@@ -56198,7 +56198,7 @@ static void rea__seek_defred(rea__byacc_tables *tables) {
                     (at[state] && tables->shifts.at[state]))
                     break;
             if (!rea__use_effort(yacc->search, state)) return;
-            if (state < count || (!defaults && count > 8)) continue;
+            if (state < count || (!defaults && count > 8 && !yacc->search->is_named)) continue;
             tables->defaults = rea__cells_from(view, i, count);
             rea__seek_rindex(tables);
         }
@@ -57202,13 +57202,15 @@ void rea__seek_lemon(rea__parser_search *search) {
     size_t seen = tables.anchor.count, most = seen + REA__MIN(seen + 2, REA__MAX_UNSEEN_RULES);
     /* The anchor may have taken in the ends of its neighbours. */
     size_t least =
-        seen - REA__MIN(seen - 2, search->alignment != 16 || seen > 32 ? REA__MAX_UNSEEN_RULES : 0);
+        seen -
+        REA__MIN(seen - 2, search->alignment != 16 || seen > 32 ? 2 * REA__MAX_UNSEEN_RULES : 0);
     rea__cell_list runs = rea__list_left_side_runs(search, least, most);
     /* The numbers of rules that are nearest to the anchor's length come first. */
-    for (size_t i = 1; i <= 2 * REA__MAX_UNSEEN_RULES + 1 && search->effort > 0; i++) {
+    for (size_t i = 1; i <= 4 * REA__MAX_UNSEEN_RULES + 1 && search->effort > 0; i++) {
         size_t rules = i % 2 ? seen + i / 2 : seen - i / 2;
         tables.left_sides.count = 0;
-        for (const rea__cells *run = runs.items; rules >= least && run != REA__END(runs); run++) {
+        for (const rea__cells *run = runs.items;
+             rules >= least && rules <= most && run != REA__END(runs); run++) {
             if (!rea__use_effort(search, 1) || rules > run->count) continue;
             /* Only a table with no padding after it can be shorter than its run. */
             const rea__cells *view = &search->views[run->view];
@@ -57530,7 +57532,10 @@ static void rea__try_pair(rea__yacc_search *yacc, rea__cells check, rea__cells t
         for (size_t i = 0; i < 2; i++) {
             rea__end_before(&parts[i], &parts[!i]);
             rea__end_before(&parts[i], &yacc->lhs);
-            is_taken |= rea__table_holds(&search->anchor.table, parts[i].address);
+            /* The anchor may have run on into the next table. */
+            is_taken |= rea__table_holds(&search->anchor.table, parts[i].address) &&
+                        rea__table_holds(&search->anchor.table,
+                                         parts[i].address + (uint64_t)yacc->lhs.width * 2);
             for (size_t j = 0; j < search->found->count; j++)
                 is_taken |= search->found->items[j].tables.actions.address == parts[i].address;
         }
@@ -62047,7 +62052,10 @@ rea_id rea__case_start(rea__switch *choice, uint32_t number) {
         if (next != REA_NONE && !has_worked &&
             (shape->op == REA__OP_BRANCH || is_table || id == start))
             start = next;
-        has_worked |= is_table || (shape->op == REA__OP_JUMP && start != next);
+        /* Comparisons can share one branch, and jump to it. */
+        bool is_to_branch =
+            next != REA_NONE && rea__insn_in(&choice->runner, next)->shape.op == REA__OP_BRANCH;
+        has_worked |= is_table || (shape->op == REA__OP_JUMP && start != next && !is_to_branch);
         rea__access access = rea__prelude_step(choice, &state, id, number);
         has_worked |= (access.is_store && !access.place.is_on_stack) || shape->op == REA__OP_CALL;
         if (next == REA_NONE)

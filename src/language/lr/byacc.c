@@ -67,8 +67,8 @@ static size_t rea__count_byacc_rules(const rea__byacc_tables *tables, rea__cells
         last = REA__MAX(last, yacc->table.at[i]);
     }
     rea__cells lhs = rea__cells_from(yacc->lhs, 0, (size_t)yacc->most_rules);
-    const rea__cells *others[] = {&lengths, &tables->goto_bases, &tables->default_gotos,
-                                  &tables->defaults};
+    const rea__cells *others[] = {&lengths,          &tables->goto_bases, &tables->default_gotos,
+                                  &tables->defaults, &tables->shifts,     &tables->reductions};
     for (size_t i = 0; i < REA__COUNT(others); i++) rea__end_before(&lhs, others[i]);
     size_t count = (size_t)last + 1;
     while (count < lhs.count && (count < (size_t)yacc->rules || lhs.at[count])) count++;
@@ -177,7 +177,7 @@ static void rea__seek_defred(rea__byacc_tables *tables) {
                     (at[state] && tables->shifts.at[state]))
                     break;
             if (!rea__use_effort(yacc->search, state)) return;
-            if (state < count || (!defaults && count > 8)) continue;
+            if (state < count || (!defaults && count > 8 && !yacc->search->is_named)) continue;
             tables->defaults = rea__cells_from(view, i, count);
             rea__seek_rindex(tables);
         }

@@ -499,13 +499,15 @@ void rea__seek_lemon(rea__parser_search *search) {
     size_t seen = tables.anchor.count, most = seen + REA__MIN(seen + 2, REA__MAX_UNSEEN_RULES);
     /* The anchor may have taken in the ends of its neighbours. */
     size_t least =
-        seen - REA__MIN(seen - 2, search->alignment != 16 || seen > 32 ? REA__MAX_UNSEEN_RULES : 0);
+        seen -
+        REA__MIN(seen - 2, search->alignment != 16 || seen > 32 ? 2 * REA__MAX_UNSEEN_RULES : 0);
     rea__cell_list runs = rea__list_left_side_runs(search, least, most);
     /* The numbers of rules that are nearest to the anchor's length come first. */
-    for (size_t i = 1; i <= 2 * REA__MAX_UNSEEN_RULES + 1 && search->effort > 0; i++) {
+    for (size_t i = 1; i <= 4 * REA__MAX_UNSEEN_RULES + 1 && search->effort > 0; i++) {
         size_t rules = i % 2 ? seen + i / 2 : seen - i / 2;
         tables.left_sides.count = 0;
-        for (const rea__cells *run = runs.items; rules >= least && run != REA__END(runs); run++) {
+        for (const rea__cells *run = runs.items;
+             rules >= least && rules <= most && run != REA__END(runs); run++) {
             if (!rea__use_effort(search, 1) || rules > run->count) continue;
             /* Only a table with no padding after it can be shorter than its run. */
             const rea__cells *view = &search->views[run->view];

@@ -158,7 +158,10 @@ static void rea__try_pair(rea__yacc_search *yacc, rea__cells check, rea__cells t
         for (size_t i = 0; i < 2; i++) {
             rea__end_before(&parts[i], &parts[!i]);
             rea__end_before(&parts[i], &yacc->lhs);
-            is_taken |= rea__table_holds(&search->anchor.table, parts[i].address);
+            /* The anchor may have run on into the next table. */
+            is_taken |= rea__table_holds(&search->anchor.table, parts[i].address) &&
+                        rea__table_holds(&search->anchor.table,
+                                         parts[i].address + (uint64_t)yacc->lhs.width * 2);
             for (size_t j = 0; j < search->found->count; j++)
                 is_taken |= search->found->items[j].tables.actions.address == parts[i].address;
         }

@@ -155,7 +155,10 @@ rea_id rea__case_start(rea__switch *choice, uint32_t number) {
         if (next != REA_NONE && !has_worked &&
             (shape->op == REA__OP_BRANCH || is_table || id == start))
             start = next;
-        has_worked |= is_table || (shape->op == REA__OP_JUMP && start != next);
+        /* Comparisons can share one branch, and jump to it. */
+        bool is_to_branch =
+            next != REA_NONE && rea__insn_in(&choice->runner, next)->shape.op == REA__OP_BRANCH;
+        has_worked |= is_table || (shape->op == REA__OP_JUMP && start != next && !is_to_branch);
         rea__access access = rea__prelude_step(choice, &state, id, number);
         has_worked |= (access.is_store && !access.place.is_on_stack) || shape->op == REA__OP_CALL;
         if (next == REA_NONE)
