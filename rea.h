@@ -1901,6 +1901,9 @@ REA__INTERNAL bool rea__run(const rea_options *options, rea__store *store, rea__
                             void *context, rea_error *error);
 REA__INTERNAL void rea__store_free(rea__store *store);
 
+/* Passes a store's memory to an arena with the same allocator, and leaves the store empty. */
+REA__INTERNAL void rea__take_store(rea__arena *arena, rea__store *store);
+
 /* Runs `task` inside `job` and catches its failure, which is left in job->error. What it allocated
  * stays in the job's arenas. Pass REA_ERROR_MEMORY and _CANCELLED on with rea__rethrow. */
 REA__INTERNAL bool rea__try(rea__job *job, rea__task *task, void *context);
@@ -2120,6 +2123,11 @@ void rea__store_free(rea__store *store) {
         next = block->next;
         owned.allocator.resize(owned.allocator.user, block, block->size, 0);
     }
+}
+
+void rea__take_store(rea__arena *arena, rea__store *store) {
+    for (rea__block *block; (block = store->blocks) != NULL; rea__link_block(&arena->blocks, block))
+        store->blocks = block->next;
 }
 
 void rea__arena_end(rea__arena *arena, rea__store *store) {
@@ -2620,6 +2628,11 @@ typedef struct rea__names {
 
 REA__INTERNAL uint32_t rea__names_add(rea__arena *arena, rea__names *names, const void *bytes,
                                       size_t size);
+
+/* For a loop that is about to add or find a text. */
+REA__INLINE void rea__names_prefetch(const rea__names *names, const char *text) {
+    rea__map_prefetch(&names->ids, rea__hash(text, strlen(text)));
+}
 
 /* The number of a string, or REA_NONE. */
 REA__INTERNAL uint32_t rea__names_find(const rea__names *names, const void *bytes, size_t size);
@@ -3292,6 +3305,20 @@ REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size,
 REA__INTERNAL void rea__load_raw(rea__job *job, const void *bytes, size_t size, const char *name,
                                  const rea_raw_layout *layout, rea__images *images);
 
+/* Files that were loaded ahead, on several threads. Zeroed, there are none. */
+typedef struct rea__preloads {
+    rea__names paths;
+    struct rea__preloaded_file *files; /* by path */
+} rea__preloads;
+
+/* The paths must outlive the result, which is in job->scratch. */
+REA__INTERNAL rea__preloads rea__preload_files(rea__job *job, const char *const *paths,
+                                               size_t count);
+
+/* rea__load_file, for a file that may be among them. */
+REA__INTERNAL void rea__load_preloaded(rea__job *job, const rea__preloads *preloads,
+                                       const char *path, rea__images *images);
+
 /* The files that a program was read from. */
 typedef struct rea__inputs {
     rea__texts paths;
@@ -3383,6 +3410,12 @@ REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *are
 
 /* The files that this job has read. */
 REA__INTERNAL rea__inputs *rea__job_inputs(rea__job *job);
+
+/* Makes `inputs` the one that unmaps the files of `other`. */
+REA__INTERNAL void rea__take_mappings(rea__inputs *inputs, rea__inputs *other);
+
+/* The size of a regular file; 0 for anything else. */
+REA__INTERNAL uint64_t rea__file_size(const char *path);
 
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
  * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
@@ -6037,6 +6070,13 @@ void rea__close_inputs(rea__inputs *inputs) {
     inputs->mappings = NULL;
 }
 
+void rea__take_mappings(rea__inputs *inputs, rea__inputs *other) {
+    for (rea__mapping *mapping; (mapping = other->mappings) != NULL; inputs->mappings = mapping) {
+        other->mappings = mapping->next;
+        mapping->next = inputs->mappings;
+    }
+}
+
 static void rea__close_inputs_on_failure(void *resource) {
     rea__job *job = (rea__job *)resource;
     if (job->error.status != REA_OK) rea__close_inputs(job->inputs);
@@ -6059,7 +6099,7 @@ static rea__reader rea__map_file(rea__job *job, const char *path) {
 #else
     enum { SMALLEST = 256 * 1024 };
     struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size < SMALLEST) return file;
+    if (rea__file_size(path) < SMALLEST) return file;
     rea__inputs *inputs = rea__job_inputs(job);
     rea__mapping *mapping = REA__NEW(&job->keep, rea__mapping, 1);
     mapping->next = inputs->mappings;
@@ -6177,6 +6217,11 @@ rea__reader rea__try_read_file(rea__job *job, rea__arena *arena, const char *pat
 }
 
 /* ---- paths ---- */
+
+uint64_t rea__file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) || !S_ISREG(status.st_mode) ? 0 : (uint64_t)status.st_size;
+}
 
 uint64_t rea__file_identity(const char *path) {
     struct stat status;
@@ -6632,6 +6677,11 @@ typedef struct rea__library_search {
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
     const char *candidate;
+    /* A dry run loads nothing. It takes the first file that exists for each name, as a guess. */
+    bool is_dry_run;
+    rea__names guessed; /* the keys of those names */
+    rea__texts guesses;
+    rea__preloads preloads;
 } rea__library_search;
 
 REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
@@ -8578,6 +8628,74 @@ void rea__load_pe(rea__loader *loader) {
     if (dwarf) rea__read_eh_frame(loader, dwarf->start);
 }
 
+/* ---- src/image/preload.c ---- */
+/* Loading many files side by side. Each is loaded ahead as a job of its own, whose memory then
+ * passes to the program's. One that fails is simply loaded again in its turn, so that errors and
+ * the order of modules do not depend on the threads. */
+
+typedef struct rea__preloaded_file {
+    const char *path;
+    rea__store store;
+    rea__images images;
+    rea__inputs *inputs; /* NULL unless it is loaded, and not taken yet */
+} rea__preloaded_file;
+
+static void rea__preload_task(rea__job *job, void *context) {
+    rea__preloaded_file *file = (rea__preloaded_file *)context;
+    rea__load_file(job, file->path, &file->images);
+    file->inputs = rea__job_inputs(job);
+}
+
+static void rea__preload_file(rea__job *worker, void *context, size_t index) {
+    rea__preloaded_file *file = (rea__preloaded_file *)context + index;
+    rea_options options = worker->options;
+    options.threads = 1;
+    options.progress.report = NULL;
+    rea__run(&options, &file->store, rea__preload_task, file, NULL);
+}
+
+rea__preloads rea__preload_files(rea__job *job, const char *const *paths, size_t count) {
+    rea__preloads preloads;
+    REA__ZERO(preloads);
+    /* Another allocator may not be thread-safe, and a map is for whichever file comes first. */
+    unsigned threads = rea__thread_count(job);
+    if (count < 2 || threads < 2 || job->options.allocator.resize != rea__default_resize ||
+        job->options.linker_map)
+        return preloads;
+    uint64_t *sizes = REA__NEW_RAW(&job->scratch, uint64_t, count), total = 0;
+    for (size_t i = 0; i < count; i++) total += sizes[i] = paths[i] ? rea__file_size(paths[i]) : 0;
+    preloads.files = REA__NEW(&job->scratch, rea__preloaded_file, count);
+    /* A file that would keep the other threads waiting is better loaded by them all. */
+    for (size_t i = 0; i < count; i++)
+        if (sizes[i] && sizes[i] <= total / threads)
+            preloads
+                .files[rea__names_add(&job->scratch, &preloads.paths, paths[i], strlen(paths[i]))]
+                .path = paths[i];
+    rea__inputs *inputs = rea__job_inputs(job);
+    rea__parallel(job, NULL, preloads.paths.count, 1, rea__preload_file, preloads.files);
+    for (size_t i = 0; i < preloads.paths.count; i++) {
+        rea__take_store(&job->keep, &preloads.files[i].store);
+        if (preloads.files[i].inputs) rea__take_mappings(inputs, preloads.files[i].inputs);
+    }
+    return preloads;
+}
+
+void rea__load_preloaded(rea__job *job, const rea__preloads *preloads, const char *path,
+                         rea__images *images) {
+    uint32_t number = rea__names_find(&preloads->paths, path, strlen(path));
+    rea__preloaded_file *file = number == REA_NONE ? NULL : &preloads->files[number];
+    if (!file || !file->inputs) {
+        rea__load_file(job, path, images);
+        return;
+    }
+    rea__inputs *inputs = rea__job_inputs(job);
+    for (size_t i = 0; i < file->images.count; i++)
+        REA__PUSH(&job->keep, *images, file->images.items[i]);
+    for (size_t i = 0; i < file->inputs->paths.count; i++)
+        REA__PUSH(&job->keep, inputs->paths, file->inputs->paths.items[i]);
+    file->inputs = NULL;
+}
+
 /* ---- src/image/search/configuration.c ---- */
 /* The files that configure the dynamic loader: glibc's ld.so.conf and ld.so.preload, and musl's
  * path file. rea reads ld.so.conf, and not the cache that ldconfig makes of it. */
@@ -8932,7 +9050,7 @@ bool rea__find_shared_library(rea__library_search *search, rea_id module, const 
     rea__job *job = search->job;
     search->variants.count = 0;
     bool is_found = rea__search_for_library(search, module, name);
-    for (size_t i = 0; i < search->variants.count; i++) {
+    for (size_t i = 0; i < search->variants.count && !search->is_dry_run; i++) {
         const char *path = search->variants.items[i];
         if (!is_found)
             is_found = rea__try_library(search, path);
@@ -9122,7 +9240,7 @@ void rea__count_place(rea__library_search *search) {
 
 static void rea__load_candidate(rea__job *job, void *context) {
     rea__library_search *search = (rea__library_search *)context;
-    rea__load_file(job, search->candidate, search->images);
+    rea__load_preloaded(job, &search->preloads, search->candidate, search->images);
 }
 
 bool rea__try_library(rea__library_search *search, const char *path) {
@@ -9132,6 +9250,11 @@ bool rea__try_library(rea__library_search *search, const char *path) {
     const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
     uint64_t identity = rea__file_identity(real);
     if (!identity) return false;
+    if (search->is_dry_run) {
+        if (rea__map_get(&search->files, identity + search->user->bits) == REA_NONE)
+            REA__PUSH(&job->scratch, search->guesses, real);
+        return true;
+    }
     size_t count = images->count;
     uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
     if (*module == REA_NONE) {
@@ -9165,9 +9288,16 @@ static void rea__load_library(rea__library_search *search, rea_id module, const 
     if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) return;
     rea__progress(job, "loading", module, search->images->count);
     search->user = user;
+    bool (*find)(rea__library_search *, rea_id, const char *) =
+        user->is_windows ? rea__find_dll : rea__find_shared_library;
+    if (search->is_dry_run) {
+        size_t known = search->guessed.count;
+        if (rea__names_add(&job->scratch, &search->guessed, key, strlen(key)) == known)
+            find(search, module, name);
+        return;
+    }
     rea__missing_library missing = {user, name, key};
-    if (user->is_windows ? rea__find_dll(search, module, name)
-                         : rea__find_shared_library(search, module, name))
+    if (find(search, module, name))
         rea__note_library(search, user, name);
     else if (is_required)
         REA__PUSH(&job->scratch, search->missing, missing);
@@ -9185,6 +9315,21 @@ static void rea__load_each(rea__library_search *search, rea_id module, rea__text
                   search->images->items[module]->name, REA__MAX_NEEDED);
     for (size_t i = 0; i < names.count; i++)
         rea__load_library(search, module, names.items[i], are_required);
+}
+
+/* Loads ahead what the modules from `first` on need, which is one level of the search. */
+static void rea__preload_level(rea__library_search *search, rea_id first) {
+    const rea__images *images = search->images;
+    size_t places_tried = search->places_tried;
+    search->is_dry_run = true;
+    search->guesses.count = 0;
+    for (rea_id m = first; m < images->count; m++)
+        if (images->items[m]->bits && !images->items[m]->member)
+            rea__load_each(search, m, images->items[m]->linkage.needed, false);
+    search->is_dry_run = false;
+    search->places_tried = places_tried;
+    search->preloads =
+        rea__preload_files(search->job, search->guesses.items, search->guesses.count);
 }
 
 /* It comes last, since another module's search path may lead to a library that one did not find. */
@@ -9221,7 +9366,11 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
         if (identity)
             *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
     }
-    for (rea_id m = 0; m < images->count; m++) {
+    for (rea_id m = 0, level_end = 0; m < images->count; m++) {
+        if (m == level_end) {
+            level_end = (rea_id)images->count;
+            rea__preload_level(&search, m);
+        }
         const rea__image *image = images->items[m];
         if (!image->bits || image->member) continue;
         if (image->linkage.interpreter && image->is_executable)
@@ -27959,6 +28108,8 @@ static void rea__collect_definitions(rea__linker *linker) {
         for (size_t i = 0; i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
             rea__prefetch_name(image->symbols.items, image->symbols.count, i);
+            if (i + 6 < image->symbols.count && symbol[6].is_exported)
+                rea__names_prefetch(&linker->numbers, symbol[6].name);
             bool is_shared =
                 symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
             numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;
@@ -28692,6 +28843,7 @@ static void rea__index_symbols(rea__job *job, const rea_program *program,
             const rea__symbol *symbol = &image->symbols.items[i];
             rea__code_address place = {symbol->address, m};
             rea__prefetch_name(image->symbols.items, image->symbols.count, i);
+            if (i + 6 < image->symbols.count) rea__names_prefetch(&index->names, symbol[6].name);
             if (rea__code_at(image, symbol->address))
                 rea__index_symbol(job, narrowing, &list, symbol->name, place,
                                   rea__is_second_choice(image, symbol));
@@ -29093,10 +29245,11 @@ static void rea__open_task(rea__job *job, void *context) {
     if (opening->paths ? !opening->count : !opening->bytes && opening->count)
         rea__fail(job, REA_ERROR_ARGUMENT, "no input was given");
     if (opening->paths) {
+        rea__preloads preloads = rea__preload_files(job, opening->paths, opening->count);
         for (size_t i = 0; i < opening->count; i++) {
             job->subject = NULL;
             if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
-            rea__load_file(job, opening->paths[i], images);
+            rea__load_preloaded(job, &preloads, opening->paths[i], images);
         }
     } else if (opening->layout) {
         job->subject = opening->name;
@@ -29199,8 +29352,7 @@ typedef struct rea__outside_search {
     rea__outside outside;
     uint16_t *roles;
     bool has_program;
-    bool lacks_library; /* other than the C and C++ runtime */
-    bool *looks_up;     /* by module: it finds functions by name while it runs */
+    bool *looks_up; /* by module: it finds functions by name while it runs */
 } rea__outside_search;
 
 static void rea__give_role(rea__outside_search *search, rea_id module, uint64_t address,
@@ -29218,12 +29370,23 @@ bool rea__is_runtime_library(const char *name) {
     return rea__starts_with_any(name, prefixes, REA__COUNT(prefixes));
 }
 
-static bool rea__is_loaded_library(const rea__images *images, const char *name) {
+/* Other than the C and C++ runtime. */
+static bool rea__lacks_library(rea__arena *arena, const rea__images *images) {
+    rea__names loaded = {{NULL, 0, 0}, NULL, 0, 0};
     for (size_t m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        const char *file = image->path ? strrchr(image->path, '/') : NULL;
-        const char *own = image->soname ? image->soname : file ? file + 1 : image->name;
-        if (!strcmp(own, strrchr(name, '/') ? strrchr(name, '/') + 1 : name)) return true;
+        const char *own =
+            image->soname ? image->soname : rea__file_name(image->path ? image->path : image->name);
+        rea__names_add(arena, &loaded, own, strlen(own));
+    }
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__texts *needed = &images->items[m]->linkage.needed;
+        for (size_t i = 0; images->items[m]->bits && i < needed->count; i++) {
+            const char *name = rea__file_name(needed->items[i]);
+            if (!rea__is_runtime_library(needed->items[i]) &&
+                rea__names_find(&loaded, name, strlen(name)) == REA_NONE)
+                return true;
+        }
     }
     return false;
 }
@@ -29232,10 +29395,6 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     const rea_program *program = search->graph->program;
     const rea__image *image = program->images.items[m];
     search->has_program |= image->is_executable && !image->linkage.is_needed;
-    for (size_t i = 0; i < image->linkage.needed.count; i++)
-        search->lacks_library |=
-            !rea__is_runtime_library(image->linkage.needed.items[i]) &&
-            !rea__is_loaded_library(&program->images, image->linkage.needed.items[i]);
     for (size_t i = 0; i < image->imports.count; i++) {
         const rea__import *import = &image->imports.items[i];
         if (import->is_ifunc)
@@ -29351,10 +29510,10 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
         rea__give_loader_roles(&search, m);
         search.outside.has_unknown_code |= search.looks_up[m];
     }
-    search.lacks_library |= !graph->is_complete;
+    bool lacks_library = !graph->is_complete || rea__lacks_library(&job->scratch, images);
     for (rea_id f = 0; f < graph->program->function_count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        if (search.lacks_library) search.roles[f] &= (uint16_t)~REA__IS_ABSENT;
+        if (lacks_library) search.roles[f] &= (uint16_t)~REA__IS_ABSENT;
         if (function->is_import || function->is_replaced) continue;
         const rea__image *image = images->items[function->module];
         /* In a static program, what sets a hook is no import. */
@@ -29364,7 +29523,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
         search.has_program = true;
         search.roles[f] |= REA__IS_ENTRY;
     }
-    search.outside.has_unknown_code |= search.lacks_library || !search.has_program;
+    search.outside.has_unknown_code |= lacks_library || !search.has_program;
     rea__give_export_roles(&search);
     graph->parts->outside = search.outside;
 }

@@ -139,6 +139,11 @@ void rea__store_free(rea__store *store) {
     }
 }
 
+void rea__take_store(rea__arena *arena, rea__store *store) {
+    for (rea__block *block; (block = store->blocks) != NULL; rea__link_block(&arena->blocks, block))
+        store->blocks = block->next;
+}
+
 void rea__arena_end(rea__arena *arena, rea__store *store) {
     rea__store own = {arena->blocks, arena->job->options.allocator};
     if (!store) {

@@ -58,6 +58,9 @@ REA__INTERNAL bool rea__run(const rea_options *options, rea__store *store, rea__
                             void *context, rea_error *error);
 REA__INTERNAL void rea__store_free(rea__store *store);
 
+/* Passes a store's memory to an arena with the same allocator, and leaves the store empty. */
+REA__INTERNAL void rea__take_store(rea__arena *arena, rea__store *store);
+
 /* Runs `task` inside `job` and catches its failure, which is left in job->error. What it allocated
  * stays in the job's arenas. Pass REA_ERROR_MEMORY and _CANCELLED on with rea__rethrow. */
 REA__INTERNAL bool rea__try(rea__job *job, rea__task *task, void *context);

@@ -67,6 +67,11 @@ typedef struct rea__names {
 REA__INTERNAL uint32_t rea__names_add(rea__arena *arena, rea__names *names, const void *bytes,
                                       size_t size);
 
+/* For a loop that is about to add or find a text. */
+REA__INLINE void rea__names_prefetch(const rea__names *names, const char *text) {
+    rea__map_prefetch(&names->ids, rea__hash(text, strlen(text)));
+}
+
 /* The number of a string, or REA_NONE. */
 REA__INTERNAL uint32_t rea__names_find(const rea__names *names, const void *bytes, size_t size);
 

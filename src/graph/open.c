@@ -19,10 +19,11 @@ static void rea__open_task(rea__job *job, void *context) {
     if (opening->paths ? !opening->count : !opening->bytes && opening->count)
         rea__fail(job, REA_ERROR_ARGUMENT, "no input was given");
     if (opening->paths) {
+        rea__preloads preloads = rea__preload_files(job, opening->paths, opening->count);
         for (size_t i = 0; i < opening->count; i++) {
             job->subject = NULL;
             if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
-            rea__load_file(job, opening->paths[i], images);
+            rea__load_preloaded(job, &preloads, opening->paths[i], images);
         }
     } else if (opening->layout) {
         job->subject = opening->name;

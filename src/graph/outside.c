@@ -1,6 +1,7 @@
 /* How code that is not in the graph meets it: which functions the loader, the unwinder, a missing
  * library or a plug-in can call, and which imports nothing will supply. */
 #include "graph/narrow/narrow.h"
+#include "image/file.h"
 
 unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *reference) {
     static const char *const first[] = {".init_array", ".preinit_array", ".ctors"};
@@ -34,8 +35,7 @@ typedef struct rea__outside_search {
     rea__outside outside;
     uint16_t *roles;
     bool has_program;
-    bool lacks_library; /* other than the C and C++ runtime */
-    bool *looks_up;     /* by module: it finds functions by name while it runs */
+    bool *looks_up; /* by module: it finds functions by name while it runs */
 } rea__outside_search;
 
 static void rea__give_role(rea__outside_search *search, rea_id module, uint64_t address,
@@ -53,12 +53,23 @@ bool rea__is_runtime_library(const char *name) {
     return rea__starts_with_any(name, prefixes, REA__COUNT(prefixes));
 }
 
-static bool rea__is_loaded_library(const rea__images *images, const char *name) {
+/* Other than the C and C++ runtime. */
+static bool rea__lacks_library(rea__arena *arena, const rea__images *images) {
+    rea__names loaded = {{NULL, 0, 0}, NULL, 0, 0};
     for (size_t m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        const char *file = image->path ? strrchr(image->path, '/') : NULL;
-        const char *own = image->soname ? image->soname : file ? file + 1 : image->name;
-        if (!strcmp(own, strrchr(name, '/') ? strrchr(name, '/') + 1 : name)) return true;
+        const char *own =
+            image->soname ? image->soname : rea__file_name(image->path ? image->path : image->name);
+        rea__names_add(arena, &loaded, own, strlen(own));
+    }
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__texts *needed = &images->items[m]->linkage.needed;
+        for (size_t i = 0; images->items[m]->bits && i < needed->count; i++) {
+            const char *name = rea__file_name(needed->items[i]);
+            if (!rea__is_runtime_library(needed->items[i]) &&
+                rea__names_find(&loaded, name, strlen(name)) == REA_NONE)
+                return true;
+        }
     }
     return false;
 }
@@ -67,10 +78,6 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     const rea_program *program = search->graph->program;
     const rea__image *image = program->images.items[m];
     search->has_program |= image->is_executable && !image->linkage.is_needed;
-    for (size_t i = 0; i < image->linkage.needed.count; i++)
-        search->lacks_library |=
-            !rea__is_runtime_library(image->linkage.needed.items[i]) &&
-            !rea__is_loaded_library(&program->images, image->linkage.needed.items[i]);
     for (size_t i = 0; i < image->imports.count; i++) {
         const rea__import *import = &image->imports.items[i];
         if (import->is_ifunc)
@@ -186,10 +193,10 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
         rea__give_loader_roles(&search, m);
         search.outside.has_unknown_code |= search.looks_up[m];
     }
-    search.lacks_library |= !graph->is_complete;
+    bool lacks_library = !graph->is_complete || rea__lacks_library(&job->scratch, images);
     for (rea_id f = 0; f < graph->program->function_count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        if (search.lacks_library) search.roles[f] &= (uint16_t)~REA__IS_ABSENT;
+        if (lacks_library) search.roles[f] &= (uint16_t)~REA__IS_ABSENT;
         if (function->is_import || function->is_replaced) continue;
         const rea__image *image = images->items[function->module];
         /* In a static program, what sets a hook is no import. */
@@ -199,7 +206,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
         search.has_program = true;
         search.roles[f] |= REA__IS_ENTRY;
     }
-    search.outside.has_unknown_code |= search.lacks_library || !search.has_program;
+    search.outside.has_unknown_code |= lacks_library || !search.has_program;
     rea__give_export_roles(&search);
     graph->parts->outside = search.outside;
 }

@@ -39,6 +39,13 @@ void rea__close_inputs(rea__inputs *inputs) {
     inputs->mappings = NULL;
 }
 
+void rea__take_mappings(rea__inputs *inputs, rea__inputs *other) {
+    for (rea__mapping *mapping; (mapping = other->mappings) != NULL; inputs->mappings = mapping) {
+        other->mappings = mapping->next;
+        mapping->next = inputs->mappings;
+    }
+}
+
 static void rea__close_inputs_on_failure(void *resource) {
     rea__job *job = (rea__job *)resource;
     if (job->error.status != REA_OK) rea__close_inputs(job->inputs);
@@ -61,7 +68,7 @@ static rea__reader rea__map_file(rea__job *job, const char *path) {
 #else
     enum { SMALLEST = 256 * 1024 };
     struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size < SMALLEST) return file;
+    if (rea__file_size(path) < SMALLEST) return file;
     rea__inputs *inputs = rea__job_inputs(job);
     rea__mapping *mapping = REA__NEW(&job->keep, rea__mapping, 1);
     mapping->next = inputs->mappings;
@@ -179,6 +186,11 @@ rea__reader rea__try_read_file(rea__job *job, rea__arena *arena, const char *pat
 }
 
 /* ---- paths ---- */
+
+uint64_t rea__file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) || !S_ISREG(status.st_mode) ? 0 : (uint64_t)status.st_size;
+}
 
 uint64_t rea__file_identity(const char *path) {
     struct stat status;

@@ -29,6 +29,12 @@ REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *are
 /* The files that this job has read. */
 REA__INTERNAL rea__inputs *rea__job_inputs(rea__job *job);
 
+/* Makes `inputs` the one that unmaps the files of `other`. */
+REA__INTERNAL void rea__take_mappings(rea__inputs *inputs, rea__inputs *other);
+
+/* The size of a regular file; 0 for anything else. */
+REA__INTERNAL uint64_t rea__file_size(const char *path);
+
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
  * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
 REA__INTERNAL uint64_t rea__file_identity(const char *path);

@@ -7,6 +7,7 @@
 #define REA__IMAGE_H
 
 #include "base/array.h"
+#include "base/map.h"
 #include "base/reader.h"
 
 typedef struct rea__range {
@@ -222,6 +223,20 @@ REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size,
                                   unsigned bits, rea__images *images);
 REA__INTERNAL void rea__load_raw(rea__job *job, const void *bytes, size_t size, const char *name,
                                  const rea_raw_layout *layout, rea__images *images);
+
+/* Files that were loaded ahead, on several threads. Zeroed, there are none. */
+typedef struct rea__preloads {
+    rea__names paths;
+    struct rea__preloaded_file *files; /* by path */
+} rea__preloads;
+
+/* The paths must outlive the result, which is in job->scratch. */
+REA__INTERNAL rea__preloads rea__preload_files(rea__job *job, const char *const *paths,
+                                               size_t count);
+
+/* rea__load_file, for a file that may be among them. */
+REA__INTERNAL void rea__load_preloaded(rea__job *job, const rea__preloads *preloads,
+                                       const char *path, rea__images *images);
 
 /* The files that a program was read from. */
 typedef struct rea__inputs {

@@ -51,6 +51,25 @@ describe("a narrowed analysis", function()
     assert.is_true(most_rounds <= 6)
   end)
 
+  it("starts from the same modules however many threads load them", function()
+    local file = narrowed.build("loaded", narrowed.generate(6, 2, 3), bare)
+    local folder = file:match(".*/")
+    helper.sh { "truncate", "-s", "300", folder .. "libm3.so" }
+    local function loaded(paths, threads)
+      local program <close>, message = rea.open(paths, { libs = true, threads = threads })
+      local lines = program and program:input_files() or { message }
+      for _, module in ipairs(program and program:modules() or {}) do
+        table.insert(lines, module.name .. table.concat(module.warnings))
+      end
+      return table.concat(lines, "\n")
+    end
+    local named = { folder .. "libm5.so", folder .. "libm5.so", file, folder .. "libm1.so" }
+    for _, paths in ipairs { file, named, { folder .. "libm1.so", folder .. "libm3.so", "absent", file } } do
+      assert.matches("libm3.so", loaded(paths, 4))
+      assert.equal(loaded(paths, 1), loaded(paths, 4))
+    end
+  end)
+
   describe("with no C library", function()
     local file
     setup(function()

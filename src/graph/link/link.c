@@ -105,6 +105,8 @@ static void rea__collect_definitions(rea__linker *linker) {
         for (size_t i = 0; i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
             rea__prefetch_name(image->symbols.items, image->symbols.count, i);
+            if (i + 6 < image->symbols.count && symbol[6].is_exported)
+                rea__names_prefetch(&linker->numbers, symbol[6].name);
             bool is_shared =
                 symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
             numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;

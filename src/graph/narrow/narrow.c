@@ -28,6 +28,7 @@ static void rea__index_symbols(rea__job *job, const rea_program *program,
             const rea__symbol *symbol = &image->symbols.items[i];
             rea__code_address place = {symbol->address, m};
             rea__prefetch_name(image->symbols.items, image->symbols.count, i);
+            if (i + 6 < image->symbols.count) rea__names_prefetch(&index->names, symbol[6].name);
             if (rea__code_at(image, symbol->address))
                 rea__index_symbol(job, narrowing, &list, symbol->name, place,
                                   rea__is_second_choice(image, symbol));

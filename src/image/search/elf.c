@@ -164,7 +164,7 @@ bool rea__find_shared_library(rea__library_search *search, rea_id module, const 
     rea__job *job = search->job;
     search->variants.count = 0;
     bool is_found = rea__search_for_library(search, module, name);
-    for (size_t i = 0; i < search->variants.count; i++) {
+    for (size_t i = 0; i < search->variants.count && !search->is_dry_run; i++) {
         const char *path = search->variants.items[i];
         if (!is_found)
             is_found = rea__try_library(search, path);

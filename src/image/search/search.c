@@ -36,7 +36,7 @@ void rea__count_place(rea__library_search *search) {
 
 static void rea__load_candidate(rea__job *job, void *context) {
     rea__library_search *search = (rea__library_search *)context;
-    rea__load_file(job, search->candidate, search->images);
+    rea__load_preloaded(job, &search->preloads, search->candidate, search->images);
 }
 
 bool rea__try_library(rea__library_search *search, const char *path) {
@@ -46,6 +46,11 @@ bool rea__try_library(rea__library_search *search, const char *path) {
     const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
     uint64_t identity = rea__file_identity(real);
     if (!identity) return false;
+    if (search->is_dry_run) {
+        if (rea__map_get(&search->files, identity + search->user->bits) == REA_NONE)
+            REA__PUSH(&job->scratch, search->guesses, real);
+        return true;
+    }
     size_t count = images->count;
     uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
     if (*module == REA_NONE) {
@@ -79,9 +84,16 @@ static void rea__load_library(rea__library_search *search, rea_id module, const 
     if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) return;
     rea__progress(job, "loading", module, search->images->count);
     search->user = user;
+    bool (*find)(rea__library_search *, rea_id, const char *) =
+        user->is_windows ? rea__find_dll : rea__find_shared_library;
+    if (search->is_dry_run) {
+        size_t known = search->guessed.count;
+        if (rea__names_add(&job->scratch, &search->guessed, key, strlen(key)) == known)
+            find(search, module, name);
+        return;
+    }
     rea__missing_library missing = {user, name, key};
-    if (user->is_windows ? rea__find_dll(search, module, name)
-                         : rea__find_shared_library(search, module, name))
+    if (find(search, module, name))
         rea__note_library(search, user, name);
     else if (is_required)
         REA__PUSH(&job->scratch, search->missing, missing);
@@ -99,6 +111,21 @@ static void rea__load_each(rea__library_search *search, rea_id module, rea__text
                   search->images->items[module]->name, REA__MAX_NEEDED);
     for (size_t i = 0; i < names.count; i++)
         rea__load_library(search, module, names.items[i], are_required);
+}
+
+/* Loads ahead what the modules from `first` on need, which is one level of the search. */
+static void rea__preload_level(rea__library_search *search, rea_id first) {
+    const rea__images *images = search->images;
+    size_t places_tried = search->places_tried;
+    search->is_dry_run = true;
+    search->guesses.count = 0;
+    for (rea_id m = first; m < images->count; m++)
+        if (images->items[m]->bits && !images->items[m]->member)
+            rea__load_each(search, m, images->items[m]->linkage.needed, false);
+    search->is_dry_run = false;
+    search->places_tried = places_tried;
+    search->preloads =
+        rea__preload_files(search->job, search->guesses.items, search->guesses.count);
 }
 
 /* It comes last, since another module's search path may lead to a library that one did not find. */
@@ -135,7 +162,11 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
         if (identity)
             *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
     }
-    for (rea_id m = 0; m < images->count; m++) {
+    for (rea_id m = 0, level_end = 0; m < images->count; m++) {
+        if (m == level_end) {
+            level_end = (rea_id)images->count;
+            rea__preload_level(&search, m);
+        }
         const rea__image *image = images->items[m];
         if (!image->bits || image->member) continue;
         if (image->linkage.interpreter && image->is_executable)

@@ -27,6 +27,11 @@ typedef struct rea__library_search {
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
     const char *candidate;
+    /* A dry run loads nothing. It takes the first file that exists for each name, as a guess. */
+    bool is_dry_run;
+    rea__names guessed; /* the keys of those names */
+    rea__texts guesses;
+    rea__preloads preloads;
 } rea__library_search;
 
 REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
