@@ -40928,6 +40928,9 @@ static void rea__note_pointer(rea__depth_needs *search, rea_id f,
                               const rea__pointer_targets *targets) {
     const rea_graph *graph = search->needs.graph;
     if (!targets) return;
+    /* Its code may be why a member does not fit the call. */
+    for (uint32_t i = 0; rea__is_followed(targets) && i < targets->count; i++)
+        rea__need_function(&search->needs, targets->members[i], REA__NEEDS_CODE);
     if (!graph->parts->target_cache->has_types[graph->functions.items[f].module]) {
         REA__PUSH(&search->needs.job->scratch, search->untyped_callers, f);
         return;
