@@ -1,7 +1,9 @@
--- Holds depths from an analysis of only the modules that matter to those from the whole, for roots picked at random.
+-- Holds depths from an analysis of only the modules that matter to those from the whole, for roots picked at random. A
+-- root with no bound is asked about again with its questions answered.
 -- `./dev measure narrow [PROGRAM [ROOTS]]`; with no program, it generates one of a hundred libraries.
 
 local helper = require "support.helper"
+local luassert = require "luassert"
 local narrowed = require "support.narrowed"
 local rea = require "rea"
 
@@ -24,30 +26,42 @@ while #roots < tonumber(arg[2] or 40) do
   if fn then roots[#roots + 1] = ("%s:0x%x"):format(fn.module.name:match("[^/]*$"), fn.address) end
 end
 
-local function roots_of(text) return helper.decode(text).roots end
-local function without(root, ...)
-  local copy = {}
-  for key, value in pairs(root) do copy[key] = value end
-  for _, key in ipairs { ... } do copy[key] = nil end
-  return copy
-end
-local function same(a, b) return (pcall(require("luassert").same, a, b)) end
-
-local expected = roots_of(narrowed.text(function() return whole:stack { from = roots, only_roots = true } end))
 local counts, ratios = { same = 0, aborting = 0, estimate = 0, WRONG = 0 }, {}
-for i, root in ipairs(roots) do
+
+local function verdict_on(got, want)
+  if pcall(luassert.same, want, got) then return "same" end
+  got.aborting = want.aborting
+  if pcall(luassert.same, want, got) then return "aborting" end
+  return (got.bounded or want.bounded or got.under_callbacks or want.under_callbacks) and "WRONG" or "estimate"
+end
+
+-- Returns the questions of the narrowed answer, if it is no bound.
+local function compare(root, hints)
+  local questions, count = nil, 0
+  local function ask(graph) return graph:stack { from = root, hints = hints, only_roots = true } end
+  local want = helper.decode(narrowed.text(ask, whole)).roots[1]
   start = os.clock()
   local text, analysed, rounds = narrowed.answer(file, function(graph)
-    return graph:stack { from = root, only_roots = true }
+    local stack, message = ask(graph)
+    questions = stack and stack:write { format = "hints" }
+    return stack, message
   end, options)
-  local got, want, count = roots_of(text)[1], expected[i], 0
-  ratios[i] = (os.clock() - start) / whole_time
+  ratios[#ratios + 1] = (os.clock() - start) / whole_time
   for _ in pairs(analysed) do count = count + 1 end
-  local verdict = same(got, want) and "same" or same(without(got, "aborting"), without(want, "aborting")) and "aborting"
-    or not (got.bounded or want.bounded or got.under_callbacks or want.under_callbacks) and "estimate" or "WRONG"
+  local got = helper.decode(text).roots[1]
+  local verdict = hints and not got.bounded and "WRONG" or verdict_on(got, want)
   counts[verdict] = counts[verdict] + 1
-  print(("%-8s %s %s: %d bytes of %d, %d modules, %d rounds, %.2f of the time"):format(
-    verdict, root, want.bounded and "bounded" or "unbounded", got.depth, want.depth, count, rounds, ratios[i]))
+  print(("%-8s %s%s, %s: %d bytes of %d, %d modules, %d rounds, %.2f of the time"):format(verdict, root,
+    hints and " with hints" or "", got.bounded and "bounded" or "unbounded", got.depth, want.depth, count, rounds,
+    ratios[#ratios]))
+  return not got.bounded and questions
+end
+
+for _, root in ipairs(roots) do
+  local questions = compare(root)
+  if questions then
+    compare(root, (questions:gsub("(recursion [^#\n]*)%?", "%12"):gsub(" %?", " 1M"):gsub("times 1M", "times 2")))
+  end
 end
 table.sort(ratios)
 print(("%d the same, %d but for the aborting figure, %d with another estimate, %d wrong; the median takes %.2f of the "
