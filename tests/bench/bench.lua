@@ -1,5 +1,6 @@
 -- ./dev bench [--only PATTERN] [FILE...]: times whole processes, and gives each time in sweeps. A sweep
 -- is one ZydisDecoderDecodeFull pass over the file's code on one thread. Each figure is the best of a few runs.
+-- "x first" is the time for each byte of code, over that of the first file.
 local helper = require "support.helper"
 local rea = require "rea"
 
@@ -13,14 +14,16 @@ local function usual_files()
   local lib = "/usr/lib/x86_64-linux-gnu/"
   local found = {}
   for _, candidate in ipairs {
+    { "ptxas", helper.which("ptxas") },
     { "lua5.4", helper.which("lua5.4") },
     { "libsqlite3", first_of(lib .. "libsqlite3.so.0") },
     { "libc", first_of(lib .. "libc.so.6") },
     { "libc.a", first_of(lib .. "libc.a") },
     { "MinGW's libstdc++", first_of("/usr/lib/gcc/x86_64-w64-mingw32/*/libstdc++-6.dll") },
     { "cc1plus", first_of('"$(g++ -print-prog-name=cc1plus)"') },
-    { "ptxas", helper.which("ptxas") },
     { "libLLVM", first_of(lib .. "libLLVM-*.so.1") },
+    { "node", helper.which("node") },
+    { "python3.11d", helper.which("python3.11d") },
   } do
     if candidate[2] then found[#found + 1] = candidate[2] else print("not on this machine: " .. candidate[1]) end
   end
@@ -40,7 +43,7 @@ local function time(words)
   return table.unpack(best)
 end
 
--- The ends of the deepest path, and the function with the most callers.
+-- The ends of the deepest path, and the function with the most callers. Each has a name that no other has.
 local function subjects(path)
   local program <close> = assert(rea.open(path))
   local steps, busiest, most = assert(program:stack()):roots()[1]:path(), nil, -1
@@ -64,17 +67,25 @@ local function cases_for(path, from, to, busiest)
   end
   for threads = 1, 2 do command("frames --format json", threads) end
   for threads = 1, 2 do command("frames --format json --no-unwind", threads) end
+  command("frames --source --format json", 2)
+  command("locals --of", 2, from)
   command("stack", 2)
+  command("stack --from", 2, from)
+  command("stack --format json", 2)
+  command("stack --format hints", 2)
   command("path", 2, "--from", from, "--to", to)
+  command("forbid", 2, "--from", from, "--to", to)
   command("graph --format dot --focus", 2, busiest)
   command("graph --format json", 2)
   command("graph --format html", 2)
   command("check", 2)
   command("lexers", 2)
+  command("grammars", 2)
   for threads = 1, 2 do add("C: analyse and walk", threads, helper.build .. "/walk", threads, path) end
   add("C: the same, copying calls", 2, helper.build .. "/walk", 2, path, "copy")
-  add("Lua: analyse", 2, helper.command, "run", "tests/bench/walk.lua", 2, path, "analyze")
-  add("Lua: analyse and walk", 2, helper.command, "run", "tests/bench/walk.lua", 2, path)
+  for _, task in ipairs { "analyse", "walk", "strings", "arguments", "listings" } do
+    add("Lua: " .. task, 2, helper.command, "run", "tests/bench/walk.lua", 2, path, task)
+  end
   if helper.which("objdump") then add("objdump -d", 1, "objdump", "-d", path) end
   if helper.which("radare2") then
     add("radare2 aa;aac", 1, "radare2", "-2qNe", "anal.vars=false", "-e", "bin.strings=false", "-c", "aa;aac", path)
@@ -82,19 +93,24 @@ local function cases_for(path, from, to, busiest)
   return cases
 end
 
+local first_rates = {}
+
 local function bench(path, only)
   local from, to, busiest, functions = subjects(path)
   local sweep, code = helper.sh({ helper.build .. "/sweep", path }):match("(%S+) (%S+)")
   local size = require("lfs").attributes(path, "size")
   print(("\n%s: %.1f MB, %.1f MB of code, %d functions; a sweep takes %.1f ms"):format(
     path, size / 1e6, code / 1e6, functions, sweep * 1e3))
-  print(("%-38s %7s %9s %7s %10s %8s %6s"):format("", "threads", "ms", "sweeps", "CPU sweeps", "peak MB", "x file"))
+  print(("%-38s %7s %9s %7s %7s %10s %8s %6s"):format(
+    "", "threads", "ms", "sweeps", "x first", "CPU sweeps", "peak MB", "x file"))
   for _, case in ipairs(cases_for(path, from, to, busiest)) do
     if case.name:find(only) then
       local seconds, processor, memory = time(case)
+      local key = case.name .. case.threads
+      first_rates[key] = first_rates[key] or seconds and seconds / code
       print(("%-38s %7d "):format(case.name, case.threads) .. (not seconds and "   failed"
-        or ("%9.1f %7.2f %10.2f %8.1f %6.1f"):format(
-          seconds * 1e3, seconds / sweep, processor / sweep, memory / 1e6, memory / size)))
+        or ("%9.1f %7.2f %7.2f %10.2f %8.1f %6.1f"):format(seconds * 1e3, seconds / sweep,
+          seconds / code / first_rates[key], processor / sweep, memory / 1e6, memory / size)))
       io.stdout:flush()
     end
   end

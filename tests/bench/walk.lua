@@ -1,12 +1,27 @@
--- `walk.lua THREADS FILE [analyze]` analyses a file and visits every function and call, as walk.c does.
+-- `walk.lua THREADS FILE TASK` opens a file and does one of the tasks below. `walk` does as walk.c does.
 local rea = require "rea"
 local program <close> = assert(rea.open(arg[2], { threads = tonumber(arg[1]) }))
-assert(program:analyze())
-if arg[3] == "analyze" then return end
 
-local sum = 0
-for _, f in ipairs(program:functions()) do
-  sum = sum + f.frame
-  for _, call in ipairs(f:calls()) do sum = sum + call.to.frame end
+-- Sums a figure over every `step`th function.
+local function sum(step, figure)
+  local functions, total = program:functions(), 0
+  for i = 1, #functions, step do total = total + figure(functions[i]) end
+  return total
 end
-print(sum)
+
+local function over_calls(figure)
+  return function(f)
+    local total = f.frame
+    for _, call in ipairs(f:calls()) do total = total + figure(call) end
+    return total
+  end
+end
+
+local tasks = {
+  analyse = function() return assert(program:analyze()) end,
+  walk = function() return sum(1, over_calls(function(call) return call.to.frame end)) end,
+  strings = function() return #program:strings() end,
+  arguments = function() return sum(100, over_calls(function(call) return #call:argument(1) end)) end,
+  listings = function() return sum(100, function(f) return #f:listing() end) end,
+}
+print(tasks[arg[3]]())
