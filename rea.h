@@ -16672,7 +16672,10 @@ typedef struct rea__function_state {
     bool is_in_order;     /* the run with the lowest address goes first, as always at REA__VALUES */
     bool follows_return;  /* the return address is tracked as a value, since the code moves it */
     bool doubts_tables;   /* tables are measured, since a tested bound may not be theirs */
-    bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
+    /* A call that falls into code with another height was taken to return, since a frame pointer
+     * may make up the difference; and whether that proved wrong. */
+    bool has_spared_call, spares_no_call;
+    bool joins_heights; /* no call explains why they differ, so the deeper one counts */
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
     uint64_t swept;      /* bytes so far */
@@ -17028,6 +17031,13 @@ REA__INTERNAL bool rea__merge_heights(rea__builder *builder, const rea__state *s
                                       rea_id to);
 REA__INTERNAL void rea__load_heights(const rea__builder *builder, const rea__instr *instr,
                                      rea__state *state);
+
+/* ---- stack_pointer.c ---- */
+
+/* Completes rsp in the state just after an instruction. Returns whether the fast path can go on
+ * from there. */
+REA__INTERNAL bool rea__follow_stack_pointer(rea__builder *builder, rea_id instr,
+                                             rea__state *state);
 
 /* ---- constants.c ---- */
 
@@ -18168,71 +18178,6 @@ void rea__load_heights(const rea__builder *builder, const rea__instr *instr, rea
     rea__state_of_heights(builder, rea__heights_of(instr), state);
 }
 
-static void rea__lose_height(rea__builder *builder, const rea__insn *insn) {
-    bool is_epilogue = insn->shape.op == REA__OP_LEAVE || insn->shape.from == REA__RBP ||
-                       (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
-    if (builder->request.is_strict && is_epilogue && !rea__has_frame_pointer(builder))
-        rea__doubt_at(builder, "it leaves a frame that it did not enter", insn->address);
-    builder->pass.needs_values = true;
-}
-
-/* Whether an instruction that has just run has lost rsp, or given it a new unknown part. */
-static bool rea__has_new_part(const rea__state *state) {
-    return !(state->known >> REA__RSP & 1) || state->registers[REA__RSP].addend > 1;
-}
-
-/* How many instructions back rsp was copied to a register, on a path with no join; or 0. */
-static size_t rea__distance_to_copy(const rea__builder *builder, rea_id id) {
-    enum { FURTHEST = 64 };
-    const rea__instr *instrs = builder->fn.instrs.items;
-    for (size_t length = 1; length < FURTHEST && rea__follows_plainly(&instrs[id], instrs);
-         length++) {
-        id = instrs[id].previous;
-        const rea__shape *shape = &instrs[id].insn.shape;
-        if (shape->traits & REA__COPIES && shape->from == REA__RSP) return length;
-    }
-    return 0;
-}
-
-/* Code that realigns the stack for one call takes rsp back from where it has just saved it.
- * Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
- * from one that it has just given to a probe. */
-static void rea__replay_stack_pointer(rea__builder *builder, rea_id id, rea__state *state) {
-    enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
-    const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
-    if (shape->traits & REA__TRANSFERS) return;
-    rea__stretch stretch = rea__stretch_before(builder, id, LONGEST_EPILOGUE);
-    bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
-    size_t reach = stretch.inherited || shape->traits & REA__LOADS
-                       ? rea__distance_to_copy(builder, id)
-                       : stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0);
-    rea__state replayed;
-    rea__state_before(builder, id, reach, &replayed);
-    rea__step(&builder->machine, &replayed, &builder->fn.instrs.items[id].insn);
-    if (rea__has_new_part(&replayed)) return;
-    rea__set_register(state, REA__RSP, replayed.registers[REA__RSP]);
-    REA__PUSH(builder->arena, builder->todo.replays,
-              rea__pair(id, (rea_id)builder->scratch.path.count - 1));
-}
-
-/* Deals with an instruction that the heights alone do not follow. Returns whether its path can go
- * on. */
-static bool rea__follow_new_part(rea__builder *builder, rea_id id, rea__state *state) {
-    const rea__instr *instr = &builder->fn.instrs.items[id];
-    /* Rounding keeps the order of heights, so it turns a bound into a bound. */
-    if (instr->insn.shape.op == REA__OP_AND && state->known >> REA__RSP & 1) return true;
-    rea__replay_stack_pointer(builder, id, state);
-    if (!rea__has_new_part(state)) return true;
-    /* With its return address popped, a function removes as many arguments as it was given. */
-    bool pops_arguments = !instr->certainty && instr->height < (int64_t)builder->machine.word &&
-                          rea__certainty_of(state) == REA__DYNAMIC;
-    if (pops_arguments)
-        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
-    else
-        rea__lose_height(builder, &instr->insn);
-    return pops_arguments;
-}
-
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__builder *builder, rea_id id, rea__heights *at) {
     rea__state state;
@@ -18251,7 +18196,7 @@ static bool rea__evaluate_heights(rea__builder *builder, rea_id id, rea__heights
             builder->fn.instrs.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&builder->machine, &state, &builder->fn.instrs.items[id].insn);
     }
-    if (rea__has_new_part(&state) && !rea__follow_new_part(builder, id, &state)) return false;
+    if (!rea__follow_stack_pointer(builder, id, &state)) return false;
     *at = rea__heights_in(&state);
     builder->pass.has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES)
@@ -19001,6 +18946,12 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         rea__try_in_order(builder, is_sound);
         return;
     }
+    if (!is_sound && builder->fn.joins_heights && builder->fn.has_spared_call &&
+        !builder->fn.spares_no_call && rea__has_unbalanced_return(builder)) {
+        builder->fn.joins_heights = false;
+        builder->fn.spares_no_call = rea__restart(builder);
+        return;
+    }
     /* What a bound on the height does not explain, the full evaluator may. */
     if (!is_sound && builder->pass.level == REA__HEIGHTS && builder->fn.joins_heights &&
         !builder->pass.adopted) {
@@ -19075,6 +19026,7 @@ static void rea__begin_function(rea__builder *builder) {
     builder->fn.swept = 0;
     builder->fn.follows_return = builder->fn.has_thunks = builder->fn.joins_heights =
         builder->fn.doubts_tables = builder->fn.is_in_order = false;
+    builder->fn.has_spared_call = builder->fn.spares_no_call = false;
     if (builder->request.ignores_reach) builder->fn.entry.reach = 0;
     builder->fn.adopts = REA__DEAD_CODE;
     rea__forget_blame(builder);
@@ -19274,10 +19226,16 @@ static bool rea__only_arguments_above(const rea__builder *builder, rea_id call, 
     return true;
 }
 
+/* What else may explain heights that differ in a function. */
+typedef struct rea__excuses {
+    bool may_alloca;
+    bool may_join; /* they really do, and a frame pointer makes up for it */
+} rea__excuses;
+
 /* A call, or a system call, that falls into code which is also reached with another height does not
  * return. */
 static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict, int side,
-                            bool may_alloca) {
+                            rea__excuses excuses) {
     rea_id source = conflict->sources[side], other = conflict->sources[!side];
     if (source == REA_NONE || source == other) return false;
     const rea__instr *instrs = builder->fn.instrs.items;
@@ -19293,9 +19251,13 @@ static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict
         (other != REA_NONE && rea__descends_from(builder, other, call) && other != call))
         return false;
     int64_t shift = rea__shift_along(builder, source, conflict->instr);
-    if (may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
+    if (excuses.may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
         !rea__only_arguments_above(builder, call, conflict->heights[!side] - shift))
         return false;
+    if (excuses.may_join && conflict->heights[!side] > (int64_t)builder->machine.word) {
+        builder->fn.has_spared_call = true;
+        return false;
+    }
     if (!rea__cut_off(builder, call)) return false;
     if (builder->machine.word == 4 && other != REA_NONE &&
         instrs[conflict->instr].previous == source) {
@@ -19312,7 +19274,8 @@ static bool rea__is_cut_off(const rea__builder *builder, rea_id source) {
     return call != REA_NONE && builder->fn.instrs.items[call].marks & REA__DEAD_END;
 }
 
-static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict, bool may_alloca) {
+static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict,
+                                 rea__excuses excuses) {
     for (int side = 0; side < 2; side++) {
         if (builder->machine.word == 4 && builder->pass.must_restart &&
             rea__is_cut_off(builder, conflict.sources[side]))
@@ -19324,18 +19287,23 @@ static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict, 
     rea_id last = conflict.sources[deeper], other = conflict.sources[!deeper];
     bool prefers_callees = excess == 4 || builder->image->is_windows;
     if (!excess || (prefers_callees && rea__blame_callees(builder, last, other, excess)) ||
-        rea__blame_fall(builder, &conflict, deeper, may_alloca) ||
-        rea__blame_fall(builder, &conflict, !deeper, may_alloca))
+        rea__blame_fall(builder, &conflict, deeper, excuses) ||
+        rea__blame_fall(builder, &conflict, !deeper, excuses))
         return;
     if (!prefers_callees) rea__blame_callees(builder, last, other, excess);
 }
 
 static bool rea__repair_conflicts(rea__builder *builder) {
-    bool may_alloca =
+    rea__excuses excuses;
+    excuses.may_alloca =
         builder->found.conflicts.count && !builder->image->is_go && rea__has_frame_pointer(builder);
+    /* Compiled i386 code pushes the arguments of calls that never return; x86-64 code seldom does.
+     */
+    excuses.may_join = excuses.may_alloca && builder->machine.word == 8 &&
+                       !builder->fn.spares_no_call && rea__restores_from_frame_pointer(builder);
     builder->scratch.shifts.count = 0;
     for (size_t i = 0; i < builder->found.conflicts.count && !rea__is_over_budget(builder); i++)
-        rea__repair_conflict(builder, builder->found.conflicts.items[i], may_alloca);
+        rea__repair_conflict(builder, builder->found.conflicts.items[i], excuses);
     return builder->pass.must_restart;
 }
 
@@ -19571,6 +19539,74 @@ void rea__repair(rea__builder *builder) {
         const rea__indirect *jump = &builder->found.indirects.items[i];
         if (!jump->is_resolved && !jump->is_local && rea__repair_exit(builder, jump->instr)) return;
     }
+}
+
+/* ---- src/cfg/builder/stack_pointer.c ---- */
+/* What the fast path does when an instruction gives rsp a value that the heights do not tell. It
+ * replays the instructions before it, and failing that asks for the evaluator. */
+
+static void rea__lose_height(rea__builder *builder, const rea__insn *insn) {
+    bool is_epilogue = insn->shape.op == REA__OP_LEAVE || insn->shape.from == REA__RBP ||
+                       (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
+    if (builder->request.is_strict && is_epilogue && !rea__has_frame_pointer(builder))
+        rea__doubt_at(builder, "it leaves a frame that it did not enter", insn->address);
+    builder->pass.needs_values = true;
+}
+
+/* Whether an instruction that has just run has lost rsp, or given it a new unknown part. */
+static bool rea__has_new_part(const rea__state *state) {
+    return !(state->known >> REA__RSP & 1) || state->registers[REA__RSP].addend > 1;
+}
+
+/* How many instructions back rsp was copied to a register, on a path with no join; or 0. */
+static size_t rea__distance_to_copy(const rea__builder *builder, rea_id id) {
+    enum { FURTHEST = 64 };
+    const rea__instr *instrs = builder->fn.instrs.items;
+    for (size_t length = 1; length < FURTHEST && rea__follows_plainly(&instrs[id], instrs);
+         length++) {
+        id = instrs[id].previous;
+        const rea__shape *shape = &instrs[id].insn.shape;
+        if (shape->traits & REA__COPIES && shape->from == REA__RSP) return length;
+    }
+    return 0;
+}
+
+/* Code that realigns the stack for one call takes rsp back from where it has just saved it.
+ * Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
+ * from one that it has just given to a probe. */
+static void rea__replay_stack_pointer(rea__builder *builder, rea_id id, rea__state *state) {
+    enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
+    const rea__shape *shape = &builder->fn.instrs.items[id].insn.shape;
+    if (shape->traits & REA__TRANSFERS) return;
+    rea__stretch stretch = rea__stretch_before(builder, id, LONGEST_EPILOGUE);
+    bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
+    size_t reach = stretch.inherited || shape->traits & REA__LOADS
+                       ? rea__distance_to_copy(builder, id)
+                       : stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0);
+    rea__state replayed;
+    rea__state_before(builder, id, reach, &replayed);
+    rea__step(&builder->machine, &replayed, &builder->fn.instrs.items[id].insn);
+    if (rea__has_new_part(&replayed)) return;
+    rea__set_register(state, REA__RSP, replayed.registers[REA__RSP]);
+    REA__PUSH(builder->arena, builder->todo.replays,
+              rea__pair(id, (rea_id)builder->scratch.path.count - 1));
+}
+
+bool rea__follow_stack_pointer(rea__builder *builder, rea_id id, rea__state *state) {
+    const rea__instr *instr = &builder->fn.instrs.items[id];
+    if (!rea__has_new_part(state)) return true;
+    /* Rounding keeps the order of heights, so it turns a bound into a bound. */
+    if (instr->insn.shape.op == REA__OP_AND && state->known >> REA__RSP & 1) return true;
+    rea__replay_stack_pointer(builder, id, state);
+    if (!rea__has_new_part(state)) return true;
+    /* With its return address popped, a function removes as many arguments as it was given. */
+    bool pops_arguments = !instr->certainty && instr->height < (int64_t)builder->machine.word &&
+                          rea__certainty_of(state) == REA__DYNAMIC;
+    if (pops_arguments)
+        REA__PUSH(builder->arena, builder->found.allocas, instr->insn.address);
+    else
+        rea__lose_height(builder, &instr->insn);
+    return pops_arguments;
 }
 
 /* ---- src/cfg/builder/states.c ---- */

@@ -227,6 +227,13 @@ REA__INTERNAL bool rea__merge_heights(rea__builder *builder, const rea__state *s
 REA__INTERNAL void rea__load_heights(const rea__builder *builder, const rea__instr *instr,
                                      rea__state *state);
 
+/* ---- stack_pointer.c ---- */
+
+/* Completes rsp in the state just after an instruction. Returns whether the fast path can go on
+ * from there. */
+REA__INTERNAL bool rea__follow_stack_pointer(rea__builder *builder, rea_id instr,
+                                             rea__state *state);
+
 /* ---- constants.c ---- */
 
 /* The constants that reach a register. ONE: the same on every path. SOME: several, or the budget

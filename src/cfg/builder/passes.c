@@ -151,6 +151,12 @@ static void rea__reconsider(rea__builder *builder, bool is_sound, bool was_sound
         rea__try_in_order(builder, is_sound);
         return;
     }
+    if (!is_sound && builder->fn.joins_heights && builder->fn.has_spared_call &&
+        !builder->fn.spares_no_call && rea__has_unbalanced_return(builder)) {
+        builder->fn.joins_heights = false;
+        builder->fn.spares_no_call = rea__restart(builder);
+        return;
+    }
     /* What a bound on the height does not explain, the full evaluator may. */
     if (!is_sound && builder->pass.level == REA__HEIGHTS && builder->fn.joins_heights &&
         !builder->pass.adopted) {
@@ -225,6 +231,7 @@ static void rea__begin_function(rea__builder *builder) {
     builder->fn.swept = 0;
     builder->fn.follows_return = builder->fn.has_thunks = builder->fn.joins_heights =
         builder->fn.doubts_tables = builder->fn.is_in_order = false;
+    builder->fn.has_spared_call = builder->fn.spares_no_call = false;
     if (builder->request.ignores_reach) builder->fn.entry.reach = 0;
     builder->fn.adopts = REA__DEAD_CODE;
     rea__forget_blame(builder);

@@ -151,10 +151,16 @@ static bool rea__only_arguments_above(const rea__builder *builder, rea_id call, 
     return true;
 }
 
+/* What else may explain heights that differ in a function. */
+typedef struct rea__excuses {
+    bool may_alloca;
+    bool may_join; /* they really do, and a frame pointer makes up for it */
+} rea__excuses;
+
 /* A call, or a system call, that falls into code which is also reached with another height does not
  * return. */
 static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict, int side,
-                            bool may_alloca) {
+                            rea__excuses excuses) {
     rea_id source = conflict->sources[side], other = conflict->sources[!side];
     if (source == REA_NONE || source == other) return false;
     const rea__instr *instrs = builder->fn.instrs.items;
@@ -170,9 +176,13 @@ static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict
         (other != REA_NONE && rea__descends_from(builder, other, call) && other != call))
         return false;
     int64_t shift = rea__shift_along(builder, source, conflict->instr);
-    if (may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
+    if (excuses.may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
         !rea__only_arguments_above(builder, call, conflict->heights[!side] - shift))
         return false;
+    if (excuses.may_join && conflict->heights[!side] > (int64_t)builder->machine.word) {
+        builder->fn.has_spared_call = true;
+        return false;
+    }
     if (!rea__cut_off(builder, call)) return false;
     if (builder->machine.word == 4 && other != REA_NONE &&
         instrs[conflict->instr].previous == source) {
@@ -189,7 +199,8 @@ static bool rea__is_cut_off(const rea__builder *builder, rea_id source) {
     return call != REA_NONE && builder->fn.instrs.items[call].marks & REA__DEAD_END;
 }
 
-static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict, bool may_alloca) {
+static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict,
+                                 rea__excuses excuses) {
     for (int side = 0; side < 2; side++) {
         if (builder->machine.word == 4 && builder->pass.must_restart &&
             rea__is_cut_off(builder, conflict.sources[side]))
@@ -201,18 +212,23 @@ static void rea__repair_conflict(rea__builder *builder, rea__conflict conflict, 
     rea_id last = conflict.sources[deeper], other = conflict.sources[!deeper];
     bool prefers_callees = excess == 4 || builder->image->is_windows;
     if (!excess || (prefers_callees && rea__blame_callees(builder, last, other, excess)) ||
-        rea__blame_fall(builder, &conflict, deeper, may_alloca) ||
-        rea__blame_fall(builder, &conflict, !deeper, may_alloca))
+        rea__blame_fall(builder, &conflict, deeper, excuses) ||
+        rea__blame_fall(builder, &conflict, !deeper, excuses))
         return;
     if (!prefers_callees) rea__blame_callees(builder, last, other, excess);
 }
 
 static bool rea__repair_conflicts(rea__builder *builder) {
-    bool may_alloca =
+    rea__excuses excuses;
+    excuses.may_alloca =
         builder->found.conflicts.count && !builder->image->is_go && rea__has_frame_pointer(builder);
+    /* Compiled i386 code pushes the arguments of calls that never return; x86-64 code seldom does.
+     */
+    excuses.may_join = excuses.may_alloca && builder->machine.word == 8 &&
+                       !builder->fn.spares_no_call && rea__restores_from_frame_pointer(builder);
     builder->scratch.shifts.count = 0;
     for (size_t i = 0; i < builder->found.conflicts.count && !rea__is_over_budget(builder); i++)
-        rea__repair_conflict(builder, builder->found.conflicts.items[i], may_alloca);
+        rea__repair_conflict(builder, builder->found.conflicts.items[i], excuses);
     return builder->pass.must_restart;
 }
 

@@ -169,7 +169,10 @@ typedef struct rea__function_state {
     bool is_in_order;     /* the run with the lowest address goes first, as always at REA__VALUES */
     bool follows_return;  /* the return address is tracked as a value, since the code moves it */
     bool doubts_tables;   /* tables are measured, since a tested bound may not be theirs */
-    bool joins_heights;   /* no call explains why they differ, so the deeper one counts */
+    /* A call that falls into code with another height was taken to return, since a frame pointer
+     * may make up the difference; and whether that proved wrong. */
+    bool has_spared_call, spares_no_call;
+    bool joins_heights; /* no call explains why they differ, so the deeper one counts */
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
     uint64_t swept;      /* bytes so far */
