@@ -32803,6 +32803,9 @@ REA__INTERNAL bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, re
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
 
+/* The lowest biased offset from `key` on whose address is taken, or UINT64_MAX. */
+REA__INTERNAL uint64_t rea__next_escape(const rea__tracker *tracker, uint64_t key);
+
 /* The slot at an offset, or NULL. */
 REA__INTERNAL rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset);
 
@@ -33064,19 +33067,24 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
 
 /* ---- Arguments ---- */
 
-/* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
- */
-static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
-    bool is_argument = tracker->insn->leaves
-                           ? slot->key >= REA__FRAME_BIAS
-                           : (!slot->is_loaded && !slot->is_in_object) || slot->is_pushed;
-    return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
-                       : 0;
-}
-
 static int64_t rea__first_argument_offset(const rea__tracker *tracker) {
     return tracker->cfg->abi->home_area - tracker->insn->height +
            (tracker->insn->leaves ? tracker->word : 0);
+}
+
+/* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument,
+ * nor is a part of an object. One that starts below the stack pointer, as an alloca may, is gone.
+ */
+static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
+    uint64_t first = REA__FRAME_BIAS + (uint64_t)rea__first_argument_offset(tracker);
+    bool is_argument =
+        tracker->insn->leaves
+            ? slot->key >= REA__FRAME_BIAS
+            : slot->is_pushed ||
+                  (!slot->is_loaded &&
+                   (!slot->is_in_object || slot->key < rea__next_escape(tracker, first)));
+    return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
+                       : 0;
 }
 
 /* By its place among the integer arguments. */
@@ -33113,9 +33121,7 @@ static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
                                        (int64_t)REA__MIN(word, (uint64_t)REA__LATER_WORDS), 0));
     }
     /* A large record is copied to the stack through a pointer. */
-    size_t rank =
-        rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof first, first);
-    uint64_t lowest = rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
+    uint64_t lowest = rea__next_escape(tracker, first);
     bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word &&
                      lowest < REA__FRAME_BIAS - 2 * tracker->word;
     for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
@@ -34136,6 +34142,11 @@ rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset)
                                                              : NULL;
 }
 
+uint64_t rea__next_escape(const rea__tracker *tracker, uint64_t key) {
+    size_t rank = rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof key, key);
+    return rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
+}
+
 static void rea__add_slots(rea__tracker *tracker, int64_t offset, unsigned bytes, bool is_loaded,
                            bool is_pushed, bool is_addressed) {
     for (unsigned at = 0; at + tracker->word <= bytes; at += tracker->word) {
@@ -34356,13 +34367,15 @@ static void rea__merge_slots(rea__tracker *tracker) {
 /* The states must stay in step with the function. A word of an object that a pointer reaches is
  * memory anyway, so those go first. Without slots the whole frame is memory of no type, which is
  * less exact but as sound. */
-static void rea__limit_slots(rea__tracker *tracker) {
+static void rea__limit_slots(rea__tracker *tracker, uint64_t highest_arguments) {
     enum { FEW_VALUES = 1 << 10, MOST_VALUES = 1 << 22 };
     rea__frame_slot *slots = tracker->slots.items;
     size_t count = 0, blocks = tracker->cfg->block_count;
     if (tracker->slots.count * blocks <= (tracker->is_typed ? MOST_VALUES : FEW_VALUES)) return;
+    uint64_t objects = rea__next_escape(tracker, highest_arguments);
     for (size_t i = 0; i < tracker->slots.count; i++)
-        if (!slots[i].is_in_object || slots[i].is_pushed || slots[i].key >= REA__FRAME_BIAS)
+        if (!slots[i].is_in_object || slots[i].key < objects || slots[i].is_pushed ||
+            slots[i].key >= REA__FRAME_BIAS)
             slots[count++] = slots[i];
     tracker->slots.count = count * blocks > MOST_VALUES ? 0 : count;
 }
@@ -34383,6 +34396,7 @@ void rea__survey_function(rea__tracker *tracker) {
     int32_t frame_pointer = REA__NO_FRAME_POINTER;
     unsigned vector_count = 0;
     bool has_tail_call = false;
+    uint64_t highest_arguments = 0; /* where those of a call start, biased */
     for (uint32_t i = 0, site = 0, taking = 0; i < cfg->insn_count; i++) {
         const rea__cfg_insn *insn = &cfg->insns[i];
         while (site < cfg_summary->site_count &&
@@ -34393,6 +34407,10 @@ void rea__survey_function(rea__tracker *tracker) {
                 ? site
                 : REA_NONE;
         has_tail_call |= facts[i].site != REA_NONE && insn->leaves;
+        if (facts[i].site != REA_NONE && !insn->leaves && insn->certainty <= REA__BOUNDED)
+            highest_arguments =
+                REA__MAX(highest_arguments,
+                         REA__FRAME_BIAS + (uint64_t)(cfg->abi->home_area - insn->height));
         for (; taking < cfg_summary->taking_count &&
                cfg_summary->takings[taking].address <= insn->insn.address;
              taking++) {
@@ -34424,7 +34442,7 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->escapes.count =
         rea__sort_unique(arena, tracker->escapes.items, tracker->escapes.count);
     rea__mark_aliased(tracker);
-    rea__limit_slots(tracker);
+    rea__limit_slots(tracker, highest_arguments);
     tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
     tracker->location_count = tracker->first_slot + tracker->slots.count;
     rea__sort(arena, tracker->notes.items, tracker->notes.count, sizeof *tracker->notes.items);
@@ -34934,8 +34952,15 @@ void rea__add_index(rea__tracker *tracker, rea__term address, uint64_t stride) {
     if (!tracker->is_recording || !tracker->is_typed || stride < tracker->word) return;
     REA__EACH_TERM(term, &tracker->sets, address) {
         rea__term_kind kind = rea__term_kind_of(term);
-        if ((kind == REA__TERM_ADDRESS || kind == REA__TERM_GLOBAL) && !rea__term_stride(term) &&
-            !rea__starts_index(tracker, term, stride))
+        /* Where code spells addresses out, a bias may move one out of the image. It then seems a
+         * number. */
+        bool is_biased = kind == REA__TERM_NUMBER
+                             ? rea__term_id(term) == REA__LARGE_LITERAL &&
+                                   (tracker->image->is_fixed || tracker->word == 4)
+                             : (kind == REA__TERM_ADDRESS || kind == REA__TERM_GLOBAL) &&
+                                   !rea__term_stride(term) &&
+                                   !rea__starts_index(tracker, term, stride);
+        if (is_biased)
             rea__push_flow(tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
     }
 }
@@ -34989,14 +35014,10 @@ void rea__take_array_end(rea__tracker *tracker, rea__term address) {
         rea__record_flow(tracker, rea__plain_term(REA__TERM_GLOBAL, id), REA__UNTYPED_USE);
 }
 
-/* Where code spells addresses out, a bias may move one out of the image, so that it seems a number.
- */
+/* An index from a small number, with no pointer: the bias took the address close to 0. */
 static void rea__access_number(rea__tracker *tracker, rea__term address) {
-    if (tracker->is_recording && rea__term_kind_of(address) == REA__TERM_NUMBER &&
-        rea__term_stride(address) >= tracker->word &&
-        (tracker->image->is_fixed || tracker->word == 4))
-        rea__push_flow(tracker, rea__number_term(REA__NARROW, rea__term_stride(address)),
-                       REA__BIASED_INDEX);
+    if (rea__term_kind_of(address) == REA__TERM_NUMBER)
+        rea__add_index(tracker, rea__number_term(REA__LARGE_LITERAL, 1), rea__term_stride(address));
 }
 
 static void rea__access_memory(rea__word_access *access, rea__term address) {

@@ -94,19 +94,24 @@ static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
 
 /* ---- Arguments ---- */
 
-/* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
- */
-static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
-    bool is_argument = tracker->insn->leaves
-                           ? slot->key >= REA__FRAME_BIAS
-                           : (!slot->is_loaded && !slot->is_in_object) || slot->is_pushed;
-    return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
-                       : 0;
-}
-
 static int64_t rea__first_argument_offset(const rea__tracker *tracker) {
     return tracker->cfg->abi->home_area - tracker->insn->height +
            (tracker->insn->leaves ? tracker->word : 0);
+}
+
+/* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument,
+ * nor is a part of an object. One that starts below the stack pointer, as an alloca may, is gone.
+ */
+static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
+    uint64_t first = REA__FRAME_BIAS + (uint64_t)rea__first_argument_offset(tracker);
+    bool is_argument =
+        tracker->insn->leaves
+            ? slot->key >= REA__FRAME_BIAS
+            : slot->is_pushed ||
+                  (!slot->is_loaded &&
+                   (!slot->is_in_object || slot->key < rea__next_escape(tracker, first)));
+    return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
+                       : 0;
 }
 
 /* By its place among the integer arguments. */
@@ -143,9 +148,7 @@ static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
                                        (int64_t)REA__MIN(word, (uint64_t)REA__LATER_WORDS), 0));
     }
     /* A large record is copied to the stack through a pointer. */
-    size_t rank =
-        rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof first, first);
-    uint64_t lowest = rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
+    uint64_t lowest = rea__next_escape(tracker, first);
     bool is_copied = !tracker->insn->leaves && lowest <= first + 8 * tracker->word &&
                      lowest < REA__FRAME_BIAS - 2 * tracker->word;
     for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);

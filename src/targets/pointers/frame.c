@@ -10,6 +10,11 @@ rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset)
                                                              : NULL;
 }
 
+uint64_t rea__next_escape(const rea__tracker *tracker, uint64_t key) {
+    size_t rank = rea__rank_below(tracker->escapes.items, tracker->escapes.count, sizeof key, key);
+    return rank < tracker->escapes.count ? tracker->escapes.items[rank] : UINT64_MAX;
+}
+
 static void rea__add_slots(rea__tracker *tracker, int64_t offset, unsigned bytes, bool is_loaded,
                            bool is_pushed, bool is_addressed) {
     for (unsigned at = 0; at + tracker->word <= bytes; at += tracker->word) {
@@ -230,13 +235,15 @@ static void rea__merge_slots(rea__tracker *tracker) {
 /* The states must stay in step with the function. A word of an object that a pointer reaches is
  * memory anyway, so those go first. Without slots the whole frame is memory of no type, which is
  * less exact but as sound. */
-static void rea__limit_slots(rea__tracker *tracker) {
+static void rea__limit_slots(rea__tracker *tracker, uint64_t highest_arguments) {
     enum { FEW_VALUES = 1 << 10, MOST_VALUES = 1 << 22 };
     rea__frame_slot *slots = tracker->slots.items;
     size_t count = 0, blocks = tracker->cfg->block_count;
     if (tracker->slots.count * blocks <= (tracker->is_typed ? MOST_VALUES : FEW_VALUES)) return;
+    uint64_t objects = rea__next_escape(tracker, highest_arguments);
     for (size_t i = 0; i < tracker->slots.count; i++)
-        if (!slots[i].is_in_object || slots[i].is_pushed || slots[i].key >= REA__FRAME_BIAS)
+        if (!slots[i].is_in_object || slots[i].key < objects || slots[i].is_pushed ||
+            slots[i].key >= REA__FRAME_BIAS)
             slots[count++] = slots[i];
     tracker->slots.count = count * blocks > MOST_VALUES ? 0 : count;
 }
@@ -257,6 +264,7 @@ void rea__survey_function(rea__tracker *tracker) {
     int32_t frame_pointer = REA__NO_FRAME_POINTER;
     unsigned vector_count = 0;
     bool has_tail_call = false;
+    uint64_t highest_arguments = 0; /* where those of a call start, biased */
     for (uint32_t i = 0, site = 0, taking = 0; i < cfg->insn_count; i++) {
         const rea__cfg_insn *insn = &cfg->insns[i];
         while (site < cfg_summary->site_count &&
@@ -267,6 +275,10 @@ void rea__survey_function(rea__tracker *tracker) {
                 ? site
                 : REA_NONE;
         has_tail_call |= facts[i].site != REA_NONE && insn->leaves;
+        if (facts[i].site != REA_NONE && !insn->leaves && insn->certainty <= REA__BOUNDED)
+            highest_arguments =
+                REA__MAX(highest_arguments,
+                         REA__FRAME_BIAS + (uint64_t)(cfg->abi->home_area - insn->height));
         for (; taking < cfg_summary->taking_count &&
                cfg_summary->takings[taking].address <= insn->insn.address;
              taking++) {
@@ -298,7 +310,7 @@ void rea__survey_function(rea__tracker *tracker) {
     tracker->escapes.count =
         rea__sort_unique(arena, tracker->escapes.items, tracker->escapes.count);
     rea__mark_aliased(tracker);
-    rea__limit_slots(tracker);
+    rea__limit_slots(tracker, highest_arguments);
     tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
     tracker->location_count = tracker->first_slot + tracker->slots.count;
     rea__sort(arena, tracker->notes.items, tracker->notes.count, sizeof *tracker->notes.items);

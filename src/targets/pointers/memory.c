@@ -305,8 +305,15 @@ void rea__add_index(rea__tracker *tracker, rea__term address, uint64_t stride) {
     if (!tracker->is_recording || !tracker->is_typed || stride < tracker->word) return;
     REA__EACH_TERM(term, &tracker->sets, address) {
         rea__term_kind kind = rea__term_kind_of(term);
-        if ((kind == REA__TERM_ADDRESS || kind == REA__TERM_GLOBAL) && !rea__term_stride(term) &&
-            !rea__starts_index(tracker, term, stride))
+        /* Where code spells addresses out, a bias may move one out of the image. It then seems a
+         * number. */
+        bool is_biased = kind == REA__TERM_NUMBER
+                             ? rea__term_id(term) == REA__LARGE_LITERAL &&
+                                   (tracker->image->is_fixed || tracker->word == 4)
+                             : (kind == REA__TERM_ADDRESS || kind == REA__TERM_GLOBAL) &&
+                                   !rea__term_stride(term) &&
+                                   !rea__starts_index(tracker, term, stride);
+        if (is_biased)
             rea__push_flow(tracker, rea__number_term(REA__NARROW, stride), REA__BIASED_INDEX);
     }
 }
@@ -360,14 +367,10 @@ void rea__take_array_end(rea__tracker *tracker, rea__term address) {
         rea__record_flow(tracker, rea__plain_term(REA__TERM_GLOBAL, id), REA__UNTYPED_USE);
 }
 
-/* Where code spells addresses out, a bias may move one out of the image, so that it seems a number.
- */
+/* An index from a small number, with no pointer: the bias took the address close to 0. */
 static void rea__access_number(rea__tracker *tracker, rea__term address) {
-    if (tracker->is_recording && rea__term_kind_of(address) == REA__TERM_NUMBER &&
-        rea__term_stride(address) >= tracker->word &&
-        (tracker->image->is_fixed || tracker->word == 4))
-        rea__push_flow(tracker, rea__number_term(REA__NARROW, rea__term_stride(address)),
-                       REA__BIASED_INDEX);
+    if (rea__term_kind_of(address) == REA__TERM_NUMBER)
+        rea__add_index(tracker, rea__number_term(REA__LARGE_LITERAL, 1), rea__term_stride(address));
 }
 
 static void rea__access_memory(rea__word_access *access, rea__term address) {

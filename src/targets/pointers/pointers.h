@@ -219,6 +219,9 @@ REA__INTERNAL bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, re
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
 
+/* The lowest biased offset from `key` on whose address is taken, or UINT64_MAX. */
+REA__INTERNAL uint64_t rea__next_escape(const rea__tracker *tracker, uint64_t key);
+
 /* The slot at an offset, or NULL. */
 REA__INTERNAL rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset);
 

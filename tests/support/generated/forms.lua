@@ -137,6 +137,20 @@ forms.routes = {
   { types = "struct $s { @P run; }; struct $t { @P work; };",
     top = "static struct $s $from = {@f};\nstatic struct $t $to = {@g};",
     body = "if (@C) __builtin_memcpy(&$to, &$from, sizeof $to + zero); FENCE; r += $to.work(@A);" },
+  { types = "typedef short (*$odd)(long); struct $s { long n; $odd run; }; struct $t { long n; @P work; };",
+    top = "static struct $s $from = {1, ($odd)@G};\nstatic struct $t $to = {2, @g};\n"
+      .. "OPAQUE void $copy(void *a, void *b, size_t n) { __builtin_memcpy(a, b, n); }",
+    body = "if (@C) $copy(&$to, &$from, sizeof $to); r += $to.work(@A);" },
+  { types = "typedef short (*$odd)(long); struct $s { long n[3]; $odd run; }; struct $t { @P work; char c; };",
+    top = "static struct $s $from = {{1}, ($odd)@G};\nstatic struct $t $to = {@g};\n"
+      .. "OPAQUE void $copy(void *a, void *b, size_t n) { __builtin_memcpy(a, b, n); }",
+    body = "if (@C) $copy(&$to, &$from.run, sizeof(@P)); r += $to.work(@A);" },
+  { types = "typedef short (*$odd)(long); struct $s { long n[2]; $odd run; }; struct $t { char c; @P work; };",
+    top = "static struct $s $from = {{1}, ($odd)@G};\nstatic struct $t $to = {1, @g};\n"
+      .. "OPAQUE void $copy(void *a) { __builtin_memcpy(&$to.work, (void **)a + 2, sizeof(@P)); }",
+    body = "if (@C) $copy(&$from); r += $to.work(@A);" },
+  { top = "static @P $all[] = {@f, @g};\nOPAQUE void $put(long i) { $all[i - 3000] = @h; }",
+    body = "$put(3000 + (x & 1)); r += $all[x & 1](@A);" },
   { top = "static char $bytes[24];\nOPAQUE void $put(@P p) { __builtin_memcpy($bytes + 3, &p, sizeof p); }\n"
       .. "OPAQUE @P $get(void) { @P p; __builtin_memcpy(&p, $bytes + 3, sizeof p); return p; }",
     body = "$put(@C ? @f : @g); r += $get()(@A);" },
