@@ -25683,7 +25683,13 @@ typedef REA__ARRAY(rea__mention) rea__mentions;
 /* The places that may name an address from `low` up to `high`, by that address. Pointers in data
  * count if they have `alignment`. */
 REA__INTERNAL rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image,
-                                               uint64_t low, uint64_t high, unsigned alignment);
+                                               uint64_t low, uint64_t high);
+
+#define REA__NEAR_POINTER 64
+
+/* At least those within that many bytes of a pointer that the image lists; it must have some. Only
+ * aligned words of the data count. */
+REA__INTERNAL rea__mentions rea__find_pointer_mentions(rea__arena *arena, const rea__image *image);
 
 /* The kinds of those that name an address from `low` up to `high`. */
 REA__INTERNAL unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low,
@@ -28598,12 +28604,16 @@ typedef struct rea__mention_scan {
     rea__arena *arena;
     uint64_t low, span;
     rea__mentions found;
+    uint8_t *is_wanted; /* by an address over REA__NEAR_POINTER, modulo mask + 1; or NULL for all */
+    size_t mask;
 } rea__mention_scan;
 
 REA__HOT void rea__note_mention(rea__mention_scan *scan, uint64_t target, uint64_t place,
                                 rea__mention_kind kind) {
     rea__mention mention = {target, place, kind};
-    if (target - scan->low < scan->span) REA__PUSH(scan->arena, scan->found, mention);
+    if (target - scan->low < scan->span &&
+        (!scan->is_wanted || scan->is_wanted[target / REA__NEAR_POINTER & scan->mask]))
+        REA__PUSH(scan->arena, scan->found, mention);
 }
 
 /* It looks at eight bytes at a time for the one that makes an operand count from rip. */
@@ -28635,9 +28645,8 @@ static void rea__scan_absolute(rea__mention_scan *scan, const rea__segment *segm
     }
 }
 
-rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
-                                 uint64_t high, unsigned alignment) {
-    rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}};
+static rea__mentions rea__scan_for_mentions(rea__mention_scan scan, const rea__image *image,
+                                            unsigned alignment) {
     unsigned word = image->pointer_size;
     for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
          segment++) {
@@ -28652,8 +28661,32 @@ rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uin
                                   REA__POINTS_AT);
         }
     }
-    rea__sort(arena, scan.found.items, scan.found.count, sizeof(rea__mention));
+    rea__sort(scan.arena, scan.found.items, scan.found.count, sizeof(rea__mention));
     return scan.found;
+}
+
+rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
+                                 uint64_t high) {
+    rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}, NULL, 0};
+    return rea__scan_for_mentions(scan, image, 1);
+}
+
+rea__mentions rea__find_pointer_mentions(rea__arena *arena, const rea__image *image) {
+    const uint64_t *places = image->pointers.items;
+    size_t count = image->pointers.count, size = 1;
+    uint64_t low = places[0] - REA__MIN(places[0], (uint64_t)REA__NEAR_POINTER);
+    while (size < 16 * count) size *= 2;
+    rea__mention_scan scan = {arena,
+                              low,
+                              places[count - 1] + REA__NEAR_POINTER - low,
+                              {NULL, 0, 0},
+                              REA__NEW(arena, uint8_t, size),
+                              size - 1};
+    for (size_t i = 0; i < 3 * count; i++)
+        scan.is_wanted[(places[i / 3] / REA__NEAR_POINTER + i % 3 - 1) & scan.mask] = true;
+    rea__mentions found = rea__scan_for_mentions(scan, image, image->pointer_size);
+    REA__FREE(arena, scan.is_wanted, size);
+    return found;
 }
 
 unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low, uint64_t high) {
@@ -35395,9 +35428,8 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
              i < analysis->context.first_global[global->module + 1]; i++)
             low = REA__MIN(low, analysis->context.globals.items[i].start),
             high = analysis->context.globals.items[i].end;
-        *mentions =
-            rea__find_mentions(&analysis->job->scratch, image,
-                               low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1, 1);
+        *mentions = rea__find_mentions(&analysis->job->scratch, image,
+                                       low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1);
         REA__RESERVE(&analysis->job->scratch, *mentions, 1);
     }
     uint64_t low =
@@ -35858,6 +35890,7 @@ typedef struct rea__target_search {
     rea__ids drawn;    /* by selection: the last search that took it */
     rea__names solved; /* the lists of terms that calls have had */
     REA__ARRAY(const rea__pointer_targets *) answers;
+    rea__names lists; /* that those have */
     size_t budget;
     bool has_pools, has_methods;
 
@@ -36293,6 +36326,15 @@ static const char *rea__name_of_term(const rea__target_search *search, rea__term
     return variable ? rea__format(keep, "%s", variable) : NULL;
 }
 
+/* A copy in job->keep. Many calls through different parameters come to the same lists. */
+static const void *rea__shared_list(rea__target_search *search, const void *items, size_t size) {
+    uint32_t number = rea__names_find(&search->lists, items, size);
+    if (number == REA_NONE)
+        number = rea__names_add(search->arena, &search->lists,
+                                rea__copy(&search->flows->job->keep, items, size, 1), size);
+    return search->lists.items[number].bytes;
+}
+
 static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
                                                    const rea__tracked_call *call) {
     rea__arena *keep = &search->flows->job->keep;
@@ -36326,18 +36368,25 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
     search->is_wide |= !has_code;
 
     bool has_guess = false;
-    rea_id *members = REA__NEW_RAW(keep, rea_id, search->found.count + 1);
-    rea__target_origin *origins = REA__NEW_RAW(keep, rea__target_origin, search->found.count + 1);
+    size_t room = search->found.count + 1;
+    rea_id *members = REA__NEW_RAW(search->arena, rea_id, room);
+    rea__target_origin *origins = REA__NEW(search->arena, rea__target_origin, room);
     for (const rea__found_target *found = search->found.items; found < REA__END(search->found);
          found++) {
-        rea__target_origin origin = {found->site, found->module, !(found->order & 1)};
-        if (search->is_wide && !origin.is_seen) continue;
-        has_guess |= !origin.is_seen && (search->has_draws || !search->has_methods_drawn);
-        origins[answer->count] = origin;
+        bool is_seen = !(found->order & 1);
+        if (search->is_wide && !is_seen) continue;
+        has_guess |= !is_seen && (search->has_draws || !search->has_methods_drawn);
+        origins[answer->count].address = found->site;
+        origins[answer->count].module = found->module;
+        origins[answer->count].is_seen = is_seen;
         members[answer->count++] = (rea_id)(found->order >> 1);
     }
-    answer->members = members;
-    answer->origins = origins;
+    answer->members =
+        (const rea_id *)rea__shared_list(search, members, answer->count * sizeof *members);
+    answer->origins = (const rea__target_origin *)rea__shared_list(search, origins,
+                                                                   answer->count * sizeof *origins);
+    REA__FREE(search->arena, members, room);
+    REA__FREE(search->arena, origins, room);
     answer->is_closed = !search->is_wide && !search->is_open;
     answer->basis = search->is_wide             ? REA_BASIS_ADDRESS_TAKEN
                     : has_guess                 ? REA_BASIS_SIGNATURE
@@ -37987,7 +38036,9 @@ static uint32_t rea__set_of_pointer(rea__target_builder *builder, const rea__ids
                                     uint32_t open_call) {
     const rea__target_cache *cache = builder->graph->parts->target_cache;
     const rea__pointer_targets *own = cache->calls[open_call].targets;
-    uint64_t key[2] = {(uintptr_t)own, rea__shape_of_call(builder->graph, open_call).lacks};
+    uint64_t key[2] = {(uintptr_t)own->members,
+                       (uint64_t)own->count << 32 |
+                           rea__shape_of_call(builder->graph, open_call).lacks};
     rea__arena *arena = &builder->job->scratch;
     uint32_t number =
         rea__names_add(arena, &builder->pointers, REA__COPY(arena, uint64_t, key, 2), sizeof key);
@@ -38309,17 +38360,13 @@ static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t po
 }
 
 const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image) {
-    enum { MOST_SLOT_BYTES = 1 << 16, LONGEST_HEADER = 64 };
+    enum { MOST_SLOT_BYTES = 1 << 16 };
     const uint64_t *places = image->pointers.items;
     size_t count = image->pointers.count;
     int32_t *slots = REA__NEW_RAW(&job->keep, int32_t, count + 1);
     if (!count) return slots;
-    rea__pointer_tables tables = {
-        image, image->pointer_size,
-        rea__find_mentions(&job->scratch, image,
-                           places[0] - REA__MIN(places[0], (uint64_t)LONGEST_HEADER),
-                           places[count - 1] + LONGEST_HEADER, image->pointer_size),
-        false, false};
+    rea__pointer_tables tables = {image, image->pointer_size,
+                                  rea__find_pointer_mentions(&job->scratch, image), false, false};
     rea__find_languages(&tables);
     uint64_t point = 0;
     for (size_t i = 0; i < count; i++) {

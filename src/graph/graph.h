@@ -239,7 +239,13 @@ typedef REA__ARRAY(rea__mention) rea__mentions;
 /* The places that may name an address from `low` up to `high`, by that address. Pointers in data
  * count if they have `alignment`. */
 REA__INTERNAL rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image,
-                                               uint64_t low, uint64_t high, unsigned alignment);
+                                               uint64_t low, uint64_t high);
+
+#define REA__NEAR_POINTER 64
+
+/* At least those within that many bytes of a pointer that the image lists; it must have some. Only
+ * aligned words of the data count. */
+REA__INTERNAL rea__mentions rea__find_pointer_mentions(rea__arena *arena, const rea__image *image);
 
 /* The kinds of those that name an address from `low` up to `high`. */
 REA__INTERNAL unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low,

@@ -8,12 +8,16 @@ typedef struct rea__mention_scan {
     rea__arena *arena;
     uint64_t low, span;
     rea__mentions found;
+    uint8_t *is_wanted; /* by an address over REA__NEAR_POINTER, modulo mask + 1; or NULL for all */
+    size_t mask;
 } rea__mention_scan;
 
 REA__HOT void rea__note_mention(rea__mention_scan *scan, uint64_t target, uint64_t place,
                                 rea__mention_kind kind) {
     rea__mention mention = {target, place, kind};
-    if (target - scan->low < scan->span) REA__PUSH(scan->arena, scan->found, mention);
+    if (target - scan->low < scan->span &&
+        (!scan->is_wanted || scan->is_wanted[target / REA__NEAR_POINTER & scan->mask]))
+        REA__PUSH(scan->arena, scan->found, mention);
 }
 
 /* It looks at eight bytes at a time for the one that makes an operand count from rip. */
@@ -45,9 +49,8 @@ static void rea__scan_absolute(rea__mention_scan *scan, const rea__segment *segm
     }
 }
 
-rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
-                                 uint64_t high, unsigned alignment) {
-    rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}};
+static rea__mentions rea__scan_for_mentions(rea__mention_scan scan, const rea__image *image,
+                                            unsigned alignment) {
     unsigned word = image->pointer_size;
     for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
          segment++) {
@@ -62,8 +65,32 @@ rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uin
                                   REA__POINTS_AT);
         }
     }
-    rea__sort(arena, scan.found.items, scan.found.count, sizeof(rea__mention));
+    rea__sort(scan.arena, scan.found.items, scan.found.count, sizeof(rea__mention));
     return scan.found;
+}
+
+rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
+                                 uint64_t high) {
+    rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}, NULL, 0};
+    return rea__scan_for_mentions(scan, image, 1);
+}
+
+rea__mentions rea__find_pointer_mentions(rea__arena *arena, const rea__image *image) {
+    const uint64_t *places = image->pointers.items;
+    size_t count = image->pointers.count, size = 1;
+    uint64_t low = places[0] - REA__MIN(places[0], (uint64_t)REA__NEAR_POINTER);
+    while (size < 16 * count) size *= 2;
+    rea__mention_scan scan = {arena,
+                              low,
+                              places[count - 1] + REA__NEAR_POINTER - low,
+                              {NULL, 0, 0},
+                              REA__NEW(arena, uint8_t, size),
+                              size - 1};
+    for (size_t i = 0; i < 3 * count; i++)
+        scan.is_wanted[(places[i / 3] / REA__NEAR_POINTER + i % 3 - 1) & scan.mask] = true;
+    rea__mentions found = rea__scan_for_mentions(scan, image, image->pointer_size);
+    REA__FREE(arena, scan.is_wanted, size);
+    return found;
 }
 
 unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low, uint64_t high) {

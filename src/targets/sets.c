@@ -142,7 +142,9 @@ static uint32_t rea__set_of_pointer(rea__target_builder *builder, const rea__ids
                                     uint32_t open_call) {
     const rea__target_cache *cache = builder->graph->parts->target_cache;
     const rea__pointer_targets *own = cache->calls[open_call].targets;
-    uint64_t key[2] = {(uintptr_t)own, rea__shape_of_call(builder->graph, open_call).lacks};
+    uint64_t key[2] = {(uintptr_t)own->members,
+                       (uint64_t)own->count << 32 |
+                           rea__shape_of_call(builder->graph, open_call).lacks};
     rea__arena *arena = &builder->job->scratch;
     uint32_t number =
         rea__names_add(arena, &builder->pointers, REA__COPY(arena, uint64_t, key, 2), sizeof key);

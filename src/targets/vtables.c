@@ -145,17 +145,13 @@ static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t po
 }
 
 const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image) {
-    enum { MOST_SLOT_BYTES = 1 << 16, LONGEST_HEADER = 64 };
+    enum { MOST_SLOT_BYTES = 1 << 16 };
     const uint64_t *places = image->pointers.items;
     size_t count = image->pointers.count;
     int32_t *slots = REA__NEW_RAW(&job->keep, int32_t, count + 1);
     if (!count) return slots;
-    rea__pointer_tables tables = {
-        image, image->pointer_size,
-        rea__find_mentions(&job->scratch, image,
-                           places[0] - REA__MIN(places[0], (uint64_t)LONGEST_HEADER),
-                           places[count - 1] + LONGEST_HEADER, image->pointer_size),
-        false, false};
+    rea__pointer_tables tables = {image, image->pointer_size,
+                                  rea__find_pointer_mentions(&job->scratch, image), false, false};
     rea__find_languages(&tables);
     uint64_t point = 0;
     for (size_t i = 0; i < count; i++) {

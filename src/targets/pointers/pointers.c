@@ -264,9 +264,8 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
              i < analysis->context.first_global[global->module + 1]; i++)
             low = REA__MIN(low, analysis->context.globals.items[i].start),
             high = analysis->context.globals.items[i].end;
-        *mentions =
-            rea__find_mentions(&analysis->job->scratch, image,
-                               low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1, 1);
+        *mentions = rea__find_mentions(&analysis->job->scratch, image,
+                                       low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1);
         REA__RESERVE(&analysis->job->scratch, *mentions, 1);
     }
     uint64_t low =

@@ -57,6 +57,7 @@ typedef struct rea__target_search {
     rea__ids drawn;    /* by selection: the last search that took it */
     rea__names solved; /* the lists of terms that calls have had */
     REA__ARRAY(const rea__pointer_targets *) answers;
+    rea__names lists; /* that those have */
     size_t budget;
     bool has_pools, has_methods;
 
@@ -492,6 +493,15 @@ static const char *rea__name_of_term(const rea__target_search *search, rea__term
     return variable ? rea__format(keep, "%s", variable) : NULL;
 }
 
+/* A copy in job->keep. Many calls through different parameters come to the same lists. */
+static const void *rea__shared_list(rea__target_search *search, const void *items, size_t size) {
+    uint32_t number = rea__names_find(&search->lists, items, size);
+    if (number == REA_NONE)
+        number = rea__names_add(search->arena, &search->lists,
+                                rea__copy(&search->flows->job->keep, items, size, 1), size);
+    return search->lists.items[number].bytes;
+}
+
 static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
                                                    const rea__tracked_call *call) {
     rea__arena *keep = &search->flows->job->keep;
@@ -525,18 +535,25 @@ static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
     search->is_wide |= !has_code;
 
     bool has_guess = false;
-    rea_id *members = REA__NEW_RAW(keep, rea_id, search->found.count + 1);
-    rea__target_origin *origins = REA__NEW_RAW(keep, rea__target_origin, search->found.count + 1);
+    size_t room = search->found.count + 1;
+    rea_id *members = REA__NEW_RAW(search->arena, rea_id, room);
+    rea__target_origin *origins = REA__NEW(search->arena, rea__target_origin, room);
     for (const rea__found_target *found = search->found.items; found < REA__END(search->found);
          found++) {
-        rea__target_origin origin = {found->site, found->module, !(found->order & 1)};
-        if (search->is_wide && !origin.is_seen) continue;
-        has_guess |= !origin.is_seen && (search->has_draws || !search->has_methods_drawn);
-        origins[answer->count] = origin;
+        bool is_seen = !(found->order & 1);
+        if (search->is_wide && !is_seen) continue;
+        has_guess |= !is_seen && (search->has_draws || !search->has_methods_drawn);
+        origins[answer->count].address = found->site;
+        origins[answer->count].module = found->module;
+        origins[answer->count].is_seen = is_seen;
         members[answer->count++] = (rea_id)(found->order >> 1);
     }
-    answer->members = members;
-    answer->origins = origins;
+    answer->members =
+        (const rea_id *)rea__shared_list(search, members, answer->count * sizeof *members);
+    answer->origins = (const rea__target_origin *)rea__shared_list(search, origins,
+                                                                   answer->count * sizeof *origins);
+    REA__FREE(search->arena, members, room);
+    REA__FREE(search->arena, origins, room);
     answer->is_closed = !search->is_wide && !search->is_open;
     answer->basis = search->is_wide             ? REA_BASIS_ADDRESS_TAKEN
                     : has_guess                 ? REA_BASIS_SIGNATURE
