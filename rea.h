@@ -630,6 +630,9 @@ typedef struct rea_stack_options {
      * are, but other functions may lack a bound. */
     bool only_roots;
     bool all_reasons; /* a table lists every reason, and not the questions that they come to */
+    /* `roots` were not named one by one, so a report ranks them if they are many, as it does the
+     * default ones. */
+    bool roots_are_found;
 } rea_stack_options;
 
 /* How a function is started other than by a call. */
@@ -38667,7 +38670,10 @@ struct rea_stack {
     rea_depth *roots;
     size_t root_count;
     bool has_given_roots, has_limits;
+    bool has_named_roots; /* each was asked for by itself, and not by a line or a hint */
 };
+
+REA__INTERNAL void rea__sort_deepest_first(rea__arena *scratch, rea_depth *roots, size_t count);
 
 /* Why other code may run in place of a function, or NULL. */
 REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
@@ -42578,6 +42584,12 @@ static void rea__find_called(rea__stack_builder *builder) {
     REA__FREE(&job->scratch, is_callback, calls->count);
 }
 
+void rea__sort_deepest_first(rea__arena *scratch, rea_depth *roots, size_t count) {
+    for (size_t i = 0; i < count; i++) roots[i].bytes = ~roots[i].bytes;
+    rea__sort(scratch, roots, count, sizeof *roots);
+    for (size_t i = 0; i < count; i++) roots[i].bytes = ~roots[i].bytes;
+}
+
 /* What nothing else calls, what the program registers, and what has a limit; the deepest first. */
 static void rea__rank_roots(rea__stack_builder *builder) {
     rea__job *job = builder->job;
@@ -42591,12 +42603,9 @@ static void rea__rank_roots(rea__stack_builder *builder) {
         bool is_root = (!builder->is_called[f] || stack->entries[f]) && !function->is_import &&
                        !function->is_replaced && !hint->never_runs;
         if (!is_root && !hint->has_limit) continue;
-        rea_depth depth = rea_stack_depth(stack, f);
-        depth.bytes = ~depth.bytes;
-        REA__PUSH(&job->keep, roots, depth);
+        REA__PUSH(&job->keep, roots, rea_stack_depth(stack, f));
     }
-    rea__sort(&job->scratch, roots.items, roots.count, sizeof *roots.items);
-    for (size_t i = 0; i < roots.count; i++) roots.items[i].bytes = ~roots.items[i].bytes;
+    rea__sort_deepest_first(&job->scratch, roots.items, roots.count);
     stack->roots = roots.items;
     stack->root_count = roots.count;
 }
@@ -42634,6 +42643,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     rea__ids scope = rea__given_roots(builder);
     stack->root_count = scope.count;
     stack->has_given_roots = scope.count;
+    stack->has_named_roots = options->roots && options->root_count && !options->roots_are_found;
     for (size_t i = 0; i < hints->handlers.count; i++)
         REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
     bool is_narrow = options->only_roots && stack->root_count;
@@ -47568,6 +47578,9 @@ typedef void rea__report(rea__writer *out, const void *context);
 REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *output,
                               rea__report *report, const void *context, rea_error *error);
 
+/* Runs a piece of a report as a job of its own, so that its scratch memory is freed. */
+REA__INTERNAL void rea__put_apart(rea__writer *out, rea__report *report, const void *context);
+
 /* Writes the part of a report for the items from `first` to `end`. */
 typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
 
@@ -48614,17 +48627,8 @@ REA__INTERNAL void rea__put_questions_file(rea__speller *speller, const rea_stac
 typedef struct rea__page_question_list {
     rea__page *page;
     rea_depth depth;
-    size_t *bytes_left;
 } rea__page_question_list;
 
-static bool rea__pass_on_questions(void *user, const char *bytes, size_t size) {
-    const rea__page_question_list *list = (const rea__page_question_list *)user;
-    const rea_output *output = &list->page->out->output;
-    *list->bytes_left -= REA__MIN(*list->bytes_left, size);
-    return output->write(output->user, bytes, size);
-}
-
-/* A job of its own, so that its scratch memory is freed. */
 static void rea__put_question_list(rea__writer *out, const void *context) {
     const rea__page_question_list *list = (const rea__page_question_list *)context;
     const rea_stack *stack = list->page->stack;
@@ -48657,19 +48661,17 @@ void rea__page_questions(rea__page *page) {
         if (!depth.bounded && !function->is_import) REA__PUSH(page->arena, ranked, one);
     }
     rea__sort(page->arena, ranked.items, ranked.count, sizeof *ranked.items);
-    size_t most = WORK / (1 + stack->calls.function_count + stack->calls.count), bytes_left = BYTES;
+    size_t most = WORK / (1 + stack->calls.function_count + stack->calls.count);
+    size_t end = page->out->flushed + page->out->used + BYTES;
     rea__page_member(page, "questions");
     for (size_t i = 0; i < ranked.count; i++) {
-        if ((ranked.items[i].key || i >= 2) && (i >= most || !bytes_left)) break;
-        rea__page_question_list list = {page, rea_stack_depth(stack, ranked.items[i].function),
-                                        &bytes_left};
-        rea_output output = {rea__pass_on_questions, &list};
-        rea__job *job = page->out->job;
+        if ((ranked.items[i].key || i >= 2) &&
+            (i >= most || page->out->flushed + page->out->used >= end))
+            break;
+        rea__page_question_list list = {page, rea_stack_depth(stack, ranked.items[i].function)};
         rea__page_id(page, list.depth.function);
         rea__page_open(page);
-        rea__flush(page->out);
-        if (!rea__write(&job->options, &output, rea__put_question_list, &list, &job->error))
-            rea__rethrow(job);
+        rea__put_apart(page->out, rea__put_question_list, &list);
         rea__page_close(page);
     }
     rea__page_close(page);
@@ -50595,18 +50597,23 @@ bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_form
 /* ---- src/report/stack.c ---- */
 /* Depths as a table, JSON or questions. The paths and reasons of all roots together can be
  * quadratic in the graph, so in a ranking the JSON of a root gets shorter as the output grows, and
- * says so. Roots that were asked for are never cut. */
+ * says so. Roots that were named are never cut. */
 
 
 /* Past the first, a root keeps the start of its path and one reason of each kind. Past the second,
  * it keeps only its figures and the kinds of its reasons. */
 enum { REA__BYTES_OF_WHOLE_ROOTS = 6 << 20, REA__BYTES_BEFORE_BRIEF_ROOTS = 8 << 20 };
 
+/* A line or a pattern may stand for thousands. */
+enum { REA__MOST_DETAILED_ROOTS = 32 };
+
 typedef struct rea__stack_report {
     rea__speller speller;
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget;
+    const rea_depth *roots; /* in the order of the report */
+    bool is_ranking;
     size_t first_brief; /* among the roots */
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
@@ -50870,7 +50877,7 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root,
 static void rea__brief_roots_part(rea__writer *out, const void *context, size_t first, size_t end) {
     const rea__stack_report *report = (const rea__stack_report *)context;
     const rea_stack *stack = report->stack;
-    const rea_depth *roots = stack->roots + report->first_brief;
+    const rea_depth *roots = report->roots + report->first_brief;
     rea__speller speller = rea__speller_of(out, stack->graph);
     for (const rea_depth *root = roots + first; root < roots + end; root++) {
         rea__put_char(out, ',');
@@ -50899,11 +50906,11 @@ static void rea__put_stack_json(rea__stack_report *report) {
     size_t i = 0;
     rea__put(out, "{\"roots\":[");
     for (; i < stack->root_count; i++) {
-        size_t written = stack->has_given_roots ? 0 : out->flushed + out->used;
+        size_t written = report->is_ranking ? out->flushed + out->used : 0;
         if (written > REA__BYTES_BEFORE_BRIEF_ROOTS) break;
         rea__report_progress(out, i, stack->root_count);
         if (i) rea__put_char(out, ',');
-        rea__put_root_json(report, &stack->roots[i], written > REA__BYTES_OF_WHOLE_ROOTS);
+        rea__put_root_json(report, &report->roots[i], written > REA__BYTES_OF_WHOLE_ROOTS);
     }
     report->first_brief = i;
     rea__put_parts(out, stack->root_count - i, REA__FUNCTIONS_IN_A_PART, rea__brief_roots_part,
@@ -51041,21 +51048,30 @@ static void rea__put_reason_rows(rea__stack_report *report) {
     }
 }
 
-static void rea__put_question_rows(rea__stack_report *report, const rea_depth *root, size_t most) {
-    rea__writer *out = report->speller.out;
-    rea__questions questions = rea__find_questions(out->job, report->stack, root, 1);
+typedef struct rea__question_rows {
+    const rea_stack *stack;
+    const rea_depth *root;
+    size_t most;
+} rea__question_rows;
+
+static void rea__put_question_rows(rea__writer *out, const void *context) {
+    const rea__question_rows *rows = (const rea__question_rows *)context;
+    const rea_stack *stack = rows->stack;
+    size_t most = rows->most;
+    rea__speller speller = rea__speller_of(out, stack->graph);
+    rea__questions questions = rea__find_questions(out->job, stack, rows->root, 1);
     if (!questions.count) return;
     bool lacks_library = false;
     for (size_t i = 0; i < questions.count; i++)
         lacks_library |= questions.items[i].kind == REA__ASKS_IMPORT;
     rea__put(out, "  A bound needs ");
     rea__put_count(out, questions.count, "hint");
-    rea__put(out, lacks_library && !report->stack->graph->options.libraries
+    rea__put(out, lacks_library && !stack->graph->options.libraries
                       ? " (--libs may answer some; --format hints writes them):\n"
                       : " (--format hints writes them):\n");
     for (size_t i = 0; i < questions.count && i < most; i++) {
         rea__put(out, "  - ");
-        rea__put_question(&report->speller, REA__FOR_TERMINAL, report->stack, &questions.items[i]);
+        rea__put_question(&speller, REA__FOR_TERMINAL, stack, &questions.items[i]);
         rea__put_char(out, '\n');
     }
     rea__put_rest(out, questions.count, most, "more question");
@@ -51083,8 +51099,8 @@ static void rea__put_assumption_rows(rea__stack_report *report, size_t most) {
 
 static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
     const rea_stack *stack = report->stack;
-    const size_t most_rows = stack->has_given_roots ? SIZE_MAX : 10;
-    const size_t most_steps = stack->has_given_roots ? SIZE_MAX : 100;
+    const size_t most_rows = report->is_ranking ? 10 : SIZE_MAX;
+    const size_t most_steps = report->is_ranking ? 100 : SIZE_MAX;
     rea__writer *out = report->speller.out;
     size_t budget = SIZE_MAX, steps = 0;
     uint64_t total = 0;
@@ -51100,10 +51116,11 @@ static void rea__put_root_details(rea__stack_report *report, const rea_depth *ro
         rea__put_count(out, steps - most_steps, "more step");
         rea__put_char(out, '\n');
     }
+    rea__question_rows rows = {stack, root, most_rows};
     if (stack->options.all_reasons)
         rea__put_reason_rows(report);
     else
-        rea__put_question_rows(report, root, most_rows);
+        rea__put_apart(out, rea__put_question_rows, &rows);
     if (root->bounded || root->needs_only_callbacks) rea__put_assumption_rows(report, most_rows);
 }
 
@@ -51137,9 +51154,9 @@ static void rea__ranking_part(rea__writer *out, const void *context, size_t firs
     const rea_function *functions = stack->graph->functions.items;
     rea__speller speller = rea__part_speller(out, &report->speller);
     for (size_t i = first; i < end; i++) {
-        if (i + 8 < end) REA__PREFETCH(&functions[stack->roots[i + 8].function].name);
-        if (i + 4 < end) rea__prefetch_text(functions[stack->roots[i + 4].function].name);
-        rea__put_ranking_row(&speller, stack, &stack->roots[i]);
+        if (i + 8 < end) REA__PREFETCH(&functions[report->roots[i + 8].function].name);
+        if (i + 4 < end) rea__prefetch_text(functions[report->roots[i + 4].function].name);
+        rea__put_ranking_row(&speller, stack, &report->roots[i]);
     }
 }
 
@@ -51149,19 +51166,19 @@ static void rea__put_stack_table(rea__stack_report *report) {
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
     size_t failures = 0, detailed = 0;
-    if (!stack->has_given_roots) {
+    if (report->is_ranking) {
         rea__put(out, stack->has_limits ? "     depth  bounded  limit  root\n"
                                         : "     depth  bounded  root\n");
         rea__share_speller(&report->speller);
         rea__put_parts(out, stack->root_count, REA__FUNCTIONS_IN_A_PART, rea__ranking_part, report);
     }
-    for (size_t i = 0; i < stack->root_count; i++) failures += stack->roots[i].fails;
+    for (size_t i = 0; i < stack->root_count; i++) failures += report->roots[i].fails;
     for (size_t i = 0; i < stack->root_count; i++) {
         bool is_notable =
-            failures ? stack->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;
-        if (!stack->has_given_roots && !is_notable) continue;
-        if (detailed++ || !stack->has_given_roots) rea__put_char(out, '\n');
-        rea__put_root_details(report, &stack->roots[i]);
+            failures ? report->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;
+        if (report->is_ranking && !is_notable) continue;
+        if (detailed++ || report->is_ranking) rea__put_char(out, '\n');
+        rea__put_root_details(report, &report->roots[i]);
     }
 }
 
@@ -51179,7 +51196,16 @@ static void rea__write_stack_report(rea__writer *out, const void *context) {
     report.speller = rea__speller_of(out, stack->graph);
     report.stack = stack;
     report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
-    if (stack->has_given_roots) report.reason_budget = SIZE_MAX;
+    report.roots = stack->roots;
+    report.is_ranking = !stack->has_given_roots ||
+                        (!stack->has_named_roots && stack->root_count > REA__MOST_DETAILED_ROOTS);
+    if (!report.is_ranking) report.reason_budget = SIZE_MAX;
+    if (report.is_ranking && stack->has_given_roots) {
+        rea_depth *roots =
+            REA__COPY(&out->job->scratch, rea_depth, stack->roots, stack->root_count);
+        rea__sort_deepest_first(&out->job->scratch, roots, stack->root_count);
+        report.roots = roots;
+    }
     if (request->format == REA_FORMAT_HINTS)
         rea__put_questions_file(&report.speller, stack);
     else if (rea__is_json_or_table(out, request->format))
@@ -51902,6 +51928,27 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
                 const void *context, rea_error *error) {
     rea__write_request request = {output, report, context, NULL, (size_t)64 * 1024};
     return rea__run(options, NULL, rea__write_task, &request, error);
+}
+
+typedef struct rea__apart_request {
+    rea__writer *out;
+    rea__report *report;
+    const void *context;
+} rea__apart_request;
+
+static void rea__apart_task(rea__job *job, void *context) {
+    const rea__apart_request *piece = (const rea__apart_request *)context;
+    rea__writer own = *piece->out;
+    own.job = job;
+    piece->report(&own, piece->context);
+    own.job = piece->out->job;
+    *piece->out = own;
+}
+
+void rea__put_apart(rea__writer *out, rea__report *report, const void *context) {
+    rea__apart_request piece = {out, report, context};
+    if (!rea__run(&out->job->options, NULL, rea__apart_task, &piece, &out->job->error))
+        rea__rethrow(out->job);
 }
 
 void rea__flush(rea__writer *out) {

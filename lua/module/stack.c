@@ -199,7 +199,7 @@ const lrea_class lrea_stack_class = {
     .name = "rea.Stack", .fields = stack_fields, .methods = stack_methods, .release = release};
 
 /* The ids of the option `from`, one function or a list, in a userdata that is pushed. */
-static const rea_id *option_roots(lua_State *L, size_t *count) {
+static const rea_id *option_roots(lua_State *L, size_t *count, bool *are_found) {
     if (!lua_istable(L, 2) || lua_getfield(L, 2, "from") == LUA_TNIL) return NULL;
     int from = lua_gettop(L);
     size_t names = lua_istable(L, from) ? lua_rawlen(L, from) : 1;
@@ -218,6 +218,7 @@ static const rea_id *option_roots(lua_State *L, size_t *count) {
     }
     luaL_pushresult(&roots);
     *count = lua_rawlen(L, -1) / sizeof(rea_id);
+    *are_found = *count > 2 * names;
     const char *ids = lua_tostring(L, -1);
     return memcpy(lua_newuserdatauv(L, *count * sizeof(rea_id), 0), ids, *count * sizeof(rea_id));
 }
@@ -267,7 +268,7 @@ static int graph_stack(lua_State *L) {
         .all_reasons = lrea_option_flag(L, 2, "all_reasons"),
     };
     lrea_option_hints(L, 2, &options);
-    options.roots = option_roots(L, &options.root_count);
+    options.roots = option_roots(L, &options.root_count, &options.roots_are_found);
     lrea_object *stack = lrea_new(L, &lrea_stack_class, 1);
     lrea_call call;
     lrea_begin(L, &call, 1);

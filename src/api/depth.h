@@ -36,6 +36,9 @@ typedef struct rea_stack_options {
      * are, but other functions may lack a bound. */
     bool only_roots;
     bool all_reasons; /* a table lists every reason, and not the questions that they come to */
+    /* `roots` were not named one by one, so a report ranks them if they are many, as it does the
+     * default ones. */
+    bool roots_are_found;
 } rea_stack_options;
 
 /* How a function is started other than by a call. */

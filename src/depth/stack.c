@@ -237,6 +237,12 @@ static void rea__find_called(rea__stack_builder *builder) {
     REA__FREE(&job->scratch, is_callback, calls->count);
 }
 
+void rea__sort_deepest_first(rea__arena *scratch, rea_depth *roots, size_t count) {
+    for (size_t i = 0; i < count; i++) roots[i].bytes = ~roots[i].bytes;
+    rea__sort(scratch, roots, count, sizeof *roots);
+    for (size_t i = 0; i < count; i++) roots[i].bytes = ~roots[i].bytes;
+}
+
 /* What nothing else calls, what the program registers, and what has a limit; the deepest first. */
 static void rea__rank_roots(rea__stack_builder *builder) {
     rea__job *job = builder->job;
@@ -250,12 +256,9 @@ static void rea__rank_roots(rea__stack_builder *builder) {
         bool is_root = (!builder->is_called[f] || stack->entries[f]) && !function->is_import &&
                        !function->is_replaced && !hint->never_runs;
         if (!is_root && !hint->has_limit) continue;
-        rea_depth depth = rea_stack_depth(stack, f);
-        depth.bytes = ~depth.bytes;
-        REA__PUSH(&job->keep, roots, depth);
+        REA__PUSH(&job->keep, roots, rea_stack_depth(stack, f));
     }
-    rea__sort(&job->scratch, roots.items, roots.count, sizeof *roots.items);
-    for (size_t i = 0; i < roots.count; i++) roots.items[i].bytes = ~roots.items[i].bytes;
+    rea__sort_deepest_first(&job->scratch, roots.items, roots.count);
     stack->roots = roots.items;
     stack->root_count = roots.count;
 }
@@ -293,6 +296,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     rea__ids scope = rea__given_roots(builder);
     stack->root_count = scope.count;
     stack->has_given_roots = scope.count;
+    stack->has_named_roots = options->roots && options->root_count && !options->roots_are_found;
     for (size_t i = 0; i < hints->handlers.count; i++)
         REA__PUSH(&job->scratch, scope, hints->handlers.items[i].function);
     bool is_narrow = options->only_roots && stack->root_count;

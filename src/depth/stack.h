@@ -69,7 +69,10 @@ struct rea_stack {
     rea_depth *roots;
     size_t root_count;
     bool has_given_roots, has_limits;
+    bool has_named_roots; /* each was asked for by itself, and not by a line or a hint */
 };
+
+REA__INTERNAL void rea__sort_deepest_first(rea__arena *scratch, rea_depth *roots, size_t count);
 
 /* Why other code may run in place of a function, or NULL. */
 REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {

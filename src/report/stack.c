@@ -1,6 +1,6 @@
 /* Depths as a table, JSON or questions. The paths and reasons of all roots together can be
  * quadratic in the graph, so in a ranking the JSON of a root gets shorter as the output grows, and
- * says so. Roots that were asked for are never cut. */
+ * says so. Roots that were named are never cut. */
 #include "report/stack.h"
 
 #include "report/questions.h"
@@ -9,11 +9,16 @@
  * it keeps only its figures and the kinds of its reasons. */
 enum { REA__BYTES_OF_WHOLE_ROOTS = 6 << 20, REA__BYTES_BEFORE_BRIEF_ROOTS = 8 << 20 };
 
+/* A line or a pattern may stand for thousands. */
+enum { REA__MOST_DETAILED_ROOTS = 32 };
+
 typedef struct rea__stack_report {
     rea__speller speller;
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget;
+    const rea_depth *roots; /* in the order of the report */
+    bool is_ranking;
     size_t first_brief; /* among the roots */
     rea__map locals_of; /* from a function to its place in `locals` */
     REA__ARRAY(rea_locals) locals;
@@ -277,7 +282,7 @@ static void rea__put_root_json(rea__stack_report *report, const rea_depth *root,
 static void rea__brief_roots_part(rea__writer *out, const void *context, size_t first, size_t end) {
     const rea__stack_report *report = (const rea__stack_report *)context;
     const rea_stack *stack = report->stack;
-    const rea_depth *roots = stack->roots + report->first_brief;
+    const rea_depth *roots = report->roots + report->first_brief;
     rea__speller speller = rea__speller_of(out, stack->graph);
     for (const rea_depth *root = roots + first; root < roots + end; root++) {
         rea__put_char(out, ',');
@@ -306,11 +311,11 @@ static void rea__put_stack_json(rea__stack_report *report) {
     size_t i = 0;
     rea__put(out, "{\"roots\":[");
     for (; i < stack->root_count; i++) {
-        size_t written = stack->has_given_roots ? 0 : out->flushed + out->used;
+        size_t written = report->is_ranking ? out->flushed + out->used : 0;
         if (written > REA__BYTES_BEFORE_BRIEF_ROOTS) break;
         rea__report_progress(out, i, stack->root_count);
         if (i) rea__put_char(out, ',');
-        rea__put_root_json(report, &stack->roots[i], written > REA__BYTES_OF_WHOLE_ROOTS);
+        rea__put_root_json(report, &report->roots[i], written > REA__BYTES_OF_WHOLE_ROOTS);
     }
     report->first_brief = i;
     rea__put_parts(out, stack->root_count - i, REA__FUNCTIONS_IN_A_PART, rea__brief_roots_part,
@@ -448,21 +453,30 @@ static void rea__put_reason_rows(rea__stack_report *report) {
     }
 }
 
-static void rea__put_question_rows(rea__stack_report *report, const rea_depth *root, size_t most) {
-    rea__writer *out = report->speller.out;
-    rea__questions questions = rea__find_questions(out->job, report->stack, root, 1);
+typedef struct rea__question_rows {
+    const rea_stack *stack;
+    const rea_depth *root;
+    size_t most;
+} rea__question_rows;
+
+static void rea__put_question_rows(rea__writer *out, const void *context) {
+    const rea__question_rows *rows = (const rea__question_rows *)context;
+    const rea_stack *stack = rows->stack;
+    size_t most = rows->most;
+    rea__speller speller = rea__speller_of(out, stack->graph);
+    rea__questions questions = rea__find_questions(out->job, stack, rows->root, 1);
     if (!questions.count) return;
     bool lacks_library = false;
     for (size_t i = 0; i < questions.count; i++)
         lacks_library |= questions.items[i].kind == REA__ASKS_IMPORT;
     rea__put(out, "  A bound needs ");
     rea__put_count(out, questions.count, "hint");
-    rea__put(out, lacks_library && !report->stack->graph->options.libraries
+    rea__put(out, lacks_library && !stack->graph->options.libraries
                       ? " (--libs may answer some; --format hints writes them):\n"
                       : " (--format hints writes them):\n");
     for (size_t i = 0; i < questions.count && i < most; i++) {
         rea__put(out, "  - ");
-        rea__put_question(&report->speller, REA__FOR_TERMINAL, report->stack, &questions.items[i]);
+        rea__put_question(&speller, REA__FOR_TERMINAL, stack, &questions.items[i]);
         rea__put_char(out, '\n');
     }
     rea__put_rest(out, questions.count, most, "more question");
@@ -490,8 +504,8 @@ static void rea__put_assumption_rows(rea__stack_report *report, size_t most) {
 
 static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
     const rea_stack *stack = report->stack;
-    const size_t most_rows = stack->has_given_roots ? SIZE_MAX : 10;
-    const size_t most_steps = stack->has_given_roots ? SIZE_MAX : 100;
+    const size_t most_rows = report->is_ranking ? 10 : SIZE_MAX;
+    const size_t most_steps = report->is_ranking ? 100 : SIZE_MAX;
     rea__writer *out = report->speller.out;
     size_t budget = SIZE_MAX, steps = 0;
     uint64_t total = 0;
@@ -507,10 +521,11 @@ static void rea__put_root_details(rea__stack_report *report, const rea_depth *ro
         rea__put_count(out, steps - most_steps, "more step");
         rea__put_char(out, '\n');
     }
+    rea__question_rows rows = {stack, root, most_rows};
     if (stack->options.all_reasons)
         rea__put_reason_rows(report);
     else
-        rea__put_question_rows(report, root, most_rows);
+        rea__put_apart(out, rea__put_question_rows, &rows);
     if (root->bounded || root->needs_only_callbacks) rea__put_assumption_rows(report, most_rows);
 }
 
@@ -544,9 +559,9 @@ static void rea__ranking_part(rea__writer *out, const void *context, size_t firs
     const rea_function *functions = stack->graph->functions.items;
     rea__speller speller = rea__part_speller(out, &report->speller);
     for (size_t i = first; i < end; i++) {
-        if (i + 8 < end) REA__PREFETCH(&functions[stack->roots[i + 8].function].name);
-        if (i + 4 < end) rea__prefetch_text(functions[stack->roots[i + 4].function].name);
-        rea__put_ranking_row(&speller, stack, &stack->roots[i]);
+        if (i + 8 < end) REA__PREFETCH(&functions[report->roots[i + 8].function].name);
+        if (i + 4 < end) rea__prefetch_text(functions[report->roots[i + 4].function].name);
+        rea__put_ranking_row(&speller, stack, &report->roots[i]);
     }
 }
 
@@ -556,19 +571,19 @@ static void rea__put_stack_table(rea__stack_report *report) {
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
     size_t failures = 0, detailed = 0;
-    if (!stack->has_given_roots) {
+    if (report->is_ranking) {
         rea__put(out, stack->has_limits ? "     depth  bounded  limit  root\n"
                                         : "     depth  bounded  root\n");
         rea__share_speller(&report->speller);
         rea__put_parts(out, stack->root_count, REA__FUNCTIONS_IN_A_PART, rea__ranking_part, report);
     }
-    for (size_t i = 0; i < stack->root_count; i++) failures += stack->roots[i].fails;
+    for (size_t i = 0; i < stack->root_count; i++) failures += report->roots[i].fails;
     for (size_t i = 0; i < stack->root_count; i++) {
         bool is_notable =
-            failures ? stack->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;
-        if (!stack->has_given_roots && !is_notable) continue;
-        if (detailed++ || !stack->has_given_roots) rea__put_char(out, '\n');
-        rea__put_root_details(report, &stack->roots[i]);
+            failures ? report->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;
+        if (report->is_ranking && !is_notable) continue;
+        if (detailed++ || report->is_ranking) rea__put_char(out, '\n');
+        rea__put_root_details(report, &report->roots[i]);
     }
 }
 
@@ -586,7 +601,16 @@ static void rea__write_stack_report(rea__writer *out, const void *context) {
     report.speller = rea__speller_of(out, stack->graph);
     report.stack = stack;
     report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
-    if (stack->has_given_roots) report.reason_budget = SIZE_MAX;
+    report.roots = stack->roots;
+    report.is_ranking = !stack->has_given_roots ||
+                        (!stack->has_named_roots && stack->root_count > REA__MOST_DETAILED_ROOTS);
+    if (!report.is_ranking) report.reason_budget = SIZE_MAX;
+    if (report.is_ranking && stack->has_given_roots) {
+        rea_depth *roots =
+            REA__COPY(&out->job->scratch, rea_depth, stack->roots, stack->root_count);
+        rea__sort_deepest_first(&out->job->scratch, roots, stack->root_count);
+        report.roots = roots;
+    }
     if (request->format == REA_FORMAT_HINTS)
         rea__put_questions_file(&report.speller, stack);
     else if (rea__is_json_or_table(out, request->format))

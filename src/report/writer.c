@@ -34,6 +34,27 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
     return rea__run(options, NULL, rea__write_task, &request, error);
 }
 
+typedef struct rea__apart_request {
+    rea__writer *out;
+    rea__report *report;
+    const void *context;
+} rea__apart_request;
+
+static void rea__apart_task(rea__job *job, void *context) {
+    const rea__apart_request *piece = (const rea__apart_request *)context;
+    rea__writer own = *piece->out;
+    own.job = job;
+    piece->report(&own, piece->context);
+    own.job = piece->out->job;
+    *piece->out = own;
+}
+
+void rea__put_apart(rea__writer *out, rea__report *report, const void *context) {
+    rea__apart_request piece = {out, report, context};
+    if (!rea__run(&out->job->options, NULL, rea__apart_task, &piece, &out->job->error))
+        rea__rethrow(out->job);
+}
+
 void rea__flush(rea__writer *out) {
     size_t first = REA__MIN(out->dropped, out->used);
     out->dropped -= first;

@@ -21,6 +21,9 @@ typedef void rea__report(rea__writer *out, const void *context);
 REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *output,
                               rea__report *report, const void *context, rea_error *error);
 
+/* Runs a piece of a report as a job of its own, so that its scratch memory is freed. */
+REA__INTERNAL void rea__put_apart(rea__writer *out, rea__report *report, const void *context);
+
 /* Writes the part of a report for the items from `first` to `end`. */
 typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
 

@@ -35,6 +35,13 @@ describe("large output", function()
     assert.equal(22, #helper.json("stack", binary, "--from", root.name).roots[1].path)
   end)
 
+  it("ranks the roots that a pattern stands for", function()
+    local text = helper.rea("stack", binary, "--allow-unbounded", "--budget", "root*=1K", "--budget", "leaf1=4")
+    assert.equal(4000, select(2, text:gsub(" ok ", "")))
+    assert.same({ "leaf1" }, { text:match("\n(%w+): at most") })
+    assert(#text < 100 * 4000, #text)
+  end)
+
   it("refuses gigabytes of graphs before it writes any", function()
     local _, message, status = helper.rea("graph", binary, "--each", helper.path("each"), "--format", "json")
     assert.equal(2, status)

@@ -7,17 +7,8 @@
 typedef struct rea__page_question_list {
     rea__page *page;
     rea_depth depth;
-    size_t *bytes_left;
 } rea__page_question_list;
 
-static bool rea__pass_on_questions(void *user, const char *bytes, size_t size) {
-    const rea__page_question_list *list = (const rea__page_question_list *)user;
-    const rea_output *output = &list->page->out->output;
-    *list->bytes_left -= REA__MIN(*list->bytes_left, size);
-    return output->write(output->user, bytes, size);
-}
-
-/* A job of its own, so that its scratch memory is freed. */
 static void rea__put_question_list(rea__writer *out, const void *context) {
     const rea__page_question_list *list = (const rea__page_question_list *)context;
     const rea_stack *stack = list->page->stack;
@@ -50,19 +41,17 @@ void rea__page_questions(rea__page *page) {
         if (!depth.bounded && !function->is_import) REA__PUSH(page->arena, ranked, one);
     }
     rea__sort(page->arena, ranked.items, ranked.count, sizeof *ranked.items);
-    size_t most = WORK / (1 + stack->calls.function_count + stack->calls.count), bytes_left = BYTES;
+    size_t most = WORK / (1 + stack->calls.function_count + stack->calls.count);
+    size_t end = page->out->flushed + page->out->used + BYTES;
     rea__page_member(page, "questions");
     for (size_t i = 0; i < ranked.count; i++) {
-        if ((ranked.items[i].key || i >= 2) && (i >= most || !bytes_left)) break;
-        rea__page_question_list list = {page, rea_stack_depth(stack, ranked.items[i].function),
-                                        &bytes_left};
-        rea_output output = {rea__pass_on_questions, &list};
-        rea__job *job = page->out->job;
+        if ((ranked.items[i].key || i >= 2) &&
+            (i >= most || page->out->flushed + page->out->used >= end))
+            break;
+        rea__page_question_list list = {page, rea_stack_depth(stack, ranked.items[i].function)};
         rea__page_id(page, list.depth.function);
         rea__page_open(page);
-        rea__flush(page->out);
-        if (!rea__write(&job->options, &output, rea__put_question_list, &list, &job->error))
-            rea__rethrow(job);
+        rea__put_apart(page->out, rea__put_question_list, &list);
         rea__page_close(page);
     }
     rea__page_close(page);
