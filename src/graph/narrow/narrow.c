@@ -1,7 +1,7 @@
 /* The rounds of an analysis for one question. The first skips every module, and so only learns
- * where the names in the question lie. Each later one starts afresh with what the last lacked. If
- * that is half of the code, counting twice what the rounds before it have analysed, all of it is
- * analysed instead. */
+ * where the names in the question lie. Each later one starts afresh with what the last lacked. When
+ * that is half of the code, all of it is analysed instead. A question that has outgrown one round
+ * often outgrows the next, so the rounds after that may together take only about a quarter. */
 #include "graph/narrow/narrow.h"
 
 #include "image/names/names_file.h"
@@ -126,8 +126,11 @@ void rea__find_stand_ins(rea__job *job, rea_program *program) {
 static bool rea__choose_modules(rea__narrowing *narrowing, uint64_t *spent, unsigned round) {
     enum { MOST_ROUNDS = 16 };
     const rea__images *images = &narrowing->loaded;
+    uint64_t handicap = 2 * *spent;
+    for (size_t m = 0; round && m < images->count; m++)
+        handicap += rea__code_size(images->items[m]) / 4;
     bool is_cheap =
-        round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, 2 * *spent);
+        round < MOST_ROUNDS && !rea__is_most_code(images, narrowing->is_wanted, handicap);
     bool has_more = false;
     for (size_t m = 0; m < images->count; m++) {
         has_more |= narrowing->is_wanted[m] && narrowing->is_skipped[m];
