@@ -6,7 +6,8 @@ local rea = require "rea"
 describe("a random grammar", function()
   -- Each of these has a layout, or a form of the switch, that the range lacks.
   local seeds = helper.instrumented and { 2, 241 }
-    or { 2, 27, 45, 74, 143, 144, 188, 238, 241, 302, 345, 395, 535, 765, 800, 838, 854, 995, 5065, 5079, 5143, 5214 }
+    or { 2, 27, 45, 74, 143, 144, 188, 238, 241, 302, 345, 395, 535, 765, 800, 838, 854, 995, 5065, 5079, 5143, 5214,
+      9189 }
   for seed = 101, helper.instrumented and 109 or 130 do seeds[#seeds + 1] = seed end
   for _, seed in ipairs(seeds) do
     local grammar = random_grammar.new(seed)

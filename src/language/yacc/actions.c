@@ -73,7 +73,13 @@ static void rea__read_cases(rea__action_search *search, rea__switch *choice, uin
                         : rea__skip_jumps(runner, rea__case_start(choice, first));
     uint32_t idle = lr->rule_count; /* from here on, no rule with symbols has an action */
     for (uint32_t rule = 1; rule < lr->rule_count; rule++) {
-        rea_id start = rea__case_start(choice, first + rule), work = rea__skip_jumps(runner, start);
+        rea_id start = rea__case_start(choice, first + rule), work = start;
+        /* Where comparisons have left only one number, gcc may load it again. */
+        const rea__insn *insn = start == REA_NONE ? NULL : rea__insn_in(runner, start);
+        if (insn && insn->shape.op == REA__OP_MOVE && insn->shape.from == REA__IMMEDIATE &&
+            insn->shape.to < REA__GENERAL_COUNT && (uint32_t)insn->immediate == first + rule)
+            work = rea__successor(runner, start, 0);
+        work = rea__skip_jumps(runner, work);
         /* lemon also asserts that it reduces no rule which it has found unused. */
         bool is_assertion = is_lemon && (lr->is_lost[rule] || lr->is_optimized_out[rule]) &&
                             rea__only_aborts(runner, start);
