@@ -28,9 +28,9 @@ static void rea__transfer_levels(void *summary, const rea__cfg *cfg, const rea__
     if (!(at->certainty & (REA__DYNAMIC | REA__LOST))) *top = 1;
     if (rea__cfg_frame_offset(at, &offset))
         slot = &levels[REA__GENERAL_COUNT + (uint64_t)offset / cfg->abi->word % REA__HASHED_SLOTS];
-    if (shape->op == REA__OP_CALL)
-        *top += *top <= REA__MOST_LIVE_ALLOCAS &&
-                rea__is_listed_alloca((const rea__summary *)summary, at->insn.address);
+    if (shape->op == REA__OP_CALL && *top <= REA__MOST_LIVE_ALLOCAS &&
+        rea__is_listed_alloca((const rea__summary *)summary, at->insn.address))
+        ++*top;
     if (shape->op >= REA__OP_COMPARE) return;
 
     uint32_t reads = shape->reads;
