@@ -83,7 +83,8 @@ it("no bound of a random function is below its run", function()
   end
   text[#text + 1] = (".data; .globl functions; functions: .quad %s, 0"):format(table.concat(names, ", "))
   text[#text + 1] = '.section .note.GNU-stack, "", @progbits\n'
-  local path = helper.compile("run.c", runner, "gcc -O2 " .. helper.quote(helper.write("f.s", table.concat(text, "\n"))))
+  local assembly = helper.write("f.s", table.concat(text, "\n"))
+  local path = helper.compile("run.c", runner, "gcc -O2 " .. helper.quote(assembly))
   local program <close> = assert(rea.open(path))
   local next_use, bounded, equal = helper.sh({ path }):gmatch("%d+"), 0, 0
   for _, name in ipairs(names) do
