@@ -23407,6 +23407,15 @@ typedef struct rea__taken_address {
     rea_id taker; /* REA_NONE for several */
 } rea__taken_address;
 
+/* A gap whose search changed nothing. It is searched again only if it changes, or code takes
+ * another address in it. */
+typedef struct rea__barren_gap {
+    uint64_t start, end;
+    size_t taken_count;
+    rea_id before;
+    bool is_spoken_for;
+} rea__barren_gap;
+
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
     REA__ARRAY(rea__claimant) claimants;
@@ -23414,7 +23423,8 @@ typedef struct rea__module_search {
     rea__addresses new_starts;                   /* entries that builds so far may have gone over */
     REA__ARRAY(rea__taken_address) surely_taken; /* the aligned ones that cannot be mere numbers */
     rea__map surely_taken_at;                    /* index into that, by address */
-    rea__addresses taken; /* addresses in it that code makes into values, sorted */
+    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__barren_gap) barren; /* by start */
     unsigned reindexings;
     bool has_changed; /* some claimant has, since the claims were indexed */
 } rea__module_search;
@@ -24056,6 +24066,8 @@ rea__target rea__target_at(const rea__discovery *discovery, rea_id module, uint6
 /* Data in a gap may look like the start of a long function at every byte. */
 #define REA__GAP_WORK_PER_BYTE 24
 #define REA__GAP_BASE_WORK 65536
+/* A shorter gap costs little to search again, in case its calls have since been understood. */
+#define REA__LONG_GAP 4096u
 
 typedef struct rea__find {
     rea__result *result; /* of a new function; NULL for a piece of the one before */
@@ -24151,6 +24163,25 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
+static rea__barren_gap rea__as_barren(const rea__module_search *search, const rea__gap *gap) {
+    const rea__addresses *taken = &search->taken;
+    rea__barren_gap barren = {
+        gap->start, gap->end,
+        rea__rank_below(taken->items, taken->count, sizeof(uint64_t), gap->end) -
+            rea__rank_below(taken->items, taken->count, sizeof(uint64_t), gap->start),
+        gap->before, gap->is_spoken_for};
+    return barren;
+}
+
+static bool rea__is_barren(const rea__module_search *search, const rea__gap *gap) {
+    size_t rank =
+        rea__rank(search->barren.items, search->barren.count, sizeof(rea__barren_gap), gap->start);
+    if (!rank) return false;
+    rea__barren_gap old = search->barren.items[rank - 1], now = rea__as_barren(search, gap);
+    return old.start == now.start && old.end == now.end && old.taken_count == now.taken_count &&
+           old.before == now.before && old.is_spoken_for == now.is_spoken_for;
+}
+
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          const rea__claim *before, rea_id after) {
     if (start >= end || (before && end <= before->end + before->padding)) return;
@@ -24160,13 +24191,16 @@ static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, ui
         before = NULL;
     bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
     rea__gap gap = {start, end, module, before ? before->entry : REA_NONE, is_spoken_for, 0, 0, 0};
-    REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
+    if (!rea__is_barren(&all->analysis->searches[module], &gap))
+        REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
 static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     rea__module_search *search = &all->analysis->searches[module];
     search->taken.count =
         rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
+    rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
+              sizeof(rea__barren_gap));
     rea__index_claims(all->analysis, module);
     size_t next = 0;
     uint64_t start = 0;
@@ -24198,6 +24232,29 @@ static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) 
     return true;
 }
 
+/* Returns whether what was found in a gap changes anything. */
+static bool rea__take_finds(const rea__gap_search *all, const rea__gap *gap) {
+    rea__analysis *analysis = all->analysis;
+    bool has_found = false;
+    rea_id before = gap->before;
+    for (size_t i = 0; i < gap->find_count; i++) {
+        const rea__find *find = &all->finds[gap->worker].items[gap->first_find + i];
+        rea__result *result = find->result;
+        if (!result) {
+            has_found |= rea__extend_reach(analysis, before, find->end);
+            continue;
+        }
+        has_found = true;
+        before = rea__discover(analysis, gap->module, result->summary.address,
+                               result->is_named ? REA__NAMED : 0);
+        analysis->facts->entries.items[before].flags |=
+            result->is_vouched ? REA__SUMMARIZED | REA__TAKEN : REA__SUMMARIZED;
+        analysis->work.items[before].result = result;
+        REA__PUSH(&analysis->job->scratch, analysis->wave, before);
+    }
+    return has_found;
+}
+
 bool rea__search_gaps(rea__analysis *analysis) {
     rea__gap_search all;
     REA__ZERO(all);
@@ -24210,27 +24267,17 @@ bool rea__search_gaps(rea__analysis *analysis) {
     bool has_found = false;
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
-        rea_id before = gap->before;
-        for (size_t i = 0; i < gap->find_count; i++) {
-            const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
-            rea__result *result = find->result;
-            if (!result) {
-                has_found |= rea__extend_reach(analysis, before, find->end);
-                continue;
-            }
-            before = rea__discover(analysis, gap->module, result->summary.address,
-                                   result->is_named ? REA__NAMED : 0);
-            analysis->facts->entries.items[before].flags |=
-                result->is_vouched ? REA__SUMMARIZED | REA__TAKEN : REA__SUMMARIZED;
-            analysis->work.items[before].result = result;
-            REA__PUSH(&analysis->job->scratch, analysis->wave, before);
-        }
+        rea__module_search *search = &analysis->searches[gap->module];
+        if (rea__take_finds(&all, gap))
+            has_found = true;
+        else if (gap->end - gap->start >= REA__LONG_GAP)
+            REA__PUSH(&analysis->job->scratch, search->barren, rea__as_barren(search, gap));
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
     for (size_t i = 0; i < REA__MAX_THREADS; i++)
         if (all.finds[i].count) REA__RELEASE(all.arenas[i], all.finds[i]);
     rea__merge_wave(analysis);
-    return has_found || analysis->wave.count;
+    return has_found;
 }
 
 /* ---- src/discover/heuristics.c ---- */

@@ -40,6 +40,15 @@ typedef struct rea__taken_address {
     rea_id taker; /* REA_NONE for several */
 } rea__taken_address;
 
+/* A gap whose search changed nothing. It is searched again only if it changes, or code takes
+ * another address in it. */
+typedef struct rea__barren_gap {
+    uint64_t start, end;
+    size_t taken_count;
+    rea_id before;
+    bool is_spoken_for;
+} rea__barren_gap;
+
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
     REA__ARRAY(rea__claimant) claimants;
@@ -47,7 +56,8 @@ typedef struct rea__module_search {
     rea__addresses new_starts;                   /* entries that builds so far may have gone over */
     REA__ARRAY(rea__taken_address) surely_taken; /* the aligned ones that cannot be mere numbers */
     rea__map surely_taken_at;                    /* index into that, by address */
-    rea__addresses taken; /* addresses in it that code makes into values, sorted */
+    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__barren_gap) barren; /* by start */
     unsigned reindexings;
     bool has_changed; /* some claimant has, since the claims were indexed */
 } rea__module_search;
