@@ -22980,6 +22980,10 @@ typedef void rea__visitor(void *context, const rea__cfg *cfg, const rea__cfg_ins
 REA__INTERNAL void rea__visit_states(const rea__solution *solution, rea__visitor *visit,
                                      void *context);
 
+/* The same for one block. */
+REA__INTERNAL void rea__visit_block(const rea__solution *solution, rea_id block,
+                                    rea__visitor *visit, void *context);
+
 /* The join of a domain whose state is one uint32_t of bits: their union. */
 REA__INTERNAL bool rea__join_bits(void *context, void *into, const void *from);
 
@@ -23303,9 +23307,14 @@ const void *rea__state_at(const rea__solution *solution, rea_id insn) {
     return solution->marks[block] ? rea__run_block(solution, block, insn, NULL, NULL) : NULL;
 }
 
+void rea__visit_block(const rea__solution *solution, rea_id block, rea__visitor *visit,
+                      void *context) {
+    if (solution->marks[block]) rea__run_block(solution, block, REA_NONE, visit, context);
+}
+
 void rea__visit_states(const rea__solution *solution, rea__visitor *visit, void *context) {
     for (rea_id id = 0; id < solution->cfg->block_count; id++)
-        if (solution->marks[id]) rea__run_block(solution, id, REA_NONE, visit, context);
+        rea__visit_block(solution, id, visit, context);
 }
 
 bool rea__join_bits(void *context, void *into, const void *from) {
@@ -32750,6 +32759,7 @@ typedef struct rea__tracked_call {
 typedef struct rea__pointer_summary {
     rea_id function, module;
     rea__range data; /* if there is no function */
+    bool has_flows;  /* else only its calls are wanted */
     /* Its flows lie in a thread's buffer, until they are in the graph. */
     rea__pointer_flows *buffer;
     size_t first_flow, end_flow;
@@ -32842,6 +32852,8 @@ typedef struct rea__known_place {
 
 #define REA__KNOWN_PLACES 4096
 
+typedef enum rea__block_need { REA__NOT_NEEDED, REA__LEADS_TO_CALL, REA__HAS_CALL } rea__block_need;
+
 /* For one thread. The state is an array of values: the registers, the words of the vector
  * registers, and the slots. */
 typedef struct rea__tracker {
@@ -32866,6 +32878,7 @@ typedef struct rea__tracker {
     REA__ARRAY(rea__frame_slot) slots;
     rea__binding_notes notes, locals;
     rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
+    uint8_t *needs;         /* by block: a rea__block_need; or NULL if all are needed */
     rea_id result_type;
     bool is_all_aliased; /* any part of the frame may be reached unseen */
     bool is_windows_function, is_typed;
@@ -32888,6 +32901,9 @@ REA__INTERNAL bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, re
 
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
+
+/* By block, in the CFG's arena: what the targets of its open calls and callbacks depend on. */
+REA__INTERNAL uint8_t *rea__find_needed_blocks(const rea__tracker *tracker);
 
 /* The lowest biased offset from `key` on whose address is taken, or UINT64_MAX. */
 REA__INTERNAL uint64_t rea__next_escape(const rea__tracker *tracker, uint64_t key);
@@ -33552,7 +33568,7 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
         bool is_foreign = false;
         REA__EACH_TERM(term, &tracker->sets, target) is_foreign |= term == REA__FOREIGN_TERM;
         if (tracker->is_recording) rea__record_open_call(tracker, site, target, address);
-        if (tracker->is_recording)
+        if (tracker->is_recording && tracker->summary->has_flows)
             rea__release_arguments(tracker, signature,
                                    is_foreign ? REA__FOREIGN_TERM : REA__ESCAPED_TERM, target);
         return rea__either_term(tracker, rea__typed_result(tracker, signature, 0),
@@ -33568,7 +33584,7 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
             rea__release_arguments(tracker, REA__NO_TYPE, REA__FOREIGN_TERM, 0);
         return rea__either_term(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
     }
-    if (tracker->is_recording) rea__pass_arguments(tracker, callee);
+    if (tracker->is_recording && tracker->summary->has_flows) rea__pass_arguments(tracker, callee);
     return rea__typed_result(tracker, rea__signature_of(context, callee),
                              rea__plain_term(REA__TERM_RESULT, callee));
 }
@@ -34538,6 +34554,35 @@ void rea__survey_function(rea__tracker *tracker) {
     }
 }
 
+uint8_t *rea__find_needed_blocks(const rea__tracker *tracker) {
+    const rea__cfg *cfg = tracker->cfg;
+    const rea__summary *summary = tracker->cfg_summary;
+    uint8_t *needs = REA__NEW(cfg->arena, uint8_t, cfg->block_count);
+    rea__ids queue = {NULL, 0, 0};
+    for (const rea__site *site = summary->sites; site < summary->sites + summary->site_count;
+         site++) {
+        rea_id callee = rea__function_of(tracker->context->graph->program, site->target);
+        if (callee != REA_NONE &&
+            tracker->context->library_kinds[callee] != REA__LIBRARY_CALLS_BACK)
+            continue;
+        rea_id insn = rea__cfg_insn_at(cfg, site->address);
+        if (insn == REA_NONE) continue;
+        needs[cfg->insns[insn].block] = REA__HAS_CALL;
+        REA__PUSH(cfg->arena, queue, cfg->insns[insn].block);
+    }
+    while (queue.count) {
+        const rea__cfg_block *block = &cfg->blocks[queue.items[--queue.count]];
+        for (uint32_t i = 0; i < block->predecessor_count; i++) {
+            rea_id from = block->predecessors[i].from;
+            if (needs[from]) continue;
+            needs[from] = REA__LEADS_TO_CALL;
+            REA__PUSH(cfg->arena, queue, from);
+        }
+    }
+    REA__RELEASE(cfg->arena, queue);
+    return needs;
+}
+
 /* ---- src/targets/pointers/layout.c ---- */
 /* What a type has at an offset: a descent through its members and elements. An offset that is not
  * constant must be that of an index into one array; any other may mean any part of the object. */
@@ -35338,12 +35383,15 @@ static rea__pointer_summary *rea__add_pending(rea__pointer_analysis *analysis, r
     rea__pointer_summary *summary = REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
     summary->function = f;
     summary->module = module;
+    summary->has_flows = true;
     REA__PUSH(&analysis->job->scratch, analysis->pending, summary);
     return summary;
 }
 
+/* Few flows of a module with no types are ever asked for. So a function is summarized for its calls
+ * alone, and again if its flows are wanted. */
 static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
-    if (!analysis->summaries[f])
+    if (!analysis->summaries[f] || !analysis->summaries[f]->has_flows)
         analysis->summaries[f] =
             rea__add_pending(analysis, f, analysis->context.graph->functions.items[f].module);
     return analysis->summaries[f];
@@ -35516,6 +35564,8 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
     analysis->flows.nodes.items[node].marks |= REA__IS_REQUESTED;
     REA__PUSH(&analysis->job->scratch, analysis->requests, node);
     if (rea__term_kind_of(cell) == REA__TERM_VARIABLE) rea__request_variable(analysis, id);
+    if (rea__term_kind_of(cell) == REA__TERM_RESULT && rea__term_offset(cell))
+        rea__want_function(analysis, id);
     if (rea__term_kind_of(cell) != REA__TERM_PARAMETER || rea__has_unseen_callers(graph, id))
         return;
     REA__EACH (i, graph->parts->caller_ids, id) {
@@ -35529,10 +35579,12 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
 static void rea__add_untyped_callers(rea__pointer_analysis *analysis, const rea__ids *callers) {
     const rea__flow_graph *flows = &analysis->flows;
     size_t first = analysis->resolved.count;
-    for (size_t i = 0; i < callers->count; i++)
-        if (!analysis->summaries[callers->items[i]])
-            REA__PUSH(&analysis->job->scratch, analysis->resolved,
-                      rea__want_function(analysis, callers->items[i]));
+    for (size_t i = 0; i < callers->count; i++) {
+        if (analysis->summaries[callers->items[i]]) continue;
+        rea__pointer_summary *summary = rea__want_function(analysis, callers->items[i]);
+        summary->has_flows = false;
+        REA__PUSH(&analysis->job->scratch, analysis->resolved, summary);
+    }
     rea__run_pending(analysis);
     for (size_t i = first; i < analysis->resolved.count; i++) {
         const rea__pointer_summary *summary = analysis->resolved.items[i];
@@ -37022,6 +37074,7 @@ static bool rea__cross_pointers(void *context, const rea__cfg *cfg, const rea__c
     rea__tracker *tracker = (rea__tracker *)context;
     rea__term *state = (rea__term *)opaque;
     (void)cfg;
+    if (tracker->needs && !tracker->needs[edge->to]) return false;
     if (edge->kind == REA__EDGE_THROW) state[REA__RAX] = state[REA__RDX] = REA__UNKNOWN_TERM;
     for (size_t i = 0; edge->kind == REA__EDGE_GUESSED && i < REA__GENERAL_COUNT; i++)
         state[i] = rea__either_term(tracker, state[i], REA__UNKNOWN_TERM);
@@ -37081,11 +37134,16 @@ void rea__summarize_pointers(rea__tracker *tracker) {
     rea__seed_entry_terms(tracker, entry);
     tracker->is_recording = false;
     rea__domain domain = {size, false, rea__transfer_pointers, rea__join_pointers, NULL, tracker};
+    tracker->needs = summary->has_flows ? NULL : rea__find_needed_blocks(tracker);
     for (uint32_t i = 0; i < cfg->edge_count; i++)
-        if (cfg->edges[i].kind >= REA__EDGE_THROW) domain.cross = rea__cross_pointers;
+        if (tracker->needs || cfg->edges[i].kind >= REA__EDGE_THROW)
+            domain.cross = rea__cross_pointers;
     rea__solution solution = rea__solve(cfg, &domain, entry);
     tracker->is_recording = true;
-    rea__visit_states(&solution, NULL, NULL);
+    for (rea_id block = 0; block < cfg->block_count; block++)
+        if (!tracker->needs || tracker->needs[block] == REA__HAS_CALL)
+            rea__visit_block(&solution, block, NULL, NULL);
+    if (tracker->needs) REA__FREE(cfg->arena, tracker->needs, cfg->block_count);
     rea__solution_free(&solution);
     REA__FREE(arena, entry, tracker->location_count);
     rea__cfg_free(cfg);
@@ -37109,6 +37167,7 @@ static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) 
 /* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
  * A parameter that has unseen callers is unknown, whatever the others pass. */
 void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    if (!tracker->summary->has_flows) return;
     if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
         rea__keep_flow(tracker, REA__UNKNOWN_TERM,
                        rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
@@ -37162,7 +37221,7 @@ static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to
 }
 
 void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
-    if (tracker->is_recording)
+    if (tracker->is_recording && tracker->summary->has_flows)
         REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
 }
 

@@ -125,9 +125,14 @@ const void *rea__state_at(const rea__solution *solution, rea_id insn) {
     return solution->marks[block] ? rea__run_block(solution, block, insn, NULL, NULL) : NULL;
 }
 
+void rea__visit_block(const rea__solution *solution, rea_id block, rea__visitor *visit,
+                      void *context) {
+    if (solution->marks[block]) rea__run_block(solution, block, REA_NONE, visit, context);
+}
+
 void rea__visit_states(const rea__solution *solution, rea__visitor *visit, void *context) {
     for (rea_id id = 0; id < solution->cfg->block_count; id++)
-        if (solution->marks[id]) rea__run_block(solution, id, REA_NONE, visit, context);
+        rea__visit_block(solution, id, visit, context);
 }
 
 bool rea__join_bits(void *context, void *into, const void *from) {

@@ -42,6 +42,10 @@ typedef void rea__visitor(void *context, const rea__cfg *cfg, const rea__cfg_ins
 REA__INTERNAL void rea__visit_states(const rea__solution *solution, rea__visitor *visit,
                                      void *context);
 
+/* The same for one block. */
+REA__INTERNAL void rea__visit_block(const rea__solution *solution, rea_id block,
+                                    rea__visitor *visit, void *context);
+
 /* The join of a domain whose state is one uint32_t of bits: their union. */
 REA__INTERNAL bool rea__join_bits(void *context, void *into, const void *from);
 

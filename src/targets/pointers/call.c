@@ -493,7 +493,7 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
         bool is_foreign = false;
         REA__EACH_TERM(term, &tracker->sets, target) is_foreign |= term == REA__FOREIGN_TERM;
         if (tracker->is_recording) rea__record_open_call(tracker, site, target, address);
-        if (tracker->is_recording)
+        if (tracker->is_recording && tracker->summary->has_flows)
             rea__release_arguments(tracker, signature,
                                    is_foreign ? REA__FOREIGN_TERM : REA__ESCAPED_TERM, target);
         return rea__either_term(tracker, rea__typed_result(tracker, signature, 0),
@@ -509,7 +509,7 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
             rea__release_arguments(tracker, REA__NO_TYPE, REA__FOREIGN_TERM, 0);
         return rea__either_term(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
     }
-    if (tracker->is_recording) rea__pass_arguments(tracker, callee);
+    if (tracker->is_recording && tracker->summary->has_flows) rea__pass_arguments(tracker, callee);
     return rea__typed_result(tracker, rea__signature_of(context, callee),
                              rea__plain_term(REA__TERM_RESULT, callee));
 }

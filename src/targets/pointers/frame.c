@@ -319,3 +319,32 @@ void rea__survey_function(rea__tracker *tracker) {
         facts[i].first_note = note;
     }
 }
+
+uint8_t *rea__find_needed_blocks(const rea__tracker *tracker) {
+    const rea__cfg *cfg = tracker->cfg;
+    const rea__summary *summary = tracker->cfg_summary;
+    uint8_t *needs = REA__NEW(cfg->arena, uint8_t, cfg->block_count);
+    rea__ids queue = {NULL, 0, 0};
+    for (const rea__site *site = summary->sites; site < summary->sites + summary->site_count;
+         site++) {
+        rea_id callee = rea__function_of(tracker->context->graph->program, site->target);
+        if (callee != REA_NONE &&
+            tracker->context->library_kinds[callee] != REA__LIBRARY_CALLS_BACK)
+            continue;
+        rea_id insn = rea__cfg_insn_at(cfg, site->address);
+        if (insn == REA_NONE) continue;
+        needs[cfg->insns[insn].block] = REA__HAS_CALL;
+        REA__PUSH(cfg->arena, queue, cfg->insns[insn].block);
+    }
+    while (queue.count) {
+        const rea__cfg_block *block = &cfg->blocks[queue.items[--queue.count]];
+        for (uint32_t i = 0; i < block->predecessor_count; i++) {
+            rea_id from = block->predecessors[i].from;
+            if (needs[from]) continue;
+            needs[from] = REA__LEADS_TO_CALL;
+            REA__PUSH(cfg->arena, queue, from);
+        }
+    }
+    REA__RELEASE(cfg->arena, queue);
+    return needs;
+}

@@ -121,12 +121,15 @@ static rea__pointer_summary *rea__add_pending(rea__pointer_analysis *analysis, r
     rea__pointer_summary *summary = REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
     summary->function = f;
     summary->module = module;
+    summary->has_flows = true;
     REA__PUSH(&analysis->job->scratch, analysis->pending, summary);
     return summary;
 }
 
+/* Few flows of a module with no types are ever asked for. So a function is summarized for its calls
+ * alone, and again if its flows are wanted. */
 static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
-    if (!analysis->summaries[f])
+    if (!analysis->summaries[f] || !analysis->summaries[f]->has_flows)
         analysis->summaries[f] =
             rea__add_pending(analysis, f, analysis->context.graph->functions.items[f].module);
     return analysis->summaries[f];
@@ -299,6 +302,8 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
     analysis->flows.nodes.items[node].marks |= REA__IS_REQUESTED;
     REA__PUSH(&analysis->job->scratch, analysis->requests, node);
     if (rea__term_kind_of(cell) == REA__TERM_VARIABLE) rea__request_variable(analysis, id);
+    if (rea__term_kind_of(cell) == REA__TERM_RESULT && rea__term_offset(cell))
+        rea__want_function(analysis, id);
     if (rea__term_kind_of(cell) != REA__TERM_PARAMETER || rea__has_unseen_callers(graph, id))
         return;
     REA__EACH (i, graph->parts->caller_ids, id) {
@@ -312,10 +317,12 @@ static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
 static void rea__add_untyped_callers(rea__pointer_analysis *analysis, const rea__ids *callers) {
     const rea__flow_graph *flows = &analysis->flows;
     size_t first = analysis->resolved.count;
-    for (size_t i = 0; i < callers->count; i++)
-        if (!analysis->summaries[callers->items[i]])
-            REA__PUSH(&analysis->job->scratch, analysis->resolved,
-                      rea__want_function(analysis, callers->items[i]));
+    for (size_t i = 0; i < callers->count; i++) {
+        if (analysis->summaries[callers->items[i]]) continue;
+        rea__pointer_summary *summary = rea__want_function(analysis, callers->items[i]);
+        summary->has_flows = false;
+        REA__PUSH(&analysis->job->scratch, analysis->resolved, summary);
+    }
     rea__run_pending(analysis);
     for (size_t i = first; i < analysis->resolved.count; i++) {
         const rea__pointer_summary *summary = analysis->resolved.items[i];

@@ -80,6 +80,7 @@ typedef struct rea__tracked_call {
 typedef struct rea__pointer_summary {
     rea_id function, module;
     rea__range data; /* if there is no function */
+    bool has_flows;  /* else only its calls are wanted */
     /* Its flows lie in a thread's buffer, until they are in the graph. */
     rea__pointer_flows *buffer;
     size_t first_flow, end_flow;
@@ -172,6 +173,8 @@ typedef struct rea__known_place {
 
 #define REA__KNOWN_PLACES 4096
 
+typedef enum rea__block_need { REA__NOT_NEEDED, REA__LEADS_TO_CALL, REA__HAS_CALL } rea__block_need;
+
 /* For one thread. The state is an array of values: the registers, the words of the vector
  * registers, and the slots. */
 typedef struct rea__tracker {
@@ -196,6 +199,7 @@ typedef struct rea__tracker {
     REA__ARRAY(rea__frame_slot) slots;
     rea__binding_notes notes, locals;
     rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
+    uint8_t *needs;         /* by block: a rea__block_need; or NULL if all are needed */
     rea_id result_type;
     bool is_all_aliased; /* any part of the frame may be reached unseen */
     bool is_windows_function, is_typed;
@@ -218,6 +222,9 @@ REA__INTERNAL bool rea__is_known_at(rea__tracker *tracker, rea__term pointer, re
 
 /* frame.c: fills in the facts, slots and notes of the function in hand. */
 REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
+
+/* By block, in the CFG's arena: what the targets of its open calls and callbacks depend on. */
+REA__INTERNAL uint8_t *rea__find_needed_blocks(const rea__tracker *tracker);
 
 /* The lowest biased offset from `key` on whose address is taken, or UINT64_MAX. */
 REA__INTERNAL uint64_t rea__next_escape(const rea__tracker *tracker, uint64_t key);

@@ -445,6 +445,7 @@ static bool rea__cross_pointers(void *context, const rea__cfg *cfg, const rea__c
     rea__tracker *tracker = (rea__tracker *)context;
     rea__term *state = (rea__term *)opaque;
     (void)cfg;
+    if (tracker->needs && !tracker->needs[edge->to]) return false;
     if (edge->kind == REA__EDGE_THROW) state[REA__RAX] = state[REA__RDX] = REA__UNKNOWN_TERM;
     for (size_t i = 0; edge->kind == REA__EDGE_GUESSED && i < REA__GENERAL_COUNT; i++)
         state[i] = rea__either_term(tracker, state[i], REA__UNKNOWN_TERM);
@@ -504,11 +505,16 @@ void rea__summarize_pointers(rea__tracker *tracker) {
     rea__seed_entry_terms(tracker, entry);
     tracker->is_recording = false;
     rea__domain domain = {size, false, rea__transfer_pointers, rea__join_pointers, NULL, tracker};
+    tracker->needs = summary->has_flows ? NULL : rea__find_needed_blocks(tracker);
     for (uint32_t i = 0; i < cfg->edge_count; i++)
-        if (cfg->edges[i].kind >= REA__EDGE_THROW) domain.cross = rea__cross_pointers;
+        if (tracker->needs || cfg->edges[i].kind >= REA__EDGE_THROW)
+            domain.cross = rea__cross_pointers;
     rea__solution solution = rea__solve(cfg, &domain, entry);
     tracker->is_recording = true;
-    rea__visit_states(&solution, NULL, NULL);
+    for (rea_id block = 0; block < cfg->block_count; block++)
+        if (!tracker->needs || tracker->needs[block] == REA__HAS_CALL)
+            rea__visit_block(&solution, block, NULL, NULL);
+    if (tracker->needs) REA__FREE(cfg->arena, tracker->needs, cfg->block_count);
     rea__solution_free(&solution);
     REA__FREE(arena, entry, tracker->location_count);
     rea__cfg_free(cfg);

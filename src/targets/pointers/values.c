@@ -16,6 +16,7 @@ static void rea__keep_flow(rea__tracker *tracker, rea__term from, rea__term to) 
 /* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
  * A parameter that has unseen callers is unknown, whatever the others pass. */
 void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    if (!tracker->summary->has_flows) return;
     if (!tracker->is_typed && rea__term_kind_of(from) == REA__TERM_GLOBAL)
         rea__keep_flow(tracker, REA__UNKNOWN_TERM,
                        rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from)));
@@ -69,7 +70,7 @@ static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to
 }
 
 void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
-    if (tracker->is_recording)
+    if (tracker->is_recording && tracker->summary->has_flows)
         REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
 }
 
