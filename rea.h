@@ -39189,10 +39189,9 @@ static void rea__transfer_levels(void *summary, const rea__cfg *cfg, const rea__
                  (shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) : 0);
     unsigned level = shape->traits & REA__LOADS && slot ? *slot : 0;
     for (; reads; reads &= reads - 1) level = REA__MAX(level, levels[rea__lowest_bit(reads)]);
-    bool adjusts = shape->op == REA__OP_LEA
-                       ? shape->index != REA__ABSENT
-                       : (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) &&
-                             shape->from != REA__IMMEDIATE;
+    bool adds = shape->op == REA__OP_ADD || shape->op == REA__OP_SUB;
+    bool adjusts = shape->op == REA__OP_AND || (adds && shape->from != REA__IMMEDIATE) ||
+                   (shape->op == REA__OP_LEA && shape->index != REA__ABSENT);
     if (level ? adjusts : shape->to == REA__RSP) level = (level ? level : *top) + 1;
     level = REA__MIN(level, REA__MOST_LIVE_ALLOCAS + 1u);
     if (shape->to < REA__GENERAL_COUNT) levels[shape->to] = (uint8_t)level;

@@ -50,6 +50,20 @@ describe("an alloca hint", function()
     end)
   end
 
+  it("covers a loop that pushes a word and then aligns the stack", function()
+    local binary = helper.compile("aligning.s", [[
+      .globl root; .type root, @function
+      root: push %rbp; mov %rsp, %rbp; movslq seed(%rip), %rax; sub %rax, %rsp
+        mov $199, %eax
+      1: push %rax; mov %rsp, %rcx; and $-16, %rcx; mov %rcx, %rsp; movb $0, (%rcx); dec %eax; jnz 1b
+        leave; ret; .size root, . - root
+      .data; seed: .long 16
+      .section .note.GNU-stack
+    ]], "gcc " .. painter)
+    local bytes, bounded = depth_of(binary, "root", "alloca root 215")
+    assert(bounded and bytes >= tonumber(helper.sh { binary }), bytes)
+  end)
+
   it("is as tight as its `times`, which its question asks for", function()
     local binary = helper.compile("times.c", source, "gcc -O2 -w -fstack-clash-protection " .. painter)
     assert(depth_of(binary, "loop", "alloca loop 8K times 2") < 32768)
