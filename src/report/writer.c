@@ -69,15 +69,19 @@ void rea__flush(rea__writer *out) {
     out->used = 0;
 }
 
-void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
-    while (size) {
-        if (out->used == out->capacity) rea__flush(out);
-        size_t part = REA__MIN(size, out->capacity - out->used);
-        memcpy(out->buffer + out->used, bytes, part);
-        out->used += part;
-        bytes += part;
-        size -= part;
+void rea__put_bytes(rea__writer *out, const char *bytes, size_t size) {
+    for (size_t room; size > (room = out->capacity - out->used); bytes += room, size -= room) {
+        memcpy(out->buffer + out->used, bytes, room);
+        out->used += room;
+        rea__flush(out);
     }
+    out->used += size;
+    memcpy(out->buffer + out->used - size, bytes, size);
+}
+
+void rea__put_char(rea__writer *out, char c) {
+    if (out->used == out->capacity) rea__flush(out);
+    out->buffer[out->used++] = c;
 }
 
 enum { REA__PARTS_AT_ONCE = 32 };

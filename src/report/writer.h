@@ -37,29 +37,16 @@ REA__INTERNAL void rea__put_array(rea__writer *out, size_t count, size_t grain,
                                   rea__report_part *part, const void *context);
 
 REA__INTERNAL void rea__flush(rea__writer *out);
-REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
+REA__INTERNAL REA__NOINLINE void rea__put_bytes(rea__writer *out, const char *bytes, size_t size);
+REA__INTERNAL REA__NOINLINE void rea__put_char(rea__writer *out, char c);
 
-REA__HOT void rea__put_bytes(rea__writer *out, const char *bytes, size_t size) {
-    if (size > out->capacity - out->used) {
-        rea__put_across_flush(out, bytes, size);
-        return;
-    }
-    memcpy(out->buffer + out->used, bytes, size);
-    out->used += size;
-}
-
-/* Text that needs no escaping. For a literal this is a few moves. */
+/* Text that needs no escaping. The length of a literal is known at compile time. */
 REA__HOT void rea__put(rea__writer *out, const char *text) {
     rea__put_bytes(out, text, strlen(text));
 }
 
-REA__HOT void rea__put_char(rea__writer *out, char c) { rea__put_bytes(out, &c, 1); }
-
 REA__HOT void rea__put_bool(rea__writer *out, bool value) {
-    if (value)
-        rea__put(out, "true");
-    else
-        rea__put(out, "false");
+    rea__put(out, value ? "true" : "false");
 }
 
 REA__INTERNAL void rea__put_number(rea__writer *out, uint64_t value);
