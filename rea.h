@@ -3353,6 +3353,8 @@ REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_
     return REA__RANGE_AT(rea__segment, image->segments, address);
 }
 
+REA__INTERNAL bool rea__is_in_code_segment(const rea__image *image, uint64_t address);
+
 /* Why the code in `range` may not run as rea reads it, or NULL. */
 REA__INLINE const char *rea__doubt_about(const rea__image *image, rea__range range) {
     const rea__doubtful_code *doubts = image->doubts.items;
@@ -3361,18 +3363,10 @@ REA__INLINE const char *rea__doubt_about(const rea__image *image, rea__range ran
 }
 
 /* The address that results show: for an object, the offset in the section at `address`. */
-REA__INLINE uint64_t rea__shown_address(const rea__image *image, uint64_t address) {
-    const rea__segment *segment = image->is_object ? rea__segment_at(image, address) : NULL;
-    return segment ? address - segment->start : address;
-}
+REA__INTERNAL uint64_t rea__shown_address(const rea__image *image, uint64_t address);
 
 /* The bytes from `address` to the end of its segment; empty when there are none. */
-REA__INLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address) {
-    const rea__segment *segment = rea__segment_at(image, address);
-    if (!segment || address - segment->start >= segment->size) return rea__reader_of(NULL, 0);
-    size_t offset = (size_t)(address - segment->start);
-    return rea__reader_of(segment->bytes + offset, segment->size - offset);
-}
+REA__INTERNAL rea__reader rea__reader_at(const rea__image *image, uint64_t address);
 
 REA__INLINE uint64_t rea__import_address(const rea__image *image, size_t index) {
     return image->import_address + (uint64_t)index * REA__IMPORT_STRIDE;
@@ -3545,9 +3539,8 @@ REA__INTERNAL const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes,
 
 REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
     if (address - loader->text.start < loader->text.end - loader->text.start) return true;
-    if (address < loader->code.start || address >= loader->code.end) return false;
-    const rea__segment *segment = rea__segment_at(loader->image, address);
-    return segment && segment->is_code;
+    return address >= loader->code.start && address < loader->code.end &&
+           rea__is_in_code_segment(loader->image, address);
 }
 
 REA__INLINE bool rea__may_hold_pointers(const rea__loader *loader, const rea__segment *segment) {
@@ -6605,6 +6598,26 @@ const char *rea__describe_foreign(rea__reader file) {
         if (rea__holds_bytes(head, commands[i], strlen(commands[i])))
             return "a linker script, not a binary; give the files that it names";
     return "text, not an ELF, PE or COFF file, nor an archive";
+}
+
+/* ---- src/image/image.c ---- */
+/* Looking up an address in an image, by binary search of its segments. */
+
+REA__NOINLINE bool rea__is_in_code_segment(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = rea__segment_at(image, address);
+    return segment && segment->is_code;
+}
+
+REA__NOINLINE uint64_t rea__shown_address(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = image->is_object ? rea__segment_at(image, address) : NULL;
+    return segment ? address - segment->start : address;
+}
+
+REA__NOINLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = rea__segment_at(image, address);
+    if (!segment || address - segment->start >= segment->size) return rea__reader_of(NULL, 0);
+    size_t offset = (size_t)(address - segment->start);
+    return rea__reader_of(segment->bytes + offset, segment->size - offset);
 }
 
 /* ---- src/image/load.c ---- */
@@ -20156,7 +20169,7 @@ static void rea__describe_import(rea__builder *builder, rea_id index, rea__calle
     callee->never_returns = is_known_by_name && rea__never_returns(name, may_be_libc);
     callee->exits_by_status =
         may_be_libc && !builder->image->is_windows && rea__exits_by_status(name);
-    if (name[0] != '_' && !builder->image->is_windows) return;
+    if ((name[0] != '_' || name[1] == 'Z') && !builder->image->is_windows) return;
     callee->moves_stack = builder->machine.word == 4 && rea__names_moving_probe(name);
     callee->keeps_size = rea__names_stack_probe(name);
     rea__describe_thunk(name, callee);
@@ -21463,20 +21476,18 @@ static void rea__sweep_function(rea__builder *builder, uint64_t wanted) {
         rea__look_ahead(builder->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);
     uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-    for (uint64_t length; at < size; at += length) {
+    for (uint64_t length; at < REA__MIN(size, room); at += length) {
         uint32_t leaf = boundaries[at];
         boundaries[at] = REA__BOUNDARY;
         length = leaf & 15;
         if (rea__is_leaf_without(leaf, REA__LEAF_IS_WIDE)) continue;
         rea__insn insn;
-        if (at < room)
-            rea__decode_with(builder->decoder, leaf, segment->bytes + offset + at,
-                             (size_t)(room - at), start + at, &insn);
-        else
-            rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
+        rea__decode_with(builder->decoder, leaf, segment->bytes + offset + at, (size_t)(room - at),
+                         start + at, &insn);
         rea__note_references(builder, &insn, base);
         length = insn.shape.length;
     }
+    at = REA__MAX(at, size);
     builder->fn.work += (int64_t)(at - builder->fn.swept) / 4;
     builder->fn.swept = at;
     builder->fn.references.count = rea__sort_unique(builder->arena, builder->fn.references.items,

@@ -275,7 +275,7 @@ static void rea__describe_import(rea__builder *builder, rea_id index, rea__calle
     callee->never_returns = is_known_by_name && rea__never_returns(name, may_be_libc);
     callee->exits_by_status =
         may_be_libc && !builder->image->is_windows && rea__exits_by_status(name);
-    if (name[0] != '_' && !builder->image->is_windows) return;
+    if ((name[0] != '_' || name[1] == 'Z') && !builder->image->is_windows) return;
     callee->moves_stack = builder->machine.word == 4 && rea__names_moving_probe(name);
     callee->keeps_size = rea__names_stack_probe(name);
     rea__describe_thunk(name, callee);

@@ -269,6 +269,8 @@ REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_
     return REA__RANGE_AT(rea__segment, image->segments, address);
 }
 
+REA__INTERNAL bool rea__is_in_code_segment(const rea__image *image, uint64_t address);
+
 /* Why the code in `range` may not run as rea reads it, or NULL. */
 REA__INLINE const char *rea__doubt_about(const rea__image *image, rea__range range) {
     const rea__doubtful_code *doubts = image->doubts.items;
@@ -277,18 +279,10 @@ REA__INLINE const char *rea__doubt_about(const rea__image *image, rea__range ran
 }
 
 /* The address that results show: for an object, the offset in the section at `address`. */
-REA__INLINE uint64_t rea__shown_address(const rea__image *image, uint64_t address) {
-    const rea__segment *segment = image->is_object ? rea__segment_at(image, address) : NULL;
-    return segment ? address - segment->start : address;
-}
+REA__INTERNAL uint64_t rea__shown_address(const rea__image *image, uint64_t address);
 
 /* The bytes from `address` to the end of its segment; empty when there are none. */
-REA__INLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address) {
-    const rea__segment *segment = rea__segment_at(image, address);
-    if (!segment || address - segment->start >= segment->size) return rea__reader_of(NULL, 0);
-    size_t offset = (size_t)(address - segment->start);
-    return rea__reader_of(segment->bytes + offset, segment->size - offset);
-}
+REA__INTERNAL rea__reader rea__reader_at(const rea__image *image, uint64_t address);
 
 REA__INLINE uint64_t rea__import_address(const rea__image *image, size_t index) {
     return image->import_address + (uint64_t)index * REA__IMPORT_STRIDE;

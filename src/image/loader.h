@@ -111,9 +111,8 @@ REA__INTERNAL const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes,
 
 REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
     if (address - loader->text.start < loader->text.end - loader->text.start) return true;
-    if (address < loader->code.start || address >= loader->code.end) return false;
-    const rea__segment *segment = rea__segment_at(loader->image, address);
-    return segment && segment->is_code;
+    return address >= loader->code.start && address < loader->code.end &&
+           rea__is_in_code_segment(loader->image, address);
 }
 
 REA__INLINE bool rea__may_hold_pointers(const rea__loader *loader, const rea__segment *segment) {

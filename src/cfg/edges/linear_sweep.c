@@ -52,20 +52,18 @@ static void rea__sweep_function(rea__builder *builder, uint64_t wanted) {
         rea__look_ahead(builder->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);
     uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-    for (uint64_t length; at < size; at += length) {
+    for (uint64_t length; at < REA__MIN(size, room); at += length) {
         uint32_t leaf = boundaries[at];
         boundaries[at] = REA__BOUNDARY;
         length = leaf & 15;
         if (rea__is_leaf_without(leaf, REA__LEAF_IS_WIDE)) continue;
         rea__insn insn;
-        if (at < room)
-            rea__decode_with(builder->decoder, leaf, segment->bytes + offset + at,
-                             (size_t)(room - at), start + at, &insn);
-        else
-            rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
+        rea__decode_with(builder->decoder, leaf, segment->bytes + offset + at, (size_t)(room - at),
+                         start + at, &insn);
         rea__note_references(builder, &insn, base);
         length = insn.shape.length;
     }
+    at = REA__MAX(at, size);
     builder->fn.work += (int64_t)(at - builder->fn.swept) / 4;
     builder->fn.swept = at;
     builder->fn.references.count = rea__sort_unique(builder->arena, builder->fn.references.items,
