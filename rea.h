@@ -32608,6 +32608,8 @@ typedef enum rea__number_kind {
 #define REA__UNSEEN_READ REA__SPECIAL_TERM(6)
 /* As a value: a word of unknown type that is copied along with others. */
 #define REA__COPIED_TERM REA__SPECIAL_TERM(7)
+/* And as one: what may be written where no store is seen. */
+#define REA__UNSEEN_WRITE REA__SPECIAL_TERM(9)
 /* As the destination of a stride: code indexes by it from an address that is no array's start. */
 #define REA__BIASED_INDEX REA__SPECIAL_TERM(8)
 
@@ -32650,6 +32652,11 @@ REA__INLINE rea__term rea__table_slot_term(int64_t offset) {
 /* The cells with a signature that code may read without their type. */
 REA__INLINE rea__term rea__exposed_term(rea_id signature) {
     return rea__term_for(REA__TERM_SIGNATURE, signature, 0, 1);
+}
+
+/* The cells that are stored at an offset from a pointer of no type. */
+REA__INLINE rea__term rea__stored_at_term(int64_t offset) {
+    return rea__term_for(REA__TERM_SIGNATURE, 0, offset, 2);
 }
 
 REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {
@@ -33014,7 +33021,8 @@ enum {
     REA__GOES_OUT = 32,     /* a parameter that is handed to code that is not followed */
     REA__IS_REQUESTED = 64, /* all that can write to it is analysed */
     REA__IS_IN_UNION = 128,
-    REA__IS_COPIED_TO = 256 /* a cell that is filled, along with others, from memory of no type */
+    REA__IS_COPIED_TO = 256, /* a cell that is filled, along with others, from memory of no type */
+    REA__IS_HANDED_ON = 512  /* its address went to other code with no type, or with another */
 };
 
 typedef struct rea__flow_node {
@@ -33037,6 +33045,9 @@ typedef struct rea__flow_graph {
     bool *is_called_from_afar; /* by function: code that is not followed calls it by name */
     bool meets_foreign;        /* code that is not followed may get hold of what is exposed */
 } rea__flow_graph;
+
+/* The signature that a term's own type gives it, or REA__NO_TYPE. */
+REA__INTERNAL rea_id rea__signature_of_term(const rea__pointer_context *context, rea__term term);
 
 REA__INTERNAL rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term);
 REA__INTERNAL void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__term to,
@@ -33660,19 +33671,19 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
  * that it points to. The fields of an exposed record may be read and written unseen, which solve.c
  * allows for. A cast between two records also joins the fields that lie at one offset. */
 
-static rea_id rea__signature_of_term(const rea__flow_graph *flows, rea__term term) {
-    const rea__types *types = flows->types;
+rea_id rea__signature_of_term(const rea__pointer_context *context, rea__term term) {
+    const rea__types *types = &context->types;
     rea_id id = rea__term_id(term), type;
     switch (rea__term_kind_of(term)) {
-    case REA__TERM_FUNCTION: return rea__signature_of(flows->context, id);
+    case REA__TERM_FUNCTION: return rea__signature_of(context, id);
     case REA__TERM_CAST:
     case REA__TERM_ELEMENT:
     case REA__TERM_SIGNATURE: return id;
     case REA__TERM_FIELD: type = types->members.items[id].type; break;
-    case REA__TERM_VARIABLE: type = flows->context->globals.items[id].type; break;
+    case REA__TERM_VARIABLE: type = context->globals.items[id].type; break;
     case REA__TERM_RESULT:
         if (rea__term_offset(term)) return REA__NO_TYPE;
-        type = types->types.items[rea__signature_of(flows->context, id)].target;
+        type = types->types.items[rea__signature_of(context, id)].target;
         break;
     default: return REA__NO_TYPE;
     }
@@ -33684,7 +33695,7 @@ rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term) {
     uint32_t *id = rea__map_place(&flows->job->scratch, &flows->node_of, term);
     if (*id != REA_NONE) return *id;
     *id = (uint32_t)flows->nodes.count;
-    rea__flow_node node = {term, REA_NONE, rea__signature_of_term(flows, term), 0, 0};
+    rea__flow_node node = {term, REA_NONE, rea__signature_of_term(flows->context, term), 0, 0};
     REA__PUSH(&flows->job->scratch, flows->nodes, node);
     return (rea_id)flows->nodes.count - 1;
 }
@@ -33706,12 +33717,14 @@ static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
     rea__add_flow(flows, b, a, REA_NONE, 0);
 }
 
-/* The cell is used as something that is no function pointer. */
-static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
-    rea_id signature = rea__signature_of_term(flows, cell);
+/* The cell is used as something that is no function pointer. Code that is handed its very address
+ * may copy it to or from a place of any signature. */
+static void rea__pun_cell(rea__flow_graph *flows, rea__term cell, bool is_handed_on) {
+    rea_id signature = rea__signature_of_term(flows->context, cell);
     if (signature) rea__add_flow(flows, cell, rea__exposed_term(signature), REA_NONE, 0);
-    rea__add_flow(flows, cell, REA__UNTYPED_STORE, REA_NONE, 0);
-    rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
+    rea__add_flow(flows, cell, is_handed_on || !signature ? REA__UNTYPED_STORE : REA__ESCAPED_TERM,
+                  REA_NONE, 0);
+    rea__add_flow(flows, is_handed_on ? REA__UNKNOWN_TERM : REA__UNSEEN_WRITE, cell, REA_NONE, 0);
 }
 
 /* ---- Parameters ---- */
@@ -33749,7 +33762,8 @@ static void rea__mark_parameters(rea__flow_graph *flows) {
 
 /* Whether code could use two function pointers in place of each other. */
 static bool rea__are_alike(const rea__flow_graph *flows, rea__term a, rea__term b) {
-    rea_id left = rea__signature_of_term(flows, a), right = rea__signature_of_term(flows, b);
+    rea_id left = rea__signature_of_term(flows->context, a),
+           right = rea__signature_of_term(flows->context, b);
     const rea__type *types = flows->types->types.items;
     return rea__is_generic(flows->types, left) || rea__is_generic(flows->types, right) ||
            types[left].is_incomplete || types[right].is_incomplete ||
@@ -33788,7 +33802,7 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
             if (cells[0] && cells[1])
                 rea__join_cells(flows, cells[0], cells[1]);
             else if (cells[0] | cells[1] && is_word && size == word)
-                rea__pun_cell(flows, cells[0] | cells[1]);
+                rea__pun_cell(flows, cells[0] | cells[1], true);
             else if (cells[0] | cells[1] && is_word)
                 rea__add_flow(flows, REA__UNKNOWN_TERM, REA__UNTYPED_STORE, REA_NONE, 0);
             else if (cells[0] | cells[1] && counts[0] * counts[1] == 1)
@@ -33803,14 +33817,19 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
     const rea__types *types = flows->types;
     unsigned word = rea__image_of(flows->context->graph, module)->pointer_size;
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type), variable = 0;
+    if (type) marks |= REA__IS_HANDED_ON;
     if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
         rea__add_flow(flows, from, REA__UNTYPED_STORE, REA_NONE, 0);
-    else if (rea__signature_of_term(flows, from))
+    else if (rea__signature_of_term(flows->context, from))
         rea__add_flow(flows, from, REA__ESCAPED_TERM, REA_NONE, 0);
     if (rea__term_kind_of(from) == REA__TERM_GLOBAL) {
         const rea__global *global = &flows->context->globals.items[rea__term_id(from)];
         if (types->types.items[rea__element_type(types, global->type)].kind < REA__TYPE_RECORD)
             variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from));
+        /* The start of an array, like that of a record, singles out no part. */
+        if (types->types.items[global->type].kind == REA__TYPE_ARRAY && !type &&
+            !rea__term_offset(from) && !rea__term_stride(from))
+            marks &= ~(unsigned)REA__IS_HANDED_ON;
         from = global->type ? rea__term_for(REA__TERM_POINTER, global->type, rea__term_offset(from),
                                             rea__term_stride(from))
                             : REA__UNKNOWN_TERM;
@@ -33822,11 +33841,12 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
                signature = flows->nodes.items[node].signature;
         if (signature && is_inside) {
             rea__join_cells(flows, variable, rea__plain_term(REA__TERM_ELEMENT, signature));
-        } else if (!(flows->nodes.items[node].marks & REA__IS_EXPOSED)) {
+        } else if ((REA__IS_EXPOSED | (marks & REA__IS_HANDED_ON)) &
+                   ~flows->nodes.items[node].marks) {
             flows->nodes.items[node].marks |= REA__IS_EXPOSED;
-            rea__pun_cell(flows, variable);
+            rea__pun_cell(flows, variable, marks & REA__IS_HANDED_ON);
         }
-        flows->nodes.items[node].marks |= marks;
+        flows->nodes.items[node].marks |= signature && is_inside ? marks & REA__IS_SHARED : marks;
         if (signature && !is_inside) return;
     }
     if (is_inside && rea__element_type(types, own) == type) return;
@@ -33841,7 +33861,8 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
         /* The address of one function pointer. */
         for (size_t i = rea__leaves_at(types, from, leaves); i--;)
             if (rea__cell_of_leaf(types, &leaves[i]))
-                rea__pun_cell(flows, rea__cell_of_leaf(types, &leaves[i]));
+                rea__pun_cell(flows, rea__cell_of_leaf(types, &leaves[i]),
+                              marks & REA__IS_HANDED_ON);
     }
     bool is_downcast =
         type && rea__term_offset(from) <= 0 &&
@@ -33913,9 +33934,10 @@ static void rea__apply_edge(rea__flow_graph *flows, rea__flow_edge edge) {
             kind == REA__TERM_PARAMETER ? from.visit : edge.to + 1;
     } else if (kind == REA__TERM_POINTER || kind == REA__TERM_GLOBAL) {
         bool loses_type = to_kind != REA__TERM_PARAMETER || to.marks & REA__LOSES_TYPE;
-        if (loses_type && (REA__LOSES_TYPE | shared) & ~from.marks) {
-            flows->nodes.items[edge.from].marks |= REA__LOSES_TYPE | shared;
-            rea__convert(flows, from.term, REA__NO_TYPE, shared, edge.module);
+        unsigned marks = shared | (to.term == REA__UNTYPED_USE ? 0 : REA__IS_HANDED_ON);
+        if (loses_type && (REA__LOSES_TYPE | marks) & ~from.marks) {
+            flows->nodes.items[edge.from].marks |= REA__LOSES_TYPE | marks;
+            rea__convert(flows, from.term, REA__NO_TYPE, marks, edge.module);
         }
     } else if (to_kind != REA__TERM_CAST && to.term != REA__UNTYPED_USE &&
                from.signature != to.signature && to_kind != REA__TERM_SIGNATURE) {
@@ -33978,6 +34000,33 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
+/* A store with no type reaches the fields at its offset, in their own record or one that holds it.
+ */
+static void rea__link_stores(rea__flow_graph *flows, rea_id record, const rea__type_member *member,
+                             rea__term cell) {
+    enum { MOST_ELEMENTS = 64, MOST_CONTAINERS = 64 };
+    const rea__types *types = flows->types;
+    const rea__lists *containers = &flows->context->containers;
+    uint64_t size = types->types.items[member->type].size,
+             step = types->types.items[rea__element_type(types, member->type)].size;
+    uint32_t first = containers->first[record],
+             count = REA__MIN(containers->first[record + 1] - first, (uint32_t)MOST_CONTAINERS);
+    for (uint32_t i = 0; i <= count; i++) {
+        uint64_t start =
+            member->offset +
+            (i < count ? types->members.items[containers->items[first + i]].offset : 0);
+        for (uint64_t at = 0; step && at < REA__MIN(REA__MAX(size, step), MOST_ELEMENTS * step);
+             at += step) {
+            rea__term stored = rea__stored_at_term((int64_t)(start + at)),
+                      place = rea__term_for(REA__TERM_LAYOUT, 0, (int64_t)(start + at), 2);
+            if (rea__map_get(&flows->node_of, stored) == REA_NONE) continue;
+            if (rea__map_get(&flows->node_of, place) == REA_NONE)
+                rea__add_flow(flows, stored, place, REA_NONE, 0);
+            rea__add_flow(flows, place, cell, REA_NONE, 0);
+        }
+    }
+}
+
 static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
     const rea__type *all = types->types.items;
     uint64_t shape = ~(uint64_t)all[all[id].target].kind;
@@ -34014,6 +34063,7 @@ static void rea__link_fields(rea__flow_graph *flows, rea_id id, bool is_in_union
         rea_id node = rea__flow_node_for(flows, cell);
         if (is_in_union) flows->nodes.items[node].marks |= REA__IS_IN_UNION;
         if (flows->type_marks[id]) rea__expose_cell(flows, cell, flows->type_marks[id]);
+        if (flows->type_marks[id]) rea__link_stores(flows, id, member, cell);
         if (all[id].is_template) continue;
         rea__add_flow(flows, pool, cell, REA_NONE, 0);
         rea__add_flow(flows, unlike, cell, REA_NONE, 0);
@@ -34802,17 +34852,34 @@ static void rea__access_loads(rea__word_access *access, rea__term term) {
     if (!access->is_store) access->value = rea__either_term(access->tracker, access->value, term);
 }
 
-/* A field keeps its signature if it is only one of the things that the word may be, as in a union.
- */
+/* What a store adds to a pointer that does not count from the frame, or 0. */
+static int64_t rea__field_offset(const rea__cfg_insn *insn) {
+    const rea__shape *shape = &insn->insn.shape;
+    int64_t place;
+    bool is_plain = shape->op == REA__OP_MOVE && shape->to == REA__MEMORY &&
+                    shape->base < REA__GENERAL_COUNT && shape->base != REA__RSP &&
+                    shape->index == REA__ABSENT && !insn->reference &&
+                    !rea__frame_place_of(insn, &place);
+    return is_plain && insn->insn.displacement < REA__LARGEST_OFFSET ? insn->insn.displacement : 0;
+}
+
+/* A cell that is stored with no type may be on its way to a place of any signature. But not if it
+ * is only one of the things that the word may be, as in a union. And if the store names an offset,
+ * that is its field's. */
 static void rea__access_untyped(rea__word_access *access) {
     rea__tracker *tracker = access->tracker;
     rea__term stored = access->is_store && tracker->is_recording ? access->value : 0;
     bool keeps_signature = access->keeps_signature;
+    int64_t offset = stored && tracker->insn ? rea__field_offset(tracker->insn) : 0;
     REA__EACH_TERM(term, &tracker->sets, stored)
     keeps_signature |= term == REA__UNKNOWN_TERM || (rea__term_kind_of(term) >= REA__TERM_POINTER &&
                                                      rea__term_kind_of(term) <= REA__TERM_OPAQUE);
     REA__EACH_TERM(term, &tracker->sets, stored) {
-        if (keeps_signature && rea__term_kind_of(term) == REA__TERM_FIELD) {
+        rea_id signature =
+            rea__is_cell(term) ? rea__signature_of_term(tracker->context, term) : REA__NO_TYPE;
+        bool is_kept = keeps_signature;
+        if (signature && (is_kept || offset > 0) && !rea__is_generic(tracker->types, signature)) {
+            if (!is_kept) rea__record_flow(tracker, term, rea__stored_at_term(offset));
             rea__record_flow(tracker, term, REA__ESCAPED_TERM);
             term = REA__UNKNOWN_TERM;
         }
@@ -35137,7 +35204,7 @@ void rea__access_part(rea__tracker *tracker, rea__term address) {
             may_be_code = rea__known_leaves(tracker, typed, leaves) == 1 &&
                           rea__cell_of_leaf(tracker->types, leaves);
         }
-        if (may_be_code) rea__record_flow(tracker, term, REA__UNTYPED_USE);
+        if (may_be_code) rea__record_flow(tracker, term, REA__ESCAPED_TERM);
         if (may_be_code && rea__term_kind_of(typed) == REA__TERM_POINTER)
             rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
     }
@@ -35971,11 +36038,12 @@ typedef struct rea__found_target {
 typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
-    REA__ESCAPED_POOL,    /* all that went to a place of another type, or may be read unseen */
-    REA__LOOSE_POOL,      /* those of them that did not do so from a union */
-    REA__BARE_POOL,       /* those that did so with no signature */
-    REA__STORED_POOL,     /* what went to a place of unknown type, and not from a union */
-    REA__GIVEN_POOL,      /* what foreign code is given */
+    REA__ESCAPED_POOL, /* all that went to a place of another type, or may be read unseen */
+    REA__LOOSE_POOL,   /* those of them that did not do so from a union */
+    REA__BARE_POOL,    /* those that did so with no signature */
+    REA__STORED_POOL,  /* and to a place of unknown type */
+    REA__MOVED_POOL,   /* what went to such a place from a cell of any signature, but in no union */
+    REA__GIVEN_POOL,   /* what foreign code is given */
     REA__GIVEN_BARE_POOL, /* with no signature */
     REA__FOREIGN_POOL,    /* what it has of its own */
     REA__POOL_COUNT
@@ -36152,9 +36220,14 @@ static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool
     }
 }
 
+static void rea__draw_stored(rea__target_search *search, rea_id signature) {
+    rea__draw(search, REA__STORED_POOL, signature, REA__FITS_LOOSELY);
+    rea__draw(search, REA__MOVED_POOL, signature, REA__FITS_LOOSELY);
+}
+
 static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *node) {
     if (search->filling != REA__POOL_COUNT || !node->signature) return;
-    rea__draw(search, REA__STORED_POOL, node->signature, REA__FITS_LOOSELY);
+    rea__draw_stored(search, node->signature);
     if (search->flows->meets_foreign || node->marks & REA__IS_SHARED)
         rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE, false);
     else if (search->pools[REA__STORED_POOL].has_copies)
@@ -36272,7 +36345,8 @@ static void rea__meet_term(rea__target_search *search, rea__term term, const rea
             break;
         }
         rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
-        if (fit == REA__FITS_LOOSELY && !(into && into->marks & REA__IS_IN_UNION))
+        if (fit == REA__FITS_LOOSELY && term != REA__UNSEEN_WRITE &&
+            !(into && into->marks & REA__IS_IN_UNION))
             rea__draw_retyped(search, signature);
     }
 }
@@ -36289,12 +36363,35 @@ static void rea__meet_sources(rea__target_search *search, rea_id id) {
     }
 }
 
+/* Whether a register or a word is past a function's named parameters, so that it mostly holds only
+ * what a caller left there. */
+static bool rea__is_spare_argument(const rea__pointer_context *context, rea__term parameter) {
+    const rea__type *all = context->types.types.items,
+                    *own = &all[rea__signature_of(context, rea__term_id(parameter))];
+    const rea__image *image = rea__image_of(
+        context->graph, context->graph->functions.items[rea__term_id(parameter)].module);
+    if (own == all) return false;
+    const rea__abi *abi = rea__abi_of(image);
+    size_t words = all[own->target].kind >= REA__TYPE_ARRAY;
+    REA__EACH_MEMBER(member, &context->types, own)
+    words += all[member->type].size > image->pointer_size ? 2 : 1;
+    if (rea__term_offset(parameter) >= REA__STACK_WORD)
+        return own->is_incomplete &&
+               abi->argument_count + (size_t)rea__term_offset(parameter) - REA__STACK_WORD >= words;
+    for (size_t i = 0; i < REA__MIN(words, (size_t)abi->argument_count); i++)
+        if (abi->argument_order[i] == rea__term_offset(parameter)) return false;
+    return abi->argument_count;
+}
+
 /* Whether the pool in hand leaves out what passes through a cell, as keeping its signature. */
 static bool rea__keeps_signature(const rea__target_search *search, const rea__flow_node *node) {
+    if (search->filling == REA__MOVED_POOL && rea__term_kind_of(node->term) == REA__TERM_PARAMETER)
+        return rea__is_spare_argument(search->flows->context, node->term);
     if (rea__is_generic(search->flows->types, node->signature)) return false;
-    if (search->filling == REA__LOOSE_POOL || search->filling == REA__STORED_POOL)
+    if (search->filling == REA__LOOSE_POOL || search->filling == REA__MOVED_POOL)
         return node->marks & REA__IS_IN_UNION;
-    return search->filling == REA__BARE_POOL || search->filling == REA__GIVEN_BARE_POOL;
+    return search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
+           search->filling == REA__GIVEN_BARE_POOL;
 }
 
 /* A field may hold what a record of like layout has there, if its own is cast or copied to. */
@@ -36341,7 +36438,7 @@ static void rea__visit_cell(rea__target_search *search, rea_id id) {
                               is_afar || is_copied ? REA__FITS_IN_SHAPE : REA__FITS_CLOSELY);
         if (node.signature && search->filling == REA__POOL_COUNT &&
             rea__has_unseen_callers(search->graph, f))
-            rea__draw(search, REA__STORED_POOL, node.signature, REA__FITS_LOOSELY);
+            rea__draw_stored(search, node.signature);
         /* Without types its callers are not analysed, unless for another call. */
         if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
     }
@@ -36376,8 +36473,9 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea_graph *graph = search->graph;
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
-    static const rea__term ends[] = {REA__ESCAPED_TERM,  REA__ESCAPED_TERM, REA__ESCAPED_TERM,
-                                     REA__UNTYPED_STORE, REA__FOREIGN_TERM, REA__FOREIGN_TERM};
+    static const rea__term ends[] = {REA__ESCAPED_TERM,  REA__ESCAPED_TERM,  REA__ESCAPED_TERM,
+                                     REA__UNTYPED_STORE, REA__UNTYPED_STORE, REA__FOREIGN_TERM,
+                                     REA__FOREIGN_TERM};
     for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
         rea__queue_term(search, ends[kind], REA__SEEN_FLOW);

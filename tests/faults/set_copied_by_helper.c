@@ -4,6 +4,7 @@
 // expect: at-least field_to_first 20000
 // expect: at-least first_to_field 20000
 // expect: at-least through_bytes 20000
+// expect: at-least at_offset 20000
 // expect: covers root
 #include "frames.h"
 #include <string.h>
@@ -38,4 +39,11 @@ OPAQUE int through_bytes(int x) {
     return run(x, "") + 1;
 }
 
-int root(int x) { return whole_record(x) + field_to_first(x) + first_to_field(x) + through_bytes(x); }
+OPAQUE static long deep5(long x) { return big(x) + 5; }
+struct { long before[5]; long (*run)(long); } from5 = {{0}, deep5};
+struct { char before[48]; long (*run)(long, const char *); } to5 = {{0}, shallow};
+void *volatile box = &to5;
+OPAQUE static void store(void) { memcpy((char *)box + 48, &from5.run, sizeof from5.run); }
+OPAQUE int at_offset(int x) { store(); return to5.run(x, "") + 1; }
+
+int root(int x) { return whole_record(x) + field_to_first(x) + first_to_field(x) + through_bytes(x) + at_offset(x); }

@@ -6,19 +6,19 @@
  * allows for. A cast between two records also joins the fields that lie at one offset. */
 #include "targets/pointers/pointers.h"
 
-static rea_id rea__signature_of_term(const rea__flow_graph *flows, rea__term term) {
-    const rea__types *types = flows->types;
+rea_id rea__signature_of_term(const rea__pointer_context *context, rea__term term) {
+    const rea__types *types = &context->types;
     rea_id id = rea__term_id(term), type;
     switch (rea__term_kind_of(term)) {
-    case REA__TERM_FUNCTION: return rea__signature_of(flows->context, id);
+    case REA__TERM_FUNCTION: return rea__signature_of(context, id);
     case REA__TERM_CAST:
     case REA__TERM_ELEMENT:
     case REA__TERM_SIGNATURE: return id;
     case REA__TERM_FIELD: type = types->members.items[id].type; break;
-    case REA__TERM_VARIABLE: type = flows->context->globals.items[id].type; break;
+    case REA__TERM_VARIABLE: type = context->globals.items[id].type; break;
     case REA__TERM_RESULT:
         if (rea__term_offset(term)) return REA__NO_TYPE;
-        type = types->types.items[rea__signature_of(flows->context, id)].target;
+        type = types->types.items[rea__signature_of(context, id)].target;
         break;
     default: return REA__NO_TYPE;
     }
@@ -30,7 +30,7 @@ rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term) {
     uint32_t *id = rea__map_place(&flows->job->scratch, &flows->node_of, term);
     if (*id != REA_NONE) return *id;
     *id = (uint32_t)flows->nodes.count;
-    rea__flow_node node = {term, REA_NONE, rea__signature_of_term(flows, term), 0, 0};
+    rea__flow_node node = {term, REA_NONE, rea__signature_of_term(flows->context, term), 0, 0};
     REA__PUSH(&flows->job->scratch, flows->nodes, node);
     return (rea_id)flows->nodes.count - 1;
 }
@@ -52,12 +52,14 @@ static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
     rea__add_flow(flows, b, a, REA_NONE, 0);
 }
 
-/* The cell is used as something that is no function pointer. */
-static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
-    rea_id signature = rea__signature_of_term(flows, cell);
+/* The cell is used as something that is no function pointer. Code that is handed its very address
+ * may copy it to or from a place of any signature. */
+static void rea__pun_cell(rea__flow_graph *flows, rea__term cell, bool is_handed_on) {
+    rea_id signature = rea__signature_of_term(flows->context, cell);
     if (signature) rea__add_flow(flows, cell, rea__exposed_term(signature), REA_NONE, 0);
-    rea__add_flow(flows, cell, REA__UNTYPED_STORE, REA_NONE, 0);
-    rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
+    rea__add_flow(flows, cell, is_handed_on || !signature ? REA__UNTYPED_STORE : REA__ESCAPED_TERM,
+                  REA_NONE, 0);
+    rea__add_flow(flows, is_handed_on ? REA__UNKNOWN_TERM : REA__UNSEEN_WRITE, cell, REA_NONE, 0);
 }
 
 /* ---- Parameters ---- */
@@ -95,7 +97,8 @@ static void rea__mark_parameters(rea__flow_graph *flows) {
 
 /* Whether code could use two function pointers in place of each other. */
 static bool rea__are_alike(const rea__flow_graph *flows, rea__term a, rea__term b) {
-    rea_id left = rea__signature_of_term(flows, a), right = rea__signature_of_term(flows, b);
+    rea_id left = rea__signature_of_term(flows->context, a),
+           right = rea__signature_of_term(flows->context, b);
     const rea__type *types = flows->types->types.items;
     return rea__is_generic(flows->types, left) || rea__is_generic(flows->types, right) ||
            types[left].is_incomplete || types[right].is_incomplete ||
@@ -134,7 +137,7 @@ static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint6
             if (cells[0] && cells[1])
                 rea__join_cells(flows, cells[0], cells[1]);
             else if (cells[0] | cells[1] && is_word && size == word)
-                rea__pun_cell(flows, cells[0] | cells[1]);
+                rea__pun_cell(flows, cells[0] | cells[1], true);
             else if (cells[0] | cells[1] && is_word)
                 rea__add_flow(flows, REA__UNKNOWN_TERM, REA__UNTYPED_STORE, REA_NONE, 0);
             else if (cells[0] | cells[1] && counts[0] * counts[1] == 1)
@@ -149,14 +152,19 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
     const rea__types *types = flows->types;
     unsigned word = rea__image_of(flows->context->graph, module)->pointer_size;
     rea__term plain = rea__plain_term(REA__TERM_POINTER, type), variable = 0;
+    if (type) marks |= REA__IS_HANDED_ON;
     if (rea__term_kind_of(from) == REA__TERM_FUNCTION)
         rea__add_flow(flows, from, REA__UNTYPED_STORE, REA_NONE, 0);
-    else if (rea__signature_of_term(flows, from))
+    else if (rea__signature_of_term(flows->context, from))
         rea__add_flow(flows, from, REA__ESCAPED_TERM, REA_NONE, 0);
     if (rea__term_kind_of(from) == REA__TERM_GLOBAL) {
         const rea__global *global = &flows->context->globals.items[rea__term_id(from)];
         if (types->types.items[rea__element_type(types, global->type)].kind < REA__TYPE_RECORD)
             variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from));
+        /* The start of an array, like that of a record, singles out no part. */
+        if (types->types.items[global->type].kind == REA__TYPE_ARRAY && !type &&
+            !rea__term_offset(from) && !rea__term_stride(from))
+            marks &= ~(unsigned)REA__IS_HANDED_ON;
         from = global->type ? rea__term_for(REA__TERM_POINTER, global->type, rea__term_offset(from),
                                             rea__term_stride(from))
                             : REA__UNKNOWN_TERM;
@@ -168,11 +176,12 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
                signature = flows->nodes.items[node].signature;
         if (signature && is_inside) {
             rea__join_cells(flows, variable, rea__plain_term(REA__TERM_ELEMENT, signature));
-        } else if (!(flows->nodes.items[node].marks & REA__IS_EXPOSED)) {
+        } else if ((REA__IS_EXPOSED | (marks & REA__IS_HANDED_ON)) &
+                   ~flows->nodes.items[node].marks) {
             flows->nodes.items[node].marks |= REA__IS_EXPOSED;
-            rea__pun_cell(flows, variable);
+            rea__pun_cell(flows, variable, marks & REA__IS_HANDED_ON);
         }
-        flows->nodes.items[node].marks |= marks;
+        flows->nodes.items[node].marks |= signature && is_inside ? marks & REA__IS_SHARED : marks;
         if (signature && !is_inside) return;
     }
     if (is_inside && rea__element_type(types, own) == type) return;
@@ -187,7 +196,8 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
         /* The address of one function pointer. */
         for (size_t i = rea__leaves_at(types, from, leaves); i--;)
             if (rea__cell_of_leaf(types, &leaves[i]))
-                rea__pun_cell(flows, rea__cell_of_leaf(types, &leaves[i]));
+                rea__pun_cell(flows, rea__cell_of_leaf(types, &leaves[i]),
+                              marks & REA__IS_HANDED_ON);
     }
     bool is_downcast =
         type && rea__term_offset(from) <= 0 &&
@@ -259,9 +269,10 @@ static void rea__apply_edge(rea__flow_graph *flows, rea__flow_edge edge) {
             kind == REA__TERM_PARAMETER ? from.visit : edge.to + 1;
     } else if (kind == REA__TERM_POINTER || kind == REA__TERM_GLOBAL) {
         bool loses_type = to_kind != REA__TERM_PARAMETER || to.marks & REA__LOSES_TYPE;
-        if (loses_type && (REA__LOSES_TYPE | shared) & ~from.marks) {
-            flows->nodes.items[edge.from].marks |= REA__LOSES_TYPE | shared;
-            rea__convert(flows, from.term, REA__NO_TYPE, shared, edge.module);
+        unsigned marks = shared | (to.term == REA__UNTYPED_USE ? 0 : REA__IS_HANDED_ON);
+        if (loses_type && (REA__LOSES_TYPE | marks) & ~from.marks) {
+            flows->nodes.items[edge.from].marks |= REA__LOSES_TYPE | marks;
+            rea__convert(flows, from.term, REA__NO_TYPE, marks, edge.module);
         }
     } else if (to_kind != REA__TERM_CAST && to.term != REA__UNTYPED_USE &&
                from.signature != to.signature && to_kind != REA__TERM_SIGNATURE) {
@@ -324,6 +335,33 @@ static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned ma
     rea__add_flow(flows, cell, REA__UNSEEN_READ, REA_NONE, 0);
 }
 
+/* A store with no type reaches the fields at its offset, in their own record or one that holds it.
+ */
+static void rea__link_stores(rea__flow_graph *flows, rea_id record, const rea__type_member *member,
+                             rea__term cell) {
+    enum { MOST_ELEMENTS = 64, MOST_CONTAINERS = 64 };
+    const rea__types *types = flows->types;
+    const rea__lists *containers = &flows->context->containers;
+    uint64_t size = types->types.items[member->type].size,
+             step = types->types.items[rea__element_type(types, member->type)].size;
+    uint32_t first = containers->first[record],
+             count = REA__MIN(containers->first[record + 1] - first, (uint32_t)MOST_CONTAINERS);
+    for (uint32_t i = 0; i <= count; i++) {
+        uint64_t start =
+            member->offset +
+            (i < count ? types->members.items[containers->items[first + i]].offset : 0);
+        for (uint64_t at = 0; step && at < REA__MIN(REA__MAX(size, step), MOST_ELEMENTS * step);
+             at += step) {
+            rea__term stored = rea__stored_at_term((int64_t)(start + at)),
+                      place = rea__term_for(REA__TERM_LAYOUT, 0, (int64_t)(start + at), 2);
+            if (rea__map_get(&flows->node_of, stored) == REA_NONE) continue;
+            if (rea__map_get(&flows->node_of, place) == REA_NONE)
+                rea__add_flow(flows, stored, place, REA_NONE, 0);
+            rea__add_flow(flows, place, cell, REA_NONE, 0);
+        }
+    }
+}
+
 static uint64_t rea__shape_of_signature(const rea__types *types, rea_id id) {
     const rea__type *all = types->types.items;
     uint64_t shape = ~(uint64_t)all[all[id].target].kind;
@@ -360,6 +398,7 @@ static void rea__link_fields(rea__flow_graph *flows, rea_id id, bool is_in_union
         rea_id node = rea__flow_node_for(flows, cell);
         if (is_in_union) flows->nodes.items[node].marks |= REA__IS_IN_UNION;
         if (flows->type_marks[id]) rea__expose_cell(flows, cell, flows->type_marks[id]);
+        if (flows->type_marks[id]) rea__link_stores(flows, id, member, cell);
         if (all[id].is_template) continue;
         rea__add_flow(flows, pool, cell, REA_NONE, 0);
         rea__add_flow(flows, unlike, cell, REA_NONE, 0);

@@ -13,17 +13,34 @@ static void rea__access_loads(rea__word_access *access, rea__term term) {
     if (!access->is_store) access->value = rea__either_term(access->tracker, access->value, term);
 }
 
-/* A field keeps its signature if it is only one of the things that the word may be, as in a union.
- */
+/* What a store adds to a pointer that does not count from the frame, or 0. */
+static int64_t rea__field_offset(const rea__cfg_insn *insn) {
+    const rea__shape *shape = &insn->insn.shape;
+    int64_t place;
+    bool is_plain = shape->op == REA__OP_MOVE && shape->to == REA__MEMORY &&
+                    shape->base < REA__GENERAL_COUNT && shape->base != REA__RSP &&
+                    shape->index == REA__ABSENT && !insn->reference &&
+                    !rea__frame_place_of(insn, &place);
+    return is_plain && insn->insn.displacement < REA__LARGEST_OFFSET ? insn->insn.displacement : 0;
+}
+
+/* A cell that is stored with no type may be on its way to a place of any signature. But not if it
+ * is only one of the things that the word may be, as in a union. And if the store names an offset,
+ * that is its field's. */
 static void rea__access_untyped(rea__word_access *access) {
     rea__tracker *tracker = access->tracker;
     rea__term stored = access->is_store && tracker->is_recording ? access->value : 0;
     bool keeps_signature = access->keeps_signature;
+    int64_t offset = stored && tracker->insn ? rea__field_offset(tracker->insn) : 0;
     REA__EACH_TERM(term, &tracker->sets, stored)
     keeps_signature |= term == REA__UNKNOWN_TERM || (rea__term_kind_of(term) >= REA__TERM_POINTER &&
                                                      rea__term_kind_of(term) <= REA__TERM_OPAQUE);
     REA__EACH_TERM(term, &tracker->sets, stored) {
-        if (keeps_signature && rea__term_kind_of(term) == REA__TERM_FIELD) {
+        rea_id signature =
+            rea__is_cell(term) ? rea__signature_of_term(tracker->context, term) : REA__NO_TYPE;
+        bool is_kept = keeps_signature;
+        if (signature && (is_kept || offset > 0) && !rea__is_generic(tracker->types, signature)) {
+            if (!is_kept) rea__record_flow(tracker, term, rea__stored_at_term(offset));
             rea__record_flow(tracker, term, REA__ESCAPED_TERM);
             term = REA__UNKNOWN_TERM;
         }
@@ -348,7 +365,7 @@ void rea__access_part(rea__tracker *tracker, rea__term address) {
             may_be_code = rea__known_leaves(tracker, typed, leaves) == 1 &&
                           rea__cell_of_leaf(tracker->types, leaves);
         }
-        if (may_be_code) rea__record_flow(tracker, term, REA__UNTYPED_USE);
+        if (may_be_code) rea__record_flow(tracker, term, REA__ESCAPED_TERM);
         if (may_be_code && rea__term_kind_of(typed) == REA__TERM_POINTER)
             rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
     }

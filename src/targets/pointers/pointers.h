@@ -324,7 +324,8 @@ enum {
     REA__GOES_OUT = 32,     /* a parameter that is handed to code that is not followed */
     REA__IS_REQUESTED = 64, /* all that can write to it is analysed */
     REA__IS_IN_UNION = 128,
-    REA__IS_COPIED_TO = 256 /* a cell that is filled, along with others, from memory of no type */
+    REA__IS_COPIED_TO = 256, /* a cell that is filled, along with others, from memory of no type */
+    REA__IS_HANDED_ON = 512  /* its address went to other code with no type, or with another */
 };
 
 typedef struct rea__flow_node {
@@ -347,6 +348,9 @@ typedef struct rea__flow_graph {
     bool *is_called_from_afar; /* by function: code that is not followed calls it by name */
     bool meets_foreign;        /* code that is not followed may get hold of what is exposed */
 } rea__flow_graph;
+
+/* The signature that a term's own type gives it, or REA__NO_TYPE. */
+REA__INTERNAL rea_id rea__signature_of_term(const rea__pointer_context *context, rea__term term);
 
 REA__INTERNAL rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term);
 REA__INTERNAL void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__term to,

@@ -22,11 +22,12 @@ typedef struct rea__found_target {
 typedef REA__ARRAY(rea__found_target) rea__found_targets;
 
 typedef enum rea__pool_kind {
-    REA__ESCAPED_POOL,    /* all that went to a place of another type, or may be read unseen */
-    REA__LOOSE_POOL,      /* those of them that did not do so from a union */
-    REA__BARE_POOL,       /* those that did so with no signature */
-    REA__STORED_POOL,     /* what went to a place of unknown type, and not from a union */
-    REA__GIVEN_POOL,      /* what foreign code is given */
+    REA__ESCAPED_POOL, /* all that went to a place of another type, or may be read unseen */
+    REA__LOOSE_POOL,   /* those of them that did not do so from a union */
+    REA__BARE_POOL,    /* those that did so with no signature */
+    REA__STORED_POOL,  /* and to a place of unknown type */
+    REA__MOVED_POOL,   /* what went to such a place from a cell of any signature, but in no union */
+    REA__GIVEN_POOL,   /* what foreign code is given */
     REA__GIVEN_BARE_POOL, /* with no signature */
     REA__FOREIGN_POOL,    /* what it has of its own */
     REA__POOL_COUNT
@@ -203,9 +204,14 @@ static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool
     }
 }
 
+static void rea__draw_stored(rea__target_search *search, rea_id signature) {
+    rea__draw(search, REA__STORED_POOL, signature, REA__FITS_LOOSELY);
+    rea__draw(search, REA__MOVED_POOL, signature, REA__FITS_LOOSELY);
+}
+
 static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *node) {
     if (search->filling != REA__POOL_COUNT || !node->signature) return;
-    rea__draw(search, REA__STORED_POOL, node->signature, REA__FITS_LOOSELY);
+    rea__draw_stored(search, node->signature);
     if (search->flows->meets_foreign || node->marks & REA__IS_SHARED)
         rea__draw_foreign(search, node->signature, REA__FITS_IN_SHAPE, false);
     else if (search->pools[REA__STORED_POOL].has_copies)
@@ -323,7 +329,8 @@ static void rea__meet_term(rea__target_search *search, rea__term term, const rea
             break;
         }
         rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM, fit);
-        if (fit == REA__FITS_LOOSELY && !(into && into->marks & REA__IS_IN_UNION))
+        if (fit == REA__FITS_LOOSELY && term != REA__UNSEEN_WRITE &&
+            !(into && into->marks & REA__IS_IN_UNION))
             rea__draw_retyped(search, signature);
     }
 }
@@ -340,12 +347,35 @@ static void rea__meet_sources(rea__target_search *search, rea_id id) {
     }
 }
 
+/* Whether a register or a word is past a function's named parameters, so that it mostly holds only
+ * what a caller left there. */
+static bool rea__is_spare_argument(const rea__pointer_context *context, rea__term parameter) {
+    const rea__type *all = context->types.types.items,
+                    *own = &all[rea__signature_of(context, rea__term_id(parameter))];
+    const rea__image *image = rea__image_of(
+        context->graph, context->graph->functions.items[rea__term_id(parameter)].module);
+    if (own == all) return false;
+    const rea__abi *abi = rea__abi_of(image);
+    size_t words = all[own->target].kind >= REA__TYPE_ARRAY;
+    REA__EACH_MEMBER(member, &context->types, own)
+    words += all[member->type].size > image->pointer_size ? 2 : 1;
+    if (rea__term_offset(parameter) >= REA__STACK_WORD)
+        return own->is_incomplete &&
+               abi->argument_count + (size_t)rea__term_offset(parameter) - REA__STACK_WORD >= words;
+    for (size_t i = 0; i < REA__MIN(words, (size_t)abi->argument_count); i++)
+        if (abi->argument_order[i] == rea__term_offset(parameter)) return false;
+    return abi->argument_count;
+}
+
 /* Whether the pool in hand leaves out what passes through a cell, as keeping its signature. */
 static bool rea__keeps_signature(const rea__target_search *search, const rea__flow_node *node) {
+    if (search->filling == REA__MOVED_POOL && rea__term_kind_of(node->term) == REA__TERM_PARAMETER)
+        return rea__is_spare_argument(search->flows->context, node->term);
     if (rea__is_generic(search->flows->types, node->signature)) return false;
-    if (search->filling == REA__LOOSE_POOL || search->filling == REA__STORED_POOL)
+    if (search->filling == REA__LOOSE_POOL || search->filling == REA__MOVED_POOL)
         return node->marks & REA__IS_IN_UNION;
-    return search->filling == REA__BARE_POOL || search->filling == REA__GIVEN_BARE_POOL;
+    return search->filling == REA__BARE_POOL || search->filling == REA__STORED_POOL ||
+           search->filling == REA__GIVEN_BARE_POOL;
 }
 
 /* A field may hold what a record of like layout has there, if its own is cast or copied to. */
@@ -392,7 +422,7 @@ static void rea__visit_cell(rea__target_search *search, rea_id id) {
                               is_afar || is_copied ? REA__FITS_IN_SHAPE : REA__FITS_CLOSELY);
         if (node.signature && search->filling == REA__POOL_COUNT &&
             rea__has_unseen_callers(search->graph, f))
-            rea__draw(search, REA__STORED_POOL, node.signature, REA__FITS_LOOSELY);
+            rea__draw_stored(search, node.signature);
         /* Without types its callers are not analysed, unless for another call. */
         if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
     }
@@ -427,8 +457,9 @@ static void rea__fill_pools(rea__target_search *search) {
     const rea_graph *graph = search->graph;
     const rea__pointer_context *context = search->flows->context;
     search->has_pools = true;
-    static const rea__term ends[] = {REA__ESCAPED_TERM,  REA__ESCAPED_TERM, REA__ESCAPED_TERM,
-                                     REA__UNTYPED_STORE, REA__FOREIGN_TERM, REA__FOREIGN_TERM};
+    static const rea__term ends[] = {REA__ESCAPED_TERM,  REA__ESCAPED_TERM,  REA__ESCAPED_TERM,
+                                     REA__UNTYPED_STORE, REA__UNTYPED_STORE, REA__FOREIGN_TERM,
+                                     REA__FOREIGN_TERM};
     for (size_t kind = 0; kind < REA__COUNT(ends); kind++) {
         rea__start_search(search, (rea__pool_kind)kind);
         rea__queue_term(search, ends[kind], REA__SEEN_FLOW);

@@ -65,6 +65,8 @@ typedef enum rea__number_kind {
 #define REA__UNSEEN_READ REA__SPECIAL_TERM(6)
 /* As a value: a word of unknown type that is copied along with others. */
 #define REA__COPIED_TERM REA__SPECIAL_TERM(7)
+/* And as one: what may be written where no store is seen. */
+#define REA__UNSEEN_WRITE REA__SPECIAL_TERM(9)
 /* As the destination of a stride: code indexes by it from an address that is no array's start. */
 #define REA__BIASED_INDEX REA__SPECIAL_TERM(8)
 
@@ -107,6 +109,11 @@ REA__INLINE rea__term rea__table_slot_term(int64_t offset) {
 /* The cells with a signature that code may read without their type. */
 REA__INLINE rea__term rea__exposed_term(rea_id signature) {
     return rea__term_for(REA__TERM_SIGNATURE, signature, 0, 1);
+}
+
+/* The cells that are stored at an offset from a pointer of no type. */
+REA__INLINE rea__term rea__stored_at_term(int64_t offset) {
+    return rea__term_for(REA__TERM_SIGNATURE, 0, offset, 2);
 }
 
 REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {
