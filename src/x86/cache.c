@@ -4,10 +4,11 @@
 #define REA__LONGEST_RARE_KEY 7u
 #define REA__RARE_MEETINGS 6u
 
-static uint32_t rea__trie_add_node(rea__decoder *decoder) {
+static uint32_t rea__trie_add_node(rea__decoder *decoder, uint32_t rare_sizes) {
     size_t place = decoder->trie.count;
     REA__RESERVE(decoder->arena, decoder->trie, place + 256);
-    memset(decoder->trie.items + place, 0, 256 * sizeof(uint32_t));
+    uint32_t *node = decoder->trie.items + place;
+    for (size_t i = 0; i < 256; i++) node[i] = rare_sizes;
     decoder->trie.count += 256;
     return (uint32_t)place;
 }
@@ -15,8 +16,7 @@ static uint32_t rea__trie_add_node(rea__decoder *decoder) {
 void rea__decoder_forget(rea__decoder *decoder) {
     decoder->trie.count = decoder->templates.count = 0;
     rea__map_clear(decoder->arena, &decoder->rare);
-    rea__trie_add_node(decoder);
-    rea__trie_add_node(decoder);
+    while (decoder->trie.count <= REA__TRIE_ROOT) rea__trie_add_node(decoder, 0);
 }
 
 void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) {
@@ -66,14 +66,12 @@ void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64
     rea__fill_in_from(&form, bits, bytes, size, address, insn);
 }
 
-/* How many of the bytes lead to nodes of the trie. */
-static size_t rea__trie_depth(const rea__decoder *decoder, const uint8_t *bytes, size_t size) {
-    size_t depth = 0;
-    for (uint32_t entry = REA__TRIE_ROOT; depth < size; depth++) {
-        entry = decoder->trie.items[entry + bytes[depth]];
-        if ((int32_t)entry <= 0) break;
-    }
-    return depth;
+/* The place of the entry at which the bytes leave the trie; `depth` of them lead to nodes. */
+static size_t rea__trie_exit(const rea__decoder *decoder, const uint8_t *bytes, size_t *depth) {
+    size_t place = REA__TRIE_ROOT + bytes[0];
+    for (*depth = 0; (int32_t)decoder->trie.items[place] >= REA__TRIE_ROOT;)
+        place = (size_t)decoder->trie.items[place] + bytes[++*depth];
+    return place;
 }
 
 /* Returns whether there was a place for it. */
@@ -83,13 +81,14 @@ static bool rea__trie_add(rea__decoder *decoder, const uint8_t *key, size_t size
     for (size_t i = 1; i < size; i++) {
         uint32_t child = decoder->trie.items[place];
         /* Real programs need a fraction of the limit. */
-        if (child & REA__TRIE_LEAF || (!child && decoder->trie.count == REA__MAX_TRIE_ENTRIES))
+        if (child & REA__TRIE_LEAF ||
+            (child < REA__TRIE_ROOT && decoder->trie.count == REA__MAX_TRIE_ENTRIES))
             return false;
-        if (!child) child = rea__trie_add_node(decoder);
+        if (child < REA__TRIE_ROOT) child = rea__trie_add_node(decoder, child);
         decoder->trie.items[place] = child;
         place = (size_t)child + key[i];
     }
-    if (decoder->trie.items[place]) return false;
+    if (decoder->trie.items[place] >= REA__TRIE_ROOT) return false;
     decoder->trie.items[place] = rea__leaf_for(&form->shape, id, decoder->bits);
     return true;
 }
@@ -100,10 +99,9 @@ static uint64_t rea__rare_key(const uint8_t *bytes, size_t size) {
 
 /* The template of a shape that is not in the trie, but has been met; or NULL. */
 static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t *bytes,
-                                           size_t depth) {
-    for (size_t size = depth + 2; size <= REA__LONGEST_RARE_KEY; size++)
-        rea__map_prefetch(&decoder->rare, rea__rare_key(bytes, size));
-    for (size_t size = depth + 1; size <= REA__LONGEST_RARE_KEY && decoder->rare.count; size++) {
+                                           size_t depth, uint32_t sizes) {
+    for (sizes &= UINT32_MAX << (depth + 1); sizes; sizes &= sizes - 1) {
+        size_t size = rea__lowest_bit(sizes);
         uint32_t *record = &rea__map_probe(&decoder->rare, rea__rare_key(bytes, size))->value;
         if (*record == REA_NONE) continue;
         size_t id = *record % REA__MAX_TEMPLATES;
@@ -120,18 +118,20 @@ static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t 
 static void rea__decode_uncached(rea__decoder *decoder, const uint8_t *bytes, uint64_t address,
                                  rea__insn *insn) {
     const size_t size = REA__DECODE_WINDOW;
-    size_t depth = rea__trie_depth(decoder, bytes, size);
-    const rea__template *known = rea__meet_rare(decoder, bytes, depth);
+    size_t depth, place = rea__trie_exit(decoder, bytes, &depth);
+    const rea__template *known = rea__meet_rare(decoder, bytes, depth, decoder->trie.items[place]);
     rea__template form;
     size_t key_size = known ? 0 : rea__make_template(decoder->bits, bytes, size, &form),
            id = decoder->templates.count;
     rea__fill_in_from(known ? known : &form, decoder->bits, bytes, size, address, insn);
     if (!key_size || !decoder->arena || id == REA__MAX_TEMPLATES) return;
-    if (key_size > depth + 1 && key_size <= REA__LONGEST_RARE_KEY)
+    if (key_size > depth + 1 && key_size <= REA__LONGEST_RARE_KEY) {
         *rea__map_place(decoder->arena, &decoder->rare, rea__rare_key(bytes, key_size)) =
             (uint32_t)id;
-    else if (!rea__trie_add(decoder, bytes, key_size, &form, id))
+        decoder->trie.items[place] |= REA__BIT(key_size);
+    } else if (!rea__trie_add(decoder, bytes, key_size, &form, id)) {
         return;
+    }
     REA__PUSH(decoder->arena, decoder->templates, form);
 }
 

@@ -11,12 +11,14 @@
 /* The longest instruction, and a whole word read at its last byte. */
 #define REA__DECODE_WINDOW 24
 
-/* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
- * from bit 5, and what the builder must know before the template has come from memory. */
+/* An entry of the trie is the place of a child, or a leaf: an instruction's length, its template
+ * from bit 5, and what the builder must know before the template has come from memory. Any other is
+ * below 256, and has a bit for each length of the rare keys that may lie under it. As a place, that
+ * leads to 0. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
 #define REA__MAX_TEMPLATES ((size_t)1 << 21)
-#define REA__TRIE_ROOT 256
+#define REA__TRIE_ROOT 512
 enum {
     REA__LEAF_IS_WIDE =
         1 << 4, /* it holds a number that is wide enough for an address, not counted from rsp */
@@ -55,7 +57,7 @@ typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;
     uint64_t address_mask;
-    rea__ids trie; /* nodes of 256 entries; the first stays empty, and the root is next */
+    rea__ids trie; /* nodes of 256 entries; the first two stay empty, and the root is next */
     REA__ARRAY(rea__template) templates;
     /* Most shapes are rare, and would each take a node. Until one has been met a few times it is
      * kept here, by its bytes and their number: the times that it was met, and its template. */
