@@ -16660,15 +16660,17 @@ typedef struct rea__doubt {
     uint64_t address;
 } rea__doubt;
 
-/* An index of the code after the entry, by offset. Its memory is used again for each function. */
+/* An index of a stretch of code, by offset. Its memory is used again for each function. */
 typedef struct rea__area {
-    const uint8_t *code; /* at the entry */
+    uint64_t start;
+    const rea__segment *segment;
+    const uint8_t *code; /* at the start */
     /* An instruction's id plus `first_serial`, or the decoder's leaf for bytes that are no
      * instruction yet. A smaller number is left from an earlier function. */
     rea__ids index;
     size_t looked_ahead; /* the offset up to which there may be leaves */
     size_t skim_limit;   /* the offset up to which decoding needs no further check */
-    size_t first_landing, landing_count; /* those of the function's region */
+    size_t first_landing, landing_count; /* those of its region */
 } rea__area;
 
 /* What lasts across the passes over one function. A pass that finds one of these assumptions wrong
@@ -16679,7 +16681,7 @@ typedef struct rea__function_state {
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     REA__ARRAY(rea__instr) instrs;
-    rea__map distant; /* those outside the area, by address */
+    rea__map distant; /* those outside the areas, by address */
     int64_t work;     /* steps so far */
     bool has_thunks;
 
@@ -16706,6 +16708,7 @@ typedef struct rea__function_state {
 typedef struct rea__pass {
     rea__level level;
     rea__adoption adopted; /* the most that it has taken in */
+    rea__range part;       /* the last cold part that a jump has led into, but for its start */
     bool must_restart;
     /* At REA__HEIGHTS, some path needs the evaluator. The others are followed first, so that what
      * they show to be wrong costs no pass at that level. */
@@ -16806,7 +16809,7 @@ struct rea__builder {
     bool keeps_decoders;    /* in job->keep */
     rea__map *callee_at;    /* for each module */
     REA__ARRAY(rea__callee) callees;
-    rea__area area;
+    rea__area area, cold; /* from the entry on; and the first cold part with an extent, if any */
     uint32_t first_serial;
     size_t last_landing; /* among those of the area; only a hint */
     /* By base register: the displacement below which an access is below the stack pointer. */
@@ -16850,12 +16853,17 @@ REA__INLINE bool rea__is_over_budget(const rea__builder *builder) {
            rea__is_too_far(builder);
 }
 
+REA__HOT bool rea__holds_code(const rea__area *area, uint64_t address) {
+    return address - area->start < area->index.count;
+}
+
 /* The reached instruction at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
-    uint64_t offset = address - builder->fn.entry.address;
-    const rea__ids *index = &builder->area.index;
-    rea_id id = offset < index->count ? index->items[offset] - builder->first_serial
-                                      : rea__map_get(&builder->fn.distant, address);
+    const rea__area *area =
+        rea__holds_code(&builder->area, address) ? &builder->area : &builder->cold;
+    rea_id id = rea__holds_code(area, address)
+                    ? area->index.items[address - area->start] - builder->first_serial
+                    : rea__map_get(&builder->fn.distant, address);
     return id < builder->fn.instrs.count && builder->fn.instrs.items[id].marks & REA__REACHED
                ? id
                : REA_NONE;
@@ -17015,17 +17023,21 @@ REA__HOT bool rea__is_home(const rea__builder *builder, uint64_t address) {
     return rea__within(address, builder->fn.home.start, builder->fn.home.end);
 }
 
+REA__HOT rea_id rea__instr_in(rea__builder *builder, const rea__area *area, uint64_t address) {
+    uint32_t *place = &area->index.items[address - area->start];
+    rea_id id = *place - builder->first_serial;
+    if (id < builder->fn.instrs.count) return id;
+    id = rea__new_instr(builder, area->segment, address, *place);
+    *place = id + builder->first_serial;
+    return id;
+}
+
 /* The instruction at an address in code, decoded if it is new. That may move the other
  * instructions. */
 REA__HOT rea_id rea__instr_at(rea__builder *builder, uint64_t address) {
-    uint64_t offset = address - builder->fn.entry.address;
-    if (offset >= builder->area.index.count) return rea__far_instr(builder, address);
-    uint32_t *place = &builder->area.index.items[offset];
-    rea_id id = *place - builder->first_serial;
-    if (id < builder->fn.instrs.count) return id;
-    id = rea__new_instr(builder, builder->fn.home.segment, address, *place);
-    *place = id + builder->first_serial;
-    return id;
+    return rea__holds_code(&builder->area, address)
+               ? rea__instr_in(builder, &builder->area, address)
+               : rea__far_instr(builder, address);
 }
 
 typedef struct rea__landings {
@@ -17036,9 +17048,11 @@ typedef struct rea__landings {
 /* A slice of the image's landing pads that has at least those of the region at an address. */
 REA__HOT rea__landings rea__landings_near(rea__builder *builder, uint64_t address) {
     rea__landings landings = {builder->image->landings.items, builder->image->landings.count};
-    if (!landings.count || !rea__is_home(builder, address)) return landings;
-    landings.items += builder->area.first_landing;
-    landings.count = builder->area.landing_count;
+    const rea__area *area = rea__is_home(builder, address) ? &builder->area : &builder->cold;
+    if (!landings.count || (area == &builder->cold && !rea__holds_code(area, address)))
+        return landings;
+    landings.items += area->first_landing;
+    landings.count = area->landing_count;
     return landings;
 }
 
@@ -17383,6 +17397,7 @@ rea__builder *rea__builder_new(rea__job *job, const rea__facts *facts) {
 void rea__shrink_builder(rea__builder *builder) {
     REA__RELEASE(builder->arena, builder->fn.instrs);
     REA__RELEASE(builder->arena, builder->area.index);
+    REA__RELEASE(builder->arena, builder->cold.index);
     REA__RELEASE(builder->arena, builder->fn.boundaries);
     REA__RELEASE(builder->arena, builder->todo.states);
     REA__RELEASE(builder->arena, builder->todo.store.values);
@@ -18346,6 +18361,7 @@ REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
         return REA_NONE;
     }
     bool is_local = rea__within(target, builder->fn.inside.start, builder->fn.inside.end) ||
+                    rea__within(target, builder->pass.part.start, builder->pass.part.end) ||
                     (at.height != (int64_t)builder->machine.word && rea__is_home(builder, target));
     if (!is_local || instr->marks & REA__THUNKED) {
         rea__evaluate_heights(builder, id, &at);
@@ -18403,14 +18419,13 @@ REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
 /* Decodes and evaluates the new instructions after `id` that need no decision, as most do not. The
  * loop avoids branches that the processor could mispredict. Returns the last instruction that it
  * made, which is yet to be evaluated, or `id` if there was none. */
-REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heights at,
-                                     unsigned word) {
+REA__HOT rea_id rea__decode_straight(rea__builder *builder, const rea__area *area, rea_id id,
+                                     rea__heights at, unsigned word) {
     enum { MOST = 512 };
     REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + MOST);
     REA__RESERVE(builder->arena, builder->fn.instrs, builder->fn.instrs.count + MOST);
     REA__RESERVE(builder->arena, builder->todo.deferred, builder->todo.deferred.count + MOST);
-    const rea__area *area = &builder->area;
-    const uint64_t start = builder->fn.entry.address;
+    const uint64_t start = area->start;
     uint64_t offset = rea__insn_end(&builder->fn.instrs.items[id].insn) - start;
     const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)builder->fn.instrs.count;
@@ -18533,11 +18548,11 @@ REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
             region_end = rea__region_of(builder, run.end)->end;
         }
         builder->fn.instrs.items[id].marks |= REA__GOES_ON;
-        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ||
-                              builder->fn.is_in_order
-                          ? id
-                      : builder->machine.word == 8 ? rea__decode_straight(builder, id, at, 8)
-                                                   : rea__decode_straight(builder, id, at, 4);
+        const rea__area *area =
+            rea__holds_code(&builder->area, run.end) ? &builder->area : &builder->cold;
+        rea_id next = run.end - area->start >= area->skim_limit || builder->fn.is_in_order ? id
+                      : builder->machine.word == 8 ? rea__decode_straight(builder, area, id, at, 8)
+                                                   : rea__decode_straight(builder, area, id, at, 4);
         if (next != id) {
             instr = &builder->fn.instrs.items[id = next];
             continue;
@@ -18592,28 +18607,31 @@ void rea__drain_heights(rea__builder *builder) {
 }
 
 /* ---- src/cfg/builder/instructions.c ---- */
-/* Finding the instruction at an address. The code after the entry has an index by offset, and a map
- * holds the instructions that lie elsewhere. */
+/* Finding the instruction at an address. The code after the entry has an index by offset, and so
+ * has one cold part. A map holds the instructions that lie elsewhere. */
 
 /* With no extent an area is small at first, since the next sure start may be far beyond the
  * function's end. */
 #define REA__FIRST_AREA ((uint64_t)1 << 14)
 #define REA__LARGEST_AREA ((uint64_t)1 << 22)
 
-static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
-    rea__area *area = &builder->area;
-    const uint64_t start = builder->fn.entry.address;
+static void rea__size_area(rea__builder *builder, rea__area *area, size_t size) {
     rea__ids *index = &area->index;
-    size_t had = index->capacity, old = index->count,
-           size = (size_t)REA__MIN(wanted, builder->fn.home.end - start);
+    size_t had = index->capacity,
+           room = area->segment->size - (size_t)(area->start - area->segment->start);
     REA__RESERVE(builder->arena, *index, size);
     if (index->capacity > had)
         memset(index->items + had, 0, (index->capacity - had) * sizeof(rea_id));
     index->count = size;
-
-    const rea__segment *segment = builder->fn.home.segment;
-    size_t room = segment->size - (size_t)(start - segment->start);
     area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
+}
+
+static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
+    rea__area *area = &builder->area;
+    const uint64_t start = area->start;
+    rea__ids *index = &area->index;
+    size_t old = index->count, size = (size_t)REA__MIN(wanted, builder->fn.home.end - start);
+    rea__size_area(builder, area, size);
     /* Many guessed starts may share one region, and each use little of it. */
     bool is_all_its_own = builder->fn.home.entry == REA_NONE
                               ? builder->fn.entry.flags & REA__SURE
@@ -18642,25 +18660,44 @@ static size_t rea__first_landing(const rea__image *image, uint64_t address, size
                                   address);
 }
 
+static void rea__place_area(const rea__image *image, rea__area *area, const rea__region *region,
+                            uint64_t start) {
+    area->start = start;
+    area->segment = region->segment;
+    area->code = region->segment->bytes + (start - region->segment->start);
+    area->first_landing =
+        rea__first_landing(image, region->start, area->first_landing + area->landing_count);
+    area->landing_count =
+        rea__first_landing(image, region->end, area->first_landing) - area->first_landing;
+}
+
+static void rea__empty_area(rea__area *area, bool starts_over) {
+    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
+    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
+    area->index.count = area->looked_ahead = area->skim_limit = 0;
+}
+
 void rea__open_home(rea__builder *builder) {
-    rea__area *area = &builder->area;
     const rea__region *home = &builder->fn.home;
     builder->first_serial += (uint32_t)builder->fn.instrs.count;
     bool starts_over = !builder->first_serial || builder->first_serial > INT32_MAX / 2;
     if (starts_over) builder->first_serial = 1;
-    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
-    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
-    area->index.count = area->looked_ahead = builder->fn.instrs.count = 0;
+    rea__empty_area(&builder->area, starts_over);
+    rea__empty_area(&builder->cold, starts_over);
+    builder->fn.instrs.count = 0;
     rea__map_clear(builder->arena, &builder->fn.distant);
     if (rea__decoder_size(builder->decoder) > builder->largest_cache && builder->decoder->arena)
         rea__decoder_forget(builder->decoder);
-
-    area->code = home->segment->bytes + (builder->fn.entry.address - home->segment->start);
-    area->first_landing =
-        rea__first_landing(builder->image, home->start, area->first_landing + area->landing_count);
-    area->landing_count =
-        rea__first_landing(builder->image, home->end, area->first_landing) - area->first_landing;
+    rea__place_area(builder->image, &builder->area, home, builder->fn.entry.address);
     rea__widen_area(builder, home->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA);
+}
+
+static void rea__open_cold(rea__builder *builder, const rea__region *region) {
+    if (region == &builder->fn.home || region->end - region->start > REA__LARGEST_AREA ||
+        !rea__is_own_part(builder, region))
+        return;
+    rea__place_area(builder->image, &builder->cold, region, region->start);
+    rea__size_area(builder, &builder->cold, (size_t)(region->end - region->start));
 }
 
 rea_id rea__far_instr(rea__builder *builder, uint64_t address) {
@@ -18668,12 +18705,11 @@ rea_id rea__far_instr(rea__builder *builder, uint64_t address) {
     if (address - builder->fn.entry.address < wider && wider <= REA__LARGEST_AREA &&
         address < builder->fn.home.end) {
         rea__widen_area(builder, wider);
-        rea_id id = rea__map_get(&builder->fn.distant, address);
-        if (id != REA_NONE) return id;
-        id = rea__new_instr(builder, builder->fn.home.segment, address, 0);
-        builder->area.index.items[address - builder->fn.entry.address] = id + builder->first_serial;
-        return id;
+        return rea__instr_in(builder, &builder->area, address);
     }
+    if (!builder->cold.index.count) rea__open_cold(builder, rea__region_of(builder, address));
+    if (rea__holds_code(&builder->cold, address))
+        return rea__instr_in(builder, &builder->cold, address);
     uint32_t *place = rea__map_place(builder->arena, &builder->fn.distant, address);
     if (*place == REA_NONE)
         *place = rea__new_instr(builder, rea__region_of(builder, address)->segment, address, 0);
@@ -21021,8 +21057,14 @@ static void rea__note_exit(rea__builder *builder, rea_id from, rea_id callee) {
     REA__PUSH(builder->arena, builder->found.exits, rea__pair(from, callee));
 }
 
-static bool rea__absorb(rea__builder *builder, rea_id entry) {
-    if (entry != REA_NONE) REA__PUSH(builder->arena, builder->found.absorbed, entry);
+static bool rea__absorb(rea__builder *builder, rea_id id) {
+    if (id == REA_NONE) return true;
+    REA__PUSH(builder->arena, builder->found.absorbed, id);
+    const rea__entry *entry = &builder->facts->entries.items[id];
+    if (entry->flags & REA__OWNS_EXTENT && !builder->request.is_strict) {
+        builder->pass.part.start = entry->address + 1;
+        builder->pass.part.end = entry->end;
+    }
     return true;
 }
 

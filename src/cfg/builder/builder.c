@@ -23,6 +23,7 @@ rea__builder *rea__builder_new(rea__job *job, const rea__facts *facts) {
 void rea__shrink_builder(rea__builder *builder) {
     REA__RELEASE(builder->arena, builder->fn.instrs);
     REA__RELEASE(builder->arena, builder->area.index);
+    REA__RELEASE(builder->arena, builder->cold.index);
     REA__RELEASE(builder->arena, builder->fn.boundaries);
     REA__RELEASE(builder->arena, builder->todo.states);
     REA__RELEASE(builder->arena, builder->todo.store.values);

@@ -27,12 +27,17 @@ REA__INLINE bool rea__is_over_budget(const rea__builder *builder) {
            rea__is_too_far(builder);
 }
 
+REA__HOT bool rea__holds_code(const rea__area *area, uint64_t address) {
+    return address - area->start < area->index.count;
+}
+
 /* The reached instruction at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__builder *builder, uint64_t address) {
-    uint64_t offset = address - builder->fn.entry.address;
-    const rea__ids *index = &builder->area.index;
-    rea_id id = offset < index->count ? index->items[offset] - builder->first_serial
-                                      : rea__map_get(&builder->fn.distant, address);
+    const rea__area *area =
+        rea__holds_code(&builder->area, address) ? &builder->area : &builder->cold;
+    rea_id id = rea__holds_code(area, address)
+                    ? area->index.items[address - area->start] - builder->first_serial
+                    : rea__map_get(&builder->fn.distant, address);
     return id < builder->fn.instrs.count && builder->fn.instrs.items[id].marks & REA__REACHED
                ? id
                : REA_NONE;
@@ -192,17 +197,21 @@ REA__HOT bool rea__is_home(const rea__builder *builder, uint64_t address) {
     return rea__within(address, builder->fn.home.start, builder->fn.home.end);
 }
 
+REA__HOT rea_id rea__instr_in(rea__builder *builder, const rea__area *area, uint64_t address) {
+    uint32_t *place = &area->index.items[address - area->start];
+    rea_id id = *place - builder->first_serial;
+    if (id < builder->fn.instrs.count) return id;
+    id = rea__new_instr(builder, area->segment, address, *place);
+    *place = id + builder->first_serial;
+    return id;
+}
+
 /* The instruction at an address in code, decoded if it is new. That may move the other
  * instructions. */
 REA__HOT rea_id rea__instr_at(rea__builder *builder, uint64_t address) {
-    uint64_t offset = address - builder->fn.entry.address;
-    if (offset >= builder->area.index.count) return rea__far_instr(builder, address);
-    uint32_t *place = &builder->area.index.items[offset];
-    rea_id id = *place - builder->first_serial;
-    if (id < builder->fn.instrs.count) return id;
-    id = rea__new_instr(builder, builder->fn.home.segment, address, *place);
-    *place = id + builder->first_serial;
-    return id;
+    return rea__holds_code(&builder->area, address)
+               ? rea__instr_in(builder, &builder->area, address)
+               : rea__far_instr(builder, address);
 }
 
 typedef struct rea__landings {
@@ -213,9 +222,11 @@ typedef struct rea__landings {
 /* A slice of the image's landing pads that has at least those of the region at an address. */
 REA__HOT rea__landings rea__landings_near(rea__builder *builder, uint64_t address) {
     rea__landings landings = {builder->image->landings.items, builder->image->landings.count};
-    if (!landings.count || !rea__is_home(builder, address)) return landings;
-    landings.items += builder->area.first_landing;
-    landings.count = builder->area.landing_count;
+    const rea__area *area = rea__is_home(builder, address) ? &builder->area : &builder->cold;
+    if (!landings.count || (area == &builder->cold && !rea__holds_code(area, address)))
+        return landings;
+    landings.items += area->first_landing;
+    landings.count = area->landing_count;
     return landings;
 }
 

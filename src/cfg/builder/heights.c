@@ -249,6 +249,7 @@ REA__HOT rea_id rea__follow_jump(rea__builder *builder, rea_id id) {
         return REA_NONE;
     }
     bool is_local = rea__within(target, builder->fn.inside.start, builder->fn.inside.end) ||
+                    rea__within(target, builder->pass.part.start, builder->pass.part.end) ||
                     (at.height != (int64_t)builder->machine.word && rea__is_home(builder, target));
     if (!is_local || instr->marks & REA__THUNKED) {
         rea__evaluate_heights(builder, id, &at);
@@ -306,14 +307,13 @@ REA__HOT uint32_t rea__watch_frame(rea__builder *builder, rea__heights at) {
 /* Decodes and evaluates the new instructions after `id` that need no decision, as most do not. The
  * loop avoids branches that the processor could mispredict. Returns the last instruction that it
  * made, which is yet to be evaluated, or `id` if there was none. */
-REA__HOT rea_id rea__decode_straight(rea__builder *builder, rea_id id, rea__heights at,
-                                     unsigned word) {
+REA__HOT rea_id rea__decode_straight(rea__builder *builder, const rea__area *area, rea_id id,
+                                     rea__heights at, unsigned word) {
     enum { MOST = 512 };
     REA__RESERVE(builder->arena, builder->found.calls, builder->found.calls.count + MOST);
     REA__RESERVE(builder->arena, builder->fn.instrs, builder->fn.instrs.count + MOST);
     REA__RESERVE(builder->arena, builder->todo.deferred, builder->todo.deferred.count + MOST);
-    const rea__area *area = &builder->area;
-    const uint64_t start = builder->fn.entry.address;
+    const uint64_t start = area->start;
     uint64_t offset = rea__insn_end(&builder->fn.instrs.items[id].insn) - start;
     const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)builder->fn.instrs.count;
@@ -436,11 +436,11 @@ REA__HOT rea__range rea__run_heights(rea__builder *builder, rea_id id) {
             region_end = rea__region_of(builder, run.end)->end;
         }
         builder->fn.instrs.items[id].marks |= REA__GOES_ON;
-        rea_id next = run.end - builder->fn.entry.address >= builder->area.skim_limit ||
-                              builder->fn.is_in_order
-                          ? id
-                      : builder->machine.word == 8 ? rea__decode_straight(builder, id, at, 8)
-                                                   : rea__decode_straight(builder, id, at, 4);
+        const rea__area *area =
+            rea__holds_code(&builder->area, run.end) ? &builder->area : &builder->cold;
+        rea_id next = run.end - area->start >= area->skim_limit || builder->fn.is_in_order ? id
+                      : builder->machine.word == 8 ? rea__decode_straight(builder, area, id, at, 8)
+                                                   : rea__decode_straight(builder, area, id, at, 4);
         if (next != id) {
             instr = &builder->fn.instrs.items[id = next];
             continue;

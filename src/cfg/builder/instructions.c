@@ -1,5 +1,5 @@
-/* Finding the instruction at an address. The code after the entry has an index by offset, and a map
- * holds the instructions that lie elsewhere. */
+/* Finding the instruction at an address. The code after the entry has an index by offset, and so
+ * has one cold part. A map holds the instructions that lie elsewhere. */
 #include "cfg/builder/builder.h"
 
 /* With no extent an area is small at first, since the next sure start may be far beyond the
@@ -7,20 +7,23 @@
 #define REA__FIRST_AREA ((uint64_t)1 << 14)
 #define REA__LARGEST_AREA ((uint64_t)1 << 22)
 
-static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
-    rea__area *area = &builder->area;
-    const uint64_t start = builder->fn.entry.address;
+static void rea__size_area(rea__builder *builder, rea__area *area, size_t size) {
     rea__ids *index = &area->index;
-    size_t had = index->capacity, old = index->count,
-           size = (size_t)REA__MIN(wanted, builder->fn.home.end - start);
+    size_t had = index->capacity,
+           room = area->segment->size - (size_t)(area->start - area->segment->start);
     REA__RESERVE(builder->arena, *index, size);
     if (index->capacity > had)
         memset(index->items + had, 0, (index->capacity - had) * sizeof(rea_id));
     index->count = size;
-
-    const rea__segment *segment = builder->fn.home.segment;
-    size_t room = segment->size - (size_t)(start - segment->start);
     area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
+}
+
+static void rea__widen_area(rea__builder *builder, uint64_t wanted) {
+    rea__area *area = &builder->area;
+    const uint64_t start = area->start;
+    rea__ids *index = &area->index;
+    size_t old = index->count, size = (size_t)REA__MIN(wanted, builder->fn.home.end - start);
+    rea__size_area(builder, area, size);
     /* Many guessed starts may share one region, and each use little of it. */
     bool is_all_its_own = builder->fn.home.entry == REA_NONE
                               ? builder->fn.entry.flags & REA__SURE
@@ -49,25 +52,44 @@ static size_t rea__first_landing(const rea__image *image, uint64_t address, size
                                   address);
 }
 
+static void rea__place_area(const rea__image *image, rea__area *area, const rea__region *region,
+                            uint64_t start) {
+    area->start = start;
+    area->segment = region->segment;
+    area->code = region->segment->bytes + (start - region->segment->start);
+    area->first_landing =
+        rea__first_landing(image, region->start, area->first_landing + area->landing_count);
+    area->landing_count =
+        rea__first_landing(image, region->end, area->first_landing) - area->first_landing;
+}
+
+static void rea__empty_area(rea__area *area, bool starts_over) {
+    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
+    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
+    area->index.count = area->looked_ahead = area->skim_limit = 0;
+}
+
 void rea__open_home(rea__builder *builder) {
-    rea__area *area = &builder->area;
     const rea__region *home = &builder->fn.home;
     builder->first_serial += (uint32_t)builder->fn.instrs.count;
     bool starts_over = !builder->first_serial || builder->first_serial > INT32_MAX / 2;
     if (starts_over) builder->first_serial = 1;
-    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
-    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
-    area->index.count = area->looked_ahead = builder->fn.instrs.count = 0;
+    rea__empty_area(&builder->area, starts_over);
+    rea__empty_area(&builder->cold, starts_over);
+    builder->fn.instrs.count = 0;
     rea__map_clear(builder->arena, &builder->fn.distant);
     if (rea__decoder_size(builder->decoder) > builder->largest_cache && builder->decoder->arena)
         rea__decoder_forget(builder->decoder);
-
-    area->code = home->segment->bytes + (builder->fn.entry.address - home->segment->start);
-    area->first_landing =
-        rea__first_landing(builder->image, home->start, area->first_landing + area->landing_count);
-    area->landing_count =
-        rea__first_landing(builder->image, home->end, area->first_landing) - area->first_landing;
+    rea__place_area(builder->image, &builder->area, home, builder->fn.entry.address);
     rea__widen_area(builder, home->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA);
+}
+
+static void rea__open_cold(rea__builder *builder, const rea__region *region) {
+    if (region == &builder->fn.home || region->end - region->start > REA__LARGEST_AREA ||
+        !rea__is_own_part(builder, region))
+        return;
+    rea__place_area(builder->image, &builder->cold, region, region->start);
+    rea__size_area(builder, &builder->cold, (size_t)(region->end - region->start));
 }
 
 rea_id rea__far_instr(rea__builder *builder, uint64_t address) {
@@ -75,12 +97,11 @@ rea_id rea__far_instr(rea__builder *builder, uint64_t address) {
     if (address - builder->fn.entry.address < wider && wider <= REA__LARGEST_AREA &&
         address < builder->fn.home.end) {
         rea__widen_area(builder, wider);
-        rea_id id = rea__map_get(&builder->fn.distant, address);
-        if (id != REA_NONE) return id;
-        id = rea__new_instr(builder, builder->fn.home.segment, address, 0);
-        builder->area.index.items[address - builder->fn.entry.address] = id + builder->first_serial;
-        return id;
+        return rea__instr_in(builder, &builder->area, address);
     }
+    if (!builder->cold.index.count) rea__open_cold(builder, rea__region_of(builder, address));
+    if (rea__holds_code(&builder->cold, address))
+        return rea__instr_in(builder, &builder->cold, address);
     uint32_t *place = rea__map_place(builder->arena, &builder->fn.distant, address);
     if (*place == REA_NONE)
         *place = rea__new_instr(builder, rea__region_of(builder, address)->segment, address, 0);

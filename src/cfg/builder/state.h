@@ -139,15 +139,17 @@ typedef struct rea__doubt {
     uint64_t address;
 } rea__doubt;
 
-/* An index of the code after the entry, by offset. Its memory is used again for each function. */
+/* An index of a stretch of code, by offset. Its memory is used again for each function. */
 typedef struct rea__area {
-    const uint8_t *code; /* at the entry */
+    uint64_t start;
+    const rea__segment *segment;
+    const uint8_t *code; /* at the start */
     /* An instruction's id plus `first_serial`, or the decoder's leaf for bytes that are no
      * instruction yet. A smaller number is left from an earlier function. */
     rea__ids index;
     size_t looked_ahead; /* the offset up to which there may be leaves */
     size_t skim_limit;   /* the offset up to which decoding needs no further check */
-    size_t first_landing, landing_count; /* those of the function's region */
+    size_t first_landing, landing_count; /* those of its region */
 } rea__area;
 
 /* What lasts across the passes over one function. A pass that finds one of these assumptions wrong
@@ -158,7 +160,7 @@ typedef struct rea__function_state {
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     REA__ARRAY(rea__instr) instrs;
-    rea__map distant; /* those outside the area, by address */
+    rea__map distant; /* those outside the areas, by address */
     int64_t work;     /* steps so far */
     bool has_thunks;
 
@@ -185,6 +187,7 @@ typedef struct rea__function_state {
 typedef struct rea__pass {
     rea__level level;
     rea__adoption adopted; /* the most that it has taken in */
+    rea__range part;       /* the last cold part that a jump has led into, but for its start */
     bool must_restart;
     /* At REA__HEIGHTS, some path needs the evaluator. The others are followed first, so that what
      * they show to be wrong costs no pass at that level. */
@@ -285,7 +288,7 @@ struct rea__builder {
     bool keeps_decoders;    /* in job->keep */
     rea__map *callee_at;    /* for each module */
     REA__ARRAY(rea__callee) callees;
-    rea__area area;
+    rea__area area, cold; /* from the entry on; and the first cold part with an extent, if any */
     uint32_t first_serial;
     size_t last_landing; /* among those of the area; only a hint */
     /* By base register: the displacement below which an access is below the stack pointer. */

@@ -5,8 +5,14 @@ static void rea__note_exit(rea__builder *builder, rea_id from, rea_id callee) {
     REA__PUSH(builder->arena, builder->found.exits, rea__pair(from, callee));
 }
 
-static bool rea__absorb(rea__builder *builder, rea_id entry) {
-    if (entry != REA_NONE) REA__PUSH(builder->arena, builder->found.absorbed, entry);
+static bool rea__absorb(rea__builder *builder, rea_id id) {
+    if (id == REA_NONE) return true;
+    REA__PUSH(builder->arena, builder->found.absorbed, id);
+    const rea__entry *entry = &builder->facts->entries.items[id];
+    if (entry->flags & REA__OWNS_EXTENT && !builder->request.is_strict) {
+        builder->pass.part.start = entry->address + 1;
+        builder->pass.part.end = entry->end;
+    }
     return true;
 }
 
