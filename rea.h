@@ -26069,25 +26069,28 @@ typedef enum rea__need {
     REA__NEEDS_CODE = 1,
     REA__NEEDS_USERS = 2,       /* every module that imports it */
     REA__NEEDS_NAMED_USERS = 4, /* those of them that the user named */
-    REA__NEEDS_TAKERS = 8       /* every module that holds its address */
+    REA__NEEDS_TAKERS = 8,      /* every module that holds its address */
+    REA__NEEDS_TABLES = 16      /* those of them that hold it outside the GOT */
 } rea__need;
 
 REA__INTERNAL rea__needs rea__start_needs(rea__job *job, const rea_graph *graph);
 
-/* `needed` has rea__need bits. */
+/* `needed` has rea__need bits. The second takes NULL for the needs of a graph that is whole. */
 REA__INTERNAL void rea__need_function(rea__needs *needs, rea_id f, unsigned needed);
+REA__INTERNAL void rea__need_functions(rea__needs *needs, const rea__ids *functions,
+                                       unsigned needed);
 
 /* Fails the job if any of that is skipped. Otherwise more can be added. */
 REA__INTERNAL void rea__check_needs(rea__needs *needs);
 
-/* Each of these is a whole check, of any graph. */
+/* Each of these starts, fills and checks its own needs. With no module skipped it does nothing. */
 REA__INTERNAL void rea__need_all(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functions,
                                   size_t count);
 
 enum { REA__IS_PATTERN = 1, REA__NOT_IN_RUNTIME = 2 };
 
-/* The modules that have a symbol of some name; `how` has those bits. */
+/* The same for the modules that define a name. `how` has the bits above. */
 REA__INTERNAL void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text,
                                      unsigned how);
 
@@ -29119,8 +29122,8 @@ void rea__find_stand_ins(rea__job *job, rea_program *program) {
     }
 }
 
-/* Chooses the modules of the next round, and returns whether it skips any. `spent` is the code that
- * the rounds have analysed. */
+/* Chooses the modules of the next round, and returns false if all should be analysed instead.
+ * `spent` is the code that the rounds have analysed. */
 static bool rea__choose_modules(rea__narrowing *narrowing, uint64_t *spent, unsigned round) {
     enum { MOST_ROUNDS = 16 };
     const rea__images *images = &narrowing->loaded;
@@ -29192,6 +29195,11 @@ void rea__need_function(rea__needs *needs, rea_id f, unsigned needed) {
     needs->of_function[f] |= (uint8_t)needed;
 }
 
+void rea__need_functions(rea__needs *needs, const rea__ids *functions, unsigned needed) {
+    for (size_t i = 0; needs && i < functions->count; i++)
+        rea__need_function(needs, functions->items[i], needed);
+}
+
 static bool rea__has_extent(const rea__discovery *discovery, rea_id f) {
     const rea__summary *summary = &discovery->functions[f];
     const rea__facts *facts = discovery->facts;
@@ -29232,10 +29240,12 @@ static void rea__find_lacking_callees(rea__needs *needs, rea_id module) {
     }
 }
 
-static bool rea__holds_pointer(const rea__image *image, uint64_t address) {
+static bool rea__holds_pointer(const rea__image *image, uint64_t address, bool counts_got) {
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     for (size_t i = 0; i < image->pointers.count; i++)
-        if (rea__read_pointer(&pointers, image->pointers.items[i]) == address) return true;
+        if (rea__read_pointer(&pointers, image->pointers.items[i]) == address &&
+            (counts_got || !rea__is_in_got(image, image->pointers.items[i])))
+            return true;
     return false;
 }
 
@@ -29249,8 +29259,9 @@ static bool rea__is_needed_user(const rea__needs *needs, rea_id module) {
         unsigned needed = f == REA_NONE ? 0 : needs->of_function[f];
         if (needed & REA__NEEDS_USERS ||
             (needed & REA__NEEDS_NAMED_USERS && !image->linkage.is_needed) ||
-            (needed & REA__NEEDS_TAKERS &&
-             (import->is_canonical || rea__holds_pointer(image, rea__import_address(image, i)))))
+            (needed & (REA__NEEDS_TAKERS | REA__NEEDS_TABLES) &&
+             (import->is_canonical || rea__holds_pointer(image, rea__import_address(image, i),
+                                                         needed & REA__NEEDS_TAKERS))))
             return true;
     }
     return false;
@@ -38730,7 +38741,8 @@ typedef struct rea__hints {
     bool removes_calls;         /* a function has a `depth`, or never runs */
     rea__texts askable;         /* patterns of the names that a question may be about */
     REA__ARRAY(rea_assumption) assumptions;
-    rea__addresses uses;       /* a function, above an assumption that its depth rests on */
+    rea__addresses uses; /* a function, above an assumption that its depth rests on */
+    rea__texts registrars[REA_ENTRY_EXIT + 1]; /* by kind: the names in a profile's `registers` */
     rea__addresses recursions; /* the user's assumption, above a function that it limits */
 } rea__hints;
 
@@ -38830,7 +38842,10 @@ typedef struct rea__subject_scope {
     bool is_profile;         /* names are plain symbols, and need not exist */
     const bool *is_allowed;  /* by module; or NULL for all, and for imports */
     const rea__hints *hints; /* so far */
-    bool needs_skipped;      /* a profile's name matters even if its module is not analysed */
+    /* The hint in hand adds its functions to an answer, as targets, handlers or roots. So they
+     * matter even in a module that is not analysed. */
+    bool needs_skipped;
+    struct rea__needs *needs; /* what the hints rest on; NULL unless modules are skipped */
     rea__field_index *fields;
 } rea__subject_scope;
 
@@ -39563,7 +39578,9 @@ static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
         if (place != REA_NONE && (!lacks || !(modeller->cache->candidates[place].needs & lacks)))
             rea__keep_other_call(modeller, call);
     }
-    if (targets->basis) rea__assume_targets(modeller, call.from, targets);
+    /* A `depth` hint replaces what the function calls, so nothing rests on that. */
+    if (targets->basis && !rea__hint_of(modeller->hints, call.from)->depth)
+        rea__assume_targets(modeller, call.from, targets);
     return targets->basis;
 }
 
@@ -40580,7 +40597,7 @@ typedef struct rea__hint_reader {
 typedef const char *rea__hint_action(rea__hint_reader *reader, const rea__subject *subject,
                                      const rea_function *function);
 
-static rea__hint_action rea__hint_recursion;
+static rea__hint_action rea__hint_recursion, rea__hint_handler, rea__hint_limit;
 
 static rea__function_hint *rea__edit_hint(rea__hint_reader *reader, rea_id f) {
     rea__hints *hints = &reader->hints;
@@ -40622,7 +40639,9 @@ static void rea__require_whole(rea__hint_reader *reader, const rea__subject *sub
 
 static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_action *action,
                             bool needs_whole) {
-    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, reader->scope, text);
+    rea__subject_scope scope = reader->scope;
+    scope.needs_skipped = action == rea__hint_handler || action == rea__hint_limit;
+    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, scope, text);
     for (const rea__subject *subject = subjects.items; subject < REA__END(subjects); subject++) {
         if (needs_whole) rea__require_whole(reader, subject);
         if (subject->is_cycle && action != rea__hint_recursion)
@@ -40764,6 +40783,8 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
     rea__read_targets(reader, text);
     if (!reader->has_targets)
         rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    if (!reader->scope.is_profile)
+        rea__need_functions(reader->scope.needs, &reader->targets, REA__NEEDS_TABLES);
     rea__apply_hint(reader, text, rea__hint_open_calls, false);
 }
 
@@ -40998,6 +41019,12 @@ static void rea__read_signal_hint(rea__hint_reader *reader, char *text) {
 
 /* ---- What describes a system ---- */
 
+static void rea__list_names(rea__hint_reader *reader, char *text, rea__texts *names) {
+    rea__arena *keep = &reader->job->keep;
+    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;)
+        REA__PUSH(keep, *names, rea__copy_text(keep, name, strlen(name)));
+}
+
 static const char *rea__hint_registers(rea__hint_reader *reader, const rea__subject *subject,
                                        const rea_function *function) {
     (void)subject;
@@ -41011,6 +41038,9 @@ static void rea__read_registers_hint(rea__hint_reader *reader, char *text) {
         const char *name = rea_entry_kind_name((rea_entry_kind)kind);
         if (strlen(name) != size || strncmp(text, name, size) != 0) continue;
         reader->handler.kind = (rea_entry_kind)kind;
+        if (reader->scope.is_profile && !reader->scope.is_allowed)
+            rea__list_names(reader, rea__format(&reader->job->scratch, "%s", text + size),
+                            &reader->hints.registrars[kind]);
         rea__apply_hint(reader, text + size, rea__hint_registers, true);
         return;
     }
@@ -41036,9 +41066,7 @@ static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_ask_hint(rea__hint_reader *reader, char *text) {
-    rea__arena *keep = &reader->job->keep;
-    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;)
-        REA__PUSH(keep, reader->hints.askable, rea__copy_text(keep, name, strlen(name)));
+    rea__list_names(reader, text, &reader->hints.askable);
 }
 
 /* The hints that follow hold in the modules that define any of some names. */
@@ -41208,6 +41236,11 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     reader.scope.is_profile = true;
     reader.scope.hints = hints;
     reader.scope.fields = REA__NEW(&job->scratch, rea__field_index, 1);
+    rea__needs needs;
+    if (rea__narrowing_of(graph)) {
+        needs = rea__start_needs(job, graph);
+        reader.scope.needs = &needs;
+    }
     rea__read_hints_file(&reader, &profile, line);
     reader.scope.is_profile = false;
     reader.scope.is_allowed = NULL;
@@ -41215,6 +41248,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     if (first.text) rea__read_hints_file(&reader, &first, line);
     for (size_t i = 0; i < options->hints_file_count; i++)
         rea__read_hints_file(&reader, &options->hints_files[i], line);
+    if (reader.scope.needs) rea__check_needs(reader.scope.needs);
     hints->calls.function_count = count;
     hints->calls.items = REA__GROUP_BY(&job->keep, rea_call, from, reader.calls.items,
                                        reader.calls.count, count, &hints->calls.first);
@@ -41276,11 +41310,13 @@ rea_id rea__bound_lazily(const rea_graph *graph, const rea__lazy_calls *lazy, re
 }
 
 /* ---- src/depth/needs.c ---- */
-/* What the depths of some roots rest on, when modules may have been skipped: the code that they
- * reach, the code that the targets of their pointers were read from, and the modules that register
- * handlers. One search follows the calls that count, and another what decides whether a function
- * aborts. Of the rest, which only the figure with aborting paths counts, the direct calls are
- * needed and no more. */
+/* The check that no skipped module can change the bounds of some roots. A bound rests on the code
+ * that its root reaches, the code that the targets of its pointers were read from, and the modules
+ * that register handlers.
+ *
+ * One search follows the calls that count in a depth. Another follows the calls under functions
+ * that never return, since those decide which of them abort. On a path that aborts, only direct
+ * calls are followed, so the figure for such paths can be lower than the whole analysis's. */
 
 typedef struct rea__depth_needs {
     rea__needs needs;
@@ -41288,9 +41324,9 @@ typedef struct rea__depth_needs {
     const rea__call_model *model;
     rea__ids untyped_callers;
     bool has_typed_call;
-    /* A bit for each rea_entry_kind whose handlers may run: where they can change a bound, and
-     * anywhere. */
-    unsigned handlers_in_bounds, handlers;
+    unsigned handlers; /* a bit for each rea_entry_kind whose handlers may run */
+    unsigned
+        handlers_in_bounds; /* those of them that can change a bound, and not just an estimate */
 } rea__depth_needs;
 
 /* With types, a set that is not wide draws on what any module takes the address of, unless it is
@@ -41329,7 +41365,8 @@ static unsigned rea__handler_bit(const rea_stack *stack, rea_id f) {
     return kind ? 1u << kind : 0;
 }
 
-/* glibc's `printf` reaches `raise`, but from a function that has no bound whatever the handlers. */
+/* Follows the calls that count, and notes which handlers they may run. A handler changes no bound
+ * if it runs under a function of the C library that has none anyway, as under glibc's `printf`. */
 static void rea__follow_counted(rea__depth_needs *search, rea__scope_search *counted) {
     const rea_stack *stack = search->stack;
     for (size_t next = 0, roots = counted->found.count; next < counted->found.count; next++) {
@@ -41387,6 +41424,13 @@ static void rea__need_typed_modules(rea__needs *needs) {
 /* For an estimate, the handlers that the named files register are enough. */
 static void rea__need_handlers(rea__depth_needs *search, const uint8_t *registers) {
     const rea_graph *graph = search->needs.graph;
+    /* A library may define its own `sigaction`, to which the calls of the others are then bound. */
+    for (unsigned kind = 0; kind <= REA_ENTRY_EXIT; kind++) {
+        const rea__texts *names = &search->stack->hints.registrars[kind];
+        for (size_t i = 0; search->handlers_in_bounds >> kind & 1 && i < names->count; i++)
+            rea__need_symbols(search->needs.job, graph, names->items[i],
+                              strchr(names->items[i], '*') ? REA__IS_PATTERN : 0);
+    }
     for (rea_id f = 0; f < graph->functions.count; f++) {
         if (registers[f] & search->handlers)
             rea__need_function(&search->needs, f, REA__NEEDS_NAMED_USERS);
@@ -41399,8 +41443,8 @@ static void rea__need_handlers(rea__depth_needs *search, const uint8_t *register
     }
 }
 
-/* Whatever has the address of a root may register it, as a thread or a handler. Nearly every
- * module has that of some function of the runtime. */
+/* Whatever has the address of a root may register it, as a thread or a handler. A root in the C or
+ * C++ runtime is exempt, since nearly every module would be needed. */
 static void rea__need_takers(rea__needs *needs, rea_id root) {
     const rea__image *image =
         rea__image_of(needs->graph, needs->graph->functions.items[root].module);
@@ -41421,6 +41465,10 @@ void rea__check_depth_needs(rea__job *job, rea_stack *stack, const rea__call_mod
     for (const rea_id *root = roots->items; root < REA__END(*roots); root++) {
         rea__add_to_scope(&counted, *root);
         rea__need_takers(&search.needs, *root);
+        /* An estimate can differ from the whole analysis's, so it must not decide a limit. */
+        if (stack->has_limits && stack->options.allow_unbounded &&
+            stack->witnesses[*root].has_reasons)
+            rea__need_all(job, graph);
     }
     rea__follow_counted(&search, &counted);
     for (int pass = 0; aborting && pass < 2; pass++)
@@ -43165,11 +43213,13 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
             rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
         return subject;
     }
+    bool needs_callers = form == CALLERS && scope.needs_skipped && !scope.is_allowed;
     scope.needs_skipped |= form == CALLEES;
     rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
     rea__ids *functions = &subject.found.functions;
     if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);
     subject.is_cycle = form == CYCLE;
+    if (needs_callers) rea__need_functions(scope.needs, functions, REA__NEEDS_USERS);
     if (form == UNDER) rea__widen_to_callees(job, graph, scope.hints, functions);
     if (form == CALLERS) *functions = rea__callers_among(job, graph, functions, scope.is_allowed);
     if (form == CALLEES) *functions = rea__callees_of(job, graph, functions);

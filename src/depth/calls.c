@@ -105,7 +105,9 @@ static bool rea__keep_targets(rea__modeller *modeller, rea_call call,
         if (place != REA_NONE && (!lacks || !(modeller->cache->candidates[place].needs & lacks)))
             rea__keep_other_call(modeller, call);
     }
-    if (targets->basis) rea__assume_targets(modeller, call.from, targets);
+    /* A `depth` hint replaces what the function calls, so nothing rests on that. */
+    if (targets->basis && !rea__hint_of(modeller->hints, call.from)->depth)
+        rea__assume_targets(modeller, call.from, targets);
     return targets->basis;
 }
 

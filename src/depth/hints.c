@@ -36,7 +36,7 @@ typedef struct rea__hint_reader {
 typedef const char *rea__hint_action(rea__hint_reader *reader, const rea__subject *subject,
                                      const rea_function *function);
 
-static rea__hint_action rea__hint_recursion;
+static rea__hint_action rea__hint_recursion, rea__hint_handler, rea__hint_limit;
 
 static rea__function_hint *rea__edit_hint(rea__hint_reader *reader, rea_id f) {
     rea__hints *hints = &reader->hints;
@@ -78,7 +78,9 @@ static void rea__require_whole(rea__hint_reader *reader, const rea__subject *sub
 
 static void rea__apply_hint(rea__hint_reader *reader, char *text, rea__hint_action *action,
                             bool needs_whole) {
-    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, reader->scope, text);
+    rea__subject_scope scope = reader->scope;
+    scope.needs_skipped = action == rea__hint_handler || action == rea__hint_limit;
+    rea__subjects subjects = rea__read_subjects(reader->job, reader->graph, scope, text);
     for (const rea__subject *subject = subjects.items; subject < REA__END(subjects); subject++) {
         if (needs_whole) rea__require_whole(reader, subject);
         if (subject->is_cycle && action != rea__hint_recursion)
@@ -220,6 +222,8 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
     rea__read_targets(reader, text);
     if (!reader->has_targets)
         rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    if (!reader->scope.is_profile)
+        rea__need_functions(reader->scope.needs, &reader->targets, REA__NEEDS_TABLES);
     rea__apply_hint(reader, text, rea__hint_open_calls, false);
 }
 
@@ -454,6 +458,12 @@ static void rea__read_signal_hint(rea__hint_reader *reader, char *text) {
 
 /* ---- What describes a system ---- */
 
+static void rea__list_names(rea__hint_reader *reader, char *text, rea__texts *names) {
+    rea__arena *keep = &reader->job->keep;
+    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;)
+        REA__PUSH(keep, *names, rea__copy_text(keep, name, strlen(name)));
+}
+
 static const char *rea__hint_registers(rea__hint_reader *reader, const rea__subject *subject,
                                        const rea_function *function) {
     (void)subject;
@@ -467,6 +477,9 @@ static void rea__read_registers_hint(rea__hint_reader *reader, char *text) {
         const char *name = rea_entry_kind_name((rea_entry_kind)kind);
         if (strlen(name) != size || strncmp(text, name, size) != 0) continue;
         reader->handler.kind = (rea_entry_kind)kind;
+        if (reader->scope.is_profile && !reader->scope.is_allowed)
+            rea__list_names(reader, rea__format(&reader->job->scratch, "%s", text + size),
+                            &reader->hints.registrars[kind]);
         rea__apply_hint(reader, text + size, rea__hint_registers, true);
         return;
     }
@@ -492,9 +505,7 @@ static void rea__read_system_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_ask_hint(rea__hint_reader *reader, char *text) {
-    rea__arena *keep = &reader->job->keep;
-    for (const char *name; (name = rea__take_listed_name(&text)) != NULL;)
-        REA__PUSH(keep, reader->hints.askable, rea__copy_text(keep, name, strlen(name)));
+    rea__list_names(reader, text, &reader->hints.askable);
 }
 
 /* The hints that follow hold in the modules that define any of some names. */
@@ -664,6 +675,11 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     reader.scope.is_profile = true;
     reader.scope.hints = hints;
     reader.scope.fields = REA__NEW(&job->scratch, rea__field_index, 1);
+    rea__needs needs;
+    if (rea__narrowing_of(graph)) {
+        needs = rea__start_needs(job, graph);
+        reader.scope.needs = &needs;
+    }
     rea__read_hints_file(&reader, &profile, line);
     reader.scope.is_profile = false;
     reader.scope.is_allowed = NULL;
@@ -671,6 +687,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     if (first.text) rea__read_hints_file(&reader, &first, line);
     for (size_t i = 0; i < options->hints_file_count; i++)
         rea__read_hints_file(&reader, &options->hints_files[i], line);
+    if (reader.scope.needs) rea__check_needs(reader.scope.needs);
     hints->calls.function_count = count;
     hints->calls.items = REA__GROUP_BY(&job->keep, rea_call, from, reader.calls.items,
                                        reader.calls.count, count, &hints->calls.first);

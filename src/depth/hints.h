@@ -58,7 +58,8 @@ typedef struct rea__hints {
     bool removes_calls;         /* a function has a `depth`, or never runs */
     rea__texts askable;         /* patterns of the names that a question may be about */
     REA__ARRAY(rea_assumption) assumptions;
-    rea__addresses uses;       /* a function, above an assumption that its depth rests on */
+    rea__addresses uses; /* a function, above an assumption that its depth rests on */
+    rea__texts registrars[REA_ENTRY_EXIT + 1]; /* by kind: the names in a profile's `registers` */
     rea__addresses recursions; /* the user's assumption, above a function that it limits */
 } rea__hints;
 
@@ -158,7 +159,10 @@ typedef struct rea__subject_scope {
     bool is_profile;         /* names are plain symbols, and need not exist */
     const bool *is_allowed;  /* by module; or NULL for all, and for imports */
     const rea__hints *hints; /* so far */
-    bool needs_skipped;      /* a profile's name matters even if its module is not analysed */
+    /* The hint in hand adds its functions to an answer, as targets, handlers or roots. So they
+     * matter even in a module that is not analysed. */
+    bool needs_skipped;
+    struct rea__needs *needs; /* what the hints rest on; NULL unless modules are skipped */
     rea__field_index *fields;
 } rea__subject_scope;
 

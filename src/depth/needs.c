@@ -1,8 +1,10 @@
-/* What the depths of some roots rest on, when modules may have been skipped: the code that they
- * reach, the code that the targets of their pointers were read from, and the modules that register
- * handlers. One search follows the calls that count, and another what decides whether a function
- * aborts. Of the rest, which only the figure with aborting paths counts, the direct calls are
- * needed and no more. */
+/* The check that no skipped module can change the bounds of some roots. A bound rests on the code
+ * that its root reaches, the code that the targets of its pointers were read from, and the modules
+ * that register handlers.
+ *
+ * One search follows the calls that count in a depth. Another follows the calls under functions
+ * that never return, since those decide which of them abort. On a path that aborts, only direct
+ * calls are followed, so the figure for such paths can be lower than the whole analysis's. */
 #include "depth/guesses.h"
 #include "depth/stack.h"
 
@@ -12,9 +14,9 @@ typedef struct rea__depth_needs {
     const rea__call_model *model;
     rea__ids untyped_callers;
     bool has_typed_call;
-    /* A bit for each rea_entry_kind whose handlers may run: where they can change a bound, and
-     * anywhere. */
-    unsigned handlers_in_bounds, handlers;
+    unsigned handlers; /* a bit for each rea_entry_kind whose handlers may run */
+    unsigned
+        handlers_in_bounds; /* those of them that can change a bound, and not just an estimate */
 } rea__depth_needs;
 
 /* With types, a set that is not wide draws on what any module takes the address of, unless it is
@@ -53,7 +55,8 @@ static unsigned rea__handler_bit(const rea_stack *stack, rea_id f) {
     return kind ? 1u << kind : 0;
 }
 
-/* glibc's `printf` reaches `raise`, but from a function that has no bound whatever the handlers. */
+/* Follows the calls that count, and notes which handlers they may run. A handler changes no bound
+ * if it runs under a function of the C library that has none anyway, as under glibc's `printf`. */
 static void rea__follow_counted(rea__depth_needs *search, rea__scope_search *counted) {
     const rea_stack *stack = search->stack;
     for (size_t next = 0, roots = counted->found.count; next < counted->found.count; next++) {
@@ -111,6 +114,13 @@ static void rea__need_typed_modules(rea__needs *needs) {
 /* For an estimate, the handlers that the named files register are enough. */
 static void rea__need_handlers(rea__depth_needs *search, const uint8_t *registers) {
     const rea_graph *graph = search->needs.graph;
+    /* A library may define its own `sigaction`, to which the calls of the others are then bound. */
+    for (unsigned kind = 0; kind <= REA_ENTRY_EXIT; kind++) {
+        const rea__texts *names = &search->stack->hints.registrars[kind];
+        for (size_t i = 0; search->handlers_in_bounds >> kind & 1 && i < names->count; i++)
+            rea__need_symbols(search->needs.job, graph, names->items[i],
+                              strchr(names->items[i], '*') ? REA__IS_PATTERN : 0);
+    }
     for (rea_id f = 0; f < graph->functions.count; f++) {
         if (registers[f] & search->handlers)
             rea__need_function(&search->needs, f, REA__NEEDS_NAMED_USERS);
@@ -123,8 +133,8 @@ static void rea__need_handlers(rea__depth_needs *search, const uint8_t *register
     }
 }
 
-/* Whatever has the address of a root may register it, as a thread or a handler. Nearly every
- * module has that of some function of the runtime. */
+/* Whatever has the address of a root may register it, as a thread or a handler. A root in the C or
+ * C++ runtime is exempt, since nearly every module would be needed. */
 static void rea__need_takers(rea__needs *needs, rea_id root) {
     const rea__image *image =
         rea__image_of(needs->graph, needs->graph->functions.items[root].module);
@@ -145,6 +155,10 @@ void rea__check_depth_needs(rea__job *job, rea_stack *stack, const rea__call_mod
     for (const rea_id *root = roots->items; root < REA__END(*roots); root++) {
         rea__add_to_scope(&counted, *root);
         rea__need_takers(&search.needs, *root);
+        /* An estimate can differ from the whole analysis's, so it must not decide a limit. */
+        if (stack->has_limits && stack->options.allow_unbounded &&
+            stack->witnesses[*root].has_reasons)
+            rea__need_all(job, graph);
     }
     rea__follow_counted(&search, &counted);
     for (int pass = 0; aborting && pass < 2; pass++)

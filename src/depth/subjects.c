@@ -192,11 +192,13 @@ static rea__subject rea__read_subject(rea__job *job, const rea_graph *graph,
             rea__fail(job, REA_ERROR_ARGUMENT, "no call goes through '%.200s'", name);
         return subject;
     }
+    bool needs_callers = form == CALLERS && scope.needs_skipped && !scope.is_allowed;
     scope.needs_skipped |= form == CALLEES;
     rea__subject subject = rea__read_plain_subject(job, graph, scope, name);
     rea__ids *functions = &subject.found.functions;
     if (subject.is_site) rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is no whole function", name);
     subject.is_cycle = form == CYCLE;
+    if (needs_callers) rea__need_functions(scope.needs, functions, REA__NEEDS_USERS);
     if (form == UNDER) rea__widen_to_callees(job, graph, scope.hints, functions);
     if (form == CALLERS) *functions = rea__callers_among(job, graph, functions, scope.is_allowed);
     if (form == CALLEES) *functions = rea__callees_of(job, graph, functions);

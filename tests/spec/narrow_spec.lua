@@ -84,6 +84,7 @@ describe("a narrowed analysis", function()
           int weakly(int x) { return weak(x) + 1; }
           static int (*volatile slot)(int) = weak;
           int weakly_through(int x) { return slot(x) + 1; }
+          int indexes(int (**table)(int), int x) { return table[x](x) + 1; }
           int twice(int x) { return x; }]], "-Wl,--allow-shlib-undefined" },
         { "first", deep("replaced", 5000) },
         { "second", deep("replaced", 200) .. "int enter(int x) { return replaced(x) + 1; }" },
@@ -104,6 +105,9 @@ describe("a narrowed analysis", function()
         { "stop", "int halt(void); int stop(void) { return halt() + 1; } static " .. deep("hidden", 400)
           .. "void *two = hidden;" },
         { "halt", "int halt(void) { for (;;); }" },
+        { "listed", deep("listed", 200) .. deep("marked", 200) .. "int marks(int x) { return marked(x) + 1; }" },
+        { "table", "int listed(int); static " .. deep("joined", 9000) .. "int (*table[])(int) = { listed, joined };" },
+        { "caller", "int calls(int x) { volatile char a[8000]; a[x] = 1; return marked(x) + a[1]; }" },
         { "weak", deep("weak", 2000) },
         { "optional", "int absent(int) __attribute__((weak)); int optionally(int x) { return absent(x) + 1; }" },
         { "strong", "int absent(int); int insists(int x) { return absent(x) + 1; }" },
@@ -153,6 +157,23 @@ describe("a narrowed analysis", function()
       assert.is_true(agreed_depth(file, "interposed", "never replaced unless absent").depth > 5000)
     end)
 
+    it("counts the callers and the tables that skipped modules add to a hint", function()
+      assert.is_true(agreed_depth(file, "indexes", "calls indexes -> listed").depth > 9000)
+      assert.is_true(agreed_depth(file, "indexes", "calls indexes -> callers of marked").depth > 8000)
+      assert.is_true(agreed_depth(file, "interposed", "signal callers of marked").depth > 13000)
+      assert.equal(2, #agreed(file, depth_of(nil, "limit callers of marked 1K")).roots)
+      local gate = { from = "indexes", to = "marked", hints = "calls indexes -> callers of marked" }
+      assert.equal(2, agreed(file, function(graph) return graph:forbid(gate) end).count)
+    end)
+
+    it("finds a profile's handlers in skipped modules", function()
+      local profile = "signal far frame 64"
+      local answer = agreed(file, function(graph)
+        return graph:stack { from = "interposed", profile = profile, only_roots = true }
+      end)
+      assert.is_true(answer.roots[1].depth > 8000)
+    end)
+
     it("refuses later questions that skipped modules could change", function()
       local program <close> = assert(rea.open(file, options))
       local kept
@@ -189,8 +210,28 @@ describe("a narrowed analysis", function()
       { "store", record .. "static " .. deep("large", 6000) .. "void store(struct ops *ops) { ops->run = large; }" },
     }
     assert.is_true(agreed_depth(narrowed.build("typed", sources, bare .. " -g"), "typed").depth > 6000)
+    local hinted = agreed_depth(helper.path "typed/prog", "typed", "depth run 64")
+    assert.same({ "depth run 64" }, { hinted.assumptions[1].text, hinted.assumptions[2] })
     sources[3][3] = "-g0"
     assert.is_true(agreed_depth(narrowed.build("mixed", sources, bare .. " -g"), "typed").depth > 6000)
+  end)
+
+  it("counts a handler that is registered through a library's own `signal`", function()
+    local file = narrowed.build("shim", {
+      { "prog", "int main(void) { raise(10); return used() < 60000; } int raises(void) { return raise(10) + 1; }" },
+      { "shim", [[
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        void *signal(int x, void *handler) { return ((void *(*)())dlsym(RTLD_NEXT, "signal"))(x, handler); }]] },
+      { "user", [[
+        static char *top, *bottom;
+        static void handler(int x) { volatile char a[60000]; a[x] = 1; bottom = (char *)a; }
+        __attribute__((constructor)) static void start(void) { top = __builtin_frame_address(0); signal(10, handler); }
+        int used(void) { return top - bottom; }]] },
+    }, "-fno-builtin", 30 << 20)
+    helper.sh { file }
+    local root = agreed_depth(file, "raises")
+    assert.is_true(root.bounded and root.depth > 60000)
   end)
 
   describe("with the C library", function()
@@ -208,7 +249,7 @@ describe("a narrowed analysis", function()
         { "worker", deep("worker", 300) },
         { "thread", "int worker(int); void start(long *id) { pthread_create(id, 0, worker, 0); }" },
         { "cancel", "void stop(long id) { pthread_cancel(id); }" },
-      }, "", 12 << 20)
+      }, "", 30 << 20)
     end)
 
     it("needs no other library for malloc, or for a hinted printf", function()
@@ -224,6 +265,14 @@ describe("a narrowed analysis", function()
 
     it("counts a library's signal handler under raise", function()
       assert.is_true(agreed_depth(file, "raises").depth > 60000)
+    end)
+
+    it("holds the whole analysis's estimate to a limit", function()
+      local function status(limit)
+        local _, _, code = helper.rea("stack", "--libs", file, "--from=prints", "--allow-unbounded", "--limit", limit)
+        return code
+      end
+      assert.same({ 1, 0 }, { status "50K", status "500K" })
     end)
 
     it("sees that another library starts the root as a thread", function()

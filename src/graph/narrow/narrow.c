@@ -121,8 +121,8 @@ void rea__find_stand_ins(rea__job *job, rea_program *program) {
     }
 }
 
-/* Chooses the modules of the next round, and returns whether it skips any. `spent` is the code that
- * the rounds have analysed. */
+/* Chooses the modules of the next round, and returns false if all should be analysed instead.
+ * `spent` is the code that the rounds have analysed. */
 static bool rea__choose_modules(rea__narrowing *narrowing, uint64_t *spent, unsigned round) {
     enum { MOST_ROUNDS = 16 };
     const rea__images *images = &narrowing->loaded;

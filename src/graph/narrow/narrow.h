@@ -64,25 +64,28 @@ typedef enum rea__need {
     REA__NEEDS_CODE = 1,
     REA__NEEDS_USERS = 2,       /* every module that imports it */
     REA__NEEDS_NAMED_USERS = 4, /* those of them that the user named */
-    REA__NEEDS_TAKERS = 8       /* every module that holds its address */
+    REA__NEEDS_TAKERS = 8,      /* every module that holds its address */
+    REA__NEEDS_TABLES = 16      /* those of them that hold it outside the GOT */
 } rea__need;
 
 REA__INTERNAL rea__needs rea__start_needs(rea__job *job, const rea_graph *graph);
 
-/* `needed` has rea__need bits. */
+/* `needed` has rea__need bits. The second takes NULL for the needs of a graph that is whole. */
 REA__INTERNAL void rea__need_function(rea__needs *needs, rea_id f, unsigned needed);
+REA__INTERNAL void rea__need_functions(rea__needs *needs, const rea__ids *functions,
+                                       unsigned needed);
 
 /* Fails the job if any of that is skipped. Otherwise more can be added. */
 REA__INTERNAL void rea__check_needs(rea__needs *needs);
 
-/* Each of these is a whole check, of any graph. */
+/* Each of these starts, fills and checks its own needs. With no module skipped it does nothing. */
 REA__INTERNAL void rea__need_all(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__need_code(rea__job *job, const rea_graph *graph, const rea_id *functions,
                                   size_t count);
 
 enum { REA__IS_PATTERN = 1, REA__NOT_IN_RUNTIME = 2 };
 
-/* The modules that have a symbol of some name; `how` has those bits. */
+/* The same for the modules that define a name. `how` has the bits above. */
 REA__INTERNAL void rea__need_symbols(rea__job *job, const rea_graph *graph, const char *text,
                                      unsigned how);
 

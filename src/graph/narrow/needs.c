@@ -21,6 +21,11 @@ void rea__need_function(rea__needs *needs, rea_id f, unsigned needed) {
     needs->of_function[f] |= (uint8_t)needed;
 }
 
+void rea__need_functions(rea__needs *needs, const rea__ids *functions, unsigned needed) {
+    for (size_t i = 0; needs && i < functions->count; i++)
+        rea__need_function(needs, functions->items[i], needed);
+}
+
 static bool rea__has_extent(const rea__discovery *discovery, rea_id f) {
     const rea__summary *summary = &discovery->functions[f];
     const rea__facts *facts = discovery->facts;
@@ -61,10 +66,12 @@ static void rea__find_lacking_callees(rea__needs *needs, rea_id module) {
     }
 }
 
-static bool rea__holds_pointer(const rea__image *image, uint64_t address) {
+static bool rea__holds_pointer(const rea__image *image, uint64_t address, bool counts_got) {
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     for (size_t i = 0; i < image->pointers.count; i++)
-        if (rea__read_pointer(&pointers, image->pointers.items[i]) == address) return true;
+        if (rea__read_pointer(&pointers, image->pointers.items[i]) == address &&
+            (counts_got || !rea__is_in_got(image, image->pointers.items[i])))
+            return true;
     return false;
 }
 
@@ -78,8 +85,9 @@ static bool rea__is_needed_user(const rea__needs *needs, rea_id module) {
         unsigned needed = f == REA_NONE ? 0 : needs->of_function[f];
         if (needed & REA__NEEDS_USERS ||
             (needed & REA__NEEDS_NAMED_USERS && !image->linkage.is_needed) ||
-            (needed & REA__NEEDS_TAKERS &&
-             (import->is_canonical || rea__holds_pointer(image, rea__import_address(image, i)))))
+            (needed & (REA__NEEDS_TAKERS | REA__NEEDS_TABLES) &&
+             (import->is_canonical || rea__holds_pointer(image, rea__import_address(image, i),
+                                                         needed & REA__NEEDS_TAKERS))))
             return true;
     }
     return false;
