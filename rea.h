@@ -52278,7 +52278,7 @@ void rea__put_char(rea__writer *out, char c) {
     out->buffer[out->used++] = c;
 }
 
-enum { REA__PARTS_AT_ONCE = 32 };
+enum { REA__PARTS_AT_ONCE = 16 };
 
 /* The text that one thread has formatted for the current batch. */
 typedef struct rea__part_text {
@@ -52363,6 +52363,11 @@ void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_pa
                              rea__spell_part, batch);
     }
     rea__put_batch(job, &batches[!turn]);
+    for (size_t i = 0; i < 2 * (size_t)REA__MAX_THREADS; i++) {
+        rea__part_text *text = &batches[i % 2].texts[i / 2];
+        if (text->arena) REA__RELEASE(text->arena, text->bytes);
+    }
+    REA__FREE(&job->scratch, batches, 2);
 }
 
 void rea__put_array(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
