@@ -16430,7 +16430,10 @@ typedef struct rea__summary {
     bool calls_out; /* it has a site or a taking whose target is no function */
     bool realigns;  /* its frame counts on the alignment with which it is called */
     bool is_thunk;  /* a retpoline or the like, whose users list what it stands for instead */
-    uint64_t size;  /* of its ranges */
+    /* It has no extent, and took in code that no edge reaches, which may be another function's. So
+     * a pointer to anywhere in it may enter it. */
+    bool may_hold_others;
+    uint64_t size; /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
     const rea__taking *takings; /* of functions and imports only, by address */
@@ -22901,6 +22904,7 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     summary->module = request->module;
     summary->frame = rea__frame_of(builder);
     summary->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    summary->may_hold_others = builder->pass.adopted && builder->fn.home.entry == REA_NONE;
     summary->is_thunk = rea__is_thunk(builder);
     summary->range_count = (uint32_t)builder->found.ranges.count;
     summary->ranges =
@@ -23892,9 +23896,14 @@ typedef struct rea__ordered_entry {
 typedef REA__ARRAY(rea__site) rea__site_list;
 
 /* What an instruction of function `taker` takes. Its own labels are no functions. */
-static rea_id rea__entry_taken(const rea__facts *facts, const rea__candidate_start *taken,
+static rea_id rea__entry_taken(const rea__analysis *analysis, const rea__candidate_start *taken,
                                rea_id taker) {
+    const rea__facts *facts = analysis->facts;
     rea_id id = rea__entry_near(&facts->modules[taken->module], taken->address);
+    const rea__claim *claim =
+        id == REA_NONE ? rea__claim_at(&analysis->searches[taken->module], taken->address) : NULL;
+    if (claim && analysis->work.items[claim->entry].result->summary.may_hold_others)
+        id = claim->entry;
     return id == taker && facts->entries.items[id].address != taken->address ? REA_NONE : id;
 }
 
@@ -23910,7 +23919,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < result->found->candidate_count; i++) {
             const rea__candidate_start *candidate = &result->found->candidates[i];
             if (candidate->flags <= REA__TAKEN && !(candidate->flags & REA__CALLED))
-                candidate->target->id = rea__entry_taken(analysis->facts, candidate, (rea_id)id);
+                candidate->target->id = rea__entry_taken(analysis, candidate, (rea_id)id);
         }
         for (uint32_t i = 0; i < result->found->absorbed_count; i++)
             if (result->found->absorbed[i] != id)
@@ -23926,7 +23935,6 @@ static void rea__mark_references(rea__analysis *analysis) {
 /* A guess that lies in another function's code is a piece of that function. */
 static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
-    rea__index_claims(analysis, module);
     uint64_t furthest = 0;
     for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
          claim++) {
@@ -24062,6 +24070,8 @@ static void rea__renumber_summary(rea__job *worker, void *context, size_t index)
 rea__discovery *rea__finish_analysis(rea__analysis *analysis) {
     rea__job *job = analysis->job;
     rea__facts *facts = analysis->facts;
+    for (rea_id module = 0; module < facts->module_count; module++)
+        rea__index_claims(analysis, module);
     rea__mark_references(analysis);
     rea__builder *builder = rea__builder_new(job, facts);
     for (rea_id module = 0; module < facts->module_count; module++) {
@@ -29774,7 +29784,8 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
     return reference.to != REA_NONE;
 }
 
-/* A pointer that the image lists also counts if it leads just past the start of a function. */
+/* A pointer that the image lists also counts if it leads near the start of a function, or into one
+ * that may hold others. */
 static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, uint64_t target) {
     const rea__facts *facts = list->graph->program->discovery->facts;
     const rea__module_facts *module = &facts->modules[list->module];
@@ -29782,8 +29793,13 @@ static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, u
         !rea__within(target, module->code.start, module->code.end))
         return;
     rea_id entry = rea__entry_near(module, target);
-    if (entry != REA_NONE)
-        rea__add_data_reference(list, place, facts->entries.items[entry].address);
+    if (entry != REA_NONE &&
+        rea__add_data_reference(list, place, facts->entries.items[entry].address))
+        return;
+    if (!rea__is_among(&module->pointed_at, target)) return;
+    const rea__summary *holder =
+        rea__summary_of(list->graph, rea__function_holding(list->graph, list->module, target));
+    if (holder && holder->may_hold_others) rea__add_data_reference(list, place, holder->address);
 }
 
 /* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
@@ -29957,8 +29973,29 @@ static void rea__add_scans(rea__reference_scans *scans, rea__reference_scan scan
     }
 }
 
+/* Goes through the references and the functions once, as the modules come in order. */
+typedef struct rea__origin_search {
+    bool *is_taken; /* by function */
+    size_t reference;
+    rea_id function;
+} rea__origin_search;
+
+/* The functions of the module in hand that a column of offsets may count from. */
+static rea__addresses rea__list_origins(const rea__reference_list *list,
+                                        rea__origin_search *search) {
+    rea__addresses origins = {NULL, 0, 0};
+    for (; search->reference < list->found.count; search->reference++)
+        search->is_taken[list->found.items[search->reference].to] = true;
+    for (const rea__summary *each;
+         (each = rea__summary_of(list->graph, search->function)) && each->module <= list->module;
+         search->function++)
+        if (search->is_taken[search->function] && each->address % 64 == 0)
+            REA__PUSH(&list->job->scratch, origins, each->address);
+    return origins;
+}
+
 static void rea__list_data_references(rea__reference_list *list, const rea__image *image,
-                                      rea__reference_scans *scans) {
+                                      rea__origin_search *search, rea__reference_scans *scans) {
     rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     list->code = everything;
@@ -29976,13 +30013,8 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
         if (segment->is_stubs) list->stubs.end = segment->end;
     }
     list->code = image->is_object ? everything : code;
-    rea__addresses origins = {NULL, 0, 0};
-    for (size_t i = 0; i < list->found.count && !image->is_object; i++) {
-        const rea__summary *taken = rea__summary_of(list->graph, list->found.items[i].to);
-        if (taken && taken->module == list->module && taken->address % 64 == 0)
-            REA__PUSH(&list->job->scratch, origins, taken->address);
-    }
-    origins.count = rea__sort_unique(&list->job->scratch, origins.items, origins.count);
+    rea__addresses origins = rea__list_origins(list, search);
+    if (image->is_object) origins.count = 0;
     for (segment = image->segments.items; segment < end && (code.end || image->is_object);
          segment++) {
         if (segment->is_metadata && rea__is_in_got(image, segment->start))
@@ -30011,8 +30043,9 @@ void rea__build_references(rea__job *job, const rea_graph *graph) {
         }
     }
     rea__reference_scans scans = {NULL, 0, 0};
+    rea__origin_search search = {REA__NEW(&job->scratch, bool, graph->functions.count), 0, 0};
     for (const rea__image *image; (image = rea__image_of(graph, list.module)); list.module++)
-        if (image->bits) rea__list_data_references(&list, image, &scans);
+        if (image->bits) rea__list_data_references(&list, image, &search, &scans);
     rea__parallel(job, NULL, scans.count, 1, rea__run_reference_scan, scans.items);
     for (rea__reference_scan *scan = scans.items; scan < REA__END(scans); scan++) {
         for (size_t i = 0; i < scan->list.found.count; i++)

@@ -40,7 +40,10 @@ typedef struct rea__summary {
     bool calls_out; /* it has a site or a taking whose target is no function */
     bool realigns;  /* its frame counts on the alignment with which it is called */
     bool is_thunk;  /* a retpoline or the like, whose users list what it stands for instead */
-    uint64_t size;  /* of its ranges */
+    /* It has no extent, and took in code that no edge reaches, which may be another function's. So
+     * a pointer to anywhere in it may enter it. */
+    bool may_hold_others;
+    uint64_t size; /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
     const rea__taking *takings; /* of functions and imports only, by address */

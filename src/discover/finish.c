@@ -10,9 +10,14 @@ typedef struct rea__ordered_entry {
 typedef REA__ARRAY(rea__site) rea__site_list;
 
 /* What an instruction of function `taker` takes. Its own labels are no functions. */
-static rea_id rea__entry_taken(const rea__facts *facts, const rea__candidate_start *taken,
+static rea_id rea__entry_taken(const rea__analysis *analysis, const rea__candidate_start *taken,
                                rea_id taker) {
+    const rea__facts *facts = analysis->facts;
     rea_id id = rea__entry_near(&facts->modules[taken->module], taken->address);
+    const rea__claim *claim =
+        id == REA_NONE ? rea__claim_at(&analysis->searches[taken->module], taken->address) : NULL;
+    if (claim && analysis->work.items[claim->entry].result->summary.may_hold_others)
+        id = claim->entry;
     return id == taker && facts->entries.items[id].address != taken->address ? REA_NONE : id;
 }
 
@@ -28,7 +33,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < result->found->candidate_count; i++) {
             const rea__candidate_start *candidate = &result->found->candidates[i];
             if (candidate->flags <= REA__TAKEN && !(candidate->flags & REA__CALLED))
-                candidate->target->id = rea__entry_taken(analysis->facts, candidate, (rea_id)id);
+                candidate->target->id = rea__entry_taken(analysis, candidate, (rea_id)id);
         }
         for (uint32_t i = 0; i < result->found->absorbed_count; i++)
             if (result->found->absorbed[i] != id)
@@ -44,7 +49,6 @@ static void rea__mark_references(rea__analysis *analysis) {
 /* A guess that lies in another function's code is a piece of that function. */
 static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
-    rea__index_claims(analysis, module);
     uint64_t furthest = 0;
     for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
          claim++) {
@@ -180,6 +184,8 @@ static void rea__renumber_summary(rea__job *worker, void *context, size_t index)
 rea__discovery *rea__finish_analysis(rea__analysis *analysis) {
     rea__job *job = analysis->job;
     rea__facts *facts = analysis->facts;
+    for (rea_id module = 0; module < facts->module_count; module++)
+        rea__index_claims(analysis, module);
     rea__mark_references(analysis);
     rea__builder *builder = rea__builder_new(job, facts);
     for (rea_id module = 0; module < facts->module_count; module++) {

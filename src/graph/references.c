@@ -50,7 +50,8 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
     return reference.to != REA_NONE;
 }
 
-/* A pointer that the image lists also counts if it leads just past the start of a function. */
+/* A pointer that the image lists also counts if it leads near the start of a function, or into one
+ * that may hold others. */
 static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, uint64_t target) {
     const rea__facts *facts = list->graph->program->discovery->facts;
     const rea__module_facts *module = &facts->modules[list->module];
@@ -58,8 +59,13 @@ static void rea__add_listed_pointer(rea__reference_list *list, uint64_t place, u
         !rea__within(target, module->code.start, module->code.end))
         return;
     rea_id entry = rea__entry_near(module, target);
-    if (entry != REA_NONE)
-        rea__add_data_reference(list, place, facts->entries.items[entry].address);
+    if (entry != REA_NONE &&
+        rea__add_data_reference(list, place, facts->entries.items[entry].address))
+        return;
+    if (!rea__is_among(&module->pointed_at, target)) return;
+    const rea__summary *holder =
+        rea__summary_of(list->graph, rea__function_holding(list->graph, list->module, target));
+    if (holder && holder->may_hold_others) rea__add_data_reference(list, place, holder->address);
 }
 
 /* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
@@ -233,8 +239,29 @@ static void rea__add_scans(rea__reference_scans *scans, rea__reference_scan scan
     }
 }
 
+/* Goes through the references and the functions once, as the modules come in order. */
+typedef struct rea__origin_search {
+    bool *is_taken; /* by function */
+    size_t reference;
+    rea_id function;
+} rea__origin_search;
+
+/* The functions of the module in hand that a column of offsets may count from. */
+static rea__addresses rea__list_origins(const rea__reference_list *list,
+                                        rea__origin_search *search) {
+    rea__addresses origins = {NULL, 0, 0};
+    for (; search->reference < list->found.count; search->reference++)
+        search->is_taken[list->found.items[search->reference].to] = true;
+    for (const rea__summary *each;
+         (each = rea__summary_of(list->graph, search->function)) && each->module <= list->module;
+         search->function++)
+        if (search->is_taken[search->function] && each->address % 64 == 0)
+            REA__PUSH(&list->job->scratch, origins, each->address);
+    return origins;
+}
+
 static void rea__list_data_references(rea__reference_list *list, const rea__image *image,
-                                      rea__reference_scans *scans) {
+                                      rea__origin_search *search, rea__reference_scans *scans) {
     rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     list->code = everything;
@@ -252,13 +279,8 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
         if (segment->is_stubs) list->stubs.end = segment->end;
     }
     list->code = image->is_object ? everything : code;
-    rea__addresses origins = {NULL, 0, 0};
-    for (size_t i = 0; i < list->found.count && !image->is_object; i++) {
-        const rea__summary *taken = rea__summary_of(list->graph, list->found.items[i].to);
-        if (taken && taken->module == list->module && taken->address % 64 == 0)
-            REA__PUSH(&list->job->scratch, origins, taken->address);
-    }
-    origins.count = rea__sort_unique(&list->job->scratch, origins.items, origins.count);
+    rea__addresses origins = rea__list_origins(list, search);
+    if (image->is_object) origins.count = 0;
     for (segment = image->segments.items; segment < end && (code.end || image->is_object);
          segment++) {
         if (segment->is_metadata && rea__is_in_got(image, segment->start))
@@ -287,8 +309,9 @@ void rea__build_references(rea__job *job, const rea_graph *graph) {
         }
     }
     rea__reference_scans scans = {NULL, 0, 0};
+    rea__origin_search search = {REA__NEW(&job->scratch, bool, graph->functions.count), 0, 0};
     for (const rea__image *image; (image = rea__image_of(graph, list.module)); list.module++)
-        if (image->bits) rea__list_data_references(&list, image, &scans);
+        if (image->bits) rea__list_data_references(&list, image, &search, &scans);
     rea__parallel(job, NULL, scans.count, 1, rea__run_reference_scan, scans.items);
     for (rea__reference_scan *scan = scans.items; scan < REA__END(scans); scan++) {
         for (size_t i = 0; i < scan->list.found.count; i++)

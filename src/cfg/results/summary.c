@@ -297,6 +297,7 @@ bool rea__summarize(rea__builder *builder, const rea__request *request, rea__res
     summary->module = request->module;
     summary->frame = rea__frame_of(builder);
     summary->realigns = builder->machine.has_aligned && builder->machine.abi->alignment == 16;
+    summary->may_hold_others = builder->pass.adopted && builder->fn.home.entry == REA_NONE;
     summary->is_thunk = rea__is_thunk(builder);
     summary->range_count = (uint32_t)builder->found.ranges.count;
     summary->ranges =
