@@ -41141,9 +41141,11 @@ static bool rea__program_uses(rea__hint_reader *reader, char *names) {
         rea__ids found = rea__functions_named(reader->job, graph, name, NULL);
         for (size_t i = 0; i < found.count; i++) {
             rea_id module = graph->functions.items[found.items[i]].module;
-            if (module != REA_NONE && !rea__is_system_module(reader, module) &&
-                rea__is_used(reader, found.items[i]))
-                return true;
+            if (module == REA_NONE || rea__is_system_module(reader, module)) continue;
+            if (rea__is_used(reader, found.items[i])) return true;
+            /* A skipped module may import it under another name. */
+            if (reader->scope.needs)
+                rea__need_function(reader->scope.needs, found.items[i], REA__NEEDS_USERS);
         }
         for (rea_id m = 0; rea__image_of(graph, m); m++) {
             const rea__image *image = rea__image_of(graph, m);
@@ -41469,6 +41471,10 @@ static void rea__need_handlers(rea__depth_needs *search, const uint8_t *register
             rea__need_function(&search->needs, f, REA__NEEDS_NAMED_USERS);
         if (!(registers[f] & search->handlers_in_bounds)) continue;
         rea__need_function(&search->needs, f, REA__NEEDS_USERS);
+        /* Any module may find a wrapper with `dlsym`, and so import nothing. */
+        if (graph->parts->outside.roles[f] & REA__IS_LOADABLE &&
+            !rea__hint_of(&search->stack->hints, f)->registers)
+            rea__need_all(search->needs.job, graph);
         const rea__caller_ids *callers =
             &rea__require(search->needs.job, graph, REA__PART_CALLER_IDS)->caller_ids;
         REA__EACH (i, *callers, f)

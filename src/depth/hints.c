@@ -547,9 +547,11 @@ static bool rea__program_uses(rea__hint_reader *reader, char *names) {
         rea__ids found = rea__functions_named(reader->job, graph, name, NULL);
         for (size_t i = 0; i < found.count; i++) {
             rea_id module = graph->functions.items[found.items[i]].module;
-            if (module != REA_NONE && !rea__is_system_module(reader, module) &&
-                rea__is_used(reader, found.items[i]))
-                return true;
+            if (module == REA_NONE || rea__is_system_module(reader, module)) continue;
+            if (rea__is_used(reader, found.items[i])) return true;
+            /* A skipped module may import it under another name. */
+            if (reader->scope.needs)
+                rea__need_function(reader->scope.needs, found.items[i], REA__NEEDS_USERS);
         }
         for (rea_id m = 0; rea__image_of(graph, m); m++) {
             const rea__image *image = rea__image_of(graph, m);

@@ -126,6 +126,10 @@ static void rea__need_handlers(rea__depth_needs *search, const uint8_t *register
             rea__need_function(&search->needs, f, REA__NEEDS_NAMED_USERS);
         if (!(registers[f] & search->handlers_in_bounds)) continue;
         rea__need_function(&search->needs, f, REA__NEEDS_USERS);
+        /* Any module may find a wrapper with `dlsym`, and so import nothing. */
+        if (graph->parts->outside.roles[f] & REA__IS_LOADABLE &&
+            !rea__hint_of(&search->stack->hints, f)->registers)
+            rea__need_all(search->needs.job, graph);
         const rea__caller_ids *callers =
             &rea__require(search->needs.job, graph, REA__PART_CALLER_IDS)->caller_ids;
         REA__EACH (i, *callers, f)

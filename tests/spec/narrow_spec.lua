@@ -108,6 +108,8 @@ describe("a narrowed analysis", function()
         { "listed", deep("listed", 200) .. deep("marked", 200) .. "int marks(int x) { return marked(x) + 1; }" },
         { "table", "int listed(int); static " .. deep("joined", 9000) .. "int (*table[])(int) = { listed, joined };" },
         { "caller", "int calls(int x) { volatile char a[8000]; a[x] = 1; return marked(x) + a[1]; }" },
+        { "aliased", deep("aliased", 200) .. 'int alias(int) __attribute__((alias("aliased")));' },
+        { "alias", "int uses_alias(int x) { return alias(x) + 1; }" },
         { "weak", deep("weak", 2000) },
         { "optional", "int absent(int) __attribute__((weak)); int optionally(int x) { return absent(x) + 1; }" },
         { "strong", "int absent(int); int insists(int x) { return absent(x) + 1; }" },
@@ -166,6 +168,10 @@ describe("a narrowed analysis", function()
       assert.equal(2, agreed(file, function(graph) return graph:forbid(gate) end).count)
     end)
 
+    it("sees that a skipped module uses a function under another name", function()
+      assert.is_true(agreed_depth(file, "interposed", "never replaced unless aliased").depth > 5000)
+    end)
+
     it("finds a profile's handlers in skipped modules", function()
       local profile = "signal far frame 64"
       local answer = agreed(file, function(graph)
@@ -216,22 +222,32 @@ describe("a narrowed analysis", function()
     assert.is_true(agreed_depth(narrowed.build("mixed", sources, bare .. " -g"), "typed").depth > 6000)
   end)
 
-  it("counts a handler that is registered through a library's own `signal`", function()
-    local file = narrowed.build("shim", {
+  -- A program whose library registers a handler of 60,000 bytes by a call of `register`, which its run confirms.
+  local function build_raiser(name, library, register)
+    local looks_up = "void *dlsym(void *, const char *); "
+    local file = narrowed.build(name, {
       { "prog", "int main(void) { raise(10); return used() < 60000; } int raises(void) { return raise(10) + 1; }" },
-      { "shim", [[
-        #define _GNU_SOURCE
-        #include <dlfcn.h>
-        void *signal(int x, void *handler) { return ((void *(*)())dlsym(RTLD_NEXT, "signal"))(x, handler); }]] },
-      { "user", [[
+      { "between", looks_up .. library },
+      { "user", looks_up .. ([[
         static char *top, *bottom;
         static void handler(int x) { volatile char a[60000]; a[x] = 1; bottom = (char *)a; }
-        __attribute__((constructor)) static void start(void) { top = __builtin_frame_address(0); signal(10, handler); }
-        int used(void) { return top - bottom; }]] },
+        __attribute__((constructor)) static void start(void) { top = __builtin_frame_address(0); %s(10, handler); }
+        int used(void) { return top - bottom; }]]):format(register) },
     }, "-fno-builtin", 30 << 20)
     helper.sh { file }
-    local root = agreed_depth(file, "raises")
+    return file
+  end
+
+  it("counts a handler that is registered through a library's own `signal`", function()
+    local shim = 'void signal(int x, void *f) { ((void (*)())dlsym((void *)-1, "signal"))(x, f); }'
+    local root = agreed_depth(build_raiser("shim", shim, "signal"), "raises")
     assert.is_true(root.bounded and root.depth > 60000)
+  end)
+
+  it("has no bound for `raise` when a library looks up a wrapper of `signal` by name", function()
+    local wrapper = "void on_signal(int x, void *f) { signal(x, f); }"
+    local file = build_raiser("named", wrapper, '((void (*)())dlsym(0, "on_signal"))')
+    assert.is_false(agreed_depth(file, "raises").bounded)
   end)
 
   describe("with the C library", function()
