@@ -66331,8 +66331,8 @@ static void rea__spell_with_text(rea__token_speller *speller, uint32_t rule, rea
         for (size_t j = 0; j < scanned.count; j++) {
             uint32_t token = scanned.readings[j].token;
             if (token == REA_NONE) continue;
-            speller->is_spelled[token] |=
-                facts->text_count <= REA__MAX_RULE_TEXTS && !(flaws & ~REA__CONDITIONAL_TEXT);
+            speller->is_spelled[token] |= facts->text_count <= REA__MAX_RULE_TEXTS &&
+                                          !(flaws & ~(unsigned)REA__CONDITIONAL_TEXT);
             /* A string may begin with a rule that returns nothing. */
             if (prefix.size)
                 rea__add_token_text(speller, token,
