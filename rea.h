@@ -39379,9 +39379,9 @@ static void rea__transfer_levels(void *summary, const rea__cfg *cfg, const rea__
     if (!(at->certainty & (REA__DYNAMIC | REA__LOST))) *top = 1;
     if (rea__cfg_frame_offset(at, &offset))
         slot = &levels[REA__GENERAL_COUNT + (uint64_t)offset / cfg->abi->word % REA__HASHED_SLOTS];
-    if (shape->op == REA__OP_CALL && *top <= REA__MOST_LIVE_ALLOCAS &&
-        rea__is_listed_alloca((const rea__summary *)summary, at->insn.address))
-        ++*top;
+    /* Besides what sets the stack pointer, the list has probes and the heads of loops that grow. */
+    unsigned least = *top + rea__is_listed_alloca((const rea__summary *)summary, at->insn.address);
+    if (shape->to != REA__RSP) *top = (uint8_t)REA__MIN(least, REA__MOST_LIVE_ALLOCAS + 1u);
     if (shape->op >= REA__OP_COMPARE) return;
 
     uint32_t reads = shape->reads;
@@ -39394,6 +39394,7 @@ static void rea__transfer_levels(void *summary, const rea__cfg *cfg, const rea__
     bool adjusts = shape->op == REA__OP_AND || (adds && shape->from != REA__IMMEDIATE) ||
                    (shape->op == REA__OP_LEA && shape->index != REA__ABSENT);
     if (level ? adjusts : shape->to == REA__RSP) level = (level ? level : *top) + 1;
+    if (shape->to == REA__RSP && least > *top) level = REA__MAX(level, least);
     level = REA__MIN(level, REA__MOST_LIVE_ALLOCAS + 1u);
     if (shape->to < REA__GENERAL_COUNT) levels[shape->to] = (uint8_t)level;
     if (shape->to == REA__MEMORY && slot && level > *slot) *slot = (uint8_t)level;
@@ -39416,20 +39417,6 @@ static void rea__note_level(void *most, const rea__cfg *cfg, const rea__cfg_insn
     if (at->certainty & REA__DYNAMIC)
         *(uint32_t *)most =
             REA__MAX(*(uint32_t *)most, ((const rea__alloca_levels *)state)->of[REA__RSP]);
-}
-
-/* An alloca of a constant size in a loop is listed as the head of that loop. */
-static bool rea__grows_in_a_loop(const rea__cfg *cfg, const rea__summary *summary) {
-    for (const rea__cfg_edge *edge = cfg->edges; edge < cfg->edges + cfg->edge_count; edge++) {
-        const rea__cfg_insn *head = &cfg->insns[cfg->blocks[edge->to].first],
-                            *last = &cfg->insns[cfg->blocks[edge->from].end - 1];
-        int64_t step =
-            last->insn.shape.traits & REA__STEPS_STACK ? rea__stack_step(&last->insn) : 0;
-        if (last->certainty & REA__DYNAMIC && last->height + step > head->height &&
-            rea__is_listed_alloca(summary, head->insn.address))
-            return true;
-    }
-    return false;
 }
 
 /* An array that asks for more alignment takes that too. A compiler aligns with a mask, or by
@@ -39467,8 +39454,8 @@ rea__alloca_use rea__alloca_use_of(rea__job *job, const rea_graph *graph, rea_id
     rea__visit_states(&solution, rea__note_level, &level);
     rea__solution_free(&solution);
     use.slack += rea__extra_alignment(cfg);
-    use.repeats = level > REA__MOST_LIVE_ALLOCAS || rea__grows_in_a_loop(cfg, summary);
-    use.most_live = REA__MAX(summary->alloca_count, level > REA__MOST_LIVE_ALLOCAS ? 1 : level - 1);
+    use.repeats = level > REA__MOST_LIVE_ALLOCAS;
+    use.most_live = REA__MAX(summary->alloca_count, use.repeats ? 1 : level - 1);
     rea__cfg_free(cfg);
     return use;
 }
