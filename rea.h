@@ -14808,6 +14808,8 @@ REA__HOT bool rea__may_narrow(const rea__state *state) {
 
 /* ---- memory ---- */
 
+#define REA__ABSOLUTE_REGION UINT64_MAX
+
 /* Where a memory operand points, as far as slots go. */
 typedef struct rea__location {
     uint64_t region, offset;
@@ -15431,7 +15433,6 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
 
 /* The most entries of a table that are read to learn their range. */
 #define REA__LONGEST_SCANNED_TABLE 4096u
-#define REA__ABSOLUTE_REGION UINT64_MAX
 
 static rea__window rea__window_at(const rea__image *image, uint64_t address) {
     rea__window window = {0, 0, NULL};
@@ -28086,7 +28087,7 @@ unsigned rea__callback_argument(const char *name) {
 }
 
 unsigned rea__kinds_hooked_by(const char *name) {
-    if (rea__is_library_name(" bsd_signal sigaction signal sigset sysv_signal ", name))
+    if (rea__is_library_name(" bsd_signal sigaction signal sigset ssignal sysv_signal ", name))
         return 1u << REA__LIBRARY_SIGNALS;
     if (rea__is_library_name(" ZSt13set_terminatePFvvE ZSt15set_new_handlerPFvvE ", name))
         return 1u << REA__LIBRARY_UNWINDS;
@@ -30396,10 +30397,9 @@ REA__INTERNAL rea__constant_set rea__constants_in(rea__constants *constants, rea
 REA__INTERNAL void rea__constant_arguments(rea__constants *constants, rea_id call,
                                            rea__constant_set *arguments, unsigned count);
 
-/* What the function itself stores in the word at a REA__LOCAL_ADDRESS, anywhere in its code. Wider
- * stores are taken to clear a record before its fields are set. */
-REA__INTERNAL rea__constant_set rea__constants_stored_at(rea__constants *constants,
-                                                         uint64_t offset);
+/* What the word at a REA__LOCAL_ADDRESS holds before an instruction. */
+REA__INTERNAL rea__constant_set rea__constants_at(rea__constants *constants, rea_id insn,
+                                                  uint64_t offset);
 
 #endif
 
@@ -30760,6 +30760,11 @@ static rea_id rea__function_called_by(const rea__constants *constants, const rea
                : REA_NONE;
 }
 
+static const char *rea__name_called_by(const rea__constants *constants, const rea__cfg_insn *at) {
+    rea_id callee = rea__function_called_by(constants, at);
+    return callee == REA_NONE ? "" : constants->program->functions[callee].name;
+}
+
 /* With any ordinary callee. */
 static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn *at) {
     if (at->insn.shape.op != REA__OP_CALL) return at->insn.shape.writes & ~REA__FLAGS;
@@ -30793,8 +30798,7 @@ static uint32_t rea__registers_written(const rea__constants *constants, const re
 static bool rea__exposes_frame(const rea__constants *constants, const rea__cfg_insn *at,
                                const rea__state *before) {
     const rea__shape *shape = &at->insn.shape;
-    rea_id callee = rea__function_called_by(constants, at);
-    const char *name = callee == REA_NONE ? "" : constants->program->functions[callee].name;
+    const char *name = rea__name_called_by(constants, at);
     if (strstr(name, "setjmp") || strstr(name, "vfork") || strstr(name, "context")) return true;
     if (shape->to == REA__RSP ||
         (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
@@ -30852,7 +30856,8 @@ static uint32_t rea__load_set(rea__sets *state, rea__location from, unsigned wid
 
 static void rea__store_set(const rea__constants *constants, rea__sets *state, rea__location to,
                            unsigned width, uint32_t set) {
-    if (!to.is_on_stack && constants->is_frame_private) return;
+    bool is_global = to.is_known && to.region == REA__ABSOLUTE_REGION;
+    if (!to.is_on_stack && (constants->is_frame_private || is_global)) return;
     uint32_t kept = 0;
     for (uint32_t i = 0; to.is_known && to.is_on_stack && i < state->slot_count; i++) {
         rea__set_slot slot = state->slots[i];
@@ -30866,6 +30871,45 @@ static void rea__store_set(const rea__constants *constants, rea__sets *state, re
         memmove(state->slots, state->slots + 1, --state->slot_count * sizeof *state->slots);
     rea__set_slot slot = {to.region, to.offset, set, width};
     state->slots[state->slot_count++] = slot;
+}
+
+/* Where argument `index` lies, given rsp as the callee finds it, above the return address. */
+static rea__location rea__argument_location(const rea__cfg *cfg, const rea__convention *convention,
+                                            rea__location base, unsigned index) {
+    base.offset += cfg->abi->home_area + (uint64_t)(index - convention->count) * cfg->abi->word;
+    return base;
+}
+
+static uint32_t rea__argument_set(const rea__cfg *cfg, const rea__convention *convention,
+                                  rea__sets *state, rea__location base, unsigned index) {
+    return index < convention->count
+               ? state->registers[convention->registers[index]]
+               : rea__load_set(state, rea__argument_location(cfg, convention, base, index),
+                               cfg->abi->word == 8 ? 1 : 4);
+}
+
+/* A callee may change any local that it can reach. Those that fill in a `struct sigaction` write
+ * through one argument, and so leave its handler known. */
+static void rea__forget_locals(const rea__constants *constants, const rea__cfg_insn *at,
+                               rea__sets *state) {
+    enum { SIGSET_BYTES = 128, SIGACTION_BYTES = 152, OLD_ACTION = 2 };
+    const rea__cfg *cfg = constants->cfg;
+    const char *name = rea__name_called_by(constants, at);
+    bool is_action = rea__is_library_name(" sigaction ", name);
+    uint32_t set = 0;
+    rea__location place = constants->evaluated[at - cfg->insns].top;
+    if (is_action || rea__is_library_name(" sigaddset sigdelset sigemptyset sigfillset ", name)) {
+        rea__convention convention = rea__convention_at(constants->builder, constants->program, cfg,
+                                                        (rea_id)(at - cfg->insns));
+        set = rea__argument_set(cfg, &convention, state, place, is_action ? OLD_ACTION : 0);
+    }
+    rea__constant_set written = rea__set_numbered(constants, set);
+    if (!written.count) state->slot_count = 0;
+    for (size_t i = 0; i < written.count; i++) {
+        place.offset = written.members[i].value;
+        if (written.members[i].kind == REA__LOCAL_ADDRESS)
+            rea__store_set(constants, state, place, is_action ? SIGACTION_BYTES : SIGSET_BYTES, 0);
+    }
 }
 
 static void rea__transfer_sets(void *context, const rea__cfg *cfg, const rea__cfg_insn *at,
@@ -30899,8 +30943,9 @@ static void rea__transfer_sets(void *context, const rea__cfg *cfg, const rea__cf
         rea__store_set(constants, state, place, shape->width, set);
     } else if (shape->op == REA__OP_CALL) {
         /* A callee also owns its arguments, but no compiler reads them again. */
-        if (!constants->is_frame_private || at->effects.kind == REA__SETS_FRAME)
-            state->slot_count = 0;
+        if (at->effects.kind == REA__SETS_FRAME) state->slot_count = 0;
+        if (!constants->is_frame_private && state->slot_count)
+            rea__forget_locals(constants, at, state);
     } else if (shape->traits & REA__STORES) {
         rea__store_set(constants, state, place, shape->memory_width ? shape->memory_width : 4096,
                        shape->to == REA__MEMORY ? set : 0);
@@ -30941,13 +30986,6 @@ static bool rea__cross_with_sets(void *context, const rea__cfg *cfg, const rea__
     if (edge->kind == REA__EDGE_GUESSED) memset(state, 0, sizeof(rea__sets));
     if (edge->kind == REA__EDGE_THROW) registers[REA__RAX] = registers[REA__RDX] = 0;
     return true;
-}
-
-/* Where argument `index` lies, given rsp as the callee finds it, above the return address. */
-static rea__location rea__argument_location(const rea__cfg *cfg, const rea__convention *convention,
-                                            rea__location base, unsigned index) {
-    base.offset += cfg->abi->home_area + (uint64_t)(index - convention->count) * cfg->abi->word;
-    return base;
 }
 
 rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
@@ -31027,31 +31065,15 @@ void rea__constant_arguments(rea__constants *constants, rea_id call, rea__consta
     rea__location base = constants->evaluated[call].top;
     if (cfg->insns[call].insn.shape.op != REA__OP_CALL) base.offset += cfg->abi->word;
     for (unsigned i = 0; i < count; i++)
-        arguments[i] = rea__set_numbered(
-            constants,
-            i < convention.count
-                ? state.registers[convention.registers[i]]
-                : rea__load_set(&state, rea__argument_location(cfg, &convention, base, i),
-                                cfg->abi->word == 8 ? 1 : 4));
+        arguments[i] =
+            rea__set_numbered(constants, rea__argument_set(cfg, &convention, &state, base, i));
 }
 
-rea__constant_set rea__constants_stored_at(rea__constants *constants, uint64_t offset) {
-    const rea__cfg *cfg = constants->cfg;
-    uint32_t all = REA_NONE;
-    for (rea_id i = 0; i < cfg->insn_count && all; i++) {
-        const rea__shape *shape = &cfg->insns[i].insn.shape;
-        const rea__evaluated *evaluated = &constants->evaluated[i];
-        if (!(shape->traits & REA__STORES) || shape->to != REA__MEMORY ||
-            shape->memory_width != cfg->abi->word || !evaluated->operand.is_known ||
-            !evaluated->operand.is_on_stack || evaluated->operand.offset != offset)
-            continue;
-        uint32_t set = shape->from < REA__GENERAL_COUNT
-                           ? rea__sets_before(constants, i)->registers[shape->from]
-                           : 0;
-        set = shape->op != REA__OP_MOVE ? 0 : set ? set : evaluated->source;
-        all = all == REA_NONE ? set : rea__unite_sets(constants, all, set);
-    }
-    return rea__set_numbered(constants, all == REA_NONE ? 0 : all);
+rea__constant_set rea__constants_at(rea__constants *constants, rea_id insn, uint64_t offset) {
+    rea__location place = constants->evaluated[insn].top;
+    place.offset = offset;
+    return rea__set_numbered(constants, rea__load_set(rea__sets_before(constants, insn), place,
+                                                      constants->cfg->abi->word));
 }
 
 /* ---- src/inspect/conventions.c ---- */
@@ -39013,12 +39035,17 @@ REA__INLINE void rea__add_to_scope(rea__scope_search *search, rea_id f) {
 
 /* ---- entries.c ---- */
 
+/* Where something that is not known is registered. */
+typedef struct rea__unknown_handler {
+    rea_id from; /* the caller, or with no site a registrar that is pointed to; REA_NONE if none */
+    rea_id module;
+    uint64_t site;
+} rea__unknown_handler;
+
 typedef struct rea__entry_points {
     uint8_t *kinds;     /* by function, in job->keep: its rea_entry_kind */
     uint8_t *registers; /* by function: a bit for each kind that it registers, as a wrapper too */
-    /* By kind: a call that registers something that is not known; its `from` is REA_NONE if there
-     * is none. */
-    rea_call unknown[REA_ENTRY_EXIT + 1];
+    rea__unknown_handler unknown[REA_ENTRY_EXIT + 1]; /* by kind */
 } rea__entry_points;
 
 REA__INTERNAL rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
@@ -39750,11 +39777,10 @@ static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
 
 /* What may have been registered unseen, as a kind of entry point. */
 static rea__ids rea__likely_handlers(rea__modeller *modeller, rea_entry_kind kind) {
-    rea_id from = modeller->entries->unknown[kind].from;
+    const rea__unknown_handler *unknown = &modeller->entries->unknown[kind];
     rea__ids none = {NULL, 0, 0};
-    return from == REA_NONE ? none
-                            : rea__guess_handlers(&modeller->guesser,
-                                                  modeller->graph->functions.items[from].module);
+    return unknown->from == REA_NONE ? none
+                                     : rea__guess_handlers(&modeller->guesser, unknown->module);
 }
 
 rea_entry_kind rea__handlers_run_by(const rea__hints *hints, const rea_graph *graph, rea_id f) {
@@ -39786,15 +39812,18 @@ static void rea__keep_registered(rea__modeller *modeller, const rea_function *fu
         call.to = handlers->items[i];
         rea__keep_other_call(modeller, call);
     }
-    const rea_call *unknown = &modeller->entries->unknown[kind];
+    const rea__unknown_handler *unknown = &modeller->entries->unknown[kind];
     if (hint->has_callbacks) link->depth = REA__MAX(link->depth, call.height + hint->callback);
     if (hint->has_callbacks || unknown->from == REA_NONE) return;
     rea__keep_guesses(modeller, call, rea__likely_handlers(modeller, kind));
+    rea__arena *keep = &modeller->job->keep;
+    const char *name = graph->functions.items[unknown->from].name;
     rea__add_reason(modeller, REA_REASON_OPEN_CALL, function->id, function->address, REA_NONE)
         ->through =
-        rea__format(&modeller->job->keep, "the handler that %.200s registers at 0x%llx",
-                    graph->functions.items[unknown->from].name,
-                    (unsigned long long)rea__shown_in(graph, unknown->from, unknown->site));
+        unknown->site
+            ? rea__format(keep, "the handler that %.200s registers at 0x%llx", name,
+                          (unsigned long long)rea__shown_in(graph, unknown->from, unknown->site))
+            : rea__format(keep, "a handler that is registered through a pointer to %.200s", name);
 }
 
 static void rea__model_function(rea__modeller *modeller, rea_id f) {
@@ -40351,32 +40380,6 @@ static void rea__add_registrar(rea__entry_search *search, rea__registrar one) {
     search->found.registers[one.function] |= (uint8_t)(1u << one.kind);
 }
 
-/* Whether a record in the frame is handed to a function that may put a handler in it. */
-static bool rea__is_filled_elsewhere(const rea__entry_search *search, rea__constants *constants,
-                                     rea__registrar registrar, uint64_t offset) {
-    enum { ARGUMENTS = 2 };
-    const rea__cfg *cfg = rea__cfg_of_constants(constants);
-    for (rea_id i = 0; i < cfg->insn_count; i++) {
-        const rea__cfg_insn *at = &cfg->insns[i];
-        if (at->insn.shape.op != REA__OP_CALL || at->effects.kind != REA__ORDINARY_CALL) continue;
-        rea_id callee =
-            at->callee ? rea__function_entered_at(search->graph->program, cfg->module, at->callee)
-                       : REA_NONE;
-        const char *name = callee == REA_NONE ? "" : search->graph->functions.items[callee].name;
-        if (callee == registrar.function || strstr(name, "memset") ||
-            (!strncmp(name, "sig", 3) &&
-             rea__is_in_c_library(search->hints, search->graph, callee)))
-            continue;
-        rea__constant_set arguments[ARGUMENTS];
-        rea__constant_arguments(constants, i, arguments, ARGUMENTS);
-        for (const rea__constant_set *set = arguments; set < arguments + ARGUMENTS; set++)
-            for (size_t m = 0; m < set->count; m++)
-                if (set->members[m].kind == REA__LOCAL_ADDRESS && set->members[m].value == offset)
-                    return true;
-    }
-    return false;
-}
-
 /* Takes one thing that `caller` may hand to a registrar. Returns whether it is understood. */
 static bool rea__register_value(rea__entry_search *search, rea_id caller, rea__registrar registrar,
                                 rea__possibility value) {
@@ -40386,7 +40389,9 @@ static bool rea__register_value(rea__entry_search *search, rea_id caller, rea__r
         registrar.function = caller;
         registrar.argument = (uint8_t)value.value;
         rea__add_registrar(search, registrar);
-        return rea__require_cache(search->job, graph)->place_of[caller] == REA_NONE;
+        /* A wrapper may change a record before it hands it on. */
+        return !registrar.takes_record &&
+               rea__require_cache(search->job, graph)->place_of[caller] == REA_NONE;
     }
     if (value.kind == REA__LOCAL_ADDRESS || registrar.takes_record) return false;
     rea_id f = rea__function_entered_at(graph->program, graph->functions.items[caller].module,
@@ -40409,15 +40414,27 @@ static bool rea__register_argument(rea__entry_search *search, rea__constants *co
             is_known &= rea__register_value(search, call->from, registrar, value);
             continue;
         }
-        rea__constant_set stored = rea__constants_stored_at(constants, value.value);
+        rea__constant_set stored = rea__constants_at(constants, insn, value.value);
         rea__registrar of_word = registrar;
         of_word.takes_record = false;
-        is_known &=
-            stored.count && !rea__is_filled_elsewhere(search, constants, registrar, value.value);
+        is_known &= stored.count != 0;
         for (size_t j = 0; j < stored.count; j++)
             is_known &= rea__register_value(search, call->from, of_word, stored.members[j]);
     }
     return is_known;
+}
+
+/* A compiler takes the address of each destructor just before it registers it. There may be
+ * thousands, and rea__find_entries_in has marked them. */
+static bool rea__registers_destructor(const rea_graph *graph, const rea_call *call) {
+    if (strcmp(graph->functions.items[call->to].name, "__cxa_atexit") != 0) return false;
+    const rea__summary *summary = rea__summary_of(graph, call->from);
+    size_t sites = rea__rank_below(summary->sites, summary->site_count, sizeof *summary->sites,
+                                   call->site),
+           takings = rea__rank_below(summary->takings, summary->taking_count,
+                                     sizeof *summary->takings, call->site);
+    return takings &&
+           (!sites || summary->takings[takings - 1].address > summary->sites[sites - 1].address);
 }
 
 /* Searches the calls that one function makes of the registrars from `first` on. */
@@ -40431,19 +40448,18 @@ static void rea__search_registering(rea__entry_search *search, rea_id f, const b
         if (!is_registrar[each.call.to] ||
             rea__is_dead_site(search->hints, graph, f, each.call.site))
             continue;
-        /* A compiler names each destructor where it registers it, and there may be thousands. */
-        if (rea__summary_of(graph, f)->taking_count &&
-            !strcmp(graph->functions.items[each.call.to].name, "__cxa_atexit"))
-            continue;
+        if (rea__registers_destructor(graph, &each.call)) continue;
         if (!search->builder)
             search->builder = rea__builder_new(search->job, graph->program->discovery->facts);
         if (!constants)
             constants = rea__propagate_constants(search->job, search->builder, graph->program, f);
         for (size_t i = first; i < end; i++) {
             rea__registrar registrar = search->registrars.items[i];
-            if (registrar.function == each.call.to &&
-                !rea__register_argument(search, constants, &each.call, registrar))
-                search->found.unknown[registrar.kind] = each.call;
+            if (registrar.function != each.call.to ||
+                rea__register_argument(search, constants, &each.call, registrar))
+                continue;
+            rea__unknown_handler unknown = {f, graph->functions.items[f].module, each.call.site};
+            search->found.unknown[registrar.kind] = unknown;
         }
     }
     if (constants) rea__constants_free(constants);
@@ -40471,6 +40487,22 @@ static void rea__follow_registrars(rea__entry_search *search) {
     }
 }
 
+/* A call through a pointer to a registrar may register anything. */
+static void rea__note_pointers_to(rea__entry_search *search, rea__registrar registrar) {
+    const rea_graph *graph = search->graph;
+    const rea__references *references =
+        &rea__require(search->job, graph, REA__PART_REFERENCES)->references;
+    REA__EACH (i, *references, registrar.function) {
+        const rea_reference *one = &references->items[i];
+        const rea__image *image = rea__image_of(graph, one->module);
+        rea__unknown_handler unknown = {registrar.function, one->module, 0};
+        if (one->from == REA_NONE
+                ? !rea__is_runtime_library(image->soname) && !rea__is_in_got(image, one->address)
+                : !rea__is_in_library(search->hints, graph, one->from))
+            search->found.unknown[registrar.kind] = unknown;
+    }
+}
+
 /* Which argument it is, is known only of the C library's functions. */
 static void rea__list_registrar(rea__entry_search *search, rea_id f) {
     const char *name = search->graph->functions.items[f].name;
@@ -40483,6 +40515,7 @@ static void rea__list_registrar(rea__entry_search *search, rea_id f) {
     else if (rea__kinds_hooked_by(name) != 1u << REA__LIBRARY_SIGNALS)
         return;
     rea__add_registrar(search, one);
+    if (kind == REA_ENTRY_SIGNAL || kind == REA_ENTRY_EXIT) rea__note_pointers_to(search, one);
 }
 
 rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,
@@ -41661,7 +41694,8 @@ rea_hints_file rea_default_profile(void) {
         "registers thread pthread_create, thrd_create, clone, CreateThread, _beginthread, "
         "_beginthreadex  # on a new stack\n"
         "registers fiber makecontext, CreateFiber, CreateFiberEx  # on a stack of its own\n"
-        "registers signal signal, sigaction, __sysv_signal, sigset  # the kernel calls it\n"
+        "registers signal signal, sigaction, sigset, ssignal, bsd_signal, sysv_signal, "
+        "__sysv_signal  # the kernel calls it\n"
         "registers exit atexit, __cxa_atexit, on_exit  # exit calls it\n"
         "system binding 3840  # glibc's lazy binding saves AVX-512's registers, and looks up a "
         "name\n"

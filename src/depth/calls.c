@@ -257,11 +257,10 @@ static void rea__keep_resolvers(rea__modeller *modeller, rea_id f) {
 
 /* What may have been registered unseen, as a kind of entry point. */
 static rea__ids rea__likely_handlers(rea__modeller *modeller, rea_entry_kind kind) {
-    rea_id from = modeller->entries->unknown[kind].from;
+    const rea__unknown_handler *unknown = &modeller->entries->unknown[kind];
     rea__ids none = {NULL, 0, 0};
-    return from == REA_NONE ? none
-                            : rea__guess_handlers(&modeller->guesser,
-                                                  modeller->graph->functions.items[from].module);
+    return unknown->from == REA_NONE ? none
+                                     : rea__guess_handlers(&modeller->guesser, unknown->module);
 }
 
 rea_entry_kind rea__handlers_run_by(const rea__hints *hints, const rea_graph *graph, rea_id f) {
@@ -293,15 +292,18 @@ static void rea__keep_registered(rea__modeller *modeller, const rea_function *fu
         call.to = handlers->items[i];
         rea__keep_other_call(modeller, call);
     }
-    const rea_call *unknown = &modeller->entries->unknown[kind];
+    const rea__unknown_handler *unknown = &modeller->entries->unknown[kind];
     if (hint->has_callbacks) link->depth = REA__MAX(link->depth, call.height + hint->callback);
     if (hint->has_callbacks || unknown->from == REA_NONE) return;
     rea__keep_guesses(modeller, call, rea__likely_handlers(modeller, kind));
+    rea__arena *keep = &modeller->job->keep;
+    const char *name = graph->functions.items[unknown->from].name;
     rea__add_reason(modeller, REA_REASON_OPEN_CALL, function->id, function->address, REA_NONE)
         ->through =
-        rea__format(&modeller->job->keep, "the handler that %.200s registers at 0x%llx",
-                    graph->functions.items[unknown->from].name,
-                    (unsigned long long)rea__shown_in(graph, unknown->from, unknown->site));
+        unknown->site
+            ? rea__format(keep, "the handler that %.200s registers at 0x%llx", name,
+                          (unsigned long long)rea__shown_in(graph, unknown->from, unknown->site))
+            : rea__format(keep, "a handler that is registered through a pointer to %.200s", name);
 }
 
 static void rea__model_function(rea__modeller *modeller, rea_id f) {

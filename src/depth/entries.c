@@ -67,32 +67,6 @@ static void rea__add_registrar(rea__entry_search *search, rea__registrar one) {
     search->found.registers[one.function] |= (uint8_t)(1u << one.kind);
 }
 
-/* Whether a record in the frame is handed to a function that may put a handler in it. */
-static bool rea__is_filled_elsewhere(const rea__entry_search *search, rea__constants *constants,
-                                     rea__registrar registrar, uint64_t offset) {
-    enum { ARGUMENTS = 2 };
-    const rea__cfg *cfg = rea__cfg_of_constants(constants);
-    for (rea_id i = 0; i < cfg->insn_count; i++) {
-        const rea__cfg_insn *at = &cfg->insns[i];
-        if (at->insn.shape.op != REA__OP_CALL || at->effects.kind != REA__ORDINARY_CALL) continue;
-        rea_id callee =
-            at->callee ? rea__function_entered_at(search->graph->program, cfg->module, at->callee)
-                       : REA_NONE;
-        const char *name = callee == REA_NONE ? "" : search->graph->functions.items[callee].name;
-        if (callee == registrar.function || strstr(name, "memset") ||
-            (!strncmp(name, "sig", 3) &&
-             rea__is_in_c_library(search->hints, search->graph, callee)))
-            continue;
-        rea__constant_set arguments[ARGUMENTS];
-        rea__constant_arguments(constants, i, arguments, ARGUMENTS);
-        for (const rea__constant_set *set = arguments; set < arguments + ARGUMENTS; set++)
-            for (size_t m = 0; m < set->count; m++)
-                if (set->members[m].kind == REA__LOCAL_ADDRESS && set->members[m].value == offset)
-                    return true;
-    }
-    return false;
-}
-
 /* Takes one thing that `caller` may hand to a registrar. Returns whether it is understood. */
 static bool rea__register_value(rea__entry_search *search, rea_id caller, rea__registrar registrar,
                                 rea__possibility value) {
@@ -102,7 +76,9 @@ static bool rea__register_value(rea__entry_search *search, rea_id caller, rea__r
         registrar.function = caller;
         registrar.argument = (uint8_t)value.value;
         rea__add_registrar(search, registrar);
-        return rea__require_cache(search->job, graph)->place_of[caller] == REA_NONE;
+        /* A wrapper may change a record before it hands it on. */
+        return !registrar.takes_record &&
+               rea__require_cache(search->job, graph)->place_of[caller] == REA_NONE;
     }
     if (value.kind == REA__LOCAL_ADDRESS || registrar.takes_record) return false;
     rea_id f = rea__function_entered_at(graph->program, graph->functions.items[caller].module,
@@ -125,15 +101,27 @@ static bool rea__register_argument(rea__entry_search *search, rea__constants *co
             is_known &= rea__register_value(search, call->from, registrar, value);
             continue;
         }
-        rea__constant_set stored = rea__constants_stored_at(constants, value.value);
+        rea__constant_set stored = rea__constants_at(constants, insn, value.value);
         rea__registrar of_word = registrar;
         of_word.takes_record = false;
-        is_known &=
-            stored.count && !rea__is_filled_elsewhere(search, constants, registrar, value.value);
+        is_known &= stored.count != 0;
         for (size_t j = 0; j < stored.count; j++)
             is_known &= rea__register_value(search, call->from, of_word, stored.members[j]);
     }
     return is_known;
+}
+
+/* A compiler takes the address of each destructor just before it registers it. There may be
+ * thousands, and rea__find_entries_in has marked them. */
+static bool rea__registers_destructor(const rea_graph *graph, const rea_call *call) {
+    if (strcmp(graph->functions.items[call->to].name, "__cxa_atexit") != 0) return false;
+    const rea__summary *summary = rea__summary_of(graph, call->from);
+    size_t sites = rea__rank_below(summary->sites, summary->site_count, sizeof *summary->sites,
+                                   call->site),
+           takings = rea__rank_below(summary->takings, summary->taking_count,
+                                     sizeof *summary->takings, call->site);
+    return takings &&
+           (!sites || summary->takings[takings - 1].address > summary->sites[sites - 1].address);
 }
 
 /* Searches the calls that one function makes of the registrars from `first` on. */
@@ -147,19 +135,18 @@ static void rea__search_registering(rea__entry_search *search, rea_id f, const b
         if (!is_registrar[each.call.to] ||
             rea__is_dead_site(search->hints, graph, f, each.call.site))
             continue;
-        /* A compiler names each destructor where it registers it, and there may be thousands. */
-        if (rea__summary_of(graph, f)->taking_count &&
-            !strcmp(graph->functions.items[each.call.to].name, "__cxa_atexit"))
-            continue;
+        if (rea__registers_destructor(graph, &each.call)) continue;
         if (!search->builder)
             search->builder = rea__builder_new(search->job, graph->program->discovery->facts);
         if (!constants)
             constants = rea__propagate_constants(search->job, search->builder, graph->program, f);
         for (size_t i = first; i < end; i++) {
             rea__registrar registrar = search->registrars.items[i];
-            if (registrar.function == each.call.to &&
-                !rea__register_argument(search, constants, &each.call, registrar))
-                search->found.unknown[registrar.kind] = each.call;
+            if (registrar.function != each.call.to ||
+                rea__register_argument(search, constants, &each.call, registrar))
+                continue;
+            rea__unknown_handler unknown = {f, graph->functions.items[f].module, each.call.site};
+            search->found.unknown[registrar.kind] = unknown;
         }
     }
     if (constants) rea__constants_free(constants);
@@ -187,6 +174,22 @@ static void rea__follow_registrars(rea__entry_search *search) {
     }
 }
 
+/* A call through a pointer to a registrar may register anything. */
+static void rea__note_pointers_to(rea__entry_search *search, rea__registrar registrar) {
+    const rea_graph *graph = search->graph;
+    const rea__references *references =
+        &rea__require(search->job, graph, REA__PART_REFERENCES)->references;
+    REA__EACH (i, *references, registrar.function) {
+        const rea_reference *one = &references->items[i];
+        const rea__image *image = rea__image_of(graph, one->module);
+        rea__unknown_handler unknown = {registrar.function, one->module, 0};
+        if (one->from == REA_NONE
+                ? !rea__is_runtime_library(image->soname) && !rea__is_in_got(image, one->address)
+                : !rea__is_in_library(search->hints, graph, one->from))
+            search->found.unknown[registrar.kind] = unknown;
+    }
+}
+
 /* Which argument it is, is known only of the C library's functions. */
 static void rea__list_registrar(rea__entry_search *search, rea_id f) {
     const char *name = search->graph->functions.items[f].name;
@@ -199,6 +202,7 @@ static void rea__list_registrar(rea__entry_search *search, rea_id f) {
     else if (rea__kinds_hooked_by(name) != 1u << REA__LIBRARY_SIGNALS)
         return;
     rea__add_registrar(search, one);
+    if (kind == REA_ENTRY_SIGNAL || kind == REA_ENTRY_EXIT) rea__note_pointers_to(search, one);
 }
 
 rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,

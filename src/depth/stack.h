@@ -102,12 +102,17 @@ REA__INLINE void rea__add_to_scope(rea__scope_search *search, rea_id f) {
 
 /* ---- entries.c ---- */
 
+/* Where something that is not known is registered. */
+typedef struct rea__unknown_handler {
+    rea_id from; /* the caller, or with no site a registrar that is pointed to; REA_NONE if none */
+    rea_id module;
+    uint64_t site;
+} rea__unknown_handler;
+
 typedef struct rea__entry_points {
     uint8_t *kinds;     /* by function, in job->keep: its rea_entry_kind */
     uint8_t *registers; /* by function: a bit for each kind that it registers, as a wrapper too */
-    /* By kind: a call that registers something that is not known; its `from` is REA_NONE if there
-     * is none. */
-    rea_call unknown[REA_ENTRY_EXIT + 1];
+    rea__unknown_handler unknown[REA_ENTRY_EXIT + 1]; /* by kind */
 } rea__entry_points;
 
 REA__INTERNAL rea__entry_points rea__find_entries(rea__job *job, const rea_graph *graph,

@@ -179,6 +179,8 @@ REA__HOT bool rea__may_narrow(const rea__state *state) {
 
 /* ---- memory ---- */
 
+#define REA__ABSOLUTE_REGION UINT64_MAX
+
 /* Where a memory operand points, as far as slots go. */
 typedef struct rea__location {
     uint64_t region, offset;

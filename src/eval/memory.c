@@ -3,7 +3,6 @@
 
 /* The most entries of a table that are read to learn their range. */
 #define REA__LONGEST_SCANNED_TABLE 4096u
-#define REA__ABSOLUTE_REGION UINT64_MAX
 
 static rea__window rea__window_at(const rea__image *image, uint64_t address) {
     rea__window window = {0, 0, NULL};

@@ -66,7 +66,7 @@ unsigned rea__callback_argument(const char *name) {
 }
 
 unsigned rea__kinds_hooked_by(const char *name) {
-    if (rea__is_library_name(" bsd_signal sigaction signal sigset sysv_signal ", name))
+    if (rea__is_library_name(" bsd_signal sigaction signal sigset ssignal sysv_signal ", name))
         return 1u << REA__LIBRARY_SIGNALS;
     if (rea__is_library_name(" ZSt13set_terminatePFvvE ZSt15set_new_handlerPFvvE ", name))
         return 1u << REA__LIBRARY_UNWINDS;

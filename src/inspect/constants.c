@@ -128,6 +128,11 @@ static rea_id rea__function_called_by(const rea__constants *constants, const rea
                : REA_NONE;
 }
 
+static const char *rea__name_called_by(const rea__constants *constants, const rea__cfg_insn *at) {
+    rea_id callee = rea__function_called_by(constants, at);
+    return callee == REA_NONE ? "" : constants->program->functions[callee].name;
+}
+
 /* With any ordinary callee. */
 static uint32_t rea__registers_changed(const rea__cfg *cfg, const rea__cfg_insn *at) {
     if (at->insn.shape.op != REA__OP_CALL) return at->insn.shape.writes & ~REA__FLAGS;
@@ -161,8 +166,7 @@ static uint32_t rea__registers_written(const rea__constants *constants, const re
 static bool rea__exposes_frame(const rea__constants *constants, const rea__cfg_insn *at,
                                const rea__state *before) {
     const rea__shape *shape = &at->insn.shape;
-    rea_id callee = rea__function_called_by(constants, at);
-    const char *name = callee == REA_NONE ? "" : constants->program->functions[callee].name;
+    const char *name = rea__name_called_by(constants, at);
     if (strstr(name, "setjmp") || strstr(name, "vfork") || strstr(name, "context")) return true;
     if (shape->to == REA__RSP ||
         (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
@@ -220,7 +224,8 @@ static uint32_t rea__load_set(rea__sets *state, rea__location from, unsigned wid
 
 static void rea__store_set(const rea__constants *constants, rea__sets *state, rea__location to,
                            unsigned width, uint32_t set) {
-    if (!to.is_on_stack && constants->is_frame_private) return;
+    bool is_global = to.is_known && to.region == REA__ABSOLUTE_REGION;
+    if (!to.is_on_stack && (constants->is_frame_private || is_global)) return;
     uint32_t kept = 0;
     for (uint32_t i = 0; to.is_known && to.is_on_stack && i < state->slot_count; i++) {
         rea__set_slot slot = state->slots[i];
@@ -234,6 +239,45 @@ static void rea__store_set(const rea__constants *constants, rea__sets *state, re
         memmove(state->slots, state->slots + 1, --state->slot_count * sizeof *state->slots);
     rea__set_slot slot = {to.region, to.offset, set, width};
     state->slots[state->slot_count++] = slot;
+}
+
+/* Where argument `index` lies, given rsp as the callee finds it, above the return address. */
+static rea__location rea__argument_location(const rea__cfg *cfg, const rea__convention *convention,
+                                            rea__location base, unsigned index) {
+    base.offset += cfg->abi->home_area + (uint64_t)(index - convention->count) * cfg->abi->word;
+    return base;
+}
+
+static uint32_t rea__argument_set(const rea__cfg *cfg, const rea__convention *convention,
+                                  rea__sets *state, rea__location base, unsigned index) {
+    return index < convention->count
+               ? state->registers[convention->registers[index]]
+               : rea__load_set(state, rea__argument_location(cfg, convention, base, index),
+                               cfg->abi->word == 8 ? 1 : 4);
+}
+
+/* A callee may change any local that it can reach. Those that fill in a `struct sigaction` write
+ * through one argument, and so leave its handler known. */
+static void rea__forget_locals(const rea__constants *constants, const rea__cfg_insn *at,
+                               rea__sets *state) {
+    enum { SIGSET_BYTES = 128, SIGACTION_BYTES = 152, OLD_ACTION = 2 };
+    const rea__cfg *cfg = constants->cfg;
+    const char *name = rea__name_called_by(constants, at);
+    bool is_action = rea__is_library_name(" sigaction ", name);
+    uint32_t set = 0;
+    rea__location place = constants->evaluated[at - cfg->insns].top;
+    if (is_action || rea__is_library_name(" sigaddset sigdelset sigemptyset sigfillset ", name)) {
+        rea__convention convention = rea__convention_at(constants->builder, constants->program, cfg,
+                                                        (rea_id)(at - cfg->insns));
+        set = rea__argument_set(cfg, &convention, state, place, is_action ? OLD_ACTION : 0);
+    }
+    rea__constant_set written = rea__set_numbered(constants, set);
+    if (!written.count) state->slot_count = 0;
+    for (size_t i = 0; i < written.count; i++) {
+        place.offset = written.members[i].value;
+        if (written.members[i].kind == REA__LOCAL_ADDRESS)
+            rea__store_set(constants, state, place, is_action ? SIGACTION_BYTES : SIGSET_BYTES, 0);
+    }
 }
 
 static void rea__transfer_sets(void *context, const rea__cfg *cfg, const rea__cfg_insn *at,
@@ -267,8 +311,9 @@ static void rea__transfer_sets(void *context, const rea__cfg *cfg, const rea__cf
         rea__store_set(constants, state, place, shape->width, set);
     } else if (shape->op == REA__OP_CALL) {
         /* A callee also owns its arguments, but no compiler reads them again. */
-        if (!constants->is_frame_private || at->effects.kind == REA__SETS_FRAME)
-            state->slot_count = 0;
+        if (at->effects.kind == REA__SETS_FRAME) state->slot_count = 0;
+        if (!constants->is_frame_private && state->slot_count)
+            rea__forget_locals(constants, at, state);
     } else if (shape->traits & REA__STORES) {
         rea__store_set(constants, state, place, shape->memory_width ? shape->memory_width : 4096,
                        shape->to == REA__MEMORY ? set : 0);
@@ -309,13 +354,6 @@ static bool rea__cross_with_sets(void *context, const rea__cfg *cfg, const rea__
     if (edge->kind == REA__EDGE_GUESSED) memset(state, 0, sizeof(rea__sets));
     if (edge->kind == REA__EDGE_THROW) registers[REA__RAX] = registers[REA__RDX] = 0;
     return true;
-}
-
-/* Where argument `index` lies, given rsp as the callee finds it, above the return address. */
-static rea__location rea__argument_location(const rea__cfg *cfg, const rea__convention *convention,
-                                            rea__location base, unsigned index) {
-    base.offset += cfg->abi->home_area + (uint64_t)(index - convention->count) * cfg->abi->word;
-    return base;
 }
 
 rea__constants *rea__propagate_constants(rea__job *job, rea__builder *builder,
@@ -395,29 +433,13 @@ void rea__constant_arguments(rea__constants *constants, rea_id call, rea__consta
     rea__location base = constants->evaluated[call].top;
     if (cfg->insns[call].insn.shape.op != REA__OP_CALL) base.offset += cfg->abi->word;
     for (unsigned i = 0; i < count; i++)
-        arguments[i] = rea__set_numbered(
-            constants,
-            i < convention.count
-                ? state.registers[convention.registers[i]]
-                : rea__load_set(&state, rea__argument_location(cfg, &convention, base, i),
-                                cfg->abi->word == 8 ? 1 : 4));
+        arguments[i] =
+            rea__set_numbered(constants, rea__argument_set(cfg, &convention, &state, base, i));
 }
 
-rea__constant_set rea__constants_stored_at(rea__constants *constants, uint64_t offset) {
-    const rea__cfg *cfg = constants->cfg;
-    uint32_t all = REA_NONE;
-    for (rea_id i = 0; i < cfg->insn_count && all; i++) {
-        const rea__shape *shape = &cfg->insns[i].insn.shape;
-        const rea__evaluated *evaluated = &constants->evaluated[i];
-        if (!(shape->traits & REA__STORES) || shape->to != REA__MEMORY ||
-            shape->memory_width != cfg->abi->word || !evaluated->operand.is_known ||
-            !evaluated->operand.is_on_stack || evaluated->operand.offset != offset)
-            continue;
-        uint32_t set = shape->from < REA__GENERAL_COUNT
-                           ? rea__sets_before(constants, i)->registers[shape->from]
-                           : 0;
-        set = shape->op != REA__OP_MOVE ? 0 : set ? set : evaluated->source;
-        all = all == REA_NONE ? set : rea__unite_sets(constants, all, set);
-    }
-    return rea__set_numbered(constants, all == REA_NONE ? 0 : all);
+rea__constant_set rea__constants_at(rea__constants *constants, rea_id insn, uint64_t offset) {
+    rea__location place = constants->evaluated[insn].top;
+    place.offset = offset;
+    return rea__set_numbered(constants, rea__load_set(rea__sets_before(constants, insn), place,
+                                                      constants->cfg->abi->word));
 }

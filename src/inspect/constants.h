@@ -42,9 +42,8 @@ REA__INTERNAL rea__constant_set rea__constants_in(rea__constants *constants, rea
 REA__INTERNAL void rea__constant_arguments(rea__constants *constants, rea_id call,
                                            rea__constant_set *arguments, unsigned count);
 
-/* What the function itself stores in the word at a REA__LOCAL_ADDRESS, anywhere in its code. Wider
- * stores are taken to clear a record before its fields are set. */
-REA__INTERNAL rea__constant_set rea__constants_stored_at(rea__constants *constants,
-                                                         uint64_t offset);
+/* What the word at a REA__LOCAL_ADDRESS holds before an instruction. */
+REA__INTERNAL rea__constant_set rea__constants_at(rea__constants *constants, rea_id insn,
+                                                  uint64_t offset);
 
 #endif

@@ -64,6 +64,22 @@ describe("an alloca hint", function()
     assert(bounded and bytes >= tonumber(helper.sh { binary }), bytes)
   end)
 
+  it("covers a loop of a constant size in a realigned i386 frame", function()
+    local binary = helper.compile("realigned.c", [[
+      volatile int one = 1, rounds = 200;
+      char *volatile lowest;
+      __attribute__((noinline)) void grow(void) {
+        int i = 0;
+        do lowest = __builtin_alloca(1); while (++i < rounds);
+        _Alignas(64) char last[one];
+        lowest = last;
+      }
+      int main(void) { grow(); __builtin_printf("%d", (char *)__builtin_frame_address(0) - lowest); }
+    ]], "clang -O2 -m32 -w")
+    local bytes, bounded = depth_of(binary, "grow", "alloca grow 201 times 200")
+    assert(bounded and bytes >= tonumber(helper.sh { binary }))
+  end)
+
   it("is as tight as its `times`, which its question asks for", function()
     local binary = helper.compile("times.c", source, "gcc -O2 -w -fstack-clash-protection " .. painter)
     assert(depth_of(binary, "loop", "alloca loop 8K times 2") < 32768)
@@ -103,20 +119,31 @@ describe("a handler", function()
       sigaction(n, &a, 0);
     }
     KEEP void fill(struct sigaction *a) { a->sa_handler = chosen; }
+    KEEP void by_changed_record(struct sigaction *a) { a->sa_handler = chosen; sigaction(SIGUSR1, a, 0); sink = 0; }
+    struct sigaction shared = {.sa_handler = on_signal};
     int root(int n) { raise(SIGUSR1); return sink; }
   ]]
   -- Each is `known` with the compilers that match.
   local ways = {
     { "twice(on_signal)", known = "" },
     { "by_action(SIGUSR1, on_signal)", known = "O2" },
-    { "struct sigaction a = {.sa_handler = on_signal}; by_record(&a)", known = "gcc" },
+    { "struct sigaction a = {.sa_handler = on_signal}; by_record(&a)" },
+    { "struct sigaction a = {.sa_handler = SIG_IGN}; by_changed_record(&a)" },
+    { "struct sigaction a; memset(&a, 0, sizeof a); a.sa_handler = on_signal; sigfillset(&a.sa_mask); sink = 0;"
+      .. "sigaction(SIGUSR2, &a, 0); sigaction(SIGUSR1, &a, 0)", known = "" },
+    { "struct sigaction a = {SIG_IGN}, *volatile p = &a; p->sa_handler = chosen; sigaction(SIGUSR1, &a, 0)" },
+    { "struct sigaction a = {SIG_IGN}; if (!sink) a = shared; sigaction(SIGUSR1, &a, 0)" },
+    { "struct sigaction a[2] = {{SIG_IGN}}; a[sink].sa_handler = chosen; sigaction(SIGUSR1, a, 0)" },
+    { "handler *(*volatile install)(int, handler *) = signal; install(SIGUSR1, chosen)" },
+    { "static handler *(*volatile install)(int, handler *) = signal; install(SIGUSR1, chosen)" },
+    { "ssignal(SIGUSR1, chosen)" },
     { "signal(SIGUSR1, chosen)" },
     { "static struct sigaction a = {.sa_handler = on_signal}; sigaction(SIGUSR1, &a, 0)" },
     { "struct sigaction a = {0}; a.sa_handler = SIG_IGN; fill(&a); sigaction(SIGUSR1, &a, 0)" },
     { "void (*volatile install)(handler *) = twice; install(on_signal)" },
   }
 
-  for _, compiler in ipairs { "gcc -O0", "clang -O2" } do
+  for _, compiler in ipairs { "gcc -O0 -fno-plt", "clang -O2" } do
     it("counts under raise however it is registered, from " .. compiler, function()
       for i, way in ipairs(ways) do
         local source = ("%s __attribute__((constructor)) void start(void) { %s; }"):format(prelude, way[1])
@@ -126,10 +153,21 @@ describe("a handler", function()
         assert(used > 20000 and bytes >= 20000 + 3840, ("%s: %d used, depth %d"):format(way[1], used, bytes))
         assert.equal(way.known ~= nil and compiler:find(way.known) ~= nil, bounded, way[1])
         assert(select(2, depth_of(binary, "root", "import raise 100\ncallback raise 21000")), way[1])
-        if i == 4 then assert(depth_of(binary, "root", "", { libs = true }) >= 20000 + 3840) end
+        if way[1] == "signal(SIGUSR1, chosen)" then
+          assert(depth_of(binary, "root", "", { libs = true }) >= 20000 + 3840)
+        end
       end
     end)
   end
+
+  it("is asked about when __cxa_atexit is given a variable", function()
+    local binary = helper.compile("cxa.c", [[
+      void exit(int), __cxa_atexit(void (*)(int), void *, void *), (*volatile chosen)(int);
+      void quit(int status) { exit(status); }
+      int main(void) { __cxa_atexit(chosen, 0, 0); chosen = quit; }
+    ]], "gcc -Wl,-z,now")
+    assert.is_false(select(2, depth_of(binary, "quit", "import exit 100")))
+  end)
 
   it("counts under exit through a wrapper, also with no symbols", function()
     for _, flags in ipairs { "-O0 -m32", "-O2 -s" } do
