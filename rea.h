@@ -38866,6 +38866,9 @@ REA__INTERNAL uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t
 /* Cuts `text` at a word with spaces around it, and returns what follows; or NULL. */
 REA__INTERNAL char *rea__cut_at_word(char *text, const char *word);
 
+/* The same, but only after a number, since a function may have the word for a name. */
+REA__INTERNAL char *rea__cut_after_number(char *text, const char *word);
+
 /* The same for "->". */
 REA__INTERNAL char *rea__cut_at_arrow(char *text);
 
@@ -41043,8 +41046,7 @@ static uint64_t rea__read_lone_number(rea__hint_reader *reader, const char *text
 
 /* FUNCTION, ... BYTES [times N]. A function may itself be named "times". */
 static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    char *word = strstr(text, " times ");
-    char *times = word && word[-1] != ',' ? rea__cut_at_word(text, "times") : NULL;
+    char *times = rea__cut_after_number(text, "times");
     reader->times = times ? rea__read_lone_number(reader, times) : 0;
     if (times && (!reader->times || reader->times > UINT32_MAX))
         rea__fail(reader->job, REA_ERROR_FORMAT, "%.40s is not between 1 and 4294967295", times);
@@ -43398,6 +43400,12 @@ char *rea__cut_at_word(char *text, const char *word) {
         rea__trim(text);
         return rea__trim(at + size);
     }
+    return NULL;
+}
+
+char *rea__cut_after_number(char *text, const char *word) {
+    for (char *at = strchr(text, ' '); at; at = strchr(at + 1, ' '))
+        if (rea__is_digit(at[1]) || at[1] == '?') return rea__cut_at_word(at + 1, word);
     return NULL;
 }
 

@@ -429,8 +429,7 @@ static uint64_t rea__read_lone_number(rea__hint_reader *reader, const char *text
 
 /* FUNCTION, ... BYTES [times N]. A function may itself be named "times". */
 static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    char *word = strstr(text, " times ");
-    char *times = word && word[-1] != ',' ? rea__cut_at_word(text, "times") : NULL;
+    char *times = rea__cut_after_number(text, "times");
     reader->times = times ? rea__read_lone_number(reader, times) : 0;
     if (times && (!reader->times || reader->times > UINT32_MAX))
         rea__fail(reader->job, REA_ERROR_FORMAT, "%.40s is not between 1 and 4294967295", times);

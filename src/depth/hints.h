@@ -128,6 +128,9 @@ REA__INTERNAL uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t
 /* Cuts `text` at a word with spaces around it, and returns what follows; or NULL. */
 REA__INTERNAL char *rea__cut_at_word(char *text, const char *word);
 
+/* The same, but only after a number, since a function may have the word for a name. */
+REA__INTERNAL char *rea__cut_after_number(char *text, const char *word);
+
 /* The same for "->". */
 REA__INTERNAL char *rea__cut_at_arrow(char *text);
 

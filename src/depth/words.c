@@ -79,6 +79,12 @@ char *rea__cut_at_word(char *text, const char *word) {
     return NULL;
 }
 
+char *rea__cut_after_number(char *text, const char *word) {
+    for (char *at = strchr(text, ' '); at; at = strchr(at + 1, ' '))
+        if (rea__is_digit(at[1]) || at[1] == '?') return rea__cut_at_word(at + 1, word);
+    return NULL;
+}
+
 static bool rea__follows_operator(const char *text, const char *at) {
     return at - text >= 8 && !strncmp(at - 8, "operator", 8);
 }

@@ -86,6 +86,16 @@ describe("an alloca hint", function()
     assert.matches("alloca loop %?[^\n]*`times N`", helper.rea("stack", binary, "--from", "loop", "--format", "hints"))
   end)
 
+  it("may be about a function that is named times", function()
+    local binary = helper.compile("named.c", source, "gcc -O0 -w -Dconstant=times " .. painter)
+    local expected = depth_of(binary, "times", "alloca times 1 KB times 3")
+    assert(expected < 2048)
+    for _, subject in ipairs { "loop, times", "under times" } do
+      assert.equal(expected, (depth_of(binary, "times", ("alloca %s 1 KB times 3"):format(subject))))
+      assert(depth_of(binary, "times", ("alloca %s 1 KB"):format(subject)) > 32768)
+    end
+  end)
+
   it("for one site gives no bound while another alloca has none", function()
     local binary = helper.compile("sites.c", [[
       int root(int n) {
