@@ -255,10 +255,10 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
          alias < REA__END(image->symbols) && alias->address < global->end; alias++)
         escapes |= alias->is_exported && (!image->is_object || graph->modules.count > 1 ||
                                           graph->parts->outside.has_unknown_code);
+    bool is_writable_array = global->end - global->start > image->pointer_size &&
+                             !REA__RANGE_AT(rea__range, image->constants, global->start);
     /* Code that spells addresses out folds any bias of an index into them. */
-    escapes |= (image->is_fixed || image->bits == 32) &&
-               global->end - global->start > image->pointer_size &&
-               !REA__RANGE_AT(rea__range, image->constants, global->start);
+    escapes |= is_writable_array && (image->is_fixed || image->bits == 32);
     rea__want_data(analysis, global->module, global->start, global->end);
     rea__mentions *mentions = &analysis->mentions[global->module];
     if (!escapes && !mentions->capacity) {
@@ -280,6 +280,9 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
          !escapes && i < mentions->count && mentions->items[i].target <= global->end; i++) {
         const rea__mention *mention = &mentions->items[i];
         bool is_inside = mention->target >= global->start && mention->target < global->end;
+        /* A pointer just past an array looks like one to the next variable. */
+        escapes = is_writable_array && mention->target == global->end &&
+                  mention->kind & (REA__TAKES_ADDRESS | REA__POINTS_AT);
         if (mention->kind != REA__TAKES_ADDRESS && !is_inside &&
             mention->target + 4 < global->start)
             continue;
@@ -287,7 +290,7 @@ static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
                        ? REA_NONE
                        : rea__function_holding(graph, global->module, mention->place);
         if (f < graph->summary_count) rea__want_function(analysis, f);
-        escapes = f >= graph->summary_count && is_inside;
+        escapes |= f >= graph->summary_count && is_inside;
     }
     if (escapes)
         rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM, rea__plain_term(REA__TERM_VARIABLE, id),
