@@ -33949,15 +33949,16 @@ static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, un
     if (variable) {
         rea_id node = rea__flow_node_for(flows, variable),
                signature = flows->nodes.items[node].signature;
-        if (signature && is_inside) {
+        /* Also from an offset that is not sure, a pointer with a type may reach the variable. */
+        if (signature && type)
             rea__join_cells(flows, variable, rea__plain_term(REA__TERM_ELEMENT, signature));
-        } else if ((REA__IS_EXPOSED | (marks & REA__IS_HANDED_ON)) &
-                   ~flows->nodes.items[node].marks) {
+        if (!(signature && is_inside) &&
+            (REA__IS_EXPOSED | (marks & REA__IS_HANDED_ON)) & ~flows->nodes.items[node].marks) {
             flows->nodes.items[node].marks |= REA__IS_EXPOSED;
             rea__pun_cell(flows, variable, marks & REA__IS_HANDED_ON);
         }
         flows->nodes.items[node].marks |= signature && is_inside ? marks & REA__IS_SHARED : marks;
-        if (signature && !is_inside) return;
+        if (signature && !type) return;
     }
     if (is_inside && rea__element_type(types, own) == type) return;
     flows->type_marks[own] |= (uint8_t)(REA__IS_EXPOSED | marks);
