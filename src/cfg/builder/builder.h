@@ -469,6 +469,9 @@ REA__HOT const rea__landing *rea__landing_of(rea__builder *builder, const rea__i
 REA__INTERNAL bool rea__stays_inside(rea__builder *builder, rea_id from, uint64_t target,
                                      bool is_case);
 
+/* Whether the code at an address runs to a return, and can go nowhere else. */
+REA__INTERNAL bool rea__always_returns(rea__builder *builder, uint64_t start);
+
 /* Whether to go on to `next`, which lies past the end of a region. */
 REA__INTERNAL bool rea__runs_over(rea__builder *builder, const rea__state *state, rea_id from,
                                   uint64_t next);

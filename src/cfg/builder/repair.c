@@ -9,6 +9,16 @@ static bool rea__cut_off(rea__builder *builder, rea_id call) {
     return rea__restart(builder);
 }
 
+/* Compiled i386 code pushes the arguments of calls that never return; x86-64 code seldom does. */
+static bool rea__may_spare(rea__builder *builder, const rea__instr *call) {
+    if (builder->machine.word == 8) return true;
+    const rea__callee *callee =
+        call->callee == REA_NONE ? NULL : &builder->callees.items[call->callee];
+    return callee && callee->kind == REA__CALLEE_FUNCTION &&
+           callee->module == builder->fn.entry.module &&
+           rea__always_returns(builder, callee->address);
+}
+
 /* Whether it gives rsp a value that does not just count from the last one. */
 static bool rea__sets_top(const rea__shape *shape) {
     return shape->writes >> REA__RSP & 1 && shape->op < REA__OP_BRANCH &&
@@ -179,7 +189,8 @@ static bool rea__blame_fall(rea__builder *builder, const rea__conflict *conflict
     if (excuses.may_alloca && conflict->heights[!side] > (int64_t)builder->machine.word &&
         !rea__only_arguments_above(builder, call, conflict->heights[!side] - shift))
         return false;
-    if (excuses.may_join && conflict->heights[!side] > (int64_t)builder->machine.word) {
+    if (excuses.may_join && conflict->heights[!side] > (int64_t)builder->machine.word &&
+        rea__may_spare(builder, &instrs[call])) {
         builder->fn.has_spared_call = true;
         return false;
     }
@@ -222,10 +233,8 @@ static bool rea__repair_conflicts(rea__builder *builder) {
     rea__excuses excuses;
     excuses.may_alloca =
         builder->found.conflicts.count && !builder->image->is_go && rea__has_frame_pointer(builder);
-    /* Compiled i386 code pushes the arguments of calls that never return; x86-64 code seldom does.
-     */
-    excuses.may_join = excuses.may_alloca && builder->machine.word == 8 &&
-                       !builder->fn.spares_no_call && rea__restores_from_frame_pointer(builder);
+    excuses.may_join = excuses.may_alloca && !builder->fn.spares_no_call &&
+                       rea__restores_from_frame_pointer(builder);
     builder->scratch.shifts.count = 0;
     for (size_t i = 0; i < builder->found.conflicts.count && !rea__is_over_budget(builder); i++)
         rea__repair_conflict(builder, builder->found.conflicts.items[i], excuses);

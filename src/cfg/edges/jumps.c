@@ -117,8 +117,7 @@ bool rea__stays_inside(rea__builder *builder, rea_id from, uint64_t target, bool
     return false;
 }
 
-/* Whether the code at an address runs to a return, and can go nowhere else. */
-static bool rea__always_returns(rea__builder *builder, uint64_t start) {
+bool rea__always_returns(rea__builder *builder, uint64_t start) {
     enum { LONGEST = 64 };
     uint64_t furthest = start;
     rea__insn insn;
