@@ -34037,6 +34037,57 @@ static void rea__convert_arguments(rea__flow_graph *flows, rea__flow_edge view) 
         flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_CAST_TO;
 }
 
+/* A caller that is not seen passes the declared types. If the callee uses a parameter with no type,
+ * that may be any of them that it gives to none. */
+static void rea__convert_untyped_parameters(rea__flow_graph *flows) {
+    const rea__pointer_context *context = flows->context;
+    rea__map typed; /* a function, above a type */
+    REA__ZERO(typed);
+    for (const rea__flow_edge *edge = flows->edges.items; edge < REA__END(flows->edges); edge++) {
+        rea__term from = flows->nodes.items[edge->from].term,
+                  to = flows->nodes.items[edge->to].term;
+        if (rea__term_kind_of(from) == REA__TERM_PARAMETER &&
+            rea__term_kind_of(to) == REA__TERM_POINTER)
+            *rea__map_place(&flows->job->scratch, &typed,
+                            (uint64_t)rea__term_id(from) << 32 | rea__term_id(to)) = 0;
+    }
+    for (size_t i = 0, count = flows->nodes.count; i < count; i++) {
+        rea__flow_node node = flows->nodes.items[i];
+        rea_id f = rea__term_id(node.term);
+        if (rea__term_kind_of(node.term) != REA__TERM_PARAMETER ||
+            !(node.marks & REA__LOSES_TYPE) || !rea__has_unseen_callers(context->graph, f))
+            continue;
+        const rea__type *signature = &flows->types->types.items[rea__signature_of(context, f)];
+        REA__EACH_MEMBER(parameter, flows->types, signature) {
+            rea_id type = rea__pointee(flows->types, parameter->type);
+            if (type && !rea__is_signature(flows->types, type) &&
+                rea__map_get(&typed, (uint64_t)f << 32 | type) == REA_NONE)
+                rea__convert(flows, rea__plain_term(REA__TERM_POINTER, type), REA__NO_TYPE,
+                             REA__IS_HANDED_ON, context->graph->functions.items[f].module);
+        }
+    }
+}
+
+/* A copy relocation makes one variable of two: the program's, and the library's that fills it. */
+static void rea__convert_copied_globals(rea__flow_graph *flows) {
+    const rea__pointer_context *context = flows->context;
+    rea__names copied;
+    REA__ZERO(copied);
+    for (const rea__global *global = context->globals.items; global < REA__END(context->globals);
+         global++)
+        if (global->symbol->is_copy)
+            rea__names_add(&flows->job->scratch, &copied, global->symbol->name,
+                           strlen(global->symbol->name));
+    for (rea_id id = 0; copied.count && id < context->globals.count; id++) {
+        const rea__global *global = &context->globals.items[id];
+        if (rea__has_types(context, global->module) &&
+            rea__names_find(&copied, global->symbol->name, strlen(global->symbol->name)) !=
+                REA_NONE)
+            rea__convert(flows, rea__plain_term(REA__TERM_GLOBAL, id), REA__NO_TYPE,
+                         REA__IS_HANDED_ON, global->module);
+    }
+}
+
 static void rea__apply_edge(rea__flow_graph *flows, rea__flow_edge edge) {
     rea__flow_node from = flows->nodes.items[edge.from], to = flows->nodes.items[edge.to];
     rea__term_kind kind = rea__term_kind_of(from.term), to_kind = rea__term_kind_of(to.term);
@@ -34250,6 +34301,8 @@ void rea__close_flow_graph(rea__flow_graph *flows) {
                    : word;
         rea__apply_edge(flows, flows->edges.items[i]);
     }
+    rea__convert_untyped_parameters(flows);
+    rea__convert_copied_globals(flows);
     rea__expose_indexed_arrays(flows);
     /* What a function returns to a caller that is not seen is out of sight. */
     for (size_t i = 0, count = flows->nodes.count; i < count; i++) {
@@ -34472,11 +34525,13 @@ static bool rea__survey_frame_use(rea__tracker *tracker, const rea__cfg_insn *in
     tracker->is_all_aliased |= shape->op != REA__OP_NOP && shape->op != REA__OP_COMPARE &&
                                (adds_frame || (shape->index == REA__RBP && has_frame_pointer));
     if (!rea__frame_place_of(insn, &offset) || shape->op == REA__OP_NOP) return false;
+    /* A word that is changed in place, as by `and $0, (%esp)`, may still be an argument. */
+    bool is_loaded = shape->traits & REA__LOADS &&
+                     (!(shape->traits & REA__STORES) || shape->op == REA__OP_EXCHANGE);
     if (shape->index != REA__ABSENT || (shape->op == REA__OP_LEA && !makes_frame))
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)offset);
     else if (shape->op != REA__OP_LEA)
-        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false,
-                       true);
+        rea__add_slots(tracker, offset, shape->memory_width, is_loaded, false, true);
     bool is_probe = shape->from == REA__IMMEDIATE && !insn->insn.displacement;
     return shape->base == REA__RSP && offset < -(int64_t)tracker->word && !is_probe && !makes_frame;
 }

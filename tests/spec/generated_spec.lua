@@ -6,10 +6,15 @@ local source = require "support.generated.source"
 
 local SEEDS = helper.instrumented and 10 or 70
 
+-- Forms too rare for the sample: a variable with a copy relocation, a pointer parameter that debug information
+-- does not place, and an argument that is set by `and $0, (%esp)`.
+local seeds = { 7005, 7284, 7296 }
+for seed = 1, SEEDS do seeds[#seeds + 1] = seed end
+
 describe("a generated program", function()
   local counts = {}
 
-  for seed = 1, SEEDS do
+  for _, seed in ipairs(seeds) do
     it("of seed " .. seed, function()
       local text, suffix = source.write(seed)
       local program = expectations.build(helper.write(("%d.%s"):format(seed, suffix), text))

@@ -55,11 +55,13 @@ static bool rea__survey_frame_use(rea__tracker *tracker, const rea__cfg_insn *in
     tracker->is_all_aliased |= shape->op != REA__OP_NOP && shape->op != REA__OP_COMPARE &&
                                (adds_frame || (shape->index == REA__RBP && has_frame_pointer));
     if (!rea__frame_place_of(insn, &offset) || shape->op == REA__OP_NOP) return false;
+    /* A word that is changed in place, as by `and $0, (%esp)`, may still be an argument. */
+    bool is_loaded = shape->traits & REA__LOADS &&
+                     (!(shape->traits & REA__STORES) || shape->op == REA__OP_EXCHANGE);
     if (shape->index != REA__ABSENT || (shape->op == REA__OP_LEA && !makes_frame))
         REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)offset);
     else if (shape->op != REA__OP_LEA)
-        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false,
-                       true);
+        rea__add_slots(tracker, offset, shape->memory_width, is_loaded, false, true);
     bool is_probe = shape->from == REA__IMMEDIATE && !insn->insn.displacement;
     return shape->base == REA__RSP && offset < -(int64_t)tracker->word && !is_probe && !makes_frame;
 }
