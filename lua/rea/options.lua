@@ -228,7 +228,7 @@ end
 ---@generic T
 ---@param args table
 ---@param names string[] what the question names, so that their modules are found in one round
----@param ask fun(graph: rea.Graph): T?, string?
+---@param ask fun(graph: rea.CallGraph): T?, string?
 ---@return T
 function options.answer(args, names, ask)
   if not names[1] or args.trace[1] then return failure.check(ask(options.analyze(args))) end
