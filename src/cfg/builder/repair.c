@@ -397,6 +397,53 @@ static bool rea__cleans_up_short(rea__builder *builder, const rea__instr *call) 
            next.immediate % 16 == 12;
 }
 
+/* Whether the code after a call leaves its arguments in place and pushes one more word for the
+ * next. That is how code that aligns the stack to words alone looks, as does a word that is put
+ * back. */
+static bool rea__pushes_on(rea__builder *builder, const rea__instr *call) {
+    rea__insn next = call->insn;
+    unsigned pushes = 0;
+    for (int i = 0; i < 16; i++) {
+        rea__decode_at(builder, rea__insn_end(&next), &next);
+        if (next.shape.op == REA__OP_PUSH)
+            pushes++;
+        else if (next.shape.op >= REA__OP_BRANCH || next.shape.traits & REA__MOVES_STACK)
+            break;
+    }
+    return pushes % 4 == 1 && next.shape.op == REA__OP_CALL;
+}
+
+static bool rea__returns_record(rea__builder *builder) {
+    builder->fn.work += builder->fn.instrs.count;
+    for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
+         instr++)
+        if (instr->insn.shape.op == REA__OP_RETURN) return instr->insn.immediate == 4;
+    return false;
+}
+
+/* Whether the first argument of a call looks like the address of a result. */
+static bool rea__passes_result(rea__builder *builder, rea_id call) {
+    enum { LONGEST = 256 };
+    const rea__instr *instrs = builder->fn.instrs.items;
+    unsigned place = REA__RSP; /* until the push is found */
+    rea_id id = instrs[call].previous;
+    for (int i = 0; id != REA_NONE && i < LONGEST; i++, id = instrs[id].previous) {
+        const rea__shape *shape = &instrs[id].insn.shape;
+        builder->fn.work++;
+        if (!(shape->writes >> place & 1)) continue;
+        if (shape->op == REA__OP_LEA) return place != REA__RSP && shape->base == REA__RBP;
+        if (shape->op != (place == REA__RSP ? REA__OP_PUSH : REA__OP_MOVE)) return false;
+        /* The address may have been spilled, or be that of this function's own result. */
+        int64_t offset = instrs[id].insn.displacement;
+        if (shape->from == REA__MEMORY)
+            return shape->base == REA__RBP &&
+                   (offset < 0 || (offset == 8 && rea__returns_record(builder)));
+        if (shape->from >= REA__GENERAL_COUNT) return false;
+        place = shape->from;
+    }
+    return false;
+}
+
 /* Linux code aligns the stack at every call to an unknown callee, and at most other calls. A call
  * that is off by a word follows a callee that popped the pointer to its result. All such callees
  * are blamed in one pass; other misalignments may only follow from them. */
@@ -417,6 +464,10 @@ static bool rea__repair_alignment(rea__builder *builder) {
                            instr->height % 16 == 4 && rea__may_pop(builder, &instrs[id]);
         if (!is_out_of_sight && !(can_explain && rea__cleans_up_short(builder, &instrs[id])))
             continue;
+        /* A frame pointer hides the balance that would tell the two apart. */
+        if (can_explain && rea__pushes_on(builder, &instrs[id]) &&
+            !rea__passes_result(builder, id) && rea__restores_from_frame_pointer(builder))
+            return rea__distrust_alignment(builder);
         if (can_explain) {
             instrs[id].popped = 4;
             has_blamed = true;
