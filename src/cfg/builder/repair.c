@@ -414,7 +414,7 @@ static bool rea__pushes_on(rea__builder *builder, const rea__instr *call) {
 }
 
 static bool rea__returns_record(rea__builder *builder) {
-    builder->fn.work += builder->fn.instrs.count;
+    builder->fn.work += (int64_t)builder->fn.instrs.count;
     for (const rea__instr *instr = builder->fn.instrs.items; instr < REA__END(builder->fn.instrs);
          instr++)
         if (instr->insn.shape.op == REA__OP_RETURN) return instr->insn.immediate == 4;
